@@ -1,0 +1,126 @@
+"""One connection to one file."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self, TypeVar
+
+import aiosqlite
+
+from emma.db.schema import Schema
+from emma.db.transaction import Transaction
+from emma.errors import StorageError
+
+T = TypeVar("T")
+Work = Callable[[Transaction], T]
+
+INSTALL = "emma"  # The owner of the files that are nobody's own.
+
+PRAGMAS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = ON;
+    PRAGMA foreign_keys = ON;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA cache_size = -512;
+    PRAGMA journal_size_limit = 4194304;
+"""
+
+CAUSES = {
+    sqlite3.SQLITE_BUSY: "is locked by another program",
+    sqlite3.SQLITE_CANTOPEN: "is missing or cannot be opened",
+    sqlite3.SQLITE_CORRUPT: "is damaged",
+    sqlite3.SQLITE_FULL: "cannot grow, because the disk is full",
+    sqlite3.SQLITE_IOERR: "cannot be read or written; the disk may be full",
+    sqlite3.SQLITE_NOTADB: "is damaged",
+    sqlite3.SQLITE_READONLY: "is read-only",
+}
+
+
+class _Connection(aiosqlite.Connection):
+    async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
+        return result
+
+
+class Database:
+    """Runs a whole transaction in one visit to the connection's thread.
+
+    A visit costs more than most statements do, and no other task can slip a statement in between.
+    The file opens on first use, and again after a fault, so a mended file needs no restart. Opening never creates.
+    """
+
+    def __init__(self, path: Path, schema: Schema, owner: str) -> None:
+        self.path = path
+        self.schema = schema
+        self.owner = owner
+        self._connection: _Connection | None = None
+        self._inode = 0
+        self._changing = asyncio.Lock()
+
+    @classmethod
+    def ensure(cls, path: Path, schema: Schema) -> Self:
+        """For the files that belong to the whole install, which the first start creates."""
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            schema.create(path, INSTALL)
+        return cls(path, schema, INSTALL)
+
+    async def read(self, work: Work[T]) -> T:
+        return await self.visit(lambda connection: work(Transaction(connection)))
+
+    async def write(self, work: Work[T], *, scrub: bool = False) -> T:
+        """On disk when it returns. After a deletion, `scrub` also clears the old pages out of the WAL."""
+
+        def transact(connection: sqlite3.Connection) -> T:
+            # SQLite would go on writing to a file that has been removed or replaced.
+            if self.path.stat().st_ino != self._inode:
+                raise FileNotFoundError
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                result = work(Transaction(connection))
+            if scrub:
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return result
+
+        return await self.visit(transact)
+
+    async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Lend the bare connection, for a backup or an integrity check."""
+        try:
+            return await (self._connection or await self._connect()).visit(work)
+        except (sqlite3.DatabaseError, FileNotFoundError) as error:
+            cause = CAUSES.get(getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CANTOPEN) & 0xFF)
+            if cause is None or isinstance(error, sqlite3.ProgrammingError):
+                raise
+            await self.close()
+            raise StorageError(
+                f"The {self.schema.kind} database {cause}. The operator can run `emma doctor`."
+            ) from None
+
+    async def close(self) -> None:
+        async with self._changing:
+            connection, self._connection = self._connection, None
+            if connection:
+                await asyncio.shield(connection.close())
+
+    async def _connect(self) -> _Connection:
+        async with self._changing:
+            if self._connection is None:
+                connection = _Connection(self._open, iter_chunk_size=64)
+                await connection
+                self._connection = connection
+            return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        self._inode = self.path.stat().st_ino
+        connection = sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True, isolation_level=None)
+        try:
+            connection.row_factory = sqlite3.Row
+            connection.executescript(PRAGMAS)
+            self.schema.admit(connection, self.owner)
+        except BaseException:
+            connection.close()
+            raise
+        return connection

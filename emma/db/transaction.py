@@ -1,0 +1,109 @@
+"""Statements, built by SQLModel once and then run as plain SQL: an ORM session would cost a turn's whole budget."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy.dialects import sqlite
+from sqlmodel import SQLModel
+
+Row = sqlite3.Row
+Table = type[SQLModel]
+Names = tuple[str, ...]
+
+DIALECT = sqlite.dialect(paramstyle="named")
+
+
+def compiled(statement: sqlalchemy.ClauseElement) -> str:
+    return str(statement.compile(dialect=DIALECT))
+
+
+class Transaction:
+    """Lent to a function for the length of one call, on the thread that owns the connection."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def execute(self, sql: str, /, **values: Any) -> sqlite3.Cursor:
+        return self.connection.execute(sql, values)
+
+    def rows(self, sql: str, /, **values: Any) -> list[Row]:
+        return self.execute(sql, **values).fetchall()
+
+    def row(self, sql: str, /, **values: Any) -> Row | None:
+        return next(iter(self.rows(sql, **values)), None)
+
+    def find(self, table: Table, /, **where: Any) -> list[Row]:
+        """The rows whose columns equal the given values, oldest first."""
+        return self.rows(_select(table, tuple(where)), **where)
+
+    def get(self, table: Table, /, **where: Any) -> Row | None:
+        return self.row(_select(table, tuple(where)), **where)
+
+    def insert(self, table: Table, /, **values: Any) -> int:
+        """Returns the new row's rowid."""
+        return self.connection.execute(_insert(table, tuple(values), ""), values).lastrowid or 0
+
+    def insert_new(self, table: Table, /, **values: Any) -> bool:
+        """Insert unless the key is taken. Returns whether it did."""
+        return self.connection.execute(_insert(table, tuple(values), "OR IGNORE"), values).rowcount > 0
+
+    def put(self, table: Table, /, **values: Any) -> None:
+        """Insert, replacing any row with the same key."""
+        self.connection.execute(_insert(table, tuple(values), "OR REPLACE"), values)
+
+    def insert_many(self, table: Table, columns: Names, rows: Iterable[Mapping[str, Any]]) -> None:
+        self.connection.executemany(_insert(table, columns, ""), rows)
+
+    def update(self, table: Table, where: Mapping[str, Any], /, **values: Any) -> int:
+        """Returns how many rows changed."""
+        changes = {f"new_{name}": value for name, value in values.items()}
+        return self._change(_update(table, tuple(where), tuple(values)), {**where, **changes})
+
+    def delete(self, table: Table, /, **where: Any) -> int:
+        """Returns how many rows went."""
+        return self._change(_delete(table, tuple(where)), where)
+
+    def _change(self, sql: str, values: Mapping[str, Any]) -> int:
+        # A cursor's rowcount is not set for a statement that a subclass has prefixed with WITH.
+        return len(self.rows(f"{sql} RETURNING 1", **values))
+
+
+def _table(table: Table) -> sqlalchemy.Table:
+    return table.metadata.tables[str(table.__tablename__)]
+
+
+def _matching(table: Table, where: Names, *columns: Any) -> sqlalchemy.Select[Any]:
+    conditions = (_table(table).c[name] == sqlalchemy.bindparam(name) for name in where)
+    return sqlalchemy.select(*columns).select_from(_table(table)).where(*conditions)
+
+
+def _among(table: Table, where: Names) -> sqlalchemy.ColumnElement[bool]:
+    """Rows to change are picked by a SELECT, so whatever narrows a read narrows a change too."""
+    rowid = sqlalchemy.literal_column("rowid", sqlalchemy.Integer)
+    return rowid.in_(_matching(table, where, rowid).correlate(None))
+
+
+@cache
+def _select(table: Table, where: Names) -> str:
+    return compiled(_matching(table, where, _table(table)).order_by(sqlalchemy.literal_column("rowid")))
+
+
+@cache
+def _insert(table: Table, columns: Names, on_conflict: str) -> str:
+    # A lightweight table leaves out the columns that were not given, so SQLite's own defaults apply.
+    target = sqlalchemy.table(_table(table).name, *(sqlalchemy.column(_table(table).c[name].name) for name in columns))
+    return compiled(sqlalchemy.insert(target).prefix_with(on_conflict))
+
+
+@cache
+def _update(table: Table, where: Names, columns: Names) -> str:
+    changes: dict[str, Any] = {name: sqlalchemy.bindparam(f"new_{name}") for name in columns}
+    return compiled(sqlalchemy.update(_table(table)).where(_among(table, where)).values(changes))
+
+
+@cache
+def _delete(table: Table, where: Names) -> str:
+    return compiled(sqlalchemy.delete(_table(table)).where(_among(table, where)))

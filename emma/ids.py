@@ -1,0 +1,17 @@
+"""Identifiers and secrets. All of Emma's randomness comes from here."""
+
+import hashlib
+import secrets
+
+
+def new_id(length: int = 24) -> str:
+    return secrets.token_hex(length)[:length]
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def digest(*parts: str) -> str:
+    """What is stored in place of a secret or a name. Lengths keep ("ab", "c") apart from ("a", "bc")."""
+    return hashlib.sha256("".join(f"{len(part)}:{part}" for part in parts).encode()).hexdigest()
