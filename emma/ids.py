@@ -12,6 +12,10 @@ def new_secret() -> str:
     return secrets.token_urlsafe(32)
 
 
+def new_code(alphabet: str, length: int) -> str:
+    return "".join(secrets.choice(alphabet) for _ in range(length))
+
+
 def digest(*parts: str) -> str:
     """What is stored in place of a secret or a name. Lengths keep ("ab", "c") apart from ("a", "bc")."""
     return hashlib.sha256("".join(f"{len(part)}:{part}" for part in parts).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""What the operator did and whom Emma refused, without content."""

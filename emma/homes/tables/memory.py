@@ -1,0 +1,3 @@
+"""What a person has asked Emma to keep."""
+
+EXTRA_DDL: tuple[str, ...] = ()

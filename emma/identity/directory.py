@@ -1,0 +1,27 @@
+"""The record of who is who, and the memory of what has been resolved from it."""
+
+from typing import TypeVar
+
+from emma.db import Database
+from emma.db.database import Work
+from emma.identity.authority import Caller, Claim
+
+T = TypeVar("T")
+
+
+class Directory:
+    def __init__(self, system: Database) -> None:
+        self._system = system
+        # Only this process writes `system.db`, and only through `change`, so these are never stale.
+        self.resolved: dict[Claim, Caller] = {}
+
+    async def read(self, work: Work[T]) -> T:
+        return await self._system.read(work)
+
+    async def change(self, work: Work[T], *, scrub: bool = False) -> T:
+        """Every change to principals, bindings, keys or clearances goes through here, and holds at once."""
+        self.resolved = {}
+        try:
+            return await self._system.write(work, scrub=scrub)
+        finally:
+            self.resolved = {}

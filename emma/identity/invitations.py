@@ -1,0 +1,71 @@
+"""One-time codes: the operator's invitations, and `/link`, by which a known person adds an account."""
+
+import re
+import string
+import time
+
+from emma.audit import log as audit
+from emma.db import Transaction
+from emma.errors import Invalid, Refused
+from emma.identity import people
+from emma.identity.accounts import Account
+from emma.identity.authority import Caller
+from emma.identity.tables import Invitation, Principal
+from emma.ids import digest, new_code
+
+ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # Nothing that reads as something else; 12 of them are 60 bits
+CODE = re.compile(r"(?:/(?:start|link)(?:@\w+)?\s+)?`?([A-Z2-9]{4})-([A-Z2-9]{4})-([A-Z2-9]{4})`?", re.I | re.ASCII)
+LINK_LIFETIME = 600
+
+
+def code_in(text: str) -> str | None:
+    """The code that a message's first line consists of, bare or after `/start` or `/link`."""
+    match = CODE.fullmatch(text.strip().partition("\n")[0].strip())
+    return "-".join(match.groups()).upper() if match else None
+
+
+def invite(tx: Transaction, principal_id: str, lifetime: float, asked_on: str | None = None) -> str:
+    tx.execute("DELETE FROM invitations WHERE expires_at < :now", now=time.time())
+    code = "-".join(new_code(ALPHABET, 4) for _ in range(3))
+    tx.insert(
+        Invitation, hash=digest(code), principal_id=principal_id, expires_at=time.time() + lifetime, asked_on=asked_on
+    )
+    return code
+
+
+def start_link(tx: Transaction, caller: Caller) -> str:
+    tx.delete(Invitation, principal_id=caller.principal_id, asked_on=_asker(caller))
+    return invite(tx, caller.principal_id, LINK_LIFETIME, _asker(caller))
+
+
+def redeem(tx: Transaction, code: str, account: Account) -> str:
+    """Returns what to tell the account that sent the code."""
+    invitation = tx.get(Invitation, hash=digest(code))
+    person = invitation and tx.get(Principal, id=invitation["principal_id"], suspended=False)
+    if not invitation or not person or invitation["expires_at"] < time.time() or invitation["confirmation"]:
+        raise Refused("That code is wrong, used or expired. Ask for a new one.", code="invalid_code")
+    if invitation["asked_on"]:
+        # Whoever saw the code could have sent it, so the person must bring this number back from the new account.
+        number = new_code(string.digits, 6)
+        tx.update(Invitation, {"hash": invitation["hash"]}, **account.columns(), confirmation=number)
+        return f"Nearly there. In the chat where you asked for the code, send: /link confirm {number}"
+    tx.delete(Invitation, hash=invitation["hash"])
+    people.bind(tx, person["id"], account)
+    audit.record(tx, person["id"], "invitation.redeem", channel=account.channel)
+    return f"Welcome, {person['name']}! This account is now yours with Emma. Send /help to see what I can do."
+
+
+def confirm_link(tx: Transaction, caller: Caller, number: str) -> Account:
+    link = tx.get(Invitation, principal_id=caller.principal_id, asked_on=_asker(caller), confirmation=number)
+    if not link or link["expires_at"] < time.time():
+        raise Invalid("No account is waiting here with that number. Send /link to start again.")
+    account = Account(link["channel"], link["subject"], link["issuer"])
+    tx.delete(Invitation, hash=link["hash"])
+    # Linking must not be a way up: the new account reaches no higher than the one that vouched for it.
+    people.bind(tx, caller.principal_id, account, ceiling=caller.clearance)
+    audit.record(tx, caller.principal_id, "link.confirm", channel=account.channel, asked_on=caller.channel)
+    return account
+
+
+def _asker(caller: Caller) -> str:
+    return digest(repr(caller.claim))

@@ -1,0 +1,20 @@
+"""Personal and gateway keys. A key is shown once; only its hash is kept."""
+
+import time
+from typing import Any
+
+from emma.db import Transaction
+from emma.identity.tables import Key
+from emma.ids import digest, new_id, new_secret
+
+
+def issue(tx: Transaction, **columns: Any) -> tuple[str, str]:
+    """Returns the new key's id and the key itself."""
+    key_id, key = new_id(12), f"emma_{new_secret()}"
+    tx.insert(Key, id=key_id, hash=key_hash(key), created_at=time.time(), **columns)
+    return key_id, key
+
+
+def key_hash(key: str) -> str:
+    # 256 random bits need no slow hash.
+    return digest("key", key)

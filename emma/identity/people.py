@@ -1,0 +1,66 @@
+"""Principals and their bindings."""
+
+import time
+import unicodedata
+
+from emma.db import Row, Transaction
+from emma.errors import Conflict, Invalid, NotFound
+from emma.identity.accounts import Account
+from emma.identity.tables import Binding, Key, Principal
+from emma.levels import Level
+
+MAX_NAME_LENGTH = 100
+DEFAULT_ROLE = "member"
+
+
+def checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise Invalid(f"A name is 1 to {MAX_NAME_LENGTH} printable characters.")
+    return name
+
+
+def find(tx: Transaction, name_or_id: str) -> Row | None:
+    return tx.get(Principal, id=name_or_id) or tx.get(Principal, folded_name=_folded(name_or_id))
+
+
+def named(tx: Transaction, name_or_id: str) -> Row:
+    if person := find(tx, name_or_id):
+        return person
+    raise NotFound(f"Nobody is called {name_or_id!r}. `emma people list` shows who is here.")
+
+
+def add(tx: Transaction, principal_id: str, name: str) -> None:
+    """The principal's home must exist already: a principal without one could never be served."""
+    name = checked_name(name)
+    fields = {"role": DEFAULT_ROLE, "suspended": False, "created_at": time.time()}
+    if not tx.insert_new(Principal, id=principal_id, name=name, folded_name=_folded(name), **fields):
+        raise Conflict(f"Someone is already called {name!r}.")
+
+
+def bind(tx: Transaction, principal_id: str, account: Account, ceiling: Level | None = None) -> None:
+    """Binding an account to its own principal again replaces the ceiling. It never moves by itself."""
+    existing = tx.get(Binding, **account.columns())
+    if existing and existing["principal_id"] != principal_id:
+        raise Conflict(f"That {account.channel} account is bound to someone else. Unbind it first.")
+    tx.put(Binding, **account.columns(), principal_id=principal_id, ceiling=ceiling, created_at=time.time())
+
+
+def unbind(tx: Transaction, principal_id: str, account: Account) -> None:
+    if not tx.delete(Binding, **account.columns(), principal_id=principal_id):
+        raise NotFound(f"That {account.channel} account is not bound to this person.")
+
+
+def bindings_of(tx: Transaction, principal_id: str) -> list[Row]:
+    return tx.find(Binding, principal_id=principal_id)
+
+
+def keys_of(tx: Transaction, principal_id: str) -> list[Row]:
+    """Every key that opens this person's home: their own, and those of gateways for a channel that they use."""
+    channels = {binding["channel"] for binding in bindings_of(tx, principal_id)}
+    gateways = tx.rows("SELECT * FROM keys WHERE principal_id IS NULL")
+    return tx.find(Key, principal_id=principal_id) + [key for key in gateways if channels & {*key["channels"].split()}]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()

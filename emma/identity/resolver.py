@@ -1,0 +1,131 @@
+"""From a claim to a caller, or a refusal. There is no third outcome and no default person.
+
+See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
+"""
+
+from emma.audit.refusals import Refusals
+from emma.db import Row, Transaction
+from emma.errors import Refused, Unauthenticated
+from emma.identity.accounts import Account
+from emma.identity.authority import Caller, Claim
+from emma.identity.directory import Directory
+from emma.identity.tables import Binding, ChannelClearance, Key, Principal
+from emma.levels import Level
+
+MAX_REMEMBERED_CLAIMS = 20_000
+
+DEFAULT_CLEARANCES = {
+    "api": Level.SENSITIVE,
+    "openwebui": Level.SENSITIVE,
+    "voice": Level.SENSITIVE,
+    "telegram": Level.OPEN,
+    "line": Level.OPEN,
+    "email": Level.OPEN,
+    "mcp": Level.OPEN,
+}
+
+HOW_TO_JOIN = "Ask whoever runs Emma for an invitation code, and send it in a direct chat."
+HOW_TO_GET_A_KEY = "Ask whoever runs Emma to invite you, or to make you a key with `emma keys add`."
+
+
+class Stranger(Refused):
+    """The account is verified, but it is bound to nobody."""
+
+    code = "unknown_account"
+
+
+class Resolver:
+    def __init__(self, directory: Directory, refusals: Refusals) -> None:
+        self._directory = directory
+        self._refusals = refusals
+
+    async def resolve(self, claim: Claim) -> Caller:
+        resolved = self._directory.resolved
+        if caller := resolved.get(claim):
+            return caller
+        try:
+            caller = await self._directory.read(lambda tx: _caller(tx, claim))
+        except Refused as refusal:
+            raise self.refuse(claim.account.channel if claim.account else claim.key_channel, refusal) from None
+        if len(resolved) >= MAX_REMEMBERED_CLAIMS:
+            resolved.clear()
+        resolved[claim] = caller
+        return caller
+
+    async def resolve_again(self, claim: Claim, principal_id: str) -> Caller:
+        """For a stored claim, which counts only while it still leads to the same person."""
+        caller = await self.resolve(claim)
+        if caller.principal_id != principal_id:
+            raise self.refuse(caller.channel, Refused("This account has changed hands.", code="binding_changed"))
+        return caller
+
+    async def confirm(self, caller: Caller) -> None:
+        """Check again, before a tool acts and before anything is delivered: revocation holds at once."""
+        if self._directory.resolved.get(caller.claim) is caller:
+            return
+        if (await self.resolve_again(caller.claim, caller.principal_id)).clearance < caller.clearance:
+            raise self.refuse(caller.channel, Refused("Your clearance has just changed.", code="clearance_lowered"))
+
+    def refuse(self, channel: str, refusal: Refused) -> Refused:
+        """Audit a refusal by its code. Surfaces use this too, when their own proof is missing or in doubt."""
+        self._refusals.count(channel, refusal.code)
+        return refusal
+
+
+def channel_clearance(tx: Transaction, channel: str) -> Level:
+    chosen = tx.get(ChannelClearance, channel=channel)
+    return Level(chosen["clearance"]) if chosen else DEFAULT_CLEARANCES[channel]
+
+
+def _caller(tx: Transaction, claim: Claim) -> Caller:
+    key = tx.get(Key, hash=claim.key_hash) if claim.key_hash else None
+    if claim.key_hash and not key:
+        raise Unauthenticated(f"This key is unknown or revoked. {HOW_TO_GET_A_KEY}")
+    if claim.account:
+        channel = claim.account.channel
+        principal_id, clearance = _account_holder(tx, claim.account, key)
+    elif key:
+        channel = claim.key_channel
+        principal_id, clearance = _key_holder(tx, channel, key)
+    else:
+        raise Unauthenticated(f"This request does not say who is calling. {HOW_TO_GET_A_KEY}")
+    principal = tx.get(Principal, id=principal_id)
+    if not principal or principal["suspended"]:
+        raise Refused("Your access is suspended. Ask whoever runs Emma.", code="suspended")
+    return Caller(
+        principal_id=principal_id,
+        name=principal["name"],
+        role=principal["role"],
+        channel=channel,
+        clearance=clearance if claim.group is None else Level.OPEN,
+        vouched_by=f"key {key['id']}" if key else channel,
+        claim=claim,
+    )
+
+
+def _key_holder(tx: Transaction, channel: str, key: Row) -> tuple[str, Level]:
+    if key["gateway"]:
+        raise Refused(
+            "A gateway key must say whom it forwards, in X-Emma-Channel and X-Emma-Subject.", code="missing_identity"
+        )
+    clearance = channel_clearance(tx, "api") if key["clearance"] is None else Level(key["clearance"])
+    return key["principal_id"], min(clearance, channel_clearance(tx, "mcp")) if channel == "mcp" else clearance
+
+
+def _account_holder(tx: Transaction, account: Account, gateway: Row | None) -> tuple[str, Level]:
+    if gateway and not gateway["gateway"]:
+        raise Refused("A personal key speaks for its owner alone: send no other identity.", code="conflicting_identity")
+    if gateway and account.channel not in gateway["channels"].split():
+        raise Refused(f"This gateway key may not vouch for {account.channel}.", code="channel_not_granted")
+    binding = tx.get(Binding, **account.columns())
+    if not binding:
+        raise Stranger(f"I don't know this account yet. {HOW_TO_JOIN}")
+    if gateway and gateway["clearance"] is not None:
+        clearance = Level(gateway["clearance"])
+    elif gateway and account.channel == "openwebui":
+        clearance = Level.OPEN  # The channel's own clearance is earned by its signed token.
+    else:
+        clearance = channel_clearance(tx, account.channel)
+    return binding["principal_id"], clearance if binding["ceiling"] is None else min(
+        clearance, Level(binding["ceiling"])
+    )

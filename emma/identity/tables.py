@@ -1,0 +1,64 @@
+"""Identity's tables in `system.db`."""
+
+from sqlmodel import Field
+
+from emma.db.system import SystemTable
+
+
+class Principal(SystemTable, table=True):
+    __tablename__ = "principals"
+
+    id: str = Field(primary_key=True)
+    name: str  # What the operator calls the person. It identifies no caller.
+    folded_name: str = Field(unique=True)
+    role: str
+    suspended: bool
+    created_at: float
+
+
+class Binding(SystemTable, table=True):
+    __tablename__ = "bindings"
+
+    channel: str = Field(primary_key=True)
+    issuer: str = Field(primary_key=True)
+    subject: str = Field(primary_key=True)
+    principal_id: str = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
+    ceiling: int | None  # The clearance of the surface that linked it, until the operator confirms it
+    created_at: float
+
+
+class Key(SystemTable, table=True):
+    """A personal key has a principal. A gateway's has a name and the channels that it may vouch for."""
+
+    __tablename__ = "keys"
+
+    id: str = Field(primary_key=True)
+    hash: str = Field(unique=True)
+    principal_id: str | None = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
+    gateway: str | None
+    channels: str | None  # Separated by spaces
+    clearance: int | None
+    created_at: float
+
+
+class Invitation(SystemTable, table=True):
+    """A one-time code, from the operator or from a person's own `/link`."""
+
+    __tablename__ = "invitations"
+
+    hash: str = Field(primary_key=True)
+    principal_id: str = Field(foreign_key="principals.id", ondelete="CASCADE")
+    expires_at: float
+    # Set for `/link` alone: where it was asked for, and then the account that waits to be confirmed there.
+    asked_on: str | None
+    channel: str | None
+    issuer: str | None
+    subject: str | None
+    confirmation: str | None
+
+
+class ChannelClearance(SystemTable, table=True):
+    __tablename__ = "channel_clearances"
+
+    channel: str = Field(primary_key=True)
+    clearance: int

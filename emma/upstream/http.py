@@ -1,0 +1,19 @@
+"""The HTTP client for everything that Emma calls."""
+
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+from httpx_aiohttp import AiohttpTransport
+
+CONNECT_TIMEOUT = 10
+
+
+def http_client(timeout: float, headers: dict[str, str] | None = None) -> httpx.AsyncClient:
+    """`timeout` is the longest silence that is put up with. aiohttp carries the bytes, for less CPU."""
+    return httpx.AsyncClient(
+        transport=AiohttpTransport(limits=httpx.Limits(max_connections=None, keepalive_expiry=4)),
+        timeout=httpx.Timeout(timeout, connect=CONNECT_TIMEOUT),
+        headers=headers,
+        # One client serves everyone, so a cookie set during one person's call must not ride on another's.
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    )

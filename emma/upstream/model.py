@@ -1,0 +1,135 @@
+"""The model client. Every call to a model passes here, so this is where secrets are kept from it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from typing import Any
+
+import httpx
+import msgspec
+
+from emma.errors import EmmaError, Invalid, ModelError
+from emma.sanitizer import SECRETS, Placeholders, Scanner
+from emma.settings import ModelSettings
+from emma.upstream.http import http_client
+from emma.upstream.messages import Finish, Message, ToolCall
+from emma.upstream.wire import ReplyReader, wire_message
+
+log = logging.getLogger(__name__)
+
+RETRY_PAUSES = (0.25, 1.0)
+LONGEST_RETRY_PAUSE = 10
+THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
+
+
+class _Passing(ModelError):
+    """A fault that another try may get past."""
+
+    pause = 0.0
+
+
+class ToolsUnsupported(ModelError):
+    """The server turned a request down because it offered tools."""
+
+
+class Model:
+    def __init__(self, settings: ModelSettings, scanner: Scanner) -> None:
+        self.settings = settings
+        self._scanner = scanner
+        self._url = httpx.URL(f"{settings.url}/chat/completions")
+        self.is_local = self._url.host in THIS_MACHINE if settings.local is None else settings.local
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+        if settings.key:
+            headers["Authorization"] = f"Bearer {settings.key.get_secret_value()}"
+        self.http = http_client(settings.timeout, headers)
+
+    async def ask(self, system: str, text: str, **options: Any) -> str:
+        """One question and its whole answer. `options` are request fields, such as `temperature` or `model`."""
+        parts = self.reply([Message("system", system), Message("user", text)], options, stream=False)
+        return "".join([part async for part in parts if isinstance(part, str)])
+
+    def reply(
+        self, messages: Sequence[Message], options: Mapping[str, Any], *, stream: bool
+    ) -> AsyncGenerator[str | Finish, None]:
+        """Yields text as it comes, then one `Finish`. Closing the generator hangs up on the model."""
+        call = self._call if self.is_local else self._call_with_placeholders
+        return call([message.rewritten(self._without_secrets) for message in messages], options, stream)
+
+    async def close(self) -> None:
+        await self.http.aclose()
+
+    def _without_secrets(self, text: str) -> str:
+        return self._scanner.redact(text, SECRETS)
+
+    async def _call_with_placeholders(
+        self, messages: Sequence[Message], options: Mapping[str, Any], stream: bool
+    ) -> AsyncGenerator[str | Finish, None]:
+        placeholders = Placeholders(self._scanner)
+        hidden = [message.rewritten(placeholders.hide) for message in messages]
+        restoring = placeholders.restoring()
+        async with aclosing(self._call(hidden, options, stream)) as parts:
+            async for part in parts:
+                if text := restoring.feed(part) if isinstance(part, str) else restoring.finish():
+                    yield text
+                if isinstance(part, Finish):
+                    calls = (ToolCall(call.id, call.name, placeholders.restore(call.arguments)) for call in part.calls)
+                    yield Finish(part.cut_short, tuple(calls), part.usage)
+
+    async def _call(
+        self, messages: Sequence[Message], options: Mapping[str, Any], stream: bool
+    ) -> AsyncGenerator[str | Finish, None]:
+        """Tries again after a passing fault, but never once any text has gone out."""
+        body = {"messages": [wire_message(message) for message in messages], "stream": stream, **options}
+        if self.settings.name:
+            body.setdefault("model", self.settings.name)
+        if stream:
+            body["stream_options"] = {"include_usage": True}
+        content = msgspec.json.encode(body)
+        for pause in (*RETRY_PAUSES, None):
+            spoken = False
+            try:
+                async with self.http.stream("POST", self._url, content=content) as response:
+                    if response.status_code != 200:
+                        await response.aread()
+                        raise self._explain(response, offered_tools="tools" in options)
+                    reader = ReplyReader(events="event-stream" in response.headers.get("content-type", ""))
+                    async for data in response.aiter_raw():
+                        if text := reader.feed(data):
+                            spoken = True
+                            yield text
+                text, finish = reader.finish()
+                if text:
+                    yield text
+                yield finish
+                return
+            except httpx.ReadTimeout:
+                raise ModelError(f"The model said nothing for {self.settings.timeout:g} seconds.") from None
+            except httpx.TransportError:
+                fault = _Passing("The model server could not be reached, or it hung up.")
+            except _Passing as error:
+                fault = error
+            if spoken or pause is None:
+                raise fault
+            await asyncio.sleep(max(pause, fault.pause))
+
+    def _explain(self, response: httpx.Response, *, offered_tools: bool) -> EmmaError:
+        """The server's own words can quote the request or a key, so they are read but never passed on."""
+        status, said = response.status_code, response.text.lower()
+        log.warning("The model server answered %d", status)
+        if status in (400, 413) and "context" in said:
+            return Invalid("The conversation is too long for the model's context.", code="context_length_exceeded")
+        if status in (400, 422, 500) and offered_tools and "tool" in said:
+            return ToolsUnsupported("The model server does not accept the tools in this request.")
+        if status in (400, 422, 500) and ("image" in said or "multimodal" in said):
+            return ModelError("The model cannot read images.")
+        if status in (401, 403):
+            return ModelError("The model server refused Emma's key. The operator should check EMMA_MODEL_KEY.")
+        if status != 429 and status < 500:
+            return ModelError(
+                f"The model server answered {status}. The operator should check EMMA_MODEL_URL and EMMA_MODEL_NAME."
+            )
+        fault = _Passing(f"The model server answered {status}. Try again in a moment.")
+        if (asked := response.headers.get("retry-after", "")).isdecimal():
+            fault.pause = min(int(asked), LONGEST_RETRY_PAUSE)
+        return fault
