@@ -1,0 +1,25 @@
+"""What Telegram's and LINE's HTTP calls have in common."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx
+from aiohttp import ClientError, ClientOSError
+
+from emma.channels.channel import TryAgain
+
+JSON = {"content-type": "application/json"}
+
+# httpx logs every URL, and Telegram's hold the bot's token.
+logging.getLogger("httpx").setLevel(logging.WARNING)
+
+
+@contextmanager
+def reaching(service: str) -> Iterator[None]:
+    """Turns a network fault into `TryAgain`, without the fault's own words: they can quote the URL."""
+    try:
+        yield
+    except (httpx.HTTPError, ClientError, TimeoutError) as error:
+        never_sent = isinstance(error, httpx.ConnectTimeout) or isinstance(error.__cause__, ClientOSError)
+        raise TryAgain(f"{service} cannot be reached ({type(error).__name__})", unsure=not never_sent) from None

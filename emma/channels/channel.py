@@ -1,0 +1,109 @@
+"""What the intake and the outbox need of a channel."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from emma.channels.messages import Chat, File, Incoming, Outgoing
+from emma.errors import Refused
+
+log = logging.getLogger(__name__)
+
+Part = TypeVar("Part")
+
+
+class ChannelError(Exception):
+    """The message is logged and shown to the operator, so it holds no content, address or secret."""
+
+
+class Rejected(ChannelError):
+    """The service said no, and would again."""
+
+
+class TryAgain(ChannelError):
+    def __init__(self, reason: str, *, after: float | None = None, unsure: bool = False, route: str | None = None):
+        super().__init__(reason)
+        self.after = after  # Seconds, where the service named them
+        self.unsure = unsure  # No answer came, so the service may have acted
+        self.route = route  # Stored in place of the chat's route before the next attempt
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt(Generic[Part]):
+    message: Outgoing
+    part: Part
+    number: int  # Of the part, from 0
+    unsure: bool  # The last attempt at this part may have arrived: it got no answer, or Emma was killed
+
+
+class Door(Protocol):
+    """The intake, as a channel sees it."""
+
+    async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
+        """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
+
+    async def cursor(self, name: str) -> str | None: ...
+
+    async def turn_away(self, channel: str, refusal: Refused, chat: Chat | None = None) -> None:
+        """Audit a sender whose proof is missing or in doubt. With a chat, also tell them, now and then."""
+
+
+class Progress:
+    """A reply in the making."""
+
+    def __init__(self, confirm: Callable[[], Awaitable[None]]) -> None:
+        self.pieces: list[str] = []
+        self.finished = asyncio.Event()
+        self._confirm = confirm
+
+    async def continues(self, after: float) -> bool:
+        """Waits, and says whether there is still something to show. Raises `Refused` if the binding has changed."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.finished.wait(), after)
+        await self._confirm()
+        return not self.finished.is_set()
+
+
+class Channel(ABC, Generic[Part]):
+    name: str
+    answers_strangers = True
+    receiving_problem: str | None = None
+
+    @abstractmethod
+    async def listen(self, door: Door) -> None:
+        """Bring messages to the door until cancelled, or return if they come by webhook. If it raises, it is rerun."""
+
+    @abstractmethod
+    def render(self, message: Outgoing) -> Sequence[Part]:
+        """What to send, one call each. The same message always gives the same parts: a restart resumes among them."""
+
+    @abstractmethod
+    async def send(self, attempt: Attempt[Part]) -> None:
+        """Returns once the service has accepted the part. Raises `TryAgain` or `Rejected`."""
+
+    async def fetch(self, file: File, limit: int) -> bytes:
+        """Raises `TooLarge`, `TryAgain` or `Rejected`."""
+        raise Rejected("This channel holds no files")
+
+    def streams(self, chat: Chat) -> bool:
+        """Whether `show_progress` shows the text so far."""
+        return False
+
+    async def show_progress(self, chat: Chat, progress: Progress) -> None:
+        """Run beside a turn that is not done at once. A failure here costs the reply nothing."""
+
+    async def close(self) -> None:
+        """Let go of connections."""
+
+    def report(self, problem: str | None) -> None:
+        """Say what stops messages from arriving, or with None that nothing does."""
+        if problem != self.receiving_problem:
+            log.log(logging.WARNING if problem else logging.INFO, "%s: %s", self.name, problem or "receiving again")
+        self.receiving_problem = problem
+
+
+AnyChannel = Channel[Any]

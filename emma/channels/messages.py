@@ -1,0 +1,79 @@
+"""What comes in from a channel and what goes out through one: plain values, which are stored while they wait."""
+
+from typing import Self
+
+from msgspec import Struct
+
+from emma.identity.authority import Caller, Claim
+from emma.ids import digest
+from emma.levels import Level
+from emma.upstream.messages import Attachment
+
+PREFIX_LENGTH = 16
+
+
+class Chat(Struct, frozen=True, omit_defaults=True):
+    """Where a message was said, and so where its reply goes."""
+
+    channel: str
+    claim: Claim  # It lacks an account only in a group whose speaker the service did not name
+    thread: str = ""  # A topic or a mail thread. Each is a conversation of its own.
+    route: str = ""  # The channel's own data for the reply, such as a reply token or mail headers. Never a recipient.
+
+    @property
+    def address(self) -> str:
+        """Whom a reply is sent to. It comes from the claim, so the binding that is checked is the one that is used."""
+        if self.claim.group is not None:
+            return self.claim.group
+        assert self.claim.account
+        return self.claim.account.subject
+
+    @property
+    def is_group(self) -> bool:
+        return self.claim.group is not None
+
+    @property
+    def name(self) -> str:
+        return f"{self.channel} {self.address} {self.thread}".rstrip()
+
+    def key_prefix(self, handle: str) -> str:
+        """How the key of the message with this handle starts."""
+        return digest(self.channel, self.address, handle)[:PREFIX_LENGTH]
+
+
+class File(Struct, frozen=True):
+    """Something that the service holds. It is fetched only once its sender is known."""
+
+    id: str
+    name: str
+    image_type: str | None = None  # None for a text document
+
+
+class Incoming(Struct, frozen=True, omit_defaults=True):
+    id: str  # The same for every delivery of this message, and for no other at its address
+    chat: Chat
+    text: str = ""  # The sender's own words. Only these can be a command or a code.
+    attachments: tuple[Attachment, ...] = ()  # Other people's words: a quote, a forward, a document
+    images: tuple[str, ...] = ()  # As `data:` URLs
+    files: tuple[File, ...] = ()
+    answer: str | None = None  # Said to a known sender in place of a turn, when Emma cannot read the message
+    handle: str = ""  # The service's name for the message, where its sender can take it back
+    withdraws: str | None = None  # This is no message, but the taking back of the one with that handle
+
+    @property
+    def key(self) -> str:
+        return self.chat.key_prefix(self.handle) + digest(self.id)[:16]
+
+
+class Outgoing(Struct, frozen=True, omit_defaults=True):
+    key: str  # Names the delivery: the outbox takes each key once. The operator sees it, so it holds no content.
+    chat: Chat
+    text: str  # Markdown
+    principal_id: str | None  # Whom the chat's claim must still lead to. None for a note that holds nothing personal.
+    level: Level = Level.OPEN  # The clearance that the chat must still have
+    proposals: tuple[str, ...] = ()  # Ids, for which to show confirm buttons
+
+    @classmethod
+    def to(cls, caller: Caller, key: str, text: str, route: str = "") -> Self:
+        """A message that nothing prompted, such as a reminder."""
+        return cls(key, Chat(caller.channel, caller.claim, route=route), text, caller.principal_id, caller.clearance)

@@ -1,0 +1,183 @@
+"""The one way out. A message is on disk until its service has accepted it, and goes only to whom it was written for."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
+from emma.channels.lanes import Lanes, backoff, log_fault
+from emma.channels.messages import Outgoing
+from emma.channels.spool import Delivery, Seen, Spool, State
+from emma.db import Row, Transaction
+from emma.errors import Refused, StorageError
+from emma.identity.resolver import Resolver
+
+log = logging.getLogger(__name__)
+
+RETRIED_FOR = 23 * 3600  # LINE forgets a retry key after 24 hours.
+NOTE_RETRIED_FOR = 600
+CLOSING_GRACE = 5
+
+_decode = msgspec.json.Decoder(Outgoing).decode
+
+
+@dataclass(slots=True)
+class Parcel:
+    """A pending row of the outbox."""
+
+    message: Outgoing
+    queued_at: float
+    parts_sent: int = 0
+    failures: int = 0
+    not_before: float = 0
+    unsure: bool = False
+    disturbed: bool = False  # It has waited, so its row may have been erased or discarded meanwhile
+
+    @classmethod
+    def of(cls, row: Row) -> "Parcel":
+        return cls(_decode(row["body"]), row["queued_at"], row["parts_sent"], row["failures"], row["not_before"])
+
+
+class Outbox:
+    def __init__(self, spool: Spool, resolver: Resolver, channels: Mapping[str, AnyChannel]) -> None:
+        self.channels = channels
+        self._spool = spool
+        self._resolver = resolver
+        self._lanes = Lanes(self._deliver)
+        self._closing = asyncio.Event()
+        self._resuming = asyncio.Lock()
+        self._resumed = False
+
+    async def send(self, message: Outgoing) -> None:
+        """Queue a message, which is on disk when this returns. A key that was queued before is passed over."""
+
+        def queue(tx: Transaction) -> Parcel | None:
+            fresh = tx.insert_new(Seen, key=message.key, at=time.time(), principal_id=message.principal_id)
+            return self.stage(tx, message) if fresh else None
+
+        await self.resume()
+        if parcel := await self._spool.database.write(queue):
+            self.dispatch(parcel)
+
+    async def state(self, key: str) -> State | None:
+        """What became of a message that was given to `send` in the last 30 days."""
+
+        def read(tx: Transaction) -> Any:
+            if delivery := tx.get(Delivery, key=key):
+                return delivery["state"]
+            seen = tx.row("SELECT note FROM seen WHERE key = :key", key=key)
+            return seen and (seen["note"] or "delivered")
+
+        state: State | None = await self._spool.database.read(read)
+        return state
+
+    def stage(self, tx: Transaction, message: Outgoing) -> Parcel:
+        """Queue a message as part of a larger transaction. Once that has committed, `dispatch` the result."""
+        now = time.time()
+        owner = {"key": message.key, "channel": message.chat.channel, "principal_id": message.principal_id}
+        fresh = {"state": "pending", "parts_sent": 0, "failures": 0, "not_before": 0, "queued_at": now}
+        tx.put(Delivery, **owner, **fresh, body=msgspec.json.encode(message))
+        return Parcel(message, now)
+
+    def dispatch(self, parcel: Parcel) -> None:
+        lane = parcel.message.chat.name
+        parcel.disturbed = bool(self._lanes.items(lane))
+        self._lanes.add(lane, parcel)
+
+    async def resume(self) -> None:
+        """Take up what the last run left, once, and before anything new."""
+        if self._resumed:
+            return
+        async with self._resuming:
+            if not self._resumed:
+                for row in await self._spool.database.read(lambda tx: tx.find(Delivery, state="pending")):
+                    parcel = Parcel.of(row)
+                    parcel.unsure = not parcel.failures and not self._lanes.items(parcel.message.chat.name)
+                    self.dispatch(parcel)
+                self._resumed = True
+
+    async def close(self) -> None:
+        self._closing.set()
+        await self._lanes.close(CLOSING_GRACE)
+
+    async def _deliver(self, parcel: Parcel) -> None:
+        while await self._is_due(parcel):
+            try:
+                return await self._attempt(parcel)
+            except Refused as refusal:
+                return await self._stop(parcel, "held", f"The recipient's binding has changed ({refusal.code})")
+            except Rejected as rejection:
+                return await self._stop(parcel, "failed", str(rejection))
+            except TryAgain as error:
+                setback = error
+            except StorageError as error:
+                setback = TryAgain(error.message, unsure=parcel.unsure)
+            except Exception as error:
+                log_fault("A message could not be sent", error)
+                return await self._stop(parcel, "failed", f"A fault in Emma ({type(error).__name__})")
+            if time.time() - parcel.queued_at > (RETRIED_FOR if parcel.message.principal_id else NOTE_RETRIED_FOR):
+                return await self._stop(parcel, "failed", str(setback))
+            await self._postpone(parcel, setback)
+        return None
+
+    async def _is_due(self, parcel: Parcel) -> bool:
+        if (wait := parcel.not_before - time.time()) > 0:
+            parcel.disturbed = True
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), wait)
+        if self._closing.is_set():
+            return False
+        key = parcel.message.key
+        return not parcel.disturbed or bool(await self._spool.insist(lambda tx: tx.get(Delivery, key=key)))
+
+    async def _attempt(self, parcel: Parcel) -> None:
+        message = parcel.message
+        channel = self.channels.get(message.chat.channel)
+        if channel is None:
+            raise Rejected("This channel is not set up")
+        parts = channel.render(message)
+        for number in range(parcel.parts_sent, len(parts)):
+            await self._check_recipient(message)
+            await channel.send(Attempt(message, parts[number], number, parcel.unsure))
+            parcel.parts_sent, parcel.failures, parcel.unsure = number + 1, 0, False
+            if parcel.parts_sent < len(parts):
+                await self._record(message, parts_sent=parcel.parts_sent, failures=0, reason=None)
+        await self._remove(message)
+
+    async def _check_recipient(self, message: Outgoing) -> None:
+        if message.principal_id:
+            caller = await self._resolver.resolve_again(message.chat.claim, message.principal_id)
+            if caller.clearance < message.level:
+                raise Refused("The chat's clearance has been lowered.", code="clearance_lowered")
+
+    async def _postpone(self, parcel: Parcel, setback: TryAgain) -> None:
+        parcel.failures += 1
+        parcel.unsure = setback.unsure
+        parcel.not_before = time.time() + (backoff(parcel.failures) if setback.after is None else setback.after)
+        if setback.route is not None:
+            parcel.message = replace(parcel.message, chat=replace(parcel.message.chat, route=setback.route))
+        log.info("%s: a message will be tried again: %s", parcel.message.chat.channel, setback)
+        progress = {"failures": parcel.failures, "not_before": parcel.not_before, "reason": str(setback)}
+        await self._record(parcel.message, **progress, body=msgspec.json.encode(parcel.message))
+
+    async def _stop(self, parcel: Parcel, state: State, reason: str) -> None:
+        message = parcel.message
+        log.warning("%s: delivery %s is %s: %s", message.chat.channel, message.key, state, reason)
+        if message.principal_id:
+            await self._record(message, state=state, reason=reason)
+        else:
+            await self._remove(message)  # Or strangers could fill the list.
+
+    async def _record(self, message: Outgoing, **columns: Any) -> None:
+        await self._spool.insist(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))
+
+    async def _remove(self, message: Outgoing) -> None:
+        await self._spool.insist(lambda tx: tx.execute("DELETE FROM outbox WHERE key = :key", key=message.key).close())
+        self._spool.scrub_soon()

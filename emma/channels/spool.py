@@ -1,0 +1,137 @@
+"""`channels.db`: messages on their way in or out.
+
+A row is someone's content, so it names its principal, and it is kept only until it has been handled.
+"""
+
+import asyncio
+import itertools
+import logging
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+from emma.channels.lanes import backoff
+from emma.db import Database, Schema, Transaction
+from emma.db.database import Work
+from emma.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+State = Literal["pending", "held", "failed", "delivered", "discarded"]
+
+DAY = 24 * 3600
+KEYS_KEPT_FOR = 30 * DAY
+UNDELIVERED_KEPT_FOR = 7 * DAY
+SCRUB_DELAY = 0.25
+
+
+class SpoolTable(SQLModel, registry=registry()):
+    pass
+
+
+class Waiting(SpoolTable, table=True):
+    __tablename__ = "inbox"
+
+    key: str = Field(primary_key=True)
+    channel: str
+    principal_id: str | None  # Whose the account was when the message arrived
+    body: bytes
+
+
+class Delivery(SpoolTable, table=True):
+    __tablename__ = "outbox"
+
+    key: str = Field(primary_key=True)
+    channel: str
+    principal_id: str | None
+    body: bytes
+    state: str  # pending, held or failed
+    reason: str | None
+    parts_sent: int
+    failures: int
+    not_before: float
+    queued_at: float
+
+
+class Seen(SpoolTable, table=True):
+    """The keys of messages that have arrived, and of unprompted ones that have been queued."""
+
+    __tablename__ = "seen"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    key: str = Field(primary_key=True)
+    at: float
+    principal_id: str | None
+    # For an arrival that can be taken back in a group, its claim. For a delivery that was given up, `discarded`.
+    note: str | None
+
+
+class Cursor(SpoolTable, table=True):
+    __tablename__ = "cursors"
+
+    name: str = Field(primary_key=True)
+    value: str
+
+
+SPOOL = Schema("channels", SpoolTable.metadata)
+
+
+class Spool:
+    def __init__(self, data_folder: Path) -> None:
+        self.database = Database.ensure(data_folder / "channels.db", SPOOL)
+        self._scrubber: asyncio.Task[None] | None = None
+
+    async def insist(self, work: Work[T], *, scrub: bool = False) -> T:
+        """A write that records what has already happened, and so waits out a full disk rather than fail."""
+        for failures in itertools.count(1):
+            try:
+                return await self.database.write(work, scrub=scrub)
+            except StorageError as error:
+                log.error("%s", error)
+                await asyncio.sleep(backoff(failures))
+        raise AssertionError
+
+    def scrub_soon(self) -> None:
+        """Clear handled messages out of the WAL. It costs more than a turn, so turns that come together share one."""
+        if self._scrubber is None:
+            self._scrubber = asyncio.create_task(self._scrub_later())
+
+    async def erase(self, principal_id: str) -> None:
+        def delete(tx: Transaction) -> None:
+            tx.delete(Waiting, principal_id=principal_id)
+            tx.delete(Delivery, principal_id=principal_id)
+            # The bare keys stay, or a redelivery would bring a message back.
+            tx.execute("UPDATE seen SET principal_id = NULL, note = NULL WHERE principal_id = :id", id=principal_id)
+
+        await self.database.write(delete, scrub=True)
+
+    async def expire(self) -> None:
+        def delete(tx: Transaction) -> None:
+            old = "SELECT key FROM outbox WHERE state != 'pending' AND queued_at < :oldest"
+            for row in tx.rows(old, oldest=time.time() - UNDELIVERED_KEPT_FOR):
+                discard(tx, row["key"])
+            tx.execute("DELETE FROM seen WHERE at < :oldest", oldest=time.time() - KEYS_KEPT_FOR)
+
+        await self.insist(delete, scrub=True)
+
+    async def close(self) -> None:
+        if self._scrubber:
+            self._scrubber.cancel()
+        await self.database.close()
+
+    async def _scrub_later(self) -> None:
+        await asyncio.sleep(SCRUB_DELAY)
+        self._scrubber = None
+        with suppress(StorageError):  # The next write reports it, and is followed by another scrub.
+            await self.database.visit(lambda connection: connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").close())
+
+
+def discard(tx: Transaction, key: str) -> None:
+    """Give up a delivery for good."""
+    if tx.delete(Delivery, key=key):
+        tx.execute("UPDATE seen SET note = 'discarded' WHERE key = :key AND note IS NULL", key=key)

@@ -1,0 +1,44 @@
+"""Taking a message back. It goes with its reply, which may repeat it. Both are found by how their key starts."""
+
+import time
+
+import msgspec
+from msgspec.structs import replace
+
+from emma.channels.messages import PREFIX_LENGTH, Chat, Incoming
+from emma.channels.spool import Seen
+from emma.db import Transaction
+from emma.identity.authority import Claim
+
+STARTS_WITH = "BETWEEN :prefix AND :prefix || 'g'"  # Keys are hexadecimal.
+
+
+def with_author(tx: Transaction, withdrawal: Incoming) -> Incoming:
+    """In a group, the service may not say who took a message back. Only its author can have."""
+    assert withdrawal.withdraws
+    prefix = withdrawal.chat.key_prefix(withdrawal.withdraws)
+    seen = tx.row(f"SELECT note FROM seen WHERE key {STARTS_WITH} AND note IS NOT NULL", prefix=prefix)
+    if not seen:
+        return withdrawal
+    return replace(withdrawal, chat=replace(withdrawal.chat, claim=msgspec.json.decode(seen["note"], type=Claim)))
+
+
+def drop_from_spool(tx: Transaction, chat: Chat, handle: str) -> None:
+    prefix = chat.key_prefix(handle)
+    tx.execute(f"DELETE FROM inbox WHERE key {STARTS_WITH}", prefix=prefix)
+    tx.execute(f"DELETE FROM outbox WHERE key {STARTS_WITH}", prefix=prefix)
+    # A redelivery can bring the message after its withdrawal.
+    tx.insert_new(Seen, key=prefix, at=time.time())
+
+
+def is_withdrawn(tx: Transaction, key: str) -> bool:
+    return bool(tx.row("SELECT 1 FROM seen WHERE key = :prefix", prefix=key[:PREFIX_LENGTH]))
+
+
+def drop_from_conversation(tx: Transaction, chat: Chat, handle: str) -> None:
+    """Later summaries go too. They are made again, from what is left, when they are needed."""
+    stored = f"SELECT session_id, seq, parent FROM main.messages WHERE turn_key {STARTS_WITH} ORDER BY seq DESC"
+    for row in tx.rows(stored, prefix=chat.key_prefix(handle)):
+        tx.execute("UPDATE main.messages SET parent = :parent WHERE session_id = :session_id AND parent = :seq", **row)
+        tx.execute("DELETE FROM main.messages WHERE session_id = :session_id AND seq = :seq", **row)
+        tx.execute("DELETE FROM main.summaries WHERE session_id = :session_id AND seq >= :seq", **row)
