@@ -8,6 +8,7 @@ import platformdirs
 SETTINGS_FILE = "emma.env"
 ADMIN_SOCKET = "admin.sock"
 LOCK_FILE = "emma.lock"
+TERMINAL_KEY_FILE = "terminal.key"
 
 
 def data_folder() -> Path:

@@ -24,10 +24,14 @@ class Reception:
         """The caller, or the reply to a stranger who sent a good code. Anyone else gets `Refused`."""
         try:
             return await self._resolver.resolve(claim)
-        except Stranger:
-            account, code = claim.account, invitations.code_in(text)
-            if not account or not code:
-                raise
+        except Stranger as stranger:
+            return await self.join(claim, text, stranger)
+
+    async def join(self, claim: Claim, text: str, stranger: Stranger) -> str:
+        """The refusal stands unless the message is a good code."""
+        account, code = claim.account, invitations.code_in(text)
+        if not account or not code:
+            raise stranger
         try:
             if claim.group is not None:
                 raise Refused("A code works only in a direct chat, never in a group.", code="code_in_group")

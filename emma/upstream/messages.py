@@ -16,16 +16,25 @@ class ToolCall(Struct, frozen=True):
     arguments: str
 
 
+class Attachment(Struct, frozen=True):
+    """Text that came with a message but is not its sender's own: a document, a quote, a forward."""
+
+    name: str
+    text: str
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Role
     text: str = ""
     images: tuple[str, ...] = ()  # URLs, usually `data:` ones
     calls: tuple[ToolCall, ...] = ()
     call_id: str | None = None  # The call that a tool message answers
+    attachments: tuple[Attachment, ...] = ()  # The prompt folds these into the text, as data
 
     def rewritten(self, change: Callable[[str], str]) -> "Message":
-        calls = tuple(ToolCall(call.id, call.name, change(call.arguments)) for call in self.calls)
-        return Message(self.role, change(self.text), self.images, calls, self.call_id)
+        calls = self.calls and tuple(ToolCall(call.id, call.name, change(call.arguments)) for call in self.calls)
+        attached = self.attachments and tuple(Attachment(change(a.name), change(a.text)) for a in self.attachments)
+        return Message(self.role, change(self.text), self.images, calls, self.call_id, attached)
 
 
 class Usage(Struct, frozen=True):
@@ -50,10 +59,12 @@ class Finish(Struct, frozen=True):
 
 def estimated_tokens(messages: Iterable[Message]) -> int:
     """Errs on the high side for English and is about right for scripts that take three bytes a character."""
-    return sum(
-        len(message.text.encode()) // 3
-        + sum(len(call.arguments) for call in message.calls) // 3
-        + len(message.images) * TOKENS_PER_IMAGE
-        + 4
-        for message in messages
-    )
+    size = images = 0
+    for message in messages:
+        size += len(message.text.encode()) + 12
+        for call in message.calls:
+            size += len(call.arguments)
+        for attachment in message.attachments:
+            size += len(attachment.text.encode())
+        images += len(message.images)
+    return size // 3 + images * TOKENS_PER_IMAGE

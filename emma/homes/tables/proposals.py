@@ -9,7 +9,7 @@ class Proposal(StateTable, table=True):
     __tablename__ = "proposals"
 
     id: str = Field(primary_key=True)
-    tool: str
+    action: str
     arguments: str
     summary: str
     label: int

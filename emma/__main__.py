@@ -1,0 +1,3 @@
+from emma.cli.main import main
+
+main()

@@ -1,0 +1,61 @@
+"""How a command runs an operation: in the daemon if one is up, or else in its own process.
+
+The first case imports nothing of the server.
+"""
+
+import json
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from emma.errors import EmmaError, Invalid, SetupError
+from emma.ownership import reach
+
+Exchange = Callable[[bytes], Iterator[bytes]]
+
+
+class Admin:
+    def __init__(self, exchange: Exchange, *, daemon_is_up: bool) -> None:
+        self._exchange = exchange
+        self.daemon_is_up = daemon_is_up
+
+    def call(self, operation: str, /, **arguments: Any) -> Any:
+        *_, last = self._answers(operation, arguments)
+        return last["result"]
+
+    def stream(self, operation: str, /, **arguments: Any) -> Iterator[Any]:
+        return (answer["item"] for answer in self._answers(operation, arguments) if "item" in answer)
+
+    def _answers(self, operation: str, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        try:
+            request = json.dumps([operation, arguments], ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise Invalid("An argument is not valid UTF-8.") from None
+        for line in self._exchange(request + b"\n"):
+            answer = json.loads(line)
+            if "error" in answer:
+                raise EmmaError(answer["error"], code=answer["code"])
+            yield answer
+            if "result" in answer:
+                return
+        raise SetupError("Emma stopped before it answered. Check whether the change was made.")
+
+
+@contextmanager
+def open_admin(folder: Path) -> Iterator[Admin]:
+    with reach(folder) as found:
+        if isinstance(found, socket.socket):
+            with found.makefile("rb") as answers:
+
+                def exchange(request: bytes) -> Iterator[bytes]:
+                    found.sendall(request)
+                    return answers
+
+                yield Admin(exchange, daemon_is_up=True)
+        else:
+            from emma.admin.in_process import in_process
+
+            with in_process(folder) as local:
+                yield Admin(local, daemon_is_up=False)

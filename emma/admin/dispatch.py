@@ -1,0 +1,45 @@
+"""Running an operation from its request, the same way inside the daemon and inside a command."""
+
+import getpass
+import inspect
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from importlib import import_module
+
+import msgspec
+
+from emma.errors import EmmaError
+from emma.identity.authority import Operator
+from emma.services import Services
+
+log = logging.getLogger(__name__)
+
+
+def local_operator() -> Operator:
+    """Whoever can open the data folder's socket or take its lock is the account that Emma runs under."""
+    return Operator(f"operator:{getpass.getuser()}")
+
+
+async def answer(services: Services, request: bytes) -> AsyncGenerator[bytes, None]:
+    """Lines of JSON: any number with an `item`, then one with the `result` or the `error`."""
+    name, arguments = msgspec.json.decode(request)
+    topic, _, verb = name.partition(".")
+    try:
+        running = getattr(import_module(f"emma.admin.{topic}"), verb)(services, local_operator(), **arguments)
+        if inspect.isasyncgen(running):
+            async with aclosing(running):
+                async for item in running:
+                    yield _line(item=item)
+        yield _line(result=await running if inspect.isawaitable(running) else None)
+    except EmmaError as error:
+        yield _line(error=error.message, code=error.code)
+    except OSError as error:
+        yield _line(error=f"{error.strerror}: {error.filename}" if error.filename else str(error), code="os_error")
+    except Exception as error:
+        log.exception("%s failed", name)
+        yield _line(error=f"{name} failed with {type(error).__name__}. The log has the details.", code="fault")
+
+
+def _line(**fields: object) -> bytes:
+    return msgspec.json.encode(fields) + b"\n"

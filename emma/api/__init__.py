@@ -1,0 +1,1 @@
+"""The HTTP API. A route only translates a request in and renders events out."""

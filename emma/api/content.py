@@ -1,0 +1,56 @@
+"""A message's content, as OpenAI's APIs spell it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from emma.upstream.messages import Message, Role
+
+MAX_TEXT_LENGTH = 1_000_000
+MAX_MESSAGES = 10_000
+
+LongText = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+ImageUrl = Annotated[str, Field(pattern=r"^(https?://|data:image/)")]
+
+
+class TextPart(BaseModel):
+    type: Literal["text", "input_text", "output_text"]
+    text: LongText
+
+
+class ImageLocation(BaseModel):
+    url: ImageUrl
+
+
+class ImagePart(BaseModel):
+    type: Literal["image_url", "input_image"]
+    image_url: ImageUrl | ImageLocation
+
+
+Parts = Annotated[list[Annotated[TextPart | ImagePart, Field(discriminator="type")]], Field(max_length=1000)]
+Content = Annotated[LongText | Parts, Field(union_mode="left_to_right")]
+
+
+class Function(BaseModel):
+    """A tool that the client runs itself."""
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+    strict: bool | None = None
+
+
+def message_of(role: Role, content: Content | None, **fields: Any) -> Message:
+    if not isinstance(content, list):
+        return Message(role, content or "", **fields)
+    text = "\n".join(part.text for part in content if isinstance(part, TextPart))
+    locations = (part.image_url for part in content if isinstance(part, ImagePart))
+    return Message(role, text, tuple(url if isinstance(url, str) else url.url for url in locations), **fields)
+
+
+def split_messages(messages: list[Message]) -> tuple[str, list[Message], list[Message]]:
+    """A client's instructions, its history up to the last reply, and what has been said since."""
+    instructions = "\n\n".join(message.text for message in messages if message.role == "system")
+    spoken = [message for message in messages if message.role != "system"]
+    end = max((index + 1 for index, message in enumerate(spoken) if message.role == "assistant"), default=0)
+    return instructions, spoken[:end], spoken[end:]

@@ -1,0 +1,25 @@
+"""`/v1/profile`: the caller's own, and no way to name another's."""
+
+from typing import Any
+
+from pydantic import ConfigDict, create_model
+
+from emma.api.routing import TheHome, private_router
+from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
+
+router = private_router()
+
+_FIELDS: dict[str, Any] = dict.fromkeys(ALLOWED_FIELDS, (str | None, None))
+Profile = create_model("Profile", __config__=ConfigDict(extra="forbid"), **_FIELDS)
+
+
+@router.get("/v1/profile", response_model=Profile)
+async def get_profile(home: TheHome) -> dict[str, str]:
+    return await home.state.read(read_profile)
+
+
+@router.patch("/v1/profile", response_model=Profile)
+async def update_profile(body: Profile, home: TheHome) -> dict[str, str]:
+    """Sets the fields that are given. Null clears one."""
+    changes = body.model_dump(exclude_unset=True)
+    return await home.state.write(lambda tx: change_profile(tx, changes), scrub=True)

@@ -1,0 +1,142 @@
+"""Routes that cannot be reached without a caller, and what they may ask for."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any
+
+import msgspec
+import pydantic_core
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+
+from emma.api.errors import ERROR_RESPONSES
+from emma.api.surface import Surface
+from emma.assistant.turn import Done, Text, Turn, TurnEvents
+from emma.errors import Invalid, Refused, TooLarge
+from emma.homes.home import Home
+from emma.identity.authority import Caller
+from emma.identity.resolver import Stranger
+from emma.services import Services
+
+MAX_BODY_BYTES = 16_000_000
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return msgspec.json.encode(content)
+
+
+class BoundedRequest(Request):
+    """Its body has a limit of size, and its JSON one of nesting (200 levels) and no NaN or lone surrogates."""
+
+    limit = MAX_BODY_BYTES
+
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            size, chunks = int(self.headers.get("content-length", 0)), []
+            if size <= self.limit:
+                size = 0
+                async for chunk in self.stream():
+                    chunks.append(chunk)
+                    if (size := size + len(chunk)) > self.limit:
+                        break
+            if size > self.limit:
+                raise TooLarge(f"The request's body is over the limit of {self.limit:,} bytes.")
+            self._body = b"".join(chunks)
+        return self._body
+
+    async def json(self) -> Any:
+        if not hasattr(self, "_json"):
+            try:
+                self._json = pydantic_core.from_json(await self.body(), allow_inf_nan=False, cache_strings="keys")
+            except ValueError as error:
+                cause = "is nested too deeply" if "recursion" in str(error) else f"is not valid JSON: {error}"
+                raise Invalid(f"The request's body {cause}.", code="invalid_json") from None
+        return self._json
+
+
+class PrivateRoute(APIRoute):
+    """Resolves the caller before a byte of the body is read."""
+
+    admits_strangers = False
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def handle_for_caller(plain: Request) -> Response:
+            request = BoundedRequest(plain.scope, plain.receive)
+            try:
+                request.state.caller = await identify(request)
+            except Stranger as stranger:
+                if not self.admits_strangers:
+                    raise
+                request.state.stranger = stranger
+            if self.body_field and await request.body():
+                await request.json()  # Here, because FastAPI would hide the cause of a failure.
+            return await handle(request)
+
+        return handle_for_caller
+
+
+class ChatRoute(PrivateRoute):
+    """A verified stranger gets as far as `start_turn`, in case their message is an invitation code."""
+
+    admits_strangers = True
+
+
+def private_router(route_class: type[PrivateRoute] = PrivateRoute, **options: Any) -> APIRouter:
+    return APIRouter(route_class=route_class, responses=ERROR_RESPONSES, **options)
+
+
+def services_of(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+def surface_of(request: Request) -> Surface:
+    surface: Surface = request.app.state.surface
+    return surface
+
+
+async def identify(request: Request) -> Caller:
+    resolver, surface = services_of(request).resolver, surface_of(request)
+    try:
+        claim = surface.claim(request)
+    except Refused as refusal:
+        raise resolver.refuse(surface.name, refusal) from None
+    request.state.claim = claim
+    return await resolver.resolve(claim)
+
+
+def start_turn(request: Request, turn: Turn) -> TurnEvents:
+    caller: Caller | None = getattr(request.state, "caller", None)
+    if caller is None:
+        return _join(request, turn.words)
+    return services_of(request).assistant.run(caller, surface_of(request).situate(request, caller, turn))
+
+
+async def _join(request: Request, text: str) -> TurnEvents:
+    if not getattr(request.state, "may_join", True):
+        raise Refused(
+            "Sign-in is off in this Open WebUI, so everyone here is one account. Turn it on to use Emma.",
+            code="shared_account",
+        )
+    welcome = await services_of(request).reception.join(request.state.claim, text, request.state.stranger)
+    yield Text(welcome)
+    yield Done(welcome)
+
+
+def _dependency(read: Callable[[Request], Any]) -> Callable[[Request], Awaitable[Any]]:
+    """FastAPI would send a plain function to a thread."""
+
+    async def dependency(request: Request) -> Any:
+        return read(request)
+
+    return dependency
+
+
+TheServices = Annotated[Services, Depends(_dependency(services_of))]
+TheCaller = Annotated[Caller, Depends(_dependency(lambda request: request.state.caller))]
+TheHome = Annotated[Home, Depends(_dependency(lambda request: services_of(request).homes.of(request.state.caller)))]

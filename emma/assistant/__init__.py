@@ -1,0 +1,1 @@
+"""The one turn pipeline, which every surface calls."""

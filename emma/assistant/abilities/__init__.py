@@ -1,0 +1,1 @@
+"""The commands and tools of each feature."""

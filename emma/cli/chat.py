@@ -1,0 +1,82 @@
+"""`emma chat`: a conversation in the terminal."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emma.admin.client import open_admin
+from emma.cli.common import call
+from emma.cli.serve import add_first_person
+from emma.errors import EmmaError, SetupError
+from emma.paths import TERMINAL_KEY_FILE, data_folder
+
+# A model must not be able to drive the terminal.
+NO_CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n"), ord("\t")})
+
+
+def chat(
+    message: Annotated[list[str] | None, typer.Argument(help="Say this, print the reply and leave.")] = None,
+    key: Annotated[str | None, typer.Option(envvar="EMMA_KEY", help="Your personal key.")] = None,
+) -> None:
+    """Talk to Emma. Piped lines are sent one by one."""
+    key = key or _saved_key(data_folder())
+    if not message and sys.stdin.isatty():
+        _converse(key)
+        return
+    for text in [" ".join(message)] if message else filter(str.strip, sys.stdin):
+        for part in _reply(key, text.strip()):
+            typer.echo(part.get("text", ""), nl=False)
+        typer.echo()
+
+
+def _saved_key(folder: Path) -> str:
+    if not (folder / TERMINAL_KEY_FILE).exists():
+        add_first_person(folder)
+    if not (folder / TERMINAL_KEY_FILE).exists():
+        raise SetupError("Say who you are: make a key with `emma keys add NAME`, and set EMMA_KEY to it.")
+    return (folder / TERMINAL_KEY_FILE).read_text().strip()
+
+
+def _reply(key: str, text: str) -> Iterator[dict[str, str]]:
+    # Opened for each turn, so that an idle chat never keeps the daemon from starting.
+    with open_admin(data_folder()) as admin:
+        for part in admin.stream("terminal.say", key=key, text=text):
+            yield {kind: value.translate(NO_CONTROLS) for kind, value in part.items()}
+
+
+def _converse(key: str) -> None:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.completion import WordCompleter
+    from rich.console import Console
+    from rich.live import Live
+    from rich.markdown import Markdown
+    from rich.spinner import Spinner
+
+    greeting, console = call("terminal.greeting", key=key), Console(markup=False, highlight=False)
+    commands = WordCompleter(list(greeting["commands"]), meta_dict=greeting["commands"], sentence=True)
+    session: PromptSession[str] = PromptSession([("bold ansicyan", "you › ")], completer=commands)
+    console.print(
+        f"Hello, {greeting['name']}. /help lists commands, Ctrl-C stops a reply, Ctrl-D leaves.\n", style="dim"
+    )
+    while True:
+        try:
+            text, reply = session.prompt().strip(), ""
+            if text in ("/quit", "/exit"):
+                return
+            if not text:
+                continue
+            with Live(Spinner("dots"), console=console, refresh_per_second=12) as live:
+                for part in _reply(key, text):
+                    reply += part.get("text", "")
+                    busy = Spinner("dots", part["tool"].replace("_", " ")) if "tool" in part else None
+                    live.update(busy or Markdown(reply, hyperlinks=False))
+        except EmmaError as error:
+            console.print(error.message, style="red")
+        except KeyboardInterrupt:
+            pass
+        except EOFError:
+            return
+        console.print()

@@ -1,0 +1,65 @@
+"""What commands share. Standard output carries only results; everything said to a person goes to standard error."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emma.admin.client import open_admin
+from emma.errors import Invalid
+from emma.paths import data_folder
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def group(help: str) -> typer.Typer:
+    return typer.Typer(help=help, no_args_is_help=True)
+
+
+def call(operation: str, /, **arguments: Any) -> Any:
+    with open_admin(data_folder()) as admin:
+        return admin.call(operation, **arguments)
+
+
+def tell(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def show(rows: Sequence[Mapping[str, Any]], as_json: bool, *columns: str) -> None:
+    if as_json:
+        typer.echo(json.dumps(rows, ensure_ascii=False, indent=2))
+        return
+    if not rows:
+        tell("Nothing yet.")
+        return
+    from rich.cells import cell_len
+
+    # Plain columns rather than a drawn table: they stay quick for thousands of rows, and never cut an id short.
+    lines = [[name.upper() for name in columns], *([_cell(name, row[name]) for name in columns] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        typer.echo(
+            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
+        )
+
+
+def _cell(name: str, value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items() if item is not None]
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    if value is None or value == "":
+        return "-"
+    if name == "at" or name.endswith("_at"):
+        return f"{datetime.fromtimestamp(value):%Y-%m-%d %H:%M}"
+    return "".join(character if character.isprintable() else " " for character in str(value))

@@ -1,0 +1,54 @@
+"""`emma keys`, `emma gateways` and `emma clearance`."""
+
+from typing import Annotated
+
+import typer
+
+from emma.cli.common import AsJson, call, group, show
+
+app = group("Make and revoke keys for the API.")
+gateways = group("Keys for programs that forward other people's messages.")
+clearance = group("How much of a person's own data each surface may show.")
+
+
+@app.command()
+def add(
+    names: list[str], clearance: Annotated[str | None, typer.Option(help="open, private or sensitive.")] = None
+) -> None:
+    """Print a new personal key for each person. It is shown only this once."""
+    typer.echo("\n".join(call("keys.add", names=names, clearance=clearance)))
+
+
+@app.command("list")
+def listing(as_json: AsJson = False) -> None:
+    """List personal and gateway keys by id."""
+    show(call("keys.listing"), as_json, "id", "kind", "name", "channels", "clearance", "created_at")
+
+
+@app.command()
+def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Revoke a personal or gateway key, at once."""
+    call("keys.revoke", key_id=key_id)
+
+
+@gateways.command("add")
+def add_gateway(
+    name: str, channel: Annotated[list[str], typer.Option(help="A channel that it may vouch for. Repeat for more.")]
+) -> None:
+    """Print a new gateway key. It is shown only this once."""
+    typer.echo(call("keys.add_gateway", name=name, channels=channel))
+
+
+@clearance.command("list")
+def list_clearances(as_json: AsJson = False) -> None:
+    """List each channel's clearance."""
+    show(call("keys.clearances"), as_json, "channel", "clearance")
+
+
+@clearance.command("set")
+def set_clearance(
+    target: Annotated[str, typer.Argument(help="A channel, or a key's id.")],
+    level: Annotated[str, typer.Argument(help="open, private or sensitive.")],
+) -> None:
+    """Change a channel's or a key's clearance."""
+    call("keys.set_clearance", target=target, clearance=level)

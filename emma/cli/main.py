@@ -1,0 +1,41 @@
+"""Every command, and the one place where an error becomes a line of text."""
+
+import os
+import sys
+
+import typer
+
+from emma.cli import chat, connect, keys, people, rules, serve
+from emma.cli.common import tell
+from emma.errors import EmmaError
+
+app = typer.Typer(
+    help="One assistant for many people, with nothing shared by accident.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+app.command()(serve.init)
+app.command()(serve.serve)
+app.command()(chat.chat)
+app.command()(rules.audit)
+app.add_typer(connect.app, name="connect")
+app.add_typer(people.app, name="people")
+app.add_typer(keys.app, name="keys")
+app.add_typer(keys.gateways, name="gateways")
+app.add_typer(keys.clearance, name="clearance")
+app.add_typer(rules.app, name="rules")
+
+
+def main() -> None:
+    os.umask(0o077)
+    try:
+        app(prog_name="emma")
+    except EmmaError as error:
+        tell(f"emma: {error.message}")
+        sys.exit(1)
+    except OSError as error:
+        tell(f"emma: {error.strerror}: {error.filename}" if error.filename else f"emma: {error}")
+        sys.exit(1)

@@ -1,0 +1,67 @@
+"""`emma people`."""
+
+from typing import Annotated
+
+import typer
+
+from emma.cli.common import AsJson, call, group, show, tell
+
+app = group("Add, invite and manage people.")
+
+Channel = Annotated[str, typer.Argument(help="telegram, line, email, openwebui or voice.")]
+Subject = Annotated[str, typer.Argument(help="The user id on that channel, or the email address.")]
+
+
+@app.command()
+def add(names: list[str]) -> None:
+    """Add people, each with a home of their own. Prints their ids."""
+    typer.echo("\n".join(call("people.add", names=names)))
+
+
+@app.command("list")
+def listing(as_json: AsJson = False) -> None:
+    """List people and their accounts."""
+    people = call("people.listing")
+    for person in [] if as_json else people:
+        person["bindings"] = [
+            f"{b['channel']}:{b['subject']}" + (f" (at most {b['ceiling']})" if b["ceiling"] else "")
+            for b in person["bindings"]
+        ]
+    show(people, as_json, "id", "name", "role", "status", "bindings")
+
+
+@app.command()
+def invite(name: str, days: Annotated[float, typer.Option(help="How long the code lasts.")] = 7) -> None:
+    """Print a one-time code, which the person sends to Emma from the account that they want to use."""
+    typer.echo(call("people.invite", name=name, days=days))
+    tell(f"Give this to {name} alone. Whoever sends it to Emma in a direct chat within {days:g} days becomes {name}.")
+
+
+@app.command()
+def bind(name: str, channel: Channel, subject: Subject) -> None:
+    """Bind an account to a person, or confirm one that they linked themselves."""
+    call("people.bind", name=name, channel=channel, subject=subject)
+
+
+@app.command()
+def unbind(name: str, channel: Channel, subject: Subject) -> None:
+    """Take an account away from a person, at once."""
+    call("people.unbind", name=name, channel=channel, subject=subject)
+
+
+@app.command()
+def suspend(name: str) -> None:
+    """Refuse a person on every surface, at once. Their data stays."""
+    call("people.suspend", name=name)
+
+
+@app.command()
+def resume(name: str) -> None:
+    """End a suspension."""
+    call("people.resume", name=name)
+
+
+@app.command()
+def role(name: str, role: str) -> None:
+    """Give a person a role, to which tools can be granted."""
+    call("people.set_role", name=name, role=role)

@@ -1,0 +1,53 @@
+"""`emma init` and `emma serve`."""
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from emma.admin.client import open_admin
+from emma.cli.common import tell
+from emma.paths import SETTINGS_FILE, TERMINAL_KEY_FILE, data_folder
+
+if TYPE_CHECKING:
+    from emma.services import Services
+
+NEXT_STEPS = """
+Next, in another terminal:
+  emma chat                  talk to Emma
+  emma people add NAME       add someone, then invite them: emma people invite NAME
+  emma connect --help        Open WebUI, Telegram, LINE or email
+  emma console               manage all of it in a browser
+"""
+
+
+def init() -> None:
+    """Create the data folder and, if nobody is here yet, a first person for you."""
+    add_first_person(data_folder())
+
+
+def add_first_person(folder: Path) -> None:
+    with open_admin(folder) as admin:
+        if admin.call("people.listing"):
+            return
+        name = getpass.getuser()
+        admin.call("people.add", names=[name])
+        (folder / TERMINAL_KEY_FILE).write_text(admin.call("keys.add", names=[name])[0])
+    tell(f"Added you as {name}, with a key for `emma chat`.")
+
+
+def serve() -> None:
+    """Run Emma until stopped."""
+    from emma.daemon.serve import run
+
+    run(data_folder(), _announce)
+
+
+def _announce(services: "Services") -> None:
+    settings = services.settings
+    tell(f"Emma is running. API: http://{settings.host}:{settings.api_port}/v1  Data: {services.folder}")
+    if services.model is None:
+        tell(
+            "No model is set, so Emma only keeps and finds notes. "
+            f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {services.folder / SETTINGS_FILE} and restart."
+        )
+    tell(NEXT_STEPS)

@@ -1,0 +1,1 @@
+"""The one process that serves the ports, the admin socket and the background work."""

@@ -1,0 +1,101 @@
+"""Wiring: the parts of Emma, opened on one data folder by the process that holds its lock."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from emma.assistant.abilities.account import account
+from emma.assistant.abilities.conversation import conversation
+from emma.assistant.abilities.proposals import proposals
+from emma.assistant.assistant import Assistant
+from emma.assistant.commands import Commands
+from emma.audit.refusals import Refusals
+from emma.db import Database
+from emma.db.system import SYSTEM
+from emma.homes.homes import Homes
+from emma.identity.directory import Directory
+from emma.identity.reception import Reception
+from emma.identity.resolver import Resolver
+from emma.knowledge.library import Knowledge
+from emma.rules.system_rules import SystemRules
+from emma.sanitizer import Scanner
+from emma.settings import ModelSettings, Settings, load_settings
+from emma.upstream.model import Model
+
+
+@dataclass(frozen=True)
+class Services:
+    """For the edges alone (routes, pages, admin operations). Everything below them is handed only what it needs."""
+
+    folder: Path
+    settings: Settings
+    system: Database
+    directory: Directory
+    refusals: Refusals
+    resolver: Resolver
+    reception: Reception
+    homes: Homes
+    rules: SystemRules
+    scanner: Scanner
+    model: Model | None
+    knowledge: Knowledge
+    assistant: Assistant
+    # Run by the daemon until it cancels them. A command that runs in process starts none.
+    background: Sequence[Callable[[], Awaitable[None]]]
+
+
+@asynccontextmanager
+async def open_services(folder: Path) -> AsyncIterator[Services]:
+    settings, model_settings = load_settings(folder), ModelSettings.load(folder)
+    scanner = Scanner([str(folder), *settings.secrets(), *model_settings.secrets()])
+    async with AsyncExitStack() as stack:
+        system = Database.ensure(folder / "system.db", SYSTEM)
+        stack.push_async_callback(system.close)
+        refusals = Refusals(system)
+        stack.push_async_callback(refusals.close)
+        homes = Homes(folder)
+        stack.push_async_callback(homes.close)
+        model = Model(model_settings, scanner) if model_settings.url else None
+        if model:
+            stack.push_async_callback(model.close)
+        knowledge = Knowledge(folder, scanner, model)
+        stack.push_async_callback(knowledge.close)
+
+        directory = Directory(system)
+        resolver = Resolver(directory, refusals)
+        reception = Reception(directory, resolver)
+        rules = await SystemRules.load(system)
+
+        abilities = [
+            conversation(homes),
+            account(directory),
+        ]
+        abilities.append(proposals({name: act for ability in abilities for name, act in ability.actions.items()}))
+        assistant = Assistant(
+            resolver=resolver,
+            homes=homes,
+            rules=rules,
+            knowledge=knowledge,
+            scanner=scanner,
+            model=model,
+            abilities=abilities,
+            commands=Commands(command for ability in abilities for command in ability.commands),
+            marker_secret=settings.signing_secret.get_secret_value(),
+        )
+        yield Services(
+            folder=folder,
+            settings=settings,
+            system=system,
+            directory=directory,
+            refusals=refusals,
+            resolver=resolver,
+            reception=reception,
+            homes=homes,
+            rules=rules,
+            scanner=scanner,
+            model=model,
+            knowledge=knowledge,
+            assistant=assistant,
+            background=[],
+        )
