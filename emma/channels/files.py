@@ -14,10 +14,15 @@ from emma.upstream.messages import Attachment, Message
 MAX_IMAGE_BYTES = 5 << 20
 MAX_DOCUMENT_BYTES = 256 << 10
 FETCH_ATTEMPTS = 4
+TEXT_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".log", ".xml", ".yaml", ".yml", ".toml", ".ini", ".ics")
 
 
 def cannot_read(what: str) -> str:
     return f"Sorry, I can't read {what}. I can read text, photos and text files."
+
+
+def is_text_name(name: str) -> bool:
+    return name.lower().endswith(TEXT_SUFFIXES)
 
 
 async def as_said(channel: AnyChannel, incoming: Incoming) -> Message:

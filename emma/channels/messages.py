@@ -1,5 +1,6 @@
 """What comes in from a channel and what goes out through one: plain values, which are stored while they wait."""
 
+import re
 from typing import Self
 
 from msgspec import Struct
@@ -77,3 +78,8 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     def to(cls, caller: Caller, key: str, text: str, route: str = "") -> Self:
         """A message that nothing prompted, such as a reminder."""
         return cls(key, Chat(caller.channel, caller.claim, route=route), text, caller.principal_id, caller.clearance)
+
+
+def calls_emma(words: str) -> bool:
+    """Whether a message in a group opens with Emma's name."""
+    return bool(re.match(r"\s*@?emma(?![a-z0-9_'’])", words, re.IGNORECASE))

@@ -1,0 +1,162 @@
+"""The one way in. A message is on disk before it is acknowledged, is taken once, and is answered in its chat's order.
+
+A message leaves the inbox in the commit that queues its reply. Until then a crash redoes its turn, under the same key.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from emma.channels.lanes import Lanes
+from emma.channels.messages import Chat, Incoming, Outgoing
+from emma.channels.outbox import Outbox, Parcel
+from emma.channels.responder import Responder
+from emma.channels.spool import Cursor, Seen, Spool, Waiting
+from emma.channels.strangers import Strangers
+from emma.channels.withdrawal import drop_from_spool, is_withdrawn, with_author
+from emma.db import Transaction
+from emma.errors import Refused
+from emma.identity.invitations import code_in
+from emma.identity.resolver import Resolver, Stranger
+
+MAX_WAITING_FROM_STRANGER = 100
+CLOSING_GRACE = 2
+
+_decode = msgspec.json.Decoder(Incoming).decode
+
+
+class Arrival(NamedTuple):
+    key: str
+    message: Incoming
+    principal_id: str | None
+
+
+class Intake:
+    def __init__(self, spool: Spool, resolver: Resolver, responder: Responder, outbox: Outbox) -> None:
+        self._spool = spool
+        self._resolver = resolver
+        self._responder = responder
+        self._outbox = outbox
+        self._strangers = Strangers(outbox.channels)
+        self._lanes = Lanes(self._handle)
+        self._resuming = asyncio.Lock()
+        self._resumed = False
+
+    async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
+        """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
+        await self.resume()
+        arrivals: list[Arrival] = []
+        for message in messages:
+            if arrival := await self._screen(message, arrivals):
+                arrivals.append(arrival)
+        if not arrivals and not cursor:
+            return
+
+        def store(tx: Transaction) -> list[Arrival]:
+            if cursor:
+                tx.put(Cursor, name=cursor[0], value=cursor[1])
+            return [arrival for arrival in arrivals if _store(tx, arrival)]
+
+        for arrival in await self._spool.database.write(store):
+            self._enqueue(arrival)
+
+    async def cursor(self, name: str) -> str | None:
+        row = await self._spool.database.read(lambda tx: tx.get(Cursor, name=name))
+        return row["value"] if row else None
+
+    async def turn_away(self, channel: str, refusal: Refused, chat: Chat | None = None) -> None:
+        """Audit a sender whose proof is missing or in doubt. With a chat, also tell them, now and then."""
+        self._resolver.refuse(channel, refusal)
+        if chat:
+            await self._tell(chat, refusal)
+
+    async def resume(self) -> None:
+        """Take up what the last run left, once, and before anything new."""
+        if self._resumed:
+            return
+        async with self._resuming:
+            if not self._resumed:
+                await self._outbox.resume()
+                for row in await self._spool.database.read(lambda tx: tx.find(Waiting)):
+                    self._enqueue(Arrival(row["key"], _decode(row["body"]), row["principal_id"]))
+                self._resumed = True
+
+    async def close(self) -> None:
+        await self._lanes.close(CLOSING_GRACE)
+
+    async def _screen(self, message: Incoming, earlier: list[Arrival]) -> Arrival | None:
+        """Decides whose a message is. What a stranger says is not stored, unless they are in the middle of joining."""
+        chat = message.chat
+        if message.withdraws and not chat.claim.account:
+            message = await self._spool.database.read(lambda tx: with_author(tx, message))
+            if not message.chat.claim.account:
+                return None
+        try:
+            return Arrival(message.key, message, (await self._resolver.resolve(message.chat.claim)).principal_id)
+        except Refused as refusal:
+            ahead = sum(other.message.chat.claim == chat.claim for other in (*self._lanes.items(chat.name), *earlier))
+            joining = isinstance(refusal, Stranger) and (ahead or code_in(message.text))
+            if joining and ahead < MAX_WAITING_FROM_STRANGER:
+                return Arrival(message.key, message, None)
+            if not message.withdraws:
+                await self._tell(chat, refusal)
+            return None
+
+    async def _tell(self, chat: Chat, refusal: Refused) -> None:
+        if note := self._strangers.note(chat, refusal):
+            await self.resume()
+            self._outbox.dispatch(await self._spool.database.write(lambda tx: self._outbox.stage(tx, note)))
+
+    def _enqueue(self, arrival: Arrival) -> None:
+        self._lanes.add(arrival.message.chat.name, arrival)
+
+    async def _handle(self, arrival: Arrival) -> None:
+        key, message, principal_id = arrival
+        if self._may_be_withdrawn(arrival) and not await self._spool.insist(lambda tx: tx.get(Waiting, key=key)):
+            return
+        refused = False
+        try:
+            reply = await self._responder.respond(key, message, principal_id)
+        except Refused as refusal:
+            refused, reply = True, None if message.withdraws else self._strangers.note(message.chat, refusal)
+
+        def finish(tx: Transaction) -> Parcel | None:
+            if refused and principal_id is None:
+                tx.execute("DELETE FROM seen WHERE key = :key", key=key)  # Or strangers could fill the disk.
+            # The row is gone if its sender took it back, or was erased, during the turn.
+            waited = tx.execute("DELETE FROM inbox WHERE key = :key", key=key).rowcount
+            return self._outbox.stage(tx, reply) if reply and waited else None
+
+        # A command may have deleted something, and its receipt promises that every copy is gone.
+        parcel = await self._spool.insist(finish, scrub=_may_delete(message, reply))
+        if parcel:
+            self._outbox.dispatch(parcel)
+        else:
+            self._spool.scrub_soon()
+
+    def _may_be_withdrawn(self, arrival: Arrival) -> bool:
+        message = arrival.message
+        return bool(message.handle) and any(
+            later.message.withdraws == message.handle for later in self._lanes.items(message.chat.name)
+        )
+
+
+def _store(tx: Transaction, arrival: Arrival) -> bool:
+    key, message, principal_id = arrival
+    chat = message.chat
+    author = msgspec.json.encode(chat.claim).decode() if message.handle and chat.is_group and principal_id else None
+    if not tx.insert_new(Seen, key=key, at=time.time(), principal_id=principal_id, note=author):
+        return False
+    if message.withdraws:
+        drop_from_spool(tx, chat, message.withdraws)
+    elif message.handle and is_withdrawn(tx, key):
+        return False
+    tx.insert(Waiting, key=key, channel=chat.channel, principal_id=principal_id, body=msgspec.json.encode(message))
+    return True
+
+
+def _may_delete(message: Incoming, reply: Outgoing | None) -> bool:
+    return bool(message.withdraws) or (message.text.lstrip().startswith("/") and bool(reply and reply.principal_id))

@@ -1,0 +1,133 @@
+"""LINE as a channel: checking its webhook's signature, and sending by reply token or by push."""
+
+import base64
+import hmac
+import logging
+import time
+import uuid
+from collections import deque
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from emma.channels import markdown
+from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
+from emma.channels.line.api import InvalidReplyToken, MessagingApi
+from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
+from emma.channels.line.settings import LineSettings
+from emma.channels.messages import Chat, File, Incoming, Outgoing
+from emma.errors import Invalid, Refused
+from emma.ids import digest
+
+log = logging.getLogger(__name__)
+
+WEBHOOK_PATH = "/line/webhook"
+MAX_TEXT_UNITS = 5000
+MAX_MESSAGES_A_CALL = 5
+MAX_PROPOSALS_WITH_BUTTONS = 6
+REPLY_WINDOW = 50  # LINE allows a minute.
+LOADING_SECONDS = 60
+OWN_MESSAGES_REMEMBERED = 1000
+
+Part = list[dict[str, Any]]
+
+
+class Webhook(Struct):
+    events: list[Raw]
+
+
+class Line(Channel[Part]):
+    name = NAME
+
+    def __init__(self, settings: LineSettings, link_base: str) -> None:
+        assert settings.secret
+        self._secret = settings.secret.get_secret_value().encode()
+        self._link_base = link_base
+        self._api = MessagingApi(settings)
+        self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
+
+    async def listen(self, door: Door) -> None:
+        """Messages come by webhook. This only finds out early whether the token works."""
+        await self._api.call("GET", "info")
+        self.report(None)
+
+    async def receive(self, door: Door, signature: str, body: bytes) -> None:
+        """A webhook request, which can hold several people's events, and after a redelivery in any order."""
+        if not hmac.compare_digest(signature.encode(), base64.b64encode(hmac.digest(self._secret, body, "sha256"))):
+            refusal = Refused("The webhook's signature is missing or wrong.", code="bad_signature")
+            await door.turn_away(NAME, refusal)
+            raise refusal
+        try:
+            events = msgspec.json.decode(body, type=Webhook).events
+        except (ValueError, RecursionError):
+            raise Invalid("The body is not a LINE webhook.") from None
+        messages: list[tuple[int, Incoming]] = []
+        for raw in events:
+            try:
+                event = msgspec.json.decode(raw, type=Event)
+                if message := read_event(event, self._own_messages):
+                    messages.append((event.timestamp, message))
+            except NoSender as refusal:
+                await door.turn_away(NAME, refusal, refusal.tell)
+            except ValueError:
+                log.warning("line: an event is malformed, and was passed over")
+        await door.accept([message for _, message in sorted(messages, key=lambda timed: timed[0])])
+
+    def render(self, message: Outgoing) -> list[Part]:
+        # LINE fetches every link for a preview, and has no switch to stop it.
+        text = markdown.defanged(markdown.plain(message.text), trusted=self._link_base)
+        bubbles: Part = [{"type": "text", "text": piece} for piece, _ in markdown.split(text, [], MAX_TEXT_UNITS)]
+        if bubbles and message.proposals:
+            bubbles[-1]["quickReply"] = _quick_reply(message.proposals[:MAX_PROPOSALS_WITH_BUTTONS])
+        return [bubbles[start : start + MAX_MESSAGES_A_CALL] for start in range(0, len(bubbles), MAX_MESSAGES_A_CALL)]
+
+    async def send(self, attempt: Attempt[Part]) -> None:
+        chat = attempt.message.chat
+        token = msgspec.json.decode(chat.route, type=ReplyToken) if chat.route and attempt.number == 0 else None
+        if token and time.time() - token.received_at < REPLY_WINDOW:
+            sent = await self._reply(token, attempt)
+        else:
+            sent = await self._push(attempt)
+        if chat.is_group:
+            self._own_messages.extend(message["id"] for message in sent.get("sentMessages", ()))
+
+    async def fetch(self, file: File, limit: int) -> bytes:
+        return await self._api.download(file.id, limit)
+
+    async def show_progress(self, chat: Chat, progress: Progress) -> None:
+        wait = 0
+        while not chat.is_group and await progress.continues(wait):
+            loading = {"chatId": chat.address, "loadingSeconds": LOADING_SECONDS}
+            await self._api.call("POST", "chat/loading/start", loading)
+            wait = LOADING_SECONDS
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def _reply(self, token: ReplyToken, attempt: Attempt[Part]) -> dict[str, Any]:
+        try:
+            return await self._api.call("POST", "message/reply", {"replyToken": token.token, "messages": attempt.part})
+        except InvalidReplyToken:
+            # A token too young to have expired was used up, and only by the attempt whose answer was lost.
+            if attempt.unsure and time.time() - token.said_at < REPLY_WINDOW:
+                return {}
+            raise TryAgain("The reply token has expired", after=0, route="") from None
+
+    async def _push(self, attempt: Attempt[Part]) -> dict[str, Any]:
+        message = attempt.message
+        if message.principal_id is None:
+            raise Rejected("The push quota is not spent on strangers")
+        retry_key = uuid.UUID(digest(message.key, str(attempt.number))[:32], version=4)
+        body = {"to": message.chat.address, "messages": attempt.part}
+        return await self._api.call("POST", "message/push", body, str(retry_key))
+
+
+def _quick_reply(proposals: tuple[str, ...]) -> dict[str, Any]:
+    """Each button sends the command as the presser's own message."""
+
+    def button(label: str, proposal: str) -> dict[str, Any]:
+        shown = f"{label} {proposal}"[:20] if len(proposals) > 1 else label
+        return {"type": "action", "action": {"type": "message", "label": shown, "text": f"/{label.lower()} {proposal}"}}
+
+    return {"items": [button(label, proposal) for proposal in proposals for label in ("Confirm", "Reject")]}

@@ -1,0 +1,102 @@
+"""From a message to its reply: admit the sender, run the turn, and show that it is under way."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+
+from emma.assistant.assistant import Assistant
+from emma.assistant.turn import Done, Text, Turn
+from emma.channels.channel import AnyChannel, ChannelError, Progress
+from emma.channels.files import as_said
+from emma.channels.lanes import log_fault
+from emma.channels.messages import Chat, Incoming, Outgoing
+from emma.channels.withdrawal import drop_from_conversation
+from emma.conversations.threads import Place
+from emma.errors import EmmaError, Refused
+from emma.identity.authority import Caller
+from emma.identity.reception import Reception
+
+log = logging.getLogger(__name__)
+
+PROGRESS_DELAY = 0.3  # A reply that is ready by then needs no typing sign, and saves the call.
+PROGRESS_GRACE = 2
+FAULT = "Sorry, something went wrong on my side. Please send that again."
+CUT_SHORT = "\n\n(The reply was cut short at the model's length limit.)"
+
+
+@dataclass(frozen=True)
+class Responder:
+    reception: Reception
+    assistant: Assistant
+    channels: Mapping[str, AnyChannel]
+
+    async def respond(self, key: str, message: Incoming, principal_id: str | None) -> Outgoing | None:
+        """`principal_id` is whose the account was when the message arrived. Raises `Refused`."""
+        chat = message.chat
+        try:
+            if principal_id:
+                admitted: Caller | str = await self.assistant.resolver.resolve_again(chat.claim, principal_id)
+            else:
+                admitted = await self.reception.admit(chat.claim, message.text)
+            if isinstance(admitted, str):
+                return Outgoing(key, chat, admitted, None)
+            principal_id = admitted.principal_id
+            if message.withdraws:
+                await self._withdraw(admitted, chat, message.withdraws)
+                return None
+            done = Done(message.answer) if message.answer else await self._converse(admitted, key, message)
+        except Refused:
+            raise
+        except EmmaError as error:
+            log.log(logging.WARNING if error.status >= 500 else logging.DEBUG, "A turn failed: %s", error.code)
+            return Outgoing(key, chat, error.message, principal_id)
+        except Exception as error:
+            log_fault("A turn failed", error)
+            return Outgoing(key, chat, FAULT, principal_id)
+        text = done.text + CUT_SHORT if done.cut_short else done.text
+        return Outgoing(key, chat, text, principal_id, admitted.clearance, tuple(item.id for item in done.proposals))
+
+    async def _converse(self, caller: Caller, key: str, message: Incoming) -> Done:
+        chat = message.chat
+        channel = self.channels.get(chat.channel)
+        if channel is None:
+            raise EmmaError("This channel was switched off before I could answer. Please send that again.")
+        async with self._showing_progress(channel, chat, caller) as progress:
+            said = [await as_said(channel, message)]
+            turn = Turn(said, place=Place(chat=chat.name), stream=channel.streams(chat), key=key)
+            async with aclosing(self.assistant.run(caller, turn)) as events:
+                async for event in events:
+                    if isinstance(event, Text):
+                        progress.pieces.append(event.delta)
+        assert isinstance(event, Done)
+        return event
+
+    async def _withdraw(self, caller: Caller, chat: Chat, handle: str) -> None:
+        if store := await self.assistant.homes.transcripts_of(caller):
+            await store.write(lambda tx: drop_from_conversation(tx, chat, handle), scrub=True)
+
+    @asynccontextmanager
+    async def _showing_progress(self, channel: AnyChannel, chat: Chat, caller: Caller) -> AsyncIterator[Progress]:
+        progress = Progress(lambda: self.assistant.resolver.confirm(caller))
+        showing: list[asyncio.Task[None]] = []
+        timer = asyncio.get_running_loop().call_later(
+            PROGRESS_DELAY, lambda: showing.append(asyncio.create_task(_show(channel, chat, progress)))
+        )
+        try:
+            yield progress
+        finally:
+            timer.cancel()
+            progress.finished.set()
+            for task in showing:
+                # A draft that is still on its way would otherwise appear after the reply, and linger.
+                await asyncio.wait([task], timeout=PROGRESS_GRACE)
+                task.cancel()
+
+
+async def _show(channel: AnyChannel, chat: Chat, progress: Progress) -> None:
+    try:
+        await channel.show_progress(chat, progress)
+    except (ChannelError, EmmaError) as error:
+        log.debug("%s: progress is no longer shown: %s", channel.name, error)

@@ -1,0 +1,1 @@
+"""The Telegram Bot API, by long polling or by webhook."""

@@ -1,0 +1,153 @@
+"""Telegram as a channel: setting the bot up, and sending."""
+
+import hmac
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from emma.channels import markdown
+from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
+from emma.channels.messages import Chat, File, Outgoing
+from emma.channels.telegram.api import BadRequest, BotApi
+from emma.channels.telegram.receiver import Receiver
+from emma.channels.telegram.settings import TelegramSettings
+from emma.channels.telegram.updates import KINDS, NAME
+from emma.errors import Invalid, Refused
+from emma.ids import new_id
+
+WEBHOOK_PATH = "/telegram/webhook"
+MAX_TEXT_UNITS = 4096
+MAX_ENTITIES = 100
+DRAFT_INTERVAL = 1
+DRAFT_LASTS = 25
+TYPING_LASTS = 4
+NO_PREVIEW = {"is_disabled": True}  # Telegram's servers would fetch the link.
+
+
+class Part(NamedTuple):
+    text: str
+    entities: list[dict[str, Any]]
+    buttons: dict[str, Any] | None
+
+
+class Telegram(Channel[Part]):
+    name = NAME
+
+    def __init__(self, settings: TelegramSettings, public_url: str | None, menu: Sequence[tuple[str, str]]) -> None:
+        assert settings.token
+        self._secret = settings.webhook_secret and settings.webhook_secret.get_secret_value()
+        self._public_url = public_url
+        self._menu = [{"command": name, "description": description[:256]} for name, description in menu]
+        self._api = BotApi(settings)
+        self._receiver = Receiver(self._api, settings.token.get_secret_value().partition(":")[0])
+
+    async def listen(self, door: Door) -> None:
+        await self._receiver.bot()
+        with suppress(Rejected):
+            await self._api.call("setMyCommands", commands=self._menu)
+        if self._secret:
+            return await self._set_webhook()
+        # The first poll does not wait, so that a fault that has ended stops being reported at once.
+        offset = await self._receiver.poll(door, None, seconds=0)
+        self.report(None)
+        while True:
+            offset = await self._receiver.poll(door, offset)
+
+    async def receive(self, door: Door, secret: str, body: bytes) -> None:
+        """A webhook request. Its body is unsigned, so the secret in its header is all the proof there is."""
+        if not self._secret or not hmac.compare_digest(secret.encode(), self._secret.encode()):
+            refusal = Refused("The webhook's secret is missing or wrong.", code="bad_webhook_secret")
+            await door.turn_away(NAME, refusal)
+            raise refusal
+        try:
+            await self._receiver.receive(door, [body])
+        except (ValueError, RecursionError):
+            raise Invalid("The body is not a Telegram update.") from None
+
+    def render(self, message: Outgoing) -> list[Part]:
+        pieces = _fitted(*markdown.styled(message.text), MAX_TEXT_UNITS)
+        parts = [Part(text, [entity.to_dict() for entity in entities], None) for text, entities in pieces]
+        if parts and message.proposals:
+            parts[-1] = parts[-1]._replace(buttons=_keyboard(message.proposals))
+        return parts
+
+    async def send(self, attempt: Attempt[Part]) -> None:
+        chat, part = attempt.message.chat, attempt.part
+        fields = {"text": part.text, "link_preview_options": NO_PREVIEW, "reply_markup": part.buttons}
+        if chat.route and attempt.number == 0:
+            fields["reply_parameters"] = {"message_id": int(chat.route), "allow_sending_without_reply": True}
+        try:
+            await self._api.call("sendMessage", **self._where(chat), **fields, entities=part.entities or None)
+        except BadRequest as error:
+            if error.moved_to and self._receiver.moved.get(chat.address) != str(error.moved_to):
+                self._receiver.moved[chat.address] = str(error.moved_to)
+                raise TryAgain("The group has a new id", after=0, route="") from None
+            if not part.entities:
+                raise
+            # Without its entity a link would lose its address.
+            await self._api.call("sendMessage", **self._where(chat), **{**fields, "text": _with_addresses(part)})
+
+    async def fetch(self, file: File, limit: int) -> bytes:
+        return await self._api.download(file.id, limit)
+
+    def streams(self, chat: Chat) -> bool:
+        return not chat.is_group  # Drafts exist only in private chats.
+
+    async def show_progress(self, chat: Chat, progress: Progress) -> None:
+        draft_id, shown, fades_at, wait = 1 + int(new_id(7), 16), 0, 0.0, 0.0
+        while await progress.continues(wait):
+            written = len(progress.pieces) if self.streams(chat) else 0
+            if written and (written > shown or time.time() > fades_at):
+                shown, fades_at = written, time.time() + DRAFT_LASTS
+                draft = _draft("".join(progress.pieces))
+                await self._api.call("sendMessageDraft", **self._where(chat), draft_id=draft_id, text=draft)
+            elif time.time() > fades_at:
+                fades_at = time.time() + TYPING_LASTS
+                await self._api.call("sendChatAction", **self._where(chat), action="typing")
+            wait = DRAFT_INTERVAL if shown else DRAFT_INTERVAL / 4
+
+    async def close(self) -> None:
+        await self._receiver.close()
+        await self._api.close()
+
+    async def _set_webhook(self) -> None:
+        """Without a public URL, whoever runs the proxy in front has set the webhook."""
+        if self._public_url:
+            url = self._public_url + WEBHOOK_PATH
+            try:
+                await self._api.call("setWebhook", url=url, secret_token=self._secret, allowed_updates=KINDS)
+            except BadRequest:
+                raise TryAgain("Telegram refuses EMMA_PUBLIC_URL: it needs HTTPS on port 443, 80, 88 or 8443") from None
+        self.report(None)
+
+    def _where(self, chat: Chat) -> dict[str, Any]:
+        chat_id = int(self._receiver.moved.get(chat.address, chat.address))
+        return {"chat_id": chat_id, "message_thread_id": int(chat.thread) if chat.thread else None}
+
+
+def _fitted(text: str, entities: list[Any], limit: int) -> list[markdown.Styled]:
+    """Telegram drops the entities past its limit without a word, so a piece that has too many is split again."""
+    pieces: list[markdown.Styled] = []
+    for piece in markdown.split(text, entities, limit):
+        pieces += _fitted(*piece, limit // 2) if len(piece[1]) > MAX_ENTITIES and limit > MAX_ENTITIES else [piece]
+    return pieces
+
+
+def _keyboard(proposals: Sequence[str]) -> dict[str, Any]:
+    def button(label: str, proposal: str) -> dict[str, str]:
+        text = f"{label} {proposal}" if len(proposals) > 1 else label
+        return {"text": text, "callback_data": f"{label.lower()}:{proposal}"}
+
+    return {"inline_keyboard": [[button("Confirm", item), button("Reject", item)] for item in proposals]}
+
+
+def _with_addresses(part: Part) -> str:
+    text = "\n".join([part.text, *(entity["url"] for entity in part.entities if "url" in entity)])
+    return text if len(text) <= MAX_TEXT_UNITS else part.text
+
+
+def _draft(so_far: str) -> str:
+    """The end of the text so far. A draft cannot turn previews off, so it carries no link."""
+    text = markdown.styled(so_far[-2 * MAX_TEXT_UNITS :])[0]
+    return markdown.defanged(text)[-MAX_TEXT_UNITS:].strip() or "…"

@@ -1,0 +1,217 @@
+"""Telegram's updates, and what Emma makes of each. Only `from.id` says who is speaking."""
+
+import re
+from typing import Any
+
+from msgspec import Struct, field
+
+from emma.channels import messages
+from emma.channels.files import cannot_read, is_text_name
+from emma.channels.messages import File, Incoming
+from emma.errors import Invalid, Refused
+from emma.identity.accounts import Account
+from emma.identity.authority import Claim
+from emma.upstream.messages import Attachment
+
+NAME = "telegram"
+KINDS = ("message", "callback_query", "my_chat_member")
+
+BUTTON = re.compile(r"(confirm|reject):(\w{1,48})", re.ASCII)
+COMMAND = re.compile(r"\s*/\w+(?:@(\w+))?")
+IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif")
+UNREADABLE = {
+    "sticker": "stickers",
+    "voice": "voice notes",
+    "audio": "audio",
+    "animation": "animations",
+    "video": "videos",
+    "video_note": "videos",
+    "contact": "contact cards",
+    "location": "locations",
+    "poll": "polls",
+    "dice": "dice",
+    "game": "games",
+    "story": "stories",
+    "checklist": "checklists",
+    "paid_media": "paid media",
+    "rich_message": "rich messages",
+}
+STAND_IN = "I can't tell who sent that. Please write as yourself, not anonymously or as a channel."
+
+
+class User(Struct):
+    id: int
+    is_bot: bool = False
+    username: str = ""
+
+
+class Chat(Struct):
+    id: int
+    type: str
+    is_direct_messages: bool = False
+
+
+class Document(Struct):
+    file_id: str
+    file_name: str = "document"
+    mime_type: str = ""
+
+
+class Quote(Struct):
+    text: str
+
+
+class Keyboard(Struct):
+    inline_keyboard: list[Any]
+
+
+class Message(Struct):
+    chat: Chat
+    message_id: int = 0
+    sender: User | None = field(name="from", default=None)
+    text: str = ""
+    caption: str = ""
+    photo: list[Document] = []
+    document: Document | None = None
+    is_topic_message: bool = False
+    message_thread_id: int | None = None
+    reply_to_message: "Message | None" = None
+    quote: Quote | None = None
+    reply_markup: Keyboard | None = None
+    is_from_offline: bool = False
+    migrate_to_chat_id: int | None = None
+    migrate_from_chat_id: int | None = None
+    # Of the rest, only their presence matters.
+    forum_topic_created: Any = None
+    forward_origin: Any = None
+    via_bot: Any = None
+    sender_chat: Any = None
+    is_automatic_forward: Any = None
+    business_connection_id: Any = None
+    sender_business_bot: Any = None
+    guest_query_id: Any = None
+    guest_bot_caller_user: Any = None
+    guest_bot_caller_chat: Any = None
+
+    @property
+    def offers_one_choice(self) -> bool:
+        return self.reply_markup is not None and len(self.reply_markup.inline_keyboard) == 1
+
+    @property
+    def is_in_our_chat(self) -> bool:
+        """A business or guest chat is someone else's, and its id may equal that of one of ours."""
+        foreign = (
+            self.business_connection_id,
+            self.sender_business_bot,
+            self.guest_query_id,
+            self.guest_bot_caller_user,
+            self.guest_bot_caller_chat,
+        )
+        ordinary = self.chat.type in ("private", "group", "supergroup") and not self.chat.is_direct_messages
+        return ordinary and all(sign is None for sign in foreign)
+
+
+class Press(Struct):
+    id: str
+    sender: User = field(name="from")
+    message: Message | None = None
+    data: str = ""
+
+
+class Update(Struct):
+    update_id: int
+    message: Message | None = None
+    callback_query: Press | None = None
+
+
+class NotAPerson(Refused):
+    code = "stand_in_sender"
+
+    def __init__(self, tell: messages.Chat | None = None) -> None:
+        super().__init__(STAND_IN)
+        self.tell = tell
+
+
+def read_message(update_id: str, message: Message, kinds: set[str], bot: User, group: str | None) -> Incoming | None:
+    """`kinds` names all of the message's fields. Gives None for what is not meant for Emma; raises `NotAPerson`."""
+    words = message.text or message.caption
+    unreadable = next((what for kind, what in UNREADABLE.items() if kind in kinds), None)
+    if not (words or unreadable or message.photo or message.document) or not _is_for(bot, message, words, group):
+        return None
+    if message.is_automatic_forward or not message.is_in_our_chat:
+        raise NotAPerson
+    if message.sender_chat is not None:
+        raise NotAPerson(_chat(message, Claim(group=group)) if group else None)
+    chat = _chat(message, _claim(message.sender, message, group))
+    files = _files(message)
+    if unreadable or files is None:
+        return Incoming(update_id, chat, answer=cannot_read(unreadable or "that kind of file"))
+    if bot.username:
+        words = re.sub(rf"^\s*@{re.escape(bot.username)}\b[\s,:]*(?=\S)", "", words, flags=re.IGNORECASE)
+    attachments = [Attachment("quoted message", quoted)] if (quoted := _quoted(message)) else []
+    if words and (message.forward_origin is not None or message.via_bot is not None):
+        attachments.append(Attachment("forwarded message", words))
+        words = ""
+    if message.is_from_offline and re.match(r"\s*/(confirm|link)\b", words, re.IGNORECASE):
+        return Incoming(update_id, chat, answer="A scheduled or automatic message cannot approve anything.")
+    return Incoming(update_id, chat, words, tuple(attachments), files=files)
+
+
+def read_press(update_id: str, press: Press, group: str | None) -> Incoming | None:
+    """A press is the presser's own command, so it finds no proposal but theirs, whatever the data says."""
+    button = BUTTON.fullmatch(press.data)
+    if not button or not press.message:
+        return None
+    if not press.message.is_in_our_chat:
+        raise NotAPerson
+    chat = _chat(press.message, _claim(press.sender, press.message, group))
+    return Incoming(update_id, chat, f"/{button[1]} {button[2]}")
+
+
+def _is_for(bot: User, message: Message, words: str, group: str | None) -> bool:
+    """As a group's admin, or with privacy mode off, the bot is sent everything that people say to each other."""
+    if group is None:
+        return True
+    if command := COMMAND.match(words):
+        return command[1] is None or command[1].lower() == bot.username.lower()
+    answered = message.reply_to_message
+    # In a topic, every message counts as a reply to the one that opened it.
+    if answered and answered.sender and answered.sender.id == bot.id and answered.forum_topic_created is None:
+        return True
+    return messages.calls_emma(words) or bool(re.search(rf"@{re.escape(bot.username)}(?![a-z0-9_])", words, re.I))
+
+
+def _claim(sender: User | None, message: Message, group: str | None) -> Claim:
+    if sender is None or sender.is_bot or (group is None and message.chat.id != sender.id):
+        raise NotAPerson
+    try:
+        return Claim(Account.parse(NAME, str(sender.id)), group=group)
+    except Invalid:
+        raise NotAPerson from None
+
+
+def _chat(message: Message, claim: Claim) -> messages.Chat:
+    # A plain chain of replies has a thread id too.
+    topic = message.message_thread_id if message.is_topic_message else None
+    # In a group, a reply points at its question.
+    question = str(message.message_id) if claim.group else ""
+    return messages.Chat(NAME, claim, str(topic or ""), question)
+
+
+def _quoted(message: Message) -> str:
+    if message.quote:
+        return message.quote.text
+    return message.reply_to_message.text or message.reply_to_message.caption if message.reply_to_message else ""
+
+
+def _files(message: Message) -> tuple[File, ...] | None:
+    """None for a document that Emma cannot read."""
+    if message.photo:
+        return (File(message.photo[-1].file_id, "photo", "image/jpeg"),)  # Sizes come smallest first.
+    if not (document := message.document):
+        return ()
+    if document.mime_type in IMAGE_TYPES:
+        return (File(document.file_id, document.file_name, document.mime_type),)
+    if document.mime_type.startswith("text/") or is_text_name(document.file_name):
+        return (File(document.file_id, document.file_name),)
+    return None
