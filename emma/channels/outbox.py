@@ -78,6 +78,19 @@ class Outbox:
         state: State | None = await self._spool.database.read(read)
         return state
 
+    async def retry(self, key: str) -> None:
+        """Make a held or failed message pending again."""
+
+        def revive(tx: Transaction) -> Row | None:
+            stopped = (row := tx.get(Delivery, key=key)) and row["state"] != "pending"
+            fresh = {"state": "pending", "reason": None, "failures": 0, "not_before": 0, "queued_at": time.time()}
+            return tx.get(Delivery, key=key) if stopped and tx.update(Delivery, {"key": key}, **fresh) else None
+
+        async with self._resuming:
+            # With the daemon down nothing is sent, and the next start takes it up.
+            if (row := await self._spool.database.write(revive)) and self._resumed:
+                self.dispatch(Parcel.of(row))
+
     def stage(self, tx: Transaction, message: Outgoing) -> Parcel:
         """Queue a message as part of a larger transaction. Once that has committed, `dispatch` the result."""
         now = time.time()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from emma.assistant.ability import Command
 from emma.channels import markdown
 from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
 from emma.channels.messages import Chat, File, Outgoing
@@ -17,6 +18,7 @@ from emma.errors import Invalid, Refused
 from emma.ids import new_id
 
 WEBHOOK_PATH = "/telegram/webhook"
+BOT_NAME = "telegram bot"  # The cursor that holds it, for invitation links
 MAX_TEXT_UNITS = 4096
 MAX_ENTITIES = 100
 DRAFT_INTERVAL = 1
@@ -34,16 +36,16 @@ class Part(NamedTuple):
 class Telegram(Channel[Part]):
     name = NAME
 
-    def __init__(self, settings: TelegramSettings, public_url: str | None, menu: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, settings: TelegramSettings, public_url: str | None, commands: Sequence[Command]) -> None:
         assert settings.token
         self._secret = settings.webhook_secret and settings.webhook_secret.get_secret_value()
         self._public_url = public_url
-        self._menu = [{"command": name, "description": description[:256]} for name, description in menu]
+        self._menu = [{"command": command.name, "description": command.description} for command in commands]
         self._api = BotApi(settings)
         self._receiver = Receiver(self._api, settings.token.get_secret_value().partition(":")[0])
 
     async def listen(self, door: Door) -> None:
-        await self._receiver.bot()
+        await door.accept([], (BOT_NAME, (await self._receiver.bot()).username))
         with suppress(Rejected):
             await self._api.call("setMyCommands", commands=self._menu)
         if self._secret:

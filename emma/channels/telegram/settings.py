@@ -12,7 +12,6 @@ class TelegramSettings(Section):
     token: SecretStr | None = None
     api_url: Url = "https://api.telegram.org"
     webhook_secret: SecretStr | None = None  # Unset means polling
-    username: str | None = None  # The bot's, for invitation links
 
     @field_validator("token")
     @classmethod
@@ -27,7 +26,3 @@ class TelegramSettings(Section):
         if secret and not re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret.get_secret_value()):
             raise ValueError("Telegram takes 1 to 256 letters, digits, _ and -")
         return secret
-
-    def invitation_link(self, code: str) -> str | None:
-        """Opening it sends the bot `/start` with the code."""
-        return f"https://t.me/{self.username}?start={code}" if self.token and self.username else None

@@ -1,0 +1,41 @@
+"""Where Telegram and LINE post. Each answers as soon as its messages are on disk, and before any turn is run."""
+
+from fastapi import APIRouter, Request, Response
+
+from emma.api.routing import BoundedRequest, services_of
+from emma.channels.channel import ChannelError
+from emma.channels.line import channel as line
+from emma.channels.telegram import channel as telegram
+from emma.errors import NotFound, SetupError
+
+router = APIRouter()
+
+
+class WebhookRequest(BoundedRequest):
+    limit = 4_000_000
+
+
+async def telegram_webhook(request: Request) -> Response:
+    return await _receive(request, telegram.Telegram, "x-telegram-bot-api-secret-token")
+
+
+async def line_webhook(request: Request) -> Response:
+    return await _receive(request, line.Line, "x-line-signature")
+
+
+async def _receive(request: Request, kind: type[telegram.Telegram | line.Line], proof_header: str) -> Response:
+    switchboard = services_of(request).switchboard
+    channel = switchboard.channels.get(kind.name)
+    if not isinstance(channel, telegram.Telegram | line.Line):
+        raise NotFound("This channel is not set up.")
+    body = await WebhookRequest(request.scope, request.receive).body()
+    try:
+        await channel.receive(switchboard.intake, request.headers.get(proof_header, ""), body)
+    except ChannelError as error:
+        raise SetupError(str(error), code="channel_unavailable") from None
+    return Response(b"{}", media_type="application/json")
+
+
+# Plain routes, since they need none of FastAPI's parsing and are on every turn's path.
+router.add_route(telegram.WEBHOOK_PATH, telegram_webhook, methods=["POST"])
+router.add_route(line.WEBHOOK_PATH, line_webhook, methods=["POST"])

@@ -1,0 +1,14 @@
+"""What `emma connect telegram` asks Telegram."""
+
+from emma.channels.telegram.api import BotApi
+from emma.channels.telegram.settings import TelegramSettings
+from emma.channels.telegram.updates import User
+
+
+async def identify_bot(settings: TelegramSettings) -> str:
+    """The bot's username."""
+    api = BotApi(settings)
+    try:
+        return (await api.get(User, "getMe")).username
+    finally:
+        await api.close()
