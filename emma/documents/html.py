@@ -1,0 +1,68 @@
+"""What a reader of an HTML page would see."""
+
+import re
+from collections.abc import Mapping
+
+from emma.errors import Invalid
+
+MAX_DEPTH = 1000
+
+UNSEEN = {"head", "script", "style", "template", "noscript", "svg", "iframe"}
+HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+PARAGRAPHS = {"p", "blockquote", "pre", "table", "ul", "ol", "dl", "hr", "section", "article", "header", "footer"}
+HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
+LINES = {"div", "tr", "li", "dt", "dd", "address", "caption", "figcaption", "summary", "nav", "aside", "main", "form"}
+BREAKS = dict.fromkeys(LINES, 1) | dict.fromkeys([*PARAGRAPHS, *HEADINGS], 2)
+MARKS = HEADINGS | {"li": "- "}
+SPACES = re.compile(r"\s+")
+
+
+def html_to_text(html: str) -> str:
+    """Raises `Invalid` when the markup is nested too deeply."""
+    from lxml import etree  # type: ignore[import-untyped]
+
+    # No tree is built, so the nesting is refused as it is read, before it has cost anything.
+    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True)
+    return str(etree.fromstring(html.encode(errors="replace") + b" ", parser))
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._open: list[tuple[bool, bool, str]] = [(False, False, "")]  # Unseen, preformatted, a link's address
+        # What goes before the next text, if any comes.
+        self._breaks, self._gap, self._mark = 0, "", ""
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) > MAX_DEPTH:
+            raise Invalid(f"The HTML is nested more than {MAX_DEPTH} levels deep.")
+        unseen, preformatted, _ = self._open[-1]
+        unseen = unseen or tag in UNSEEN or "hidden" in attributes
+        unseen = unseen or bool(HIDING_STYLE.search(attributes.get("style", "")))
+        self._open.append((unseen, preformatted or tag == "pre", attributes.get("href", "") if tag == "a" else ""))
+        if not unseen:
+            self._breaks = min(self._breaks + 1, 2) if tag == "br" else max(self._breaks, BREAKS.get(tag, 0))
+            self._mark = MARKS.get(tag, self._mark)
+            self._gap = " | " if tag in ("td", "th") else self._gap
+
+    def end(self, tag: str) -> None:
+        link = self._open[-1][2]
+        if link.startswith(("http://", "https://")) and self._pieces and not self._pieces[-1].endswith(link):
+            self.data(f" ({link})")
+        if not self._open.pop()[0]:
+            self._breaks = max(self._breaks, BREAKS.get(tag, 0))
+            self._mark = "" if tag in MARKS else self._mark
+
+    def data(self, text: str) -> None:
+        unseen, preformatted, _ = self._open[-1]
+        if unseen:
+            return
+        words = text if preformatted else SPACES.sub(" ", text).strip()
+        if words != text and text[0].isspace():
+            self._gap = self._gap or " "
+        if words:
+            self._pieces.append(("\n" * self._breaks or self._gap) + self._mark + words)
+            self._breaks, self._gap, self._mark = 0, " " if not preformatted and text[-1].isspace() else "", ""
+
+    def close(self) -> str:
+        return "".join(self._pieces).removeprefix(" | ").strip()
