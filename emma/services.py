@@ -10,6 +10,7 @@ from emma.assistant.abilities.conversation import conversation
 from emma.assistant.abilities.proposals import proposals
 from emma.assistant.assistant import Assistant
 from emma.assistant.commands import Commands
+from emma.assistant.runs import Runs
 from emma.audit.refusals import Refusals
 from emma.db import Database
 from emma.db.system import SYSTEM
@@ -41,6 +42,7 @@ class Services:
     model: Model | None
     knowledge: Knowledge
     assistant: Assistant
+    runs: Runs
     # Run by the daemon until it cancels them. A command that runs in process starts none.
     background: Sequence[Callable[[], Awaitable[None]]]
 
@@ -83,6 +85,8 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             commands=Commands(command for ability in abilities for command in ability.commands),
             marker_secret=settings.signing_secret.get_secret_value(),
         )
+        runs = Runs(assistant, homes)
+        stack.push_async_callback(runs.close)
         yield Services(
             folder=folder,
             settings=settings,
@@ -97,5 +101,6 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             model=model,
             knowledge=knowledge,
             assistant=assistant,
+            runs=runs,
             background=[],
         )

@@ -1,10 +1,14 @@
 """What each port serves. No admin operation has a route on the API, Open WebUI or public port."""
 
+from functools import cache, partial
+from typing import Any
+
 from fastapi import APIRouter, FastAPI
 
 from emma import __version__
-from emma.api import chat, health, models, profile
+from emma.api import capabilities, chat, health, models, profile, responses, runs, session_chat, sessions
 from emma.api.errors import translate_errors
+from emma.api.idempotency import Replies
 from emma.api.keyed import KeyedSurface
 from emma.api.openwebui import OpenWebUISurface
 from emma.services import Services
@@ -13,16 +17,23 @@ from emma.services import Services
 def api_app(services: Services) -> FastAPI:
     routers = [
         chat.router,
+        responses.router,
+        responses.stored_router,
+        sessions.router,
+        session_chat.router,
+        runs.router,
         models.router,
+        capabilities.router,
         profile.router,
     ]
     app = new_app(services, routers, openapi_url="/openapi.json")
     app.state.surface = KeyedSurface()
+    app.openapi = cache(partial(_document, app))  # type: ignore[method-assign]
     return app
 
 
 def openwebui_app(services: Services) -> FastAPI:
-    app = new_app(services, [chat.router, models.openwebui_router])
+    app = new_app(services, [chat.router, responses.router, responses.stored_router, models.openwebui_router])
     app.state.surface = OpenWebUISurface(services.settings)
     return app
 
@@ -31,7 +42,18 @@ def new_app(services: Services, routers: list[APIRouter], openapi_url: str | Non
     # The interactive docs are off because they load their scripts from elsewhere.
     app = FastAPI(title="Emma", version=__version__, openapi_url=openapi_url, docs_url=None, redoc_url=None)
     app.state.services = services
+    app.state.replies = Replies()
     for router in (*routers, health.router):
         app.include_router(router)
     translate_errors(app)
     return app
+
+
+def _document(app: FastAPI) -> dict[str, Any]:
+    """FastAPI cannot see that a key is needed, since the check comes before its dependencies."""
+    document = FastAPI.openapi(app)
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            operation["security"] = [{"key": []}] if "4XX" in operation["responses"] else []
+    return document

@@ -10,8 +10,9 @@ from fastapi import Request, Response
 from emma.api.chat_request import ChatRequest
 from emma.api.errors import error_body
 from emma.api.models import MODEL_NAME
-from emma.api.routing import ChatRoute, Json, private_router, start_turn, surface_of
-from emma.api.streaming import EventStream, sse, while_connected
+from emma.api.routing import ChatRoute, Json, private_router, situated, start_turn, surface_of
+from emma.api.shapes import ChatCompletion, whole_or_streamed
+from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
 from emma.api.surface import Surface
 from emma.assistant.turn import Done, Started, Text, ToolFinished, ToolStarted, TurnEvents, whole
 from emma.errors import EmmaError
@@ -19,15 +20,14 @@ from emma.ids import new_id
 from emma.upstream.messages import Usage
 from emma.upstream.wire import wire_call
 
-SESSION_HEADER = "X-Hermes-Session-Id"
 END = b"data: [DONE]\n\n"
 
 router = private_router(ChatRoute)
 
 
-@router.post("/v1/chat/completions")
+@router.post("/v1/chat/completions", responses=whole_or_streamed(ChatCompletion))
 async def create_chat_completion(body: ChatRequest, request: Request) -> Response:
-    events = start_turn(request, body.turn())
+    events = start_turn(request, situated(request, body.turn()))
     head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": MODEL_NAME}
     if body.stream:
         headers: dict[str, str] = {}
@@ -40,7 +40,7 @@ async def create_chat_completion(body: ChatRequest, request: Request) -> Respons
         message |= {"content": done.text or None, "tool_calls": [wire_call(call) for call in done.calls]}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(done)}
     completion = {**head, "object": "chat.completion", "choices": [choice], "usage": _usage(done.usage)}
-    return Json(completion, headers={SESSION_HEADER: done.session_id} if done.session_id else None)
+    return Json(completion, headers={SESSION_HEADER: done.stored.session_id} if done.stored else None)
 
 
 async def _chunks(

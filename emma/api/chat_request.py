@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from emma.api.content import MAX_MESSAGES, Content, Function, message_of, split_messages
+from emma.api.content import MAX_MESSAGES, Content, Function, message_of, require_content, split_messages
 from emma.assistant.turn import Turn
-from emma.errors import Invalid
 from emma.upstream.messages import Message, ToolCall
 
 Penalty = Annotated[float, Field(ge=-2, le=2)]
@@ -77,8 +76,7 @@ class ChatRequest(Sampling):
 
     def turn(self) -> Turn:
         instructions, history, said = split_messages([message.message() for message in self.messages])
-        if not any(message.role == "tool" or message.text.strip() or message.images for message in said or history):
-            raise Invalid("messages: there is nothing to answer. Send a user message with content.", param="messages")
+        require_content(said or history, "messages")
         options = {name: getattr(self, name) for name in sorted(self.model_fields_set & SAMPLING_FIELDS)}
         if self.tools:
             options["tool_choice"] = self.tool_choice

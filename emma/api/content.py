@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from emma.errors import Invalid
 from emma.upstream.messages import Message, Role
 
 MAX_TEXT_LENGTH = 1_000_000
@@ -54,3 +55,8 @@ def split_messages(messages: list[Message]) -> tuple[str, list[Message], list[Me
     spoken = [message for message in messages if message.role != "system"]
     end = max((index + 1 for index, message in enumerate(spoken) if message.role == "assistant"), default=0)
     return instructions, spoken[:end], spoken[end:]
+
+
+def require_content(messages: list[Message], param: str, code: str | None = None) -> None:
+    if not any(message.role == "tool" or message.text.strip() or message.images for message in messages):
+        raise Invalid(f"{param}: there is nothing to answer. Send a message with content.", param=param, code=code)

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 
 from emma.api.errors import ERROR_RESPONSES
+from emma.api.idempotency import Replies
 from emma.api.surface import Surface
 from emma.assistant.turn import Done, Text, Turn, TurnEvents
 from emma.errors import Invalid, Refused, TooLarge
@@ -75,6 +76,9 @@ class PrivateRoute(APIRoute):
                 request.state.stranger = stranger
             if self.body_field and await request.body():
                 await request.json()  # Here, because FastAPI would hide the cause of a failure.
+            if request.method == "POST" and "idempotency-key" in request.headers and (caller := caller_of(request)):
+                replies: Replies = request.app.state.replies
+                return await replies.once(caller, request, handle)
             return await handle(request)
 
         return handle_for_caller
@@ -110,11 +114,19 @@ async def identify(request: Request) -> Caller:
     return await resolver.resolve(claim)
 
 
+def caller_of(request: Request) -> Caller | None:
+    """None only on a chat route, for a stranger."""
+    return getattr(request.state, "caller", None)
+
+
+def situated(request: Request, turn: Turn) -> Turn:
+    caller = caller_of(request)
+    return surface_of(request).situate(request, caller, turn) if caller else turn
+
+
 def start_turn(request: Request, turn: Turn) -> TurnEvents:
-    caller: Caller | None = getattr(request.state, "caller", None)
-    if caller is None:
-        return _join(request, turn.words)
-    return services_of(request).assistant.run(caller, surface_of(request).situate(request, caller, turn))
+    caller = caller_of(request)
+    return services_of(request).assistant.run(caller, turn) if caller else _join(request, turn.words)
 
 
 async def _join(request: Request, text: str) -> TurnEvents:
@@ -138,5 +150,5 @@ def _dependency(read: Callable[[Request], Any]) -> Callable[[Request], Awaitable
 
 
 TheServices = Annotated[Services, Depends(_dependency(services_of))]
-TheCaller = Annotated[Caller, Depends(_dependency(lambda request: request.state.caller))]
+TheCaller = Annotated[Caller, Depends(_dependency(caller_of))]
 TheHome = Annotated[Home, Depends(_dependency(lambda request: services_of(request).homes.of(request.state.caller)))]

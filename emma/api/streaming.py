@@ -12,6 +12,8 @@ from starlette.types import Receive, Scope, Send
 
 from emma.errors import EmmaError
 
+SESSION_HEADER = "X-Hermes-Session-Id"
+
 
 def sse(data: Any, event: str | None = None) -> bytes:
     line = b"data: %b\n\n" % msgspec.json.encode(data)
@@ -52,7 +54,7 @@ class EventStream(Response):
         self,
         frames: AsyncGenerator[bytes, None],
         on_error: Callable[[EmmaError], bytes],
-        late_headers: Mapping[str, str],
+        late_headers: Mapping[str, str] | None = None,
     ) -> None:
         self.status_code = 200
         self.background = None
@@ -66,7 +68,7 @@ class EventStream(Response):
                 async for frame in frames:
                     if not started:
                         started = True
-                        self.headers.update(self._late_headers)
+                        self.headers.update(self._late_headers or {})
                         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
                     await send({"type": "http.response.body", "body": frame, "more_body": True})
         except ClientDisconnect:

@@ -178,7 +178,7 @@ class Assistant:
         caller = context.caller
         await self.resolver.confirm(caller)
         messages = [*heard, (Message("assistant", done.text, calls=tuple(done.calls)), done.label)]
-        session_id, seq = await store.write(
+        stored = await store.write(
             lambda tx: threads.append(
                 tx,
                 background.place,
@@ -187,9 +187,10 @@ class Assistant:
                 author=caller.principal_id,
                 source=caller.channel,
                 turn_key=context.turn.key,
+ usage=done.usage,
             )
         )
-        return replace(done, session_id=session_id, seq=seq)
+        return replace(done, stored=stored)
 
     def _filtered(self, context: Context, text: str) -> str:
         output = OutputFilter(self.scanner, context.links)

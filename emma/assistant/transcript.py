@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from emma.assistant.turn import Done, Turn
 from emma.conversations import threads
-from emma.conversations.threads import ROOT, Place, Thread
+from emma.conversations.threads import ROOT, Place, Screen, Thread
 from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.conversations import StoredMessage
 from emma.levels import Level
@@ -24,7 +24,7 @@ class Background:
     profile: dict[str, str] = field(default_factory=dict)
     recalled: Sequence[str] = ()
     label: Level = Level.OPEN
-    screen: Callable[[str], str] | None = None
+    screen: Screen = None
     answered: Done | None = None  # Set when this very delivery has been answered before
 
     @classmethod
@@ -34,11 +34,8 @@ class Background:
 
 def read_background(tx: HomeTransaction, turn: Turn, *, personal: bool, budget: int) -> Background:
     background = Background.of_client(turn)
-    if turn.key and (stored := tx.find(StoredMessage, turn_key=turn.key)):
-        reply = stored[-1]
-        background.answered = Done(
-            reply["text"], Level(reply["label"]), session_id=reply["session_id"], seq=reply["seq"]
-        )
+    if turn.key and (reply := tx.get(StoredMessage, turn_key=turn.key)):
+        background.answered = Done(reply["text"], Level(reply["label"]))
         return background
     session_id = threads.session_at(tx, turn.place)
     if personal:

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
-from emma.conversations.threads import Place
+from emma.conversations.threads import Place, Stored
 from emma.levels import Level
 from emma.upstream.messages import Message, ToolCall, Usage
 
@@ -77,8 +77,7 @@ class Done:
     cut_short: bool = False
     calls: Sequence[ToolCall] = ()  # For the client to run
     proposals: Sequence[Proposed] = ()
-    session_id: str | None = None  # With `seq`, where the reply was stored. A command's reply never is.
-    seq: int | None = None
+    stored: Stored | None = None  # A command and its reply never are
 
 
 TurnEvent = Started | Text | ToolStarted | ToolFinished | Proposed | Done

@@ -13,9 +13,12 @@ from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.conversations import Chat, Session, StoredMessage, Summary
 from emma.ids import new_id
 from emma.levels import Level
-from emma.upstream.messages import Message
+from emma.upstream.messages import Message, Role, Usage
 
 ROOT = 0
+
+# Redacts the names of what lies above the caller's clearance. None when there is nothing of the kind.
+Screen = Callable[[str], str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,15 @@ class Place:
     @property
     def is_named(self) -> bool:
         return bool(self.session_id or self.chat)
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """Where a turn's messages went."""
+
+    session_id: str
+    first_seq: int
+    seq: int
 
 
 @dataclass(slots=True)
@@ -83,8 +95,7 @@ def find_reply(tx: HomeTransaction, session_id: str, text: str) -> tuple[int, Le
     return (reply["seq"], Level(reply["label"])) if reply else None
 
 
-def load(tx: HomeTransaction, session_id: str, after: int | None, screen: Callable[[str], str] | None) -> Thread:
-    """`screen` is applied to whatever was not said on the caller's own surface."""
+def load(tx: HomeTransaction, session_id: str, after: int | None, screen: Screen) -> Thread:
     session = tx.get(Session, id=session_id)
     thread = Thread(session_id, session["instructions"] or "" if session else "")
     start, path = tx.rows(PATH, session_id=session_id, tip=tip(tx, session_id) if after is None else after)[0]
@@ -95,7 +106,7 @@ def load(tx: HomeTransaction, session_id: str, after: int | None, screen: Callab
     for seq, role, text, extra, label, surface in sorted(msgspec.json.decode(path)):
         if seq > start:
             message = stored_message(role, text, extra)
-            thread.messages.append(message.rewritten(screen) if screen and surface != tx.surface else message)
+            thread.messages.append(message.rewritten(screened(tx, screen, surface)) if screen else message)
             thread.seqs.append(seq)
             labels.append(label)
     thread.label = Level(max(labels))
@@ -110,28 +121,45 @@ def append(
     *,
     author: str,
     source: str,
-    turn_key: str | None = None,
-) -> tuple[str, int]:
-    """Returns the session's id and the last message's number."""
+    turn_key: str | None,
+    usage: Usage,
+) -> Stored:
     now, known = time.time(), session_at(tx, place)
     session_id = known or new_session_id
     if place.chat and not known:
         tx.insert(Chat, name=place.chat, session_id=session_id)
     tx.execute(TOUCH_SESSION, id=session_id, source=source, label=int(messages[0][1]), now=now)
-    seq = tip(tx, session_id) if known else ROOT
-    parent = seq if place.after is None else place.after
-    common = {"session_id": session_id, "author": author, "turn_key": turn_key, "surface": tx.surface}
-    for message, label in messages:
-        seq += 1
-        body = {"role": message.role, "text": message.text, "extra": _extra(message)}
-        tx.insert(StoredMessage, **common, **body, seq=seq, parent=parent, label=int(label), created_at=now)
-        parent = seq
-    return session_id, seq
+    first = (tip(tx, session_id) if known else ROOT) + 1
+    last, parent = first + len(messages) - 1, first - 1 if place.after is None else place.after
+    for seq, (message, label) in enumerate(messages, first):
+        tx.insert(
+            StoredMessage,
+            session_id=session_id,
+            seq=seq,
+            parent=parent if seq == first else seq - 1,
+            role=message.role,
+            text=message.text,
+            extra=_extra(message),
+            author=author,
+            turn_key=turn_key if seq == last else None,
+            prompt_tokens=usage.prompt_tokens if seq == last else 0,
+            completion_tokens=usage.completion_tokens if seq == last else 0,
+            label=int(label),
+            surface=tx.surface,
+            created_at=now,
+        )
+    return Stored(session_id, first, last)
 
 
-def stored_message(role: str, text: str, extra: str | None) -> Message:
-    fields = msgspec.json.decode(extra) if extra else {}
-    return msgspec.convert({**fields, "role": role, "text": text}, Message)
+def screened(tx: HomeTransaction, screen: Screen, said_on: str) -> Callable[[str], str]:
+    """A conversation sees what was said in it on its own surface as it was. All else passes the screen."""
+    return screen if screen and said_on != tx.surface else str
+
+
+def stored_message(role: Role, text: str, extra: str | None) -> Message:
+    if extra is None:
+        return Message(role, text)
+    return msgspec.structs.replace(msgspec.json.decode(extra, type=Message), text=text)
 
 
 def new_session_id() -> str:

@@ -1,8 +1,21 @@
-"""Starting afresh."""
+"""Starting afresh, and looking back."""
 
-from emma.assistant.ability import Ability, Command, Context
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from emma.assistant.ability import Ability, Command, Context, Tool
+from emma.conversations import browsing
 from emma.homes.homes import Homes
 from emma.homes.tables.conversations import Chat
+from emma.levels import Level
+from emma.memory.screen import screen_of
+
+MOST_RESULTS = 8
+
+
+class Words(BaseModel):
+    words: str
 
 
 def conversation(homes: Homes) -> Ability:
@@ -10,8 +23,20 @@ def conversation(homes: Homes) -> Ability:
         chat, store = context.turn.place.chat, await homes.transcripts_of(context.caller)
         if chat and store:
             await store.write(lambda tx: tx.delete(Chat, name=chat))
-        elif context.turn.place.session_id:
+        elif context.turn.history is None and context.turn.place.session_id:
             return "Your client chose this session. Start a new one there."
         return "Starting a new conversation."
 
-    return Ability(commands=[Command("new", "", "Start a new conversation", new)])
+    description = "Find messages that hold all these words in the person's past conversations. Only when they ask."
+    return Ability(
+        commands=[Command("new", "", "Start a new conversation", new)],
+        tools=[Tool("search_conversations", description, Words, _search)],
+    )
+
+
+async def _search(context: Context, arguments: Words) -> str:
+    found = await context.home.state.read(lambda tx: browsing.search(tx, screen_of(tx), arguments.words, MOST_RESULTS))
+    for row in found:
+        context.has_read(Level(row["label"]))
+    lines = (f"{datetime.fromtimestamp(row['created_at'], UTC):%Y-%m-%d} {row['role']}: {row['text']}" for row in found)
+    return "\n".join(lines) or "Nothing was found."

@@ -11,12 +11,25 @@ class Session(StateTable, table=True):
 
     id: str = Field(primary_key=True)
     source: str
-    title: str | None
     instructions: str | None
+    forked_from: str | None
+    end_reason: str | None
+    ended_at: float | None
     label: int
     surface: str
     started_at: float
     last_active: float
+
+
+class Title(StateTable, table=True):
+    """Apart from its session, because it can be given later, from a higher surface."""
+
+    __tablename__ = "titles"
+
+    session_id: str = Field(primary_key=True)
+    title: str
+    label: int
+    surface: str
 
 
 class StoredMessage(StateTable, table=True):
@@ -31,6 +44,8 @@ class StoredMessage(StateTable, table=True):
     extra: str | None  # Images and client tool calls, as JSON
     author: str  # The principal whose turn it was: a group's store holds several people's
     turn_key: str | None
+    prompt_tokens: int
+    completion_tokens: int
     label: int
     surface: str
     created_at: float
@@ -55,3 +70,16 @@ class Chat(StateTable, table=True):
 
     name: str = Field(primary_key=True)
     session_id: str
+
+
+class StoredRun(StateTable, table=True):
+    """A run with no `outcome` has completed if its reply is among the messages, under its id as `turn_key`."""
+
+    __tablename__ = "runs"
+
+    id: str = Field(primary_key=True)
+    session_id: str
+    outcome: str | None  # JSON
+    label: int
+    surface: str
+    created_at: float

@@ -9,7 +9,8 @@ class StoredResponse(ResponseTable, table=True):
     __tablename__ = "responses"
 
     id: str = Field(primary_key=True)
-    session_id: str | None
+    session_id: str
+    first_seq: int  # Its own messages run from here to `seq`; a command has none
     seq: int  # The message that a chained request continues from
     body: bytes
     label: int

@@ -1,0 +1,49 @@
+"""`Idempotency-Key`: the same request from the same caller, sent again, gets the first answer and does nothing twice."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from emma.api.streaming import EventStream
+from emma.identity.authority import Caller
+
+KEPT_FOR = 300
+MOST_KEPT = 1000  # For each caller, so that nobody's requests push out another's
+PLACE_HEADERS = ("idempotency-key", "x-hermes-session-id", "x-emma-chat", "x-openwebui-chat-id", "x-emma-task")
+
+
+class Replies:
+    def __init__(self) -> None:
+        self._by_caller: dict[Caller, dict[bytes, asyncio.Future[Response | None]]] = {}
+
+    async def once(self, caller: Caller, request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
+        where = [request.url.path, *(request.headers.get(name) for name in PLACE_HEADERS)]
+        key = hashlib.sha256(repr(where).encode() + await request.body()).digest()
+        while first := self._by_caller.get(caller, {}).get(key):
+            if reply := await asyncio.shield(first):
+                return reply
+        loop, kept = asyncio.get_running_loop(), self._by_caller.setdefault(caller, {})
+        kept[key] = outcome = loop.create_future()
+        if len(kept) > MOST_KEPT:
+            del kept[next(iter(kept))]
+        reply = None
+        try:
+            response = await handle(request)
+            reply = None if isinstance(response, EventStream) else response
+            return response
+        finally:
+            # A failure or a stream is not kept: whoever waits for it then has a try of their own.
+            outcome.set_result(reply)
+            if reply:
+                loop.call_later(KEPT_FOR, self._forget, caller, key)
+            else:
+                self._forget(caller, key)
+
+    def _forget(self, caller: Caller, key: bytes) -> None:
+        kept = self._by_caller.get(caller, {})
+        kept.pop(key, None)
+        if not kept:
+            self._by_caller.pop(caller, None)

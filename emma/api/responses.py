@@ -1,0 +1,125 @@
+"""`/v1/responses`. Every id and conversation name is looked up in the caller's own home and nowhere else."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import Query, Request, Response
+from pydantic import BaseModel
+
+from emma.api.responses_output import ResponseEvents, finished_response, input_items, pending_response
+from emma.api.responses_request import ResponseRequest
+from emma.api.routing import ChatRoute, Json, TheHome, caller_of, private_router, services_of, situated, start_turn
+from emma.api.shapes import ResponseObject, whole_or_streamed
+from emma.api.streaming import SESSION_HEADER, EventStream, while_connected
+from emma.assistant.turn import Done, Started, Text, Turn, whole
+from emma.conversations import responses
+from emma.conversations.threads import ROOT, Place, Stored, new_session_id
+from emma.errors import Invalid
+from emma.homes.home import Home
+from emma.memory.screen import screen_of
+
+router = private_router(ChatRoute)
+stored_router = private_router()
+
+
+class DeletedResponse(BaseModel):
+    id: str
+    object: Literal["response.deleted"] = "response.deleted"
+    deleted: bool = True
+
+
+class ItemList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[dict[str, Any]]
+    first_id: str | None
+    last_id: str | None
+    has_more: bool
+
+
+@router.post("/v1/responses", responses=whole_or_streamed(ResponseObject))
+async def create_response(body: ResponseRequest, request: Request) -> Response:
+    caller = caller_of(request)
+    home = services_of(request).homes.of(caller) if caller and caller.is_direct else None
+    place = Place(chat=body.conversation_name and f"conversation:{body.conversation_name}")
+    if caller and body.previous_response_id:
+        place = await responses.place_after(home, body.previous_response_id)
+    turn = situated(request, body.turn(place))
+    if not turn.place.is_named:
+        # Naming its session has the whole input stored, which a chained request will need.
+        turn = replace(turn, place=Place(new_session_id()))
+    keeper = home if turn.store else None
+    pending = pending_response(body, turn) | {"store": keeper is not None}
+    events = start_turn(request, turn)
+
+    async def finish(done: Done) -> dict[str, Any]:
+        response = finished_response(pending, done)
+        if keeper:
+            await _keep(keeper, response, turn, done)
+        return response
+
+    if not turn.stream:
+        async with while_connected(request.receive):
+            done = await whole(events)
+        return Json(await finish(done), headers={SESSION_HEADER: done.stored.session_id} if done.stored else None)
+
+    async def frames() -> AsyncGenerator[bytes, None]:
+        async with aclosing(events):
+            async for event in events:
+                match event:
+                    case Text(delta):
+                        yield stream.text(delta)
+                    case Started(session_id) if session_id:
+                        headers[SESSION_HEADER] = session_id
+                    case Done():
+                        yield stream.finish(await finish(event))
+
+    stream, headers = ResponseEvents(pending), dict[str, str]()
+    return EventStream(frames(), stream.fail, headers)
+
+
+async def _keep(home: Home, response: dict[str, Any], turn: Turn, done: Done) -> None:
+    stored = done.stored
+    if stored is None:
+        # A command's answer can hold a code, or a note that is later forgotten. Only its place in the chain is kept.
+        seq = turn.place.after or ROOT
+        response, stored = response | {"output": []}, Stored(turn.place.session_id or new_session_id(), seq + 1, seq)
+    await responses.save(home, response["id"], msgspec.json.encode(response), done.label, stored)
+
+
+@stored_router.get("/v1/responses/{response_id}", response_model=ResponseObject)
+async def get_response(response_id: str, home: TheHome) -> Response:
+    stored = await responses.require(home, response_id)
+    response = msgspec.json.decode(stored["body"])
+    if stored["surface"] != home.state.surface and (screen := await home.state.read(screen_of)):
+        for part in (part for item in response["output"] for part in item.get("content", ())):
+            part["text"] = screen(part["text"])
+    return Json(response)
+
+
+@stored_router.delete("/v1/responses/{response_id}")
+async def delete_response(response_id: str, home: TheHome) -> DeletedResponse:
+    await responses.delete(home, response_id)
+    return DeletedResponse(id=response_id)
+
+
+@stored_router.get("/v1/responses/{response_id}/input_items")
+async def list_input_items(
+    response_id: str,
+    home: TheHome,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+    order: Literal["asc", "desc"] = "desc",
+    after: str | None = None,
+) -> ItemList:
+    stored = await responses.require(home, response_id)
+    items = input_items(response_id, await home.state.read(lambda tx: responses.input_of(tx, screen_of(tx), stored)))
+    items = items if order == "asc" else items[::-1]
+    ids = [item["id"] for item in items]
+    if after is not None and after not in ids:
+        raise Invalid("after: this response has no such item.", param="after")
+    start = 0 if after is None else ids.index(after) + 1
+    page = items[start : start + limit]
+    first_id, last_id = (page[0]["id"], page[-1]["id"]) if page else (None, None)
+    return ItemList(data=page, first_id=first_id, last_id=last_id, has_more=start + limit < len(items))

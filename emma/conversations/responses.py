@@ -1,0 +1,83 @@
+"""Stored responses. A response's object is in `response_store.db`, and its messages are in a session in `state.db`.
+
+The two files cannot commit together. The messages are written first and removed first, so a crash in between
+leaves either an exchange that was never acknowledged, or a response that can be deleted again.
+
+See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
+"""
+
+import time
+
+from emma.conversations.threads import Place, Screen, Stored, screened, stored_message
+from emma.db import Row
+from emma.errors import Invalid, NotFound
+from emma.homes.clearance import HomeTransaction
+from emma.homes.home import Home
+from emma.homes.tables.responses import StoredResponse
+from emma.levels import Level
+from emma.upstream.messages import Message
+
+OWN = "session_id = :session_id AND seq BETWEEN :first_seq AND :seq"
+
+
+async def save(home: Home, response_id: str, body: bytes, label: Level, stored: Stored) -> None:
+    where = {"session_id": stored.session_id, "first_seq": stored.first_seq, "seq": stored.seq}
+    await home.responses.write(
+        lambda tx: tx.insert(
+            StoredResponse, id=response_id, **where, body=body, label=label, surface=tx.surface, created_at=time.time()
+        )
+    )
+
+
+async def require(home: Home, response_id: str) -> Row:
+    if response := await home.responses.read(lambda tx: tx.get(StoredResponse, id=response_id)):
+        return response
+    raise NotFound("There is no such response.", code="response_not_found")
+
+
+async def place_after(home: Home | None, response_id: str) -> Place:
+    query = "SELECT session_id, seq FROM responses WHERE id = :id"
+    if home and (previous := await home.responses.read(lambda tx: tx.row(query, id=response_id))):
+        return Place(previous["session_id"], after=previous["seq"])
+    raise Invalid("There is no such previous response.", code="previous_response_not_found", param="previous_response_id")
+
+
+def input_of(tx: HomeTransaction, screen: Screen, response: Row) -> list[Message]:
+    rows = tx.rows(f"SELECT * FROM messages WHERE {OWN} AND seq < :seq ORDER BY seq", **_span(response))
+    return [
+        stored_message(row["role"], row["text"], row["extra"]).rewritten(screened(tx, screen, row["surface"]))
+        for row in rows
+    ]
+
+
+async def delete(home: Home, response_id: str) -> None:
+    """Later responses of the chain carry on without it."""
+    span = _span(await require(home, response_id))
+
+    def remove_messages(tx: HomeTransaction) -> int | None:
+        first = tx.row(f"SELECT parent FROM main.messages WHERE {OWN} ORDER BY seq", **span)
+        if first is None:
+            return None
+        before: int = first["parent"]
+        tx.execute(f"DELETE FROM main.messages WHERE {OWN}", **span)
+        tx.execute("DELETE FROM main.summaries WHERE session_id = :session_id AND seq >= :first_seq", **span)
+        tx.execute(
+            "UPDATE main.messages SET parent = :before WHERE session_id = :session_id AND parent BETWEEN :first_seq AND :seq",
+            before=before,
+            **span,
+        )
+        if not tx.row("SELECT 1 FROM main.messages WHERE session_id = :session_id LIMIT 1", **span):
+            tx.execute("DELETE FROM main.sessions WHERE id = :session_id AND id NOT IN (SELECT session_id FROM main.titles)", **span)
+        return before
+
+    def remove_response(tx: HomeTransaction) -> None:
+        tx.delete(StoredResponse, id=response_id)
+        if before is not None:  # Commands that followed it have no messages, and pointed at its reply.
+            tx.execute(f"UPDATE main.responses SET seq = :before, first_seq = :before + 1 WHERE {OWN}", before=before, **span)
+
+    before = await home.state.write(remove_messages, scrub=True)
+    await home.responses.write(remove_response, scrub=True)
+
+
+def _span(response: Row) -> dict[str, object]:
+    return {name: response[name] for name in ("session_id", "first_seq", "seq")}
