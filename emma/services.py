@@ -12,6 +12,12 @@ from emma.assistant.assistant import Assistant
 from emma.assistant.commands import Commands
 from emma.assistant.runs import Runs
 from emma.audit.refusals import Refusals
+from emma.channels.channel import AnyChannel
+from emma.channels.line.channel import Line
+from emma.channels.line.settings import LineSettings
+from emma.channels.switchboard import Switchboard
+from emma.channels.telegram.channel import Telegram
+from emma.channels.telegram.settings import TelegramSettings
 from emma.db import Database
 from emma.db.system import SYSTEM
 from emma.homes.homes import Homes
@@ -43,6 +49,7 @@ class Services:
     knowledge: Knowledge
     assistant: Assistant
     runs: Runs
+    switchboard: Switchboard
     # Run by the daemon until it cancels them. A command that runs in process starts none.
     background: Sequence[Callable[[], Awaitable[None]]]
 
@@ -50,7 +57,9 @@ class Services:
 @asynccontextmanager
 async def open_services(folder: Path) -> AsyncIterator[Services]:
     settings, model_settings = load_settings(folder), ModelSettings.load(folder)
-    scanner = Scanner([str(folder), *settings.secrets(), *model_settings.secrets()])
+    telegram, line = TelegramSettings.load(folder), LineSettings.load(folder)
+    sections = (settings, model_settings, telegram, line)
+    scanner = Scanner([str(folder), *(secret for section in sections for secret in section.secrets())])
     async with AsyncExitStack() as stack:
         system = Database.ensure(folder / "system.db", SYSTEM)
         stack.push_async_callback(system.close)
@@ -73,7 +82,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             conversation(homes),
             account(directory),
         ]
-        abilities.append(proposals({name: act for ability in abilities for name, act in ability.actions.items()}))
+        abilities.append(proposals(abilities))
         assistant = Assistant(
             resolver=resolver,
             homes=homes,
@@ -87,6 +96,13 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         )
         runs = Runs(assistant, homes)
         stack.push_async_callback(runs.close)
+        channels: list[AnyChannel] = []
+        if telegram.token:
+            channels.append(Telegram(telegram, settings.public_url, assistant.commands.all))
+        if line.token:
+            channels.append(Line(line, settings.link_base))
+        switchboard = Switchboard(folder, reception, assistant, channels)
+        stack.push_async_callback(switchboard.close)
         yield Services(
             folder=folder,
             settings=settings,
@@ -103,4 +119,6 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             assistant=assistant,
             runs=runs,
             background=[],
+            switchboard=switchboard,
+            background=[switchboard.run],
         )

@@ -56,5 +56,7 @@ async def get_capabilities() -> dict[str, Any]:
             "session_continuity_header": SESSION_HEADER,
             "session_key_header": None,
         },
-        "endpoints": {name: dict(zip(("method", "path"), route.split(), strict=True)) for name, route in ENDPOINTS.items()},
+        "endpoints": {
+            name: dict(zip(("method", "path"), route.split(), strict=True)) for name, route in ENDPOINTS.items()
+        },
     }

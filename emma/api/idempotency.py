@@ -1,4 +1,4 @@
-"""`Idempotency-Key`: the same request from the same caller, sent again, gets the first answer and does nothing twice."""
+"""`Idempotency-Key`: the same request from the same caller gets the first answer and does nothing twice."""
 
 import asyncio
 import hashlib
@@ -19,7 +19,9 @@ class Replies:
     def __init__(self) -> None:
         self._by_caller: dict[Caller, dict[bytes, asyncio.Future[Response | None]]] = {}
 
-    async def once(self, caller: Caller, request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
+    async def once(
+        self, caller: Caller, request: Request, handle: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
         where = [request.url.path, *(request.headers.get(name) for name in PLACE_HEADERS)]
         key = hashlib.sha256(repr(where).encode() + await request.body()).digest()
         while first := self._by_caller.get(caller, {}).get(key):

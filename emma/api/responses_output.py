@@ -99,7 +99,7 @@ class ResponseEvents:
     def __init__(self, pending: Json) -> None:
         self._pending = pending
         self._numbers = count()
-        self._at = {"item_id": _item_id("msg", pending["id"], 0), "output_index": 0, "content_index": 0}
+        self._at: Json = {"item_id": _item_id("msg", pending["id"], 0), "output_index": 0, "content_index": 0}
         self._speaking = False
 
     def text(self, delta: str) -> bytes:
@@ -122,7 +122,9 @@ class ResponseEvents:
                 at, added = {"item_id": item["id"], "output_index": index}, {"arguments": "", "status": "in_progress"}
                 frames += self._event("output_item.added", output_index=index, item=item | added)
                 frames += self._event("function_call_arguments.delta", **at, delta=item["arguments"])
-                frames += self._event("function_call_arguments.done", **at, name=item["name"], arguments=item["arguments"])
+                frames += self._event(
+                    "function_call_arguments.done", **at, name=item["name"], arguments=item["arguments"]
+                )
             frames += self._event("output_item.done", output_index=index, item=item)
         return frames + self._event(response["status"], response=response)
 

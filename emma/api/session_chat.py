@@ -59,7 +59,9 @@ async def stream_in_session(session_id: str, body: SessionTurn, caller: TheCalle
                     case ToolStarted(name=name):
                         step = frame("tool.started", tool_name=name, preview=None, args=None)
                     case ToolFinished(name=name, failed=failed):
-                        step = frame("tool.failed" if failed else "tool.completed", tool_name=name, preview=None, args=None)
+                        step = frame(
+                            "tool.failed" if failed else "tool.completed", tool_name=name, preview=None, args=None
+                        )
                     case Done(text, cut_short=partial):
                         ending = {"completed": not partial, "partial": partial, "interrupted": False}
                         step = frame("assistant.completed", message_id=message_id, content=text, **ending)

@@ -104,6 +104,7 @@ class Ability:
     tools: Sequence[Tool[Any]] = ()
     actions: Mapping[str, Action] = field(default_factory=dict)
     tools_for: Callable[[Context], Awaitable[Sequence[Tool[Any]]]] | None = None  # Those that depend on the caller
+    acts_outside: bool = False  # Its actions cannot tell a repeat, so one that a crash cut off is not tried again
 
 
 def _untitled(schema: Any) -> Any:

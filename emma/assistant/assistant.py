@@ -187,7 +187,7 @@ class Assistant:
                 author=caller.principal_id,
                 source=caller.channel,
                 turn_key=context.turn.key,
- usage=done.usage,
+                usage=done.usage,
             )
         )
         return replace(done, stored=stored)

@@ -175,8 +175,11 @@ def _recalled(tx: HomeTransaction, run_id: str) -> Run | None:
     if row is None or (reply is None and tx.row("SELECT 1 FROM main.messages WHERE turn_key = :id", id=run_id)):
         return None
     run = Run(run_id, row["session_id"], row["surface"], Level(row["label"]), row["created_at"])
-    status, outcome = msgspec.json.decode(row["outcome"]) if row["outcome"] else ("failed", {"error": CUT_OFF})
-    if reply and not row["outcome"]:
+    status: Status = "failed"
+    outcome: dict[str, Any] = {"error": CUT_OFF}
+    if row["outcome"]:
+        status, outcome = msgspec.json.decode(row["outcome"])
+    elif reply:
         usage = Usage(reply["prompt_tokens"], reply["completion_tokens"])
         status, outcome = "completed", {"output": reply["text"], "usage": usage.in_and_out()}
     ended_at = (reply or row)["created_at"]

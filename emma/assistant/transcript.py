@@ -1,6 +1,6 @@
 """A turn's dealings with its conversation: what it reads before the model is called, and what it writes after."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from emma.assistant.turn import Done, Turn

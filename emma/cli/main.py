@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emma.cli import chat, connect, keys, people, rules, serve
+from emma.cli import channels, chat, connect, connect_chat, keys, people, rules, serve
 from emma.cli.common import tell
 from emma.errors import EmmaError
 
@@ -22,6 +22,9 @@ app.command()(serve.serve)
 app.command()(chat.chat)
 app.command()(rules.audit)
 app.add_typer(connect.app, name="connect")
+connect.app.command()(connect_chat.telegram)
+connect.app.command()(connect_chat.line)
+app.add_typer(channels.app, name="channels")
 app.add_typer(people.app, name="people")
 app.add_typer(keys.app, name="keys")
 app.add_typer(keys.gateways, name="gateways")

@@ -33,7 +33,9 @@ def listing(as_json: AsJson = False) -> None:
 @app.command()
 def invite(name: str, days: Annotated[float, typer.Option(help="How long the code lasts.")] = 7) -> None:
     """Print a one-time code, which the person sends to Emma from the account that they want to use."""
-    typer.echo(call("people.invite", name=name, days=days))
+    typer.echo(code := call("people.invite", name=name, days=days))
+    if link := call("channels.invitation_link", code=code):
+        tell(f"On Telegram, opening this link sends it: {link}")
     tell(f"Give this to {name} alone. Whoever sends it to Emma in a direct chat within {days:g} days becomes {name}.")
 
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from emma.conversations.threads import screened, tip
+from emma.conversations.threads import Screen, screened, tip
 from emma.homes.clearance import HomeTransaction
-from emma.conversations.threads import Screen
 
 PREVIEW_LENGTH = 80
 SNIPPET_LENGTH = 300
@@ -37,7 +36,9 @@ BRANCH = """
 """
 
 
-def sessions(tx: HomeTransaction, screen: Screen, limit: int, offset: int = 0, **wanted: str | None) -> list[dict[str, Any]]:
+def sessions(
+    tx: HomeTransaction, screen: Screen, limit: int, offset: int = 0, **wanted: str | None
+) -> list[dict[str, Any]]:
     """Most recently active first. `wanted` may hold an `id`, a `source` or a `title`."""
     given = {name: value for name, value in wanted.items() if value is not None}
     query = SESSIONS.format(where=" AND ".join(FILTERS[name] for name in given) or "TRUE")
@@ -51,7 +52,9 @@ def sessions(tx: HomeTransaction, screen: Screen, limit: int, offset: int = 0, *
     ]
 
 
-def messages(tx: HomeTransaction, screen: Screen, session_id: str, limit: int = -1, offset: int = 0) -> list[dict[str, Any]]:
+def messages(
+    tx: HomeTransaction, screen: Screen, session_id: str, limit: int = -1, offset: int = 0
+) -> list[dict[str, Any]]:
     """The branch that the conversation is on, oldest first."""
     rows = tx.rows(BRANCH, session_id=session_id, tip=tip(tx, session_id), limit=limit, offset=offset)
     return [{**dict(row), "text": screened(tx, screen, row["surface"])(row["text"])} for row in rows]
@@ -86,6 +89,6 @@ def _anywhere(word: str) -> str:
 
     def either(letter: str) -> str:
         capital = letter.upper()
-        return f"[{letter}{capital}]" if len(capital) == 1 and capital != letter or letter in "*?[" else letter
+        return f"[{letter}{capital}]" if (len(capital) == 1 and capital != letter) or letter in "*?[" else letter
 
     return f"*{''.join(map(either, word))}*"

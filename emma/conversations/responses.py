@@ -39,7 +39,9 @@ async def place_after(home: Home | None, response_id: str) -> Place:
     query = "SELECT session_id, seq FROM responses WHERE id = :id"
     if home and (previous := await home.responses.read(lambda tx: tx.row(query, id=response_id))):
         return Place(previous["session_id"], after=previous["seq"])
-    raise Invalid("There is no such previous response.", code="previous_response_not_found", param="previous_response_id")
+    raise Invalid(
+        "There is no such previous response.", code="previous_response_not_found", param="previous_response_id"
+    )
 
 
 def input_of(tx: HomeTransaction, screen: Screen, response: Row) -> list[Message]:
@@ -62,18 +64,24 @@ async def delete(home: Home, response_id: str) -> None:
         tx.execute(f"DELETE FROM main.messages WHERE {OWN}", **span)
         tx.execute("DELETE FROM main.summaries WHERE session_id = :session_id AND seq >= :first_seq", **span)
         tx.execute(
-            "UPDATE main.messages SET parent = :before WHERE session_id = :session_id AND parent BETWEEN :first_seq AND :seq",
+            "UPDATE main.messages SET parent = :before"
+            " WHERE session_id = :session_id AND parent BETWEEN :first_seq AND :seq",
             before=before,
             **span,
         )
         if not tx.row("SELECT 1 FROM main.messages WHERE session_id = :session_id LIMIT 1", **span):
-            tx.execute("DELETE FROM main.sessions WHERE id = :session_id AND id NOT IN (SELECT session_id FROM main.titles)", **span)
+            tx.execute(
+                "DELETE FROM main.sessions WHERE id = :session_id AND id NOT IN (SELECT session_id FROM main.titles)",
+                **span,
+            )
         return before
 
     def remove_response(tx: HomeTransaction) -> None:
         tx.delete(StoredResponse, id=response_id)
         if before is not None:  # Commands that followed it have no messages, and pointed at its reply.
-            tx.execute(f"UPDATE main.responses SET seq = :before, first_seq = :before + 1 WHERE {OWN}", before=before, **span)
+            tx.execute(
+                f"UPDATE main.responses SET seq = :before, first_seq = :before + 1 WHERE {OWN}", before=before, **span
+            )
 
     before = await home.state.write(remove_messages, scrub=True)
     await home.responses.write(remove_response, scrub=True)

@@ -26,7 +26,9 @@ def create(
 ) -> None:
     now = time.time()
     fields = {"source": source, "instructions": instructions, "forked_from": forked_from}
-    if not tx.insert_new(Session, id=session_id, **fields, label=label, surface=tx.surface, started_at=now, last_active=now):
+    if not tx.insert_new(
+        Session, id=session_id, **fields, label=label, surface=tx.surface, started_at=now, last_active=now
+    ):
         raise Conflict("You already have a session with that id.", code="session_exists")
 
 

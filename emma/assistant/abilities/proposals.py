@@ -1,36 +1,54 @@
 """The person's word on what was proposed. A proposal lives in its owner's home, so nobody else can answer it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import msgspec
 
-from emma.assistant.ability import PROPOSAL_LIFETIME, Ability, Action, Command, Context
+from emma.assistant.ability import PROPOSAL_LIFETIME, Ability, Command, Context
 from emma.db import Row
 from emma.errors import EmmaError, NotFound
 from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.proposals import Proposal
+from emma.ids import new_id
 from emma.levels import Level
 
 
 def pending(tx: HomeTransaction) -> list[Row]:
-    return [row for row in tx.find(Proposal) if row["created_at"] > time.time() - PROPOSAL_LIFETIME]
+    return [row for row in tx.find(Proposal) if not row["taken_by"] and _is_fresh(row)]
 
 
-def proposals(actions: Mapping[str, Action]) -> Ability:
+def proposals(abilities: Sequence[Ability]) -> Ability:
+    owners = {name: ability for ability in abilities for name in ability.actions}
+
     async def confirm(context: Context, proposal_id: str) -> str:
         if not proposal_id:
             return await _list(context)
-        # Taken before it is carried out, so that two presses of a button act once.
-        proposal = await _take(context, proposal_id)
-        if proposal["action"] not in actions:
-            raise NotFound("That can no longer be done here.")
+        store, taker, where = context.home.state, context.turn.key or new_id(), {"id": proposal_id.lower()}
+
+        def take(tx: HomeTransaction) -> Row:
+            """Before it is carried out, so that two presses of a button act once. Only a redone turn gets it again."""
+            proposal = _require(tx, proposal_id, taker)
+            tx.update(Proposal, where, taken_by=taker)
+            return proposal
+
+        proposal = await store.write(take)
+        owner = owners.get(proposal["action"])
         context.has_read(Level(proposal["label"]))
-        try:
-            return await actions[proposal["action"]](context, msgspec.json.decode(proposal["arguments"]))
-        except EmmaError:
-            await context.home.state.write(lambda tx: tx.put(Proposal, **proposal))
-            raise
+        if not proposal["arguments"]:
+            return "Done."
+        if owner is None:
+            receipt = "That can no longer be done here."
+        elif proposal["taken_by"] and owner.acts_outside:
+            receipt = "I was interrupted while doing that, so it may or may not have happened. I won't repeat it."
+        else:
+            try:
+                receipt = await owner.actions[proposal["action"]](context, msgspec.json.decode(proposal["arguments"]))
+            except EmmaError:
+                await store.write(lambda tx: tx.update(Proposal, where, taken_by=None))
+                raise
+        await store.write(lambda tx: tx.update(Proposal, where, arguments="", summary=""), scrub=True)
+        return receipt
 
     return Ability(
         commands=[
@@ -43,7 +61,7 @@ def proposals(actions: Mapping[str, Action]) -> Ability:
 async def _reject(context: Context, proposal_id: str) -> str:
     if not proposal_id:
         return await _list(context)
-    await _take(context, proposal_id)
+    await context.home.state.write(lambda tx: tx.delete(Proposal, id=_require(tx, proposal_id)["id"]), scrub=True)
     return "Dropped."
 
 
@@ -54,12 +72,12 @@ async def _list(context: Context) -> str:
     return "\n".join(f"- /confirm {row['id']}: {row['summary']}" for row in waiting) or "Nothing is waiting for you."
 
 
-async def _take(context: Context, proposal_id: str) -> Row:
-    def take(tx: HomeTransaction) -> Row:
-        for proposal in pending(tx):
-            if proposal["id"] == proposal_id.lower():
-                tx.delete(Proposal, id=proposal["id"])
-                return proposal
-        raise NotFound("Nothing of yours is waiting under that id.")
+def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) -> Row:
+    proposal = tx.get(Proposal, id=proposal_id.lower())
+    if proposal and proposal["taken_by"] in (None, taker) and _is_fresh(proposal):
+        return proposal
+    raise NotFound("Nothing of yours is waiting under that id.")
 
-    return await context.home.state.write(take, scrub=True)
+
+def _is_fresh(proposal: Row) -> bool:
+    return bool(proposal["created_at"] > time.time() - PROPOSAL_LIFETIME)

@@ -12,6 +12,7 @@ class Proposal(StateTable, table=True):
     action: str
     arguments: str
     summary: str
+    taken_by: str | None  # The turn that confirmed it
     label: int
     surface: str
     created_at: float
