@@ -118,7 +118,6 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             knowledge=knowledge,
             assistant=assistant,
             runs=runs,
-            background=[],
             switchboard=switchboard,
             background=[switchboard.run],
         )
