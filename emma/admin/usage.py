@@ -1,0 +1,89 @@
+"""Budgets, and how much people use. Counts say nothing of what was said."""
+
+from typing import Any
+
+from emma.audit import log as audit
+from emma.db import Transaction
+from emma.errors import Invalid
+from emma.identity import people
+from emma.identity.authority import Operator
+from emma.services import Services
+from emma.usage.meter import DAYS_KEPT, Budget, today
+from emma.usage.tables import StoredBudget
+
+MAX_LIMIT = 10**15
+
+BY_PERSON = """
+    SELECT id, name, coalesce(sum(turns), 0) AS turns, coalesce(sum(tokens), 0) AS tokens
+    FROM principals LEFT JOIN usage ON principal_id = id AND day > :before
+    GROUP BY id ORDER BY tokens DESC, folded_name
+"""
+FORGET_BUDGET = "DELETE FROM budgets WHERE principal_id IS :id RETURNING *"
+
+
+async def set_budget(
+    services: Services,
+    operator: Operator,
+    name: str | None = None,
+    turns: int | None = None,
+    tokens: int | None = None,
+    at_once: int | None = None,
+) -> None:
+    """One person's, or with no name everyone's. A limit that is not given stays as it is, and 0 lifts one."""
+    given = {"turns": turns, "tokens": tokens, "at_once": at_once}
+    limits = {unit: limit for unit, limit in given.items() if limit is not None}
+    if not limits:
+        raise Invalid("Give a limit of turns a day, tokens a day or turns at once.")
+    if not all(0 <= limit <= MAX_LIMIT for limit in limits.values()):
+        raise Invalid(f"A limit is a whole number from 1 to {MAX_LIMIT:,}, or 0 for none.")
+
+    def change(tx: Transaction) -> None:
+        principal_id = _principal_id(tx, name)
+        before = tx.row(FORGET_BUDGET, id=principal_id)
+        kept = {unit: before[unit] for unit in Budget._fields} if before else {}
+        tx.insert(StoredBudget, principal_id=principal_id, **(kept | limits))
+        audit.record(tx, operator.name, "usage.set_budget", principal=principal_id, **limits)
+
+    await services.meter.change_budgets(change)
+
+
+async def clear_budget(services: Services, operator: Operator, name: str | None = None) -> None:
+    """A person goes back to everyone's budget. With no name, that one is lifted."""
+
+    def change(tx: Transaction) -> None:
+        principal_id = _principal_id(tx, name)
+        tx.row(FORGET_BUDGET, id=principal_id)
+        audit.record(tx, operator.name, "usage.clear_budget", principal=principal_id)
+
+    await services.meter.change_budgets(change)
+
+
+async def budget(services: Services, operator: Operator, name: str | None = None) -> dict[str, int]:
+    """The limits that hold for a person, or for everyone who has none of their own. 0 means none."""
+    return services.meter.budget(await services.system.read(lambda tx: _principal_id(tx, name)))._asdict()
+
+
+async def listing(services: Services, operator: Operator, days: int = 1) -> list[dict[str, Any]]:
+    """Each person's use over the last days, the heaviest first, with their budget."""
+    before = today() - _checked(days)
+    await services.meter.write()
+    rows = await services.system.read(lambda tx: tx.rows(BY_PERSON, before=before))
+    return [{**dict(row), "budget": services.meter.budget(row["id"])._asdict()} for row in rows]
+
+
+async def by_day(
+    services: Services, operator: Operator, name: str | None = None, days: int = 30
+) -> list[dict[str, Any]]:
+    """`day`, `turns` and `tokens` of a person or of everyone, oldest first, with no day left out."""
+    principal_id = await services.system.read(lambda tx: _principal_id(tx, name))
+    return await services.meter.by_day(principal_id, _checked(days))
+
+
+def _principal_id(tx: Transaction, name: str | None) -> str | None:
+    return None if name is None else str(people.named(tx, name)["id"])
+
+
+def _checked(days: int) -> int:
+    if not 1 <= days <= DAYS_KEPT:
+        raise Invalid(f"Usage is kept for {DAYS_KEPT} days, so ask for 1 to {DAYS_KEPT}.")
+    return days

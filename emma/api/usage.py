@@ -1,0 +1,22 @@
+"""`/v1/usage`: the caller's own."""
+
+from typing import Annotated, Any
+
+from fastapi import Query
+
+from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.usage.meter import DAYS_KEPT
+
+router = private_router()
+
+
+@router.get("/v1/usage")
+async def get_usage(
+    services: TheServices, caller: TheCaller, _: TheHome, days: Annotated[int, Query(ge=1, le=DAYS_KEPT)] = 30
+) -> dict[str, Any]:
+    """Turns and tokens by day, oldest first. A limit of 0 means none."""
+    meter = services.meter
+    return {
+        "budget": meter.budget(caller.principal_id)._asdict(),
+        "days": await meter.by_day(caller.principal_id, days),
+    }
