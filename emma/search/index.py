@@ -56,7 +56,10 @@ class TextIndex:
         self._change(tx, documents, present=False)
 
     def search(self, tx: Transaction, query: str, clearance: Level, limit: int) -> list[Hit]:
-        """Best first, and newest first among equals."""
+        scores = self.scores(tx, query, clearance)
+        return [Hit(document, scores[document]) for document in best_of(scores, limit)]
+
+    def scores(self, tx: Transaction, query: str, clearance: Level) -> dict[int, float]:
         weights = query_terms(query if len(query) <= 2 * QUERY_END else f"{query[:QUERY_END]} {query[-QUERY_END:]}")
         heads = self._lists.heads(tx, (EVERY_DOCUMENT, *weights), int(clearance))
         frequency: dict[int, int] = {}
@@ -75,8 +78,11 @@ class TextIndex:
             numbers = iter(self._lists.newest(tx, key, level, head, count))
             for document, impact in zip(numbers, numbers, strict=True):
                 scores[document] = score_of(document, 0) + weight * impact
-        best = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:limit]
-        return [Hit(document, scores[document]) for document in best]
+        return scores
+
+    def sizes(self, tx: Transaction) -> dict[int, int]:
+        """How many documents each level has."""
+        return {level: total for _, level, total, _ in self._lists.heads(tx, [EVERY_DOCUMENT], int(max(Level)))}
 
     def with_rarest_word(self, tx: Transaction, phrase: str) -> list[int]:
         """At every level, the documents that could hold a phrase: all those with the rarest of its terms."""
@@ -97,6 +103,11 @@ class TextIndex:
                 lists[key][document.id] = impact if present else 0
         for level, lists in changes.items():
             self._lists.change(tx, level, lists)
+
+
+def best_of(scores: dict[int, float], limit: int) -> list[int]:
+    """Best first, and newest first among equals."""
+    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:limit]
 
 
 def _impacts(document: Document) -> dict[int, int]:

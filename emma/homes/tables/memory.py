@@ -1,3 +1,47 @@
-"""What a person has asked Emma to keep."""
+"""What a person has asked Emma to keep. Every kind shares one table, so one rule labels, hides and forgets them all."""
 
-EXTRA_DDL: tuple[str, ...] = ()
+from sqlalchemy import Index, text
+from sqlmodel import Field
+
+from emma.homes.tables.base import StateTable
+from emma.search import TextIndex
+
+WORDS = TextIndex("note_words")
+
+# The stamp changes whenever an entity does, and names the cached matcher of their names.
+EXTRA_DDL = (*WORDS.ddl, "CREATE TABLE names_stamp (stamp TEXT NOT NULL)")
+
+
+class StoredNote(StateTable, table=True):
+    """The columns are explained at `emma.memory.notes.Note`."""
+
+    __tablename__ = "notes"
+    __table_args__ = (
+        Index("notes_by_kind", "kind", "pending", "label", "time"),
+        Index("notes_by_id", "id"),
+        Index("notes_by_identity", "identity"),
+        Index("notes_by_session", "session_id", sqlite_where=text("session_id IS NOT NULL")),
+        Index("notes_by_origin", "origin", sqlite_where=text("origin IS NOT NULL")),
+        Index("notes_unread", "label", sqlite_where=text("unread")),
+    )
+
+    kind: str
+    text: str
+    own_label: int
+    id: str
+    time: float
+    key: int = Field(primary_key=True)
+    label: int
+    pinned: bool
+    pending: bool
+    origin: int | None
+    session_id: str | None
+    speaker: str | None
+    emotion: str | None
+    type: str | None
+    source: str | None
+    target: str | None
+    due: float | None
+    done: bool
+    identity: str
+    unread: bool

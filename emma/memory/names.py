@@ -1,0 +1,94 @@
+"""Finding entities' names in text, however they are cased, spaced or accented."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from emma.levels import Level
+from emma.search.terms import UNSPACED, UNSPACED_LETTER, WORD, folded, words_of
+
+# A name this long also counts inside a word, as in a plural or a compound. A shorter one would be found everywhere.
+DISTINCTIVE = 5
+# Up to this many names are added beside the rest, so that adding them one by one does not rebuild the whole each time.
+RECENT = 200
+
+NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
+
+Named = tuple[str, Level]
+
+
+class _Matcher:
+    def __init__(self, names: Sequence[Named]) -> None:
+        self.names = names
+        patterns = [(pattern, level) for name, level in names for pattern in _patterns(name)]
+        self._levels = [level for _, level in patterns]
+        self._automaton = AhoCorasick([p for p, _ in patterns], implementation=Implementation.ContiguousNFA)
+
+    def find(self, spelling: str) -> list[tuple[Level, int, int]]:
+        found = self._automaton.find_matches_as_indexes(spelling, overlapping=True)
+        return [(self._levels[pattern], start, end) for pattern, start, end in found]
+
+
+class Names:
+    """Names, each with the level below which it may not be spoken."""
+
+    def __init__(self, names: Sequence[Named], earlier: Self | None = None) -> None:
+        self._matchers: list[_Matcher] = [*(earlier._matchers[:1] if earlier else ()), _Matcher(names)]
+        self.highest: Level = max([earlier.highest if earlier else Level.OPEN, *(level for _, level in names)])
+
+    def including(self, names: Sequence[Named]) -> "Names":
+        recent = [*(name for matcher in self._matchers[1:] for name in matcher.names), *names]
+        return Names(recent, self) if len(recent) <= RECENT else Names([*self._matchers[0].names, *recent])
+
+    def level_of(self, text: str) -> Level:
+        """The highest among the names that it mentions."""
+        if not self.highest:
+            return Level.OPEN
+        return max([level for level, _, _ in self._find(spelled(text))], default=Level.OPEN)
+
+    def spans(self, text: str, above: Level) -> list[tuple[int, int]]:
+        """Where names above a level stand in a text in NFKC, in order. They may overlap."""
+        spelling, places = _spelled_with_places(text)
+        return sorted(
+            (places[start + (spelling[start] == " ")], places[end - 1 - (spelling[end - 1] == " ")] + 1)
+            for level, start, end in self._find(spelling)
+            if level > above
+        )
+
+    def _find(self, spelling: str) -> list[tuple[Level, int, int]]:
+        return [found for matcher in self._matchers for found in matcher.find(spelling)]
+
+
+def spelled(text: str) -> str:
+    """Its folded words, with a space at each edge of a word."""
+    spelling = f" {' '.join(words_of(text))} "
+    return spelling if spelling.isascii() else NEEDLESS_SPACE.sub("", spelling)
+
+
+def _spelled_with_places(text: str) -> tuple[str, list[int]]:
+    """As `spelled`, with the place in `text` of each character."""
+    pieces = [folded(character) for character in text]
+    origins = [place for place, piece in enumerate(pieces) for _ in piece]
+    spelling, places = [" "], [0]
+    for word in WORD.finditer("".join(pieces)):
+        if len(spelling) > 1 and UNSPACED_LETTER.match(word[0]) and UNSPACED_LETTER.match(spelling[-2]):
+            del spelling[-1], places[-1]
+        spelling += [word[0], " "]
+        places += [*origins[word.start() : word.end()], 0]
+    return "".join(spelling), places
+
+
+def _patterns(name: str) -> Iterator[str]:
+    core = spelled(name).strip()
+    if not core:
+        return
+    before, after = ("" if _may_join(edge, core) else " " for edge in (core[0], core[-1]))
+    yield f"{before}{core}{after}"
+    if after:
+        yield f"{before}{core}s "
+
+
+def _may_join(edge: str, name: str) -> bool:
+    return bool(UNSPACED_LETTER.match(edge)) or (len(name) >= DISTINCTIVE and not edge.isdigit())

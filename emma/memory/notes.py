@@ -1,0 +1,130 @@
+"""Notes, and the one way in which they are read for a caller."""
+
+import time
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Literal
+
+import msgspec
+
+from emma.errors import NotFound
+from emma.homes.clearance import HomeTransaction
+from emma.ids import digest, new_id
+from emma.levels import Level
+from emma.memory.screen import Screen, screen_of
+from emma.search import Document
+from emma.search.terms import folded
+
+Kind = Literal["memory", "segment", "entity", "relation", "promise"]
+
+MAX_TEXT = 20_000
+MAX_NAME = 200
+
+
+class Note(msgspec.Struct, array_like=True):
+    kind: Kind
+    text: str  # An entity's is its name, and a relation's is its two ends with its type between them
+    own_label: Level  # From the person, their surface or a detector
+    id: str = msgspec.field(default_factory=lambda: new_id(10))  # A segment's is its client's
+    time: float = msgspec.field(default_factory=lambda: time.time())
+    key: int = 0
+    label: Level = Level.FORBIDDEN  # The one in force: see `emma.memory.keeping`
+    pinned: int = False  # The person has kept it at its own label, whatever it mentions
+    pending: int = False
+    origin: int | None = None  # The key of the note in which the model found this one, until it is confirmed
+    session_id: str | None = None
+    speaker: str | None = None
+    emotion: str | None = None
+    type: str | None = None  # An entity's or a relation's
+    source: str | None = None
+    target: str | None = None
+    due: float | None = None
+    done: int = False
+
+    @property
+    def identity(self) -> str:
+        """Saving a note with the same identity again makes no second one."""
+        if self.kind == "segment":
+            return digest(self.kind, self.session_id or "", self.id)[:20]
+        text = self.text if self.kind == "memory" else folded(self.text)
+        return digest(self.kind, text, folded(self.type or ""), str(self.due and round(self.due)))[:20]
+
+    @property
+    def wording(self) -> str:
+        """Everything in it that could name an entity."""
+        own_id = self.id if self.kind == "segment" else None
+        return "\n".join(filter(None, (self.text, self.speaker, self.emotion, self.type, self.session_id, own_id)))
+
+    @property
+    def day(self) -> str:
+        return time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
+
+    @property
+    def document(self) -> Document:
+        context = f"{self.speaker or ''} {self.day}" if self.kind == "segment" else self.type or ""
+        return Document(self.key, self.text, self.label, context)
+
+
+FIELDS = Note.__struct_fields__
+BY_KEYS = "key IN (SELECT value FROM json_each(:keys))"
+# Naming the levels lets the index skip hidden rows, where the clearance alone would step over each of them.
+OF_KIND = "kind = :kind AND pending = :pending AND label IN (0, min(1, :clearance), :clearance)"
+NEWEST = f"{OF_KIND} ORDER BY time DESC, key DESC LIMIT :limit"
+
+_DECODER = msgspec.json.Decoder(list[Note])
+
+
+def select(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note]:
+    """The notes that the caller may see."""
+    return screened(within_clearance(tx, where, **values), screen_of(tx))
+
+
+def within_clearance(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note]:
+    """These have yet to be `screened`."""
+    return _DECODER.decode(tx.execute(_query("notes", where), **values).fetchone()[0])
+
+
+def at_any_level(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note]:
+    """For upkeep. These must not reach the caller."""
+    return _DECODER.decode(tx.execute(_query("main.notes", where), **values).fetchone()[0])
+
+
+def screened(notes: list[Note], screen: Screen | None) -> list[Note]:
+    """A label already covers the names that the index could find. This catches a name inside a longer word."""
+    if screen is None:
+        return notes
+    for note in notes:
+        if note.pinned:
+            note.text = screen(note.text)
+    return [note for note in notes if not screen.hides(note.wording)]
+
+
+def find(tx: HomeTransaction, note_id: str, kind: Kind | None = None) -> Note:
+    """A note to change or forget, by an id that Emma gave it. Only a fully cleared caller finds a forbidden one."""
+    reach = Level.FORBIDDEN if tx.clearance >= Level.SENSITIVE else tx.clearance
+    for note in at_any_level(tx, "id = :id AND +kind != 'segment'", id=note_id):
+        if note.label <= reach and kind in (None, note.kind):
+            return note
+    raise NotFound(f"No {kind or 'memory'} of yours has that id here.")
+
+
+def forbidden_ids(tx: HomeTransaction, kind: Kind) -> list[str]:
+    """Their ids are all that is ever shown of them, and a lower surface does not learn that they exist."""
+    if tx.clearance < Level.SENSITIVE:
+        return []
+    where = "kind = :kind AND pending IN (0, 1) AND label = :level"
+    return [note.id for note in at_any_level(tx, where, kind=kind, level=int(Level.FORBIDDEN))]
+
+
+def highest_label(notes: Iterable[Note]) -> Level:
+    return max([note.label for note in notes], default=Level.OPEN)
+
+
+def as_json(values: Iterable[int | str]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+@cache
+def _query(table: str, where: str) -> str:
+    # One row of JSON, because fetching row by row costs more than the query.
+    return f"SELECT json_group_array(json_array({', '.join(FIELDS)})) FROM (SELECT * FROM {table} WHERE {where})"

@@ -1,0 +1,82 @@
+"""The second layer: the name of an entity above the clearance appears in no text, linked to it or not."""
+
+import threading
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from emma.db import Transaction
+from emma.homes.clearance import HomeTransaction
+from emma.ids import new_id
+from emma.levels import Level
+from emma.memory.names import Named, Names
+
+REDACTED = "[REDACTED]"
+
+GUARDED = """
+    SELECT json_group_array(json_array(text, own_label)) FROM main.notes WHERE kind = 'entity' AND own_label > 0
+"""
+
+NO_NAMES = Names(())
+MOST_CACHED = 64
+
+# By stamp, least recently used first. A stamp is random and lives in its home, so only that home can ask for it.
+_cached: dict[str, Names] = {}
+_caching = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Screen:
+    names: Names
+    clearance: Level
+
+    def hides(self, text: str) -> bool:
+        return self.names.level_of(text) > self.clearance
+
+    def __call__(self, text: str) -> str:
+        if not self.hides(text):
+            return text
+        text, pieces, shown = unicodedata.normalize("NFKC", text), [], 0
+        for start, end in self.names.spans(text, self.clearance):
+            if start >= shown:
+                pieces += [text[shown:start], REDACTED]
+            shown = max(shown, end)
+        # A name that was found but cannot be placed takes the whole text with it.
+        return "".join([*pieces, text[shown:]]) if pieces else REDACTED
+
+
+def screen_of(tx: HomeTransaction) -> Screen | None:
+    """None when no name is hidden from the caller."""
+    names = guarded_names(tx)
+    return Screen(names, tx.clearance) if names.highest > tx.clearance else None
+
+
+def guarded_names(tx: Transaction) -> Names:
+    row = tx.connection.execute("SELECT stamp FROM names_stamp").fetchone()
+    if row is None:
+        return NO_NAMES
+    return _cache(row[0], _take(row[0]) or Names(msgspec.json.decode(tx.rows(GUARDED)[0][0], type=list[Named])))
+
+
+def names_changed(tx: Transaction, only_added: Sequence[Named] | None = None) -> None:
+    """Call it in the transaction that changes entities. A rollback brings the old stamp back with the old names."""
+    old = tx.row("DELETE FROM names_stamp RETURNING stamp")
+    stamp, names = new_id(), _take(old[0]) if old else None
+    tx.execute("INSERT INTO names_stamp VALUES (:stamp)", stamp=stamp)
+    if names and only_added:
+        _cache(stamp, names.including(only_added))
+
+
+def _take(stamp: str) -> Names | None:
+    with _caching:
+        return _cached.pop(stamp, None)
+
+
+def _cache(stamp: str, names: Names) -> Names:
+    with _caching:
+        _cached[stamp] = names
+        if len(_cached) > MOST_CACHED:
+            del _cached[next(iter(_cached))]
+    return names
