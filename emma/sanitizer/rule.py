@@ -1,0 +1,34 @@
+"""A rule is a cheap sign and a careful search. One pass of RE2 tells which searches a text needs, usually none."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import re2
+
+from emma.sanitizer.spans import Kind, Span
+
+# No rule reads further than this to the left of a finding. Streams and windows rely on it.
+CONTEXT = 160
+
+
+class Rule(NamedTuple):
+    kinds: frozenset[Kind]
+    # In RE2's syntax. It has to match wherever `find` would find something, and may match more.
+    sign: str
+    # Takes folded text and the stretch to search; it may read the text on both sides.
+    find: Callable[[str, int, int], Iterable[Span]]
+
+
+def compile_signs(signs: Iterable[str]) -> Callable[[bytes], list[int] | None]:
+    """A function from UTF-8 to the positions in `signs` of those that occur."""
+    patterns = re2.Set.SearchSet()
+    for sign in signs:
+        patterns.Add(sign)
+    patterns.Compile()
+    match: Callable[[bytes], list[int] | None] = patterns.Match
+    return match
+
+
+def utf8(text: str) -> bytes:
+    # JSON can carry half of a surrogate pair.
+    return text.encode("utf-8", "replace")
