@@ -82,6 +82,8 @@ class Scheduler:
                     records.keep_for_next_turn(tx, notice, reminder, outcome)
             return records.next_look(tx)
 
+        if outcomes:
+            self._due_list.look_again(principal_id)  # A turn that starts now waits for this visit, and misses nothing.
         await self._due_list.settle(principal_id, *await store.write(record))
 
     async def _advance(self, store: Store, principal_id: str, notice: Row, reminder: Row) -> str:

@@ -1,0 +1,76 @@
+"""One person's latency while another floods Emma, as a ratio of what it is when all is quiet."""
+
+import argparse
+import asyncio
+import multiprocessing
+import statistics
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+import aiohttp
+from harness import Server, scratch_emma, stub_model
+
+CHAT = "/v1/chat/completions"
+FLOODS = {
+    "turns": ("POST", CHAT, {"messages": [{"role": "user", "content": "When is the next train?"}]}),
+    "streams": ("POST", CHAT, {"messages": [{"role": "user", "content": "And the bus?"}], "stream": True}),
+    "commands": ("POST", CHAT, {"messages": [{"role": "user", "content": "/profile"}]}),
+    "reads": ("GET", "/v1/profile", None),
+}
+RAMP = 1  # Seconds for the flood's connections to open
+
+
+def flood(url: str, key: str, kind: str, connections: int, seconds: float) -> Counter[int]:
+    method, path, body = FLOODS[kind]
+    statuses: Counter[int] = Counter()
+
+    async def run() -> None:
+        async def keep_asking() -> None:
+            while time.monotonic() < end:
+                async with http.request(method, url + path, json=body) as response:
+                    await response.read()
+                    statuses[response.status] += 1
+
+        end, headers = time.monotonic() + seconds, {"Authorization": f"Bearer {key}"}
+        async with aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0)) as http:
+            await asyncio.gather(*(keep_asking() for _ in range(connections)))
+
+    asyncio.run(run())
+    return statuses
+
+
+def latencies(daemon: Server, key: str, seconds: float) -> tuple[float, float]:
+    """The median and the 99th percentile, in milliseconds."""
+    taken, end = [], time.monotonic() + seconds
+    with daemon.client(key) as http:
+        while (start := time.monotonic()) < end:
+            http.post(CHAT, json={"messages": [{"role": "user", "content": "Is it going to rain?"}]})
+            taken.append((time.monotonic() - start) * 1000)
+            time.sleep(0.005)
+    return statistics.median(taken), statistics.quantiles(taken, n=100)[98]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--connections", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=5)
+    options = parser.parse_args()
+    forking = multiprocessing.get_context("fork")
+    with stub_model() as model, scratch_emma() as emma, ProcessPoolExecutor(1, forking) as other:
+        keys = emma.add_people(["Quiet", "Loud"])
+        with emma.serve(model) as daemon:
+            latencies(daemon, keys["Quiet"], 1)
+            for kind in FLOODS:
+                quiet = latencies(daemon, keys["Quiet"], options.seconds)
+                load = other.submit(flood, daemon.url, keys["Loud"], kind, options.connections, options.seconds + RAMP)
+                time.sleep(RAMP)
+                loud = latencies(daemon, keys["Quiet"], options.seconds)
+                print(
+                    f"{kind:9} p50 {quiet[0]:.1f} -> {loud[0]:.1f} ms, p99 {quiet[1]:.1f} -> {loud[1]:.1f} ms "
+                    f"({loud[1] / quiet[1]:.2f}x); the flood's statuses: {dict(load.result())}"
+                )
+
+
+if __name__ == "__main__":
+    main()
