@@ -1,0 +1,180 @@
+"""Kill the daemon at random moments under Telegram and LINE traffic, then check it against the services' own record.
+
+People chat, save facts with /remember, and have the model call a tool. Every message must be answered, in order and
+in its own chat; every effect must exist once; and LINE must show no reply twice.
+"""
+
+import argparse
+import asyncio
+import random
+import re
+import sqlite3
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import closing, suppress
+from pathlib import Path
+
+import aiohttp
+from aiohttp import web
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+sys.path += [str(CHECKOUT), str(CHECKOUT / "scripts" / "bench")]
+
+from harness import Emma, environment, scratch_emma  # noqa: E402
+
+from emma.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
+from tests.channels.fakes.line import FakeLine, signed  # noqa: E402
+from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
+
+PEOPLE = 4
+MAX_UNANSWERED = 3
+MARK = re.compile(r"(?:chat|fact|tool)[a-z]+\dx\d+z")
+# Where each kind of message must leave exactly one row.
+EFFECTS = {
+    "chat": "SELECT text FROM messages WHERE role = 'user' AND text LIKE 'chat%'",
+    "fact": "SELECT text FROM memories",
+    "tool": "SELECT arguments FROM proposals",
+}
+
+
+def behave(body: dict) -> Reply:
+    question = next(message for message in reversed(body["messages"]) if message["role"] == "user")
+    mark = MARK.findall(shown({"messages": [question]}))[-1]
+    if mark.startswith("tool") and body["messages"][-1]["role"] == "user":
+        return Reply(calls=[("remember", {"text": mark})])
+    return Reply(mark, pause=random.uniform(0, 0.02))
+
+
+class Talker:
+    """One person on one channel."""
+
+    def __init__(self, channel: str, number: int, fake: FakeTelegram | FakeLine) -> None:
+        self.channel, self.number, self.fake = channel, number, fake
+        self.subject = str(7_000_000 + number) if channel == "telegram" else f"U{number:032x}"
+        self.acknowledged: list[str] = []
+        self.replies: list[str] = []
+
+    @property
+    def unanswered(self) -> set[str]:
+        return set(self.acknowledged) - set(self.replies)
+
+    async def talk(self, http: aiohttp.ClientSession, stop: asyncio.Event) -> None:
+        while not stop.is_set():
+            await asyncio.sleep(random.uniform(0, 0.04))
+            if len(self.unanswered) < MAX_UNANSWERED:
+                mark = f"{random.choice(list(EFFECTS))}{self.channel}{self.number}x{len(self.acknowledged)}z"
+                await self._send(http, f"/remember {mark}" if mark.startswith("fact") else mark)
+                self.acknowledged.append(mark)
+
+    async def _send(self, http: aiohttp.ClientSession, text: str) -> None:
+        if isinstance(self.fake, FakeTelegram):
+            # Telegram forgets an update once a poll has confirmed it.
+            return await asyncio.to_thread(self.fake.say, self.subject, text)
+        body, headers = signed([self.fake.text(self.subject, text)])
+        while True:
+            with suppress(aiohttp.ClientError):
+                async with http.post("/line/webhook", data=body, headers=headers):
+                    return None
+            await asyncio.sleep(0.05)
+
+
+async def live(settings: dict[str, str], http: aiohttp.ClientSession) -> asyncio.subprocess.Process:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    daemon = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "emma", "serve", env=environment(settings), cwd=CHECKOUT, **quiet
+    )
+    while daemon.returncode is None:
+        with suppress(aiohttp.ClientError):
+            async with http.get("/health"):
+                return daemon
+        await asyncio.sleep(0.02)
+    raise SystemExit("The daemon did not start.")
+
+
+async def storm(emma: Emma, settings: dict[str, str], talkers: list[Talker], kills: int) -> int:
+    """Returns how many kills caught a message between its arrival and its reply."""
+    model, stop, caught = ScriptedModel(), asyncio.Event(), 0
+    model.behave = behave
+    await model.runner.setup()
+    await web.TCPSite(model.runner, "127.0.0.1", 0).start()
+    model_url = f"http://127.0.0.1:{model.runner.addresses[0][1]}/v1"
+    settings = {**emma.settings, **settings, "EMMA_MODEL_URL": model_url, "EMMA_MODEL_NAME": "scripted"}
+    settings["EMMA_MODEL_CONTEXT"] = "1000000"  # No summaries: this model only repeats marks.
+    async with aiohttp.ClientSession(
+        f"http://127.0.0.1:{emma.ports['EMMA_PUBLIC_PORT']}", raise_for_status=True
+    ) as http:
+        traffic = asyncio.gather(*(talker.talk(http, stop) for talker in talkers))
+        for number in range(kills + 1):
+            daemon = await live(settings, http)
+            try:
+                if number < kills:
+                    await asyncio.sleep(random.uniform(0, 0.6))
+                    caught += any(talker.unanswered for talker in talkers)
+                    model.requests.clear()
+                    continue
+                stop.set()
+                await asyncio.wait_for(traffic, 60)
+                deadline = time.monotonic() + 60
+                while any(talker.unanswered for talker in talkers) and time.monotonic() < deadline:  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+                await asyncio.sleep(1)  # For a repeat to show
+            finally:
+                daemon.kill()
+                await daemon.wait()
+    await model.runner.cleanup()
+    return caught
+
+
+def faults_in(talker: Talker, home: Path) -> Counter[str]:
+    faults = Counter({"lost": len(talker.unanswered)})
+    faults["misdelivered or unexpected"] = len(set(talker.replies) - set(talker.acknowledged))
+    faults["chats out of order"] = int(list(dict.fromkeys(talker.replies)) != talker.acknowledged)
+    faults[f"replies repeated on {talker.channel}"] = len(talker.replies) - len(set(talker.replies))
+    with closing(sqlite3.connect(home / "state.db")) as state:
+        faults["damaged homes"] = int(state.execute("PRAGMA integrity_check").fetchone() != ("ok",))
+        stored = Counter(
+            mark for sql in EFFECTS.values() for (text,) in state.execute(sql) for mark in MARK.findall(text)
+        )
+    faults["effects missing"] = sum(stored[mark] == 0 for mark in talker.acknowledged)
+    faults["effects repeated"] = sum(stored[mark] > 1 for mark in talker.acknowledged)
+    return faults
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--kills", type=int, default=100)
+    kills = parser.parse_args().kills
+    with (
+        scratch_emma() as emma,
+        FakeTelegram(strict=False, rate_limits=False) as telegram,
+        FakeLine(strict=False) as line,
+    ):
+        line.quota = 1_000_000
+        fakes = {"telegram": telegram, "line": line}
+        talkers = [Talker(channel, number, fake) for channel, fake in fakes.items() for number in range(PEOPLE)]
+        by_subject = {talker.subject: talker for talker in talkers}
+
+        def record(message: dict) -> None:
+            mark = MARK.search(message["text"])
+            by_subject[str(message["to"])].replies.append(mark[0] if mark else message["text"])
+
+        telegram.on_shown = line.on_shown = record
+        ids = emma.cli("people", "add", *(f"person{number}" for number in range(PEOPLE))).split()
+        for talker in talkers:
+            emma.cli("people", "bind", f"person{talker.number}", talker.channel, talker.subject)
+        caught = asyncio.run(storm(emma, telegram.settings | line.settings, talkers, kills))
+        faults = Counter({"broken requests": len(telegram.violations + line.violations)})
+        for talker in talkers:
+            faults.update(faults_in(talker, emma.home / "profiles" / ids[talker.number]))
+    print(f"{kills} kills, {caught} of them with messages under way")
+    print(f"{sum(len(talker.acknowledged) for talker in talkers)} messages")
+    for name, count in sorted(faults.items()):
+        print(f"{count:6}  {name}")
+    del faults["replies repeated on telegram"]  # Telegram offers no way to prevent it.
+    sys.exit(faults.total() > 0)
+
+
+if __name__ == "__main__":
+    main()
