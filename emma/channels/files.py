@@ -1,4 +1,4 @@
-"""The photos and text documents that come with a message."""
+"""The photos and documents that come with a message."""
 
 import asyncio
 import base64
@@ -8,21 +8,22 @@ import httpx
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
 from emma.channels.lanes import backoff
 from emma.channels.messages import File, Incoming
+from emma.documents import SUFFIXES, read_document
 from emma.errors import Invalid, TooLarge
 from emma.upstream.messages import Attachment, Message
 
-MAX_IMAGE_BYTES = 5 << 20
-MAX_DOCUMENT_BYTES = 256 << 10
+MAX_FILE_BYTES = 5 << 20
+MAX_DOCUMENT_CHARACTERS = 250_000
 FETCH_ATTEMPTS = 4
-TEXT_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".log", ".xml", ".yaml", ".yml", ".toml", ".ini", ".ics")
+DOCUMENT_SUFFIXES = (*SUFFIXES, ".json", ".log", ".xml", ".yaml", ".yml", ".toml", ".ini", ".ics")
 
 
 def cannot_read(what: str) -> str:
-    return f"Sorry, I can't read {what}. I can read text, photos and text files."
+    return f"Sorry, I can't read {what}. I can read text, photos and documents."
 
 
-def is_text_name(name: str) -> bool:
-    return name.lower().endswith(TEXT_SUFFIXES)
+def is_document(name: str) -> bool:
+    return name.lower().endswith(DOCUMENT_SUFFIXES)
 
 
 async def as_said(channel: AnyChannel, incoming: Incoming) -> Message:
@@ -33,7 +34,7 @@ async def as_said(channel: AnyChannel, incoming: Incoming) -> Message:
         if file.image_type:
             images += (f"data:{file.image_type};base64,{base64.b64encode(content).decode()}",)
         else:
-            attachments += (Attachment(file.name, _text(content)),)
+            attachments += (Attachment(file.name, await asyncio.to_thread(_text, file.name, content)),)
     return Message("user", incoming.text, images, attachments=attachments)
 
 
@@ -49,10 +50,11 @@ async def read_limited(response: httpx.Response, limit: int) -> bytes:
 async def _fetch(channel: AnyChannel, file: File) -> bytes:
     for attempt in range(1, FETCH_ATTEMPTS + 1):
         try:
-            return await channel.fetch(file, MAX_IMAGE_BYTES if file.image_type else MAX_DOCUMENT_BYTES)
+            return await channel.fetch(file, MAX_FILE_BYTES)
         except TooLarge:
-            limits = f"photos up to {MAX_IMAGE_BYTES >> 20} MB and text files up to {MAX_DOCUMENT_BYTES >> 10} KB"
-            raise TooLarge(f"Sorry, that file is too large for me. I can read {limits}.") from None
+            raise TooLarge(
+                f"Sorry, that file is too large for me. I can read up to {MAX_FILE_BYTES >> 20} MB."
+            ) from None
         except ChannelError as error:
             if not isinstance(error, TryAgain) or attempt == FETCH_ATTEMPTS:
                 break
@@ -60,10 +62,11 @@ async def _fetch(channel: AnyChannel, file: File) -> bytes:
     raise Invalid("Sorry, I couldn't fetch that file. Please send it again.")
 
 
-def _text(content: bytes) -> str:
+def _text(name: str, content: bytes) -> str:
     try:
-        if b"\0" not in content:
-            return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    raise Invalid(cannot_read("that file, because it is not UTF-8 text"))
+        text = read_document(name if name.lower().endswith(SUFFIXES) else "plain.txt", content)
+    except Invalid as error:
+        raise Invalid(f"Sorry, I can't read that file. {error.message}") from None
+    if len(text) > MAX_DOCUMENT_CHARACTERS:
+        raise TooLarge(f"Sorry, that document is too long for me. I can read {MAX_DOCUMENT_CHARACTERS:,} characters.")
+    return text

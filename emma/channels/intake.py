@@ -4,7 +4,6 @@ A message leaves the inbox in the commit that queues its reply. Until then a cra
 """
 
 import asyncio
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -148,7 +147,7 @@ def _store(tx: Transaction, arrival: Arrival) -> bool:
     key, message, principal_id = arrival
     chat = message.chat
     author = msgspec.json.encode(chat.claim).decode() if message.handle and chat.is_group and principal_id else None
-    if not tx.insert_new(Seen, key=key, at=time.time(), principal_id=principal_id, note=author):
+    if not tx.insert_new(Seen, key=key, principal_id=principal_id, note=author):
         return False
     if message.withdraws:
         drop_from_spool(tx, chat, message.withdraws)

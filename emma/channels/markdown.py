@@ -9,8 +9,9 @@ if TYPE_CHECKING:
 
 Styled = tuple[str, list["MessageEntity"]]
 
-# The converter would swallow these: `List<int>` as HTML, `a || b || c` as a spoiler, `2*3*4` as emphasis.
-LITERAL = re.compile(r"\\.|(<(?!https?://[^\s<>]*>)|(?<=\|)\||(?<=[0-9])\*(?=[0-9]))", re.DOTALL)
+# The converter would swallow these: `List<int>` as HTML, `a || b || c` as a spoiler, `2*3*4` as emphasis,
+# and a pair of dollar signs as mathematics.
+LITERAL = re.compile(r"\\.|(\$|<(?!https?://[^\s<>]*>)|(?<=\|)\||(?<=[0-9])\*(?=[0-9]))", re.DOTALL)
 
 ASCII_RUN = re.compile(r"[!-~]+")
 LINK_DOT = re.compile(r"(?<![\s.])\.(?=[^\W\d_]{2})|(?<=[0-9])\.(?=[0-9]{1,3}\.[0-9]{1,3}\.[0-9])")

@@ -47,7 +47,7 @@ class File(Struct, frozen=True):
 
     id: str
     name: str
-    image_type: str | None = None  # None for a text document
+    image_type: str | None = None  # None for a document
 
 
 class Incoming(Struct, frozen=True, omit_defaults=True):

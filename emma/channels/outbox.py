@@ -59,7 +59,7 @@ class Outbox:
         """Queue a message, which is on disk when this returns. A key that was queued before is passed over."""
 
         def queue(tx: Transaction) -> Parcel | None:
-            fresh = tx.insert_new(Seen, key=message.key, at=time.time(), principal_id=message.principal_id)
+            fresh = tx.insert_new(Seen, key=message.key, principal_id=message.principal_id)
             return self.stage(tx, message) if fresh else None
 
         await self.resume()
@@ -67,7 +67,7 @@ class Outbox:
             self.dispatch(parcel)
 
     async def state(self, key: str) -> State | None:
-        """What became of a message that was given to `send` in the last 30 days."""
+        """What became of a message that was given to `send`."""
 
         def read(tx: Transaction) -> Any:
             if delivery := tx.get(Delivery, key=key):

@@ -24,9 +24,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 State = Literal["pending", "held", "failed", "delivered", "discarded"]
 
-DAY = 24 * 3600
-KEYS_KEPT_FOR = 30 * DAY
-UNDELIVERED_KEPT_FOR = 7 * DAY
+UNDELIVERED_KEPT_FOR = 7 * 24 * 3600
 SCRUB_DELAY = 0.25
 
 
@@ -59,13 +57,15 @@ class Delivery(SpoolTable, table=True):
 
 
 class Seen(SpoolTable, table=True):
-    """The keys of messages that have arrived, and of unprompted ones that have been queued."""
+    """The keys of messages that have arrived, and of unprompted ones that have been queued.
+
+    They are kept for good, because a LINE signature never expires: a captured request could be sent again at any time.
+    """
 
     __tablename__ = "seen"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     key: str = Field(primary_key=True)
-    at: float
     principal_id: str | None
     # For an arrival that can be taken back in a group, its claim. For a delivery that was given up, `discarded`.
     note: str | None
@@ -115,7 +115,6 @@ class Spool:
             old = "SELECT key FROM outbox WHERE state != 'pending' AND queued_at < :oldest"
             for row in tx.rows(old, oldest=time.time() - UNDELIVERED_KEPT_FOR):
                 discard(tx, row["key"])
-            tx.execute("DELETE FROM seen WHERE at < :oldest", oldest=time.time() - KEYS_KEPT_FOR)
 
         await self.insist(delete, scrub=True)
 

@@ -1,7 +1,5 @@
 """Taking a message back. It goes with its reply, which may repeat it. Both are found by how their key starts."""
 
-import time
-
 import msgspec
 from msgspec.structs import replace
 
@@ -28,7 +26,7 @@ def drop_from_spool(tx: Transaction, chat: Chat, handle: str) -> None:
     tx.execute(f"DELETE FROM inbox WHERE key {STARTS_WITH}", prefix=prefix)
     tx.execute(f"DELETE FROM outbox WHERE key {STARTS_WITH}", prefix=prefix)
     # A redelivery can bring the message after its withdrawal.
-    tx.insert_new(Seen, key=prefix, at=time.time())
+    tx.insert_new(Seen, key=prefix)
 
 
 def is_withdrawn(tx: Transaction, key: str) -> bool:

@@ -34,7 +34,7 @@ MARK = re.compile(r"(?:chat|fact|tool)[a-z]+\dx\d+z")
 # Where each kind of message must leave exactly one row.
 EFFECTS = {
     "chat": "SELECT text FROM messages WHERE role = 'user' AND text LIKE 'chat%'",
-    "fact": "SELECT text FROM memories",
+    "fact": "SELECT text FROM notes",
     "tool": "SELECT arguments FROM proposals",
 }
 

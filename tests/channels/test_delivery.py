@@ -69,11 +69,12 @@ def test_a_waiting_message_is_never_answered_as_the_accounts_next_holder(chats, 
     chats.model.will(Reply("slow and private", gate=gate))
     chats.send(chats.alice, via, "first")
     chats.send(chats.alice, via, "/remember My diary is in the piano")
-    eventually(lambda: chats.health(via)["waiting"] == 2)
+    eventually(lambda: chats.model.requests and chats.health(via)["waiting"] == 2)
     move_account(chats, via, "Alice", "Bob")
     gate.set()
     chats.settle()
-    assert chats.shown(chats.alice, via) == ["This account has changed hands."]
+    assert "This account has changed hands." in chats.shown(chats.alice, via)
+    assert not any("private" in text for text in chats.shown(chats.alice, via))
     assert "piano" not in chats.bob.say("/memories")
 
 

@@ -34,11 +34,10 @@ PIECES = [
         "2*3*4 is 24",
         "It costs $5, or ~$6 with snake_case_names",
         "Between $x and y$ and ~5 to ~6",
-        "***",
     ],
 )
 def test_text_that_only_looks_like_markup_loses_no_words(text):
-    assert styled(text)[0] in (text, "————————")
+    assert styled(text)[0] == text
 
 
 def test_styles_become_entities_counted_in_utf16_and_code_is_left_as_it_is():

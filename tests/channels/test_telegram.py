@@ -226,7 +226,8 @@ def test_what_cannot_be_read_gets_a_polite_answer(chats, telegram):
         ("voice notes", {"voice": {**telegram.upload(b""), "duration": 3}}),
         ("that kind of file", document(b"PK", "a.zip")),
         ("not UTF-8", document("é".encode("utf-16"))),
-        ("too large", document(b"a" * 300_000)),
+        ("too long", document(b"a" * 300_000)),
+        ("too large", document(b"a" * (6 << 20))),
         ("too large", document(b"a" * (21 << 20))),
         ("couldn't fetch", {"document": {"file_id": "gone", "file_unique_id": "u", "file_name": "a.txt"}}),
     ]:

@@ -6,6 +6,7 @@ import logging
 import time
 import uuid
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -49,7 +50,8 @@ class Line(Channel[Part]):
 
     async def listen(self, door: Door) -> None:
         """Messages come by webhook. This only finds out early whether the token works."""
-        await self._api.call("GET", "info")
+        with suppress(Rejected):
+            await self._api.call("GET", "info")
         self.report(None)
 
     async def receive(self, door: Door, signature: str, body: bytes) -> None:

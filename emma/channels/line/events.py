@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from emma.channels.files import cannot_read, is_text_name
+from emma.channels.files import cannot_read, is_document
 from emma.channels.messages import Chat, File, Incoming, calls_emma
 from emma.errors import Invalid, Refused
 from emma.identity.accounts import Account
@@ -139,6 +139,6 @@ def _files(message: Message) -> tuple[File, ...]:
     # An external image is a URL of the sender's choosing, which Emma does not fetch.
     if message.type == "image" and (message.content_provider or Provider()).type == "line":
         return (File(message.id, "photo", "image/jpeg"),)
-    if message.type == "file" and is_text_name(message.file_name):
+    if message.type == "file" and is_document(message.file_name):
         return (File(message.id, message.file_name),)
     return ()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from emma.assistant.ability import Command
 from emma.channels import markdown
-from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
+from emma.channels.channel import Attempt, Channel, ChannelError, Door, Progress, TryAgain
 from emma.channels.messages import Chat, File, Outgoing
 from emma.channels.telegram.api import BadRequest, BotApi
 from emma.channels.telegram.receiver import Receiver
@@ -46,7 +46,7 @@ class Telegram(Channel[Part]):
 
     async def listen(self, door: Door) -> None:
         await door.accept([], (BOT_NAME, (await self._receiver.bot()).username))
-        with suppress(Rejected):
+        with suppress(ChannelError):
             await self._api.call("setMyCommands", commands=self._menu)
         if self._secret:
             return await self._set_webhook()

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from emma.channels import messages
-from emma.channels.files import cannot_read, is_text_name
+from emma.channels.files import cannot_read, is_document
 from emma.channels.messages import File, Incoming
 from emma.errors import Invalid, Refused
 from emma.identity.accounts import Account
@@ -212,6 +212,6 @@ def _files(message: Message) -> tuple[File, ...] | None:
         return ()
     if document.mime_type in IMAGE_TYPES:
         return (File(document.file_id, document.file_name, document.mime_type),)
-    if document.mime_type.startswith("text/") or is_text_name(document.file_name):
+    if document.mime_type.startswith("text/") or is_document(document.file_name):
         return (File(document.file_id, document.file_name),)
     return None
