@@ -10,6 +10,13 @@ from emma.identity.authority import Claim
 
 STARTS_WITH = "BETWEEN :prefix AND :prefix || 'g'"  # Keys are hexadecimal.
 
+# The reply carries the turn's key, and its parent is the message.
+EXCHANGE = f"""
+    SELECT m.session_id, m.seq, m.parent FROM main.messages AS reply
+    JOIN main.messages AS m ON m.session_id = reply.session_id AND m.seq IN (reply.seq, reply.parent)
+    WHERE reply.turn_key {STARTS_WITH} ORDER BY m.seq DESC
+"""
+
 
 def with_author(tx: Transaction, withdrawal: Incoming) -> Incoming:
     """In a group, the service may not say who took a message back. Only its author can have."""
@@ -35,8 +42,7 @@ def is_withdrawn(tx: Transaction, key: str) -> bool:
 
 def drop_from_conversation(tx: Transaction, chat: Chat, handle: str) -> None:
     """Later summaries go too. They are made again, from what is left, when they are needed."""
-    stored = f"SELECT session_id, seq, parent FROM main.messages WHERE turn_key {STARTS_WITH} ORDER BY seq DESC"
-    for row in tx.rows(stored, prefix=chat.key_prefix(handle)):
+    for row in tx.rows(EXCHANGE, prefix=chat.key_prefix(handle)):
         tx.execute("UPDATE main.messages SET parent = :parent WHERE session_id = :session_id AND parent = :seq", **row)
         tx.execute("DELETE FROM main.messages WHERE session_id = :session_id AND seq = :seq", **row)
         tx.execute("DELETE FROM main.summaries WHERE session_id = :session_id AND seq >= :seq", **row)
