@@ -96,7 +96,8 @@ class Knowledge:
             hits = INDEX.search(Transaction(reader), words, Level.OPEN, MAX_PASSAGES)
             ids = [hit.id for hit in hits if hit.score >= NEAR_THE_BEST * hits[0].score]
             found = msgspec.json.decode(reader.execute(PASSAGES, (str(ids),)).fetchone()[0]) if ids else ()
-        return [Passage(SanitizedText(source), SanitizedText(text)) for _, source, text in sorted(found)]
+        stored = SanitizedText.from_knowledge_store
+        return [Passage(stored(source), stored(text)) for _, source, text in sorted(found)]
 
     async def _open_reader(self) -> sqlite3.Connection:
         await self.database.read(self._look)  # Which also checks the file's stamp

@@ -73,7 +73,6 @@ class Allowance(KnowledgeTable, table=True):
 
     key: str = Field(primary_key=True)
     value: str
-    type: str
 
 
 INDEX = TextIndex("postings")
