@@ -1,0 +1,30 @@
+"""`/share`: the only way from a person to shared knowledge. The model has no tool for it."""
+
+from emma.assistant.ability import Ability, Command, Context
+from emma.errors import Invalid, Refused
+from emma.identity.directory import Directory
+from emma.knowledge.library import Knowledge
+from emma.knowledge.proposals import MAX_CHARACTERS, members, propose
+from emma.memory.screen import guarded_names
+
+# The same whatever was redacted, or it would tell who else uses Emma.
+RECEIPT = (
+    "I've passed that to the operator, who sees it with your name. If they approve it, everyone here can read it. "
+    "Members' names, contact details and identity numbers are taken out first."
+)
+
+
+def share(knowledge: Knowledge, directory: Directory) -> Ability:
+    async def run(context: Context, text: str) -> str:
+        if not context.caller.is_direct:
+            raise Refused("Send /share to me in a direct chat.")
+        if not text:
+            raise Invalid("Say what to share, as in `/share The bins go out on Tuesdays`.")
+        if len(text) > MAX_CHARACTERS:
+            raise Invalid(f"That is over {MAX_CHARACTERS:,} characters. Give it to the operator as a file.")
+        if await context.home.state.read(lambda tx: guarded_names(tx).level_of(text)):
+            raise Refused("That mentions a name which you keep private, so I have not passed it on.")
+        await propose(knowledge, context.caller, text, await directory.read(members))
+        return RECEIPT
+
+    return Ability(commands=[Command("share", "TEXT", "Offer something for everyone to know", run)])

@@ -1,0 +1,137 @@
+"""`emma knowledge add`. Files are read here, so that the daemon spends no time or memory on parsing them."""
+
+import hashlib
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emma.admin.client import Admin, open_admin
+from emma.cli.common import tell
+from emma.errors import Invalid
+from emma.paths import data_folder
+
+FINDINGS_SHOWN = 5
+MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
+UNREADABLE = "not read"
+
+
+def add(
+    paths: Annotated[list[Path], typer.Argument(help="Files or folders.", readable=False)],
+    label: Annotated[
+        str, typer.Option(help="At least this: internal, confidential, strictly-confidential.")
+    ] = "public",
+) -> None:
+    """Add Markdown, text, HTML, PDF, Word and CSV files, or replace those that changed. Prints their ids."""
+    tally: Counter[str] = Counter()
+    files: dict[Path, str] = {}
+    hashes: dict[str, str] = {}
+
+    def not_read(name: object, error: Invalid | OSError) -> None:
+        tally[UNREADABLE] += 1
+        tell(f"{printable(name)}: {UNREADABLE}. {error.message if isinstance(error, Invalid) else error.strerror}")
+
+    for path in paths:
+        for file, name in _files_in(path, not_read):
+            try:
+                hashes[_key(file)] = hashlib.sha256(_read(file)).hexdigest()
+                files[file.resolve()] = name
+            except (Invalid, OSError) as error:
+                not_read(file, error)
+    if not files and not tally:
+        raise Invalid("There is no Markdown, text, HTML, PDF, Word or CSV file there.")
+    with open_admin(data_folder()) as admin:
+        known, failures = admin.call("knowledge.unchanged", file_hashes=hashes, label=label), 0
+        for number, (file, name) in enumerate(files.items(), start=1):
+            progress = f"[{number}/{len(files)}] {name}"
+            try:
+                document = known.get(_key(file)) or _send(
+                    admin, file, name, label, failures >= MODEL_FAILURES, progress
+                )
+            except (Invalid, OSError) as error:
+                not_read(progress, error)
+                continue
+            if document["change"] != "unchanged" or document["status"] == "held":
+                failures = failures + 1 if document["model_failed"] else 0
+            _report(progress, document)
+            is_skipped = document["change"] == "unchanged" and document["status"] == "published"
+            tally["unchanged" if is_skipped else document["status"]] += 1
+    tell(", ".join(f"{count} {outcome}" for outcome, count in tally.items()) + ".")
+    if tally["held"]:
+        tell(
+            "What is held is not used in replies yet. Read it with `emma knowledge review`, "
+            "then publish it with `emma knowledge approve ID` or `emma knowledge approve --all`."
+        )
+    if tally[UNREADABLE]:
+        raise typer.Exit(1)
+
+
+def printable(text: object) -> str:
+    """A file's name or a person's words must not steer the operator's terminal."""
+    return "".join(character if character.isprintable() or character in "\n\t" else "?" for character in str(text))
+
+
+def _files_in(path: Path, not_read: Callable[[object, OSError], None]) -> Iterator[tuple[Path, str]]:
+    """Each with the name that replies will give. Links are left out of a folder: they can lead anywhere."""
+    from emma.documents import SUFFIXES
+
+    if not path.is_dir():
+        yield path, printable(path.name)
+        return
+    for folder, folders, names in os.walk(path, onerror=lambda error: not_read(error.filename, error)):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for link in (Path(folder, name) for name in folders if Path(folder, name).is_symlink()):
+            tell(f"{printable(link)}: left out, as it is a link.")
+        for file in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
+            if file.is_symlink():
+                tell(f"{printable(file)}: left out, as it is a link.")
+            elif file.suffix.lower() not in SUFFIXES:
+                tell(f"{printable(file)}: left out, as Emma does not read this kind of file.")
+            else:
+                yield file, printable(file.relative_to(path))
+
+
+def _key(file: Path) -> str:
+    return file.resolve().as_uri()
+
+
+def _read(file: Path) -> bytes:
+    from emma.documents import MAX_BYTES
+
+    if file.exists() and not file.is_file():
+        raise Invalid("It is not an ordinary file.")
+    with file.open("rb") as stream:
+        return stream.read(MAX_BYTES + 1)  # One more, so that the reader sees that it is too large
+
+
+def _send(admin: Admin, file: Path, name: str, label: str, hold: bool, progress: str) -> Any:
+    from emma.documents import read_document
+
+    if is_terminal := sys.stderr.isatty():
+        typer.echo(f"{progress} ...", err=True, nl=False)
+    try:
+        data = _read(file)
+        content = {"text": read_document(name, data), "file_hash": hashlib.sha256(data).hexdigest()}
+        return admin.call("knowledge.add", name=name, path=_key(file), label=label, hold=hold, **content)
+    finally:
+        if is_terminal:
+            typer.echo("\r\x1b[K", err=True, nl=False)
+
+
+def _report(progress: str, document: dict[str, Any]) -> None:
+    change, status = document["change"], document["status"]
+    if change == "unchanged" and status == "published":
+        tell(f"{progress}: unchanged, skipped.")
+    else:
+        tell(f"{progress}: {'replaced and ' * (change == 'replaced')}{status}. {document['reason']}".strip())
+    if change != "unchanged" and (redacted := document["redacted"]):
+        tell("  Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redacted.items()))
+        for finding in document["findings"][:FINDINGS_SHOWN]:
+            tell(f"    line {finding['line']}: {printable(finding['context'])}")
+        if (more := sum(redacted.values()) - FINDINGS_SHOWN) > 0:
+            tell(f"    and {more} more: see `emma knowledge show {document['id']}`")
+    typer.echo(document["id"])
