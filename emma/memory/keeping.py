@@ -11,10 +11,11 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from emma.homes.clearance import HomeTransaction
+from emma.homes.home import Home
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.levels import Level
 from emma.memory.names import Names, spelled
-from emma.memory.notes import BY_KEYS, FIELDS, Note, as_json, at_any_level
+from emma.memory.notes import BY_KEYS, FIELDS, Note, as_json, at_any_level, changeable
 from emma.memory.screen import guarded_names, names_changed
 
 COLUMNS = (*FIELDS, "identity", "unread")
@@ -26,21 +27,23 @@ DELETE = f"DELETE FROM main.notes WHERE {BY_KEYS}"
 def save(tx: HomeTransaction, notes: Sequence[Note]) -> list[Note]:
     """Returns each as it is now stored. One that is already there is not doubled, and its label is never lowered."""
     twins: dict[str, list[Note]] = {}
-    for twin in at_any_level(tx, BY_IDENTITIES, identities=as_json(note.identity for note in notes)):
-        twins.setdefault(twin.identity, []).append(twin)
-    last_key, saved, old = tx.rows("SELECT coalesce(max(key), 0) FROM main.notes")[0][0], [], {}
+    for found in at_any_level(tx, BY_IDENTITIES, identities=as_json(note.identity for note in notes)):
+        twins.setdefault(found.identity, []).append(found)
+    last_key, saved = tx.rows("SELECT coalesce(max(key), 0) FROM main.notes")[0][0], []
+    old = {twin.key: twin for known in twins.values() for twin in known}
     for note in notes:
         # A hidden twin must not show: it is taken only by the very request that could have made it.
         known = twins.setdefault(note.identity, [])
         twin = next((t for t in known if t.label <= tx.clearance or _is_repeat(t, note)), None)
         if twin is None:
-            known.append(new := replace(note, key=(last_key := last_key + 1)))
-            old[new.key] = None
+            last_key += 1
+            known.append(new := replace(note, key=last_key, label=Level.OPEN))
         else:
-            old.setdefault(twin.key, twin)
             new = known[known.index(twin)] = _merged(twin, note)
         saved.append(new)
-    stored = _apply(tx, [note for note in old.values() if note], {note.key: note for note in saved}.values())
+    latest = {note.key: note for note in saved}
+    _leave_behind(tx, [old[key] for key, note in latest.items() if key in old and old[key].text != note.text])
+    stored = _apply(tx, [old[key] for key in latest if key in old], latest.values())
     return [stored[note.key] for note in saved]
 
 
@@ -69,6 +72,19 @@ def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     _apply(tx, at_any_level(tx, BY_KEYS, keys=as_json(note.key for note in (*notes, *relations))), [])
 
 
+async def forget_all(home: Home, where: str, /, **values: Any) -> bool:
+    """In short transactions. Returns whether there was anything."""
+
+    def forget_some(tx: HomeTransaction) -> bool:
+        forget(tx, notes := changeable(tx, f"{where} LIMIT 500", **values))
+        return bool(notes)
+
+    forgot = False
+    while await home.state.write(forget_some, scrub=True):
+        forgot = True
+    return forgot
+
+
 def _is_repeat(twin: Note, note: Note) -> bool:
     return (twin.own_label, twin.text, twin.pending) == (note.own_label, note.text, note.pending)
 
@@ -87,18 +103,20 @@ def _merged(twin: Note, note: Note) -> Note:
 
 def _leave_behind(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     """Before a text goes: its findings go too, and what an entity's name has hidden stays hidden."""
+    if not notes:
+        return
     guards = [note for note in notes if note.kind == "entity" and note.own_label and not note.origin]
     names, going = Names([(note.text, note.own_label) for note in guards]), {note.key for note in notes}
-    for near in _near(tx, guards):
-        level = names.level_of(near.wording)
-        if level > near.own_label and near.key not in going and not near.pinned and near.kind != "entity":
-            _apply(tx, [near], [replace(near, own_label=level)])
+    near = [note for note in _near(tx, guards) if not (note.key in going or note.pinned or note.kind == "entity")]
+    _apply(tx, near, [replace(note, own_label=max(note.own_label, names.level_of(note.wording))) for note in near])
     _apply(tx, at_any_level(tx, BY_ORIGINS, keys=as_json(going)), [])
 
 
 def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dict[int, Note]:
     """Replace some notes with others, and relabel whatever depends on either. Returns the new ones by key."""
     before, after = {note.key: note for note in old}, {note.key: replace(note) for note in new}
+    if not (before or after):
+        return {}
     guards_before, guards_after = _guards(before.values()), _guards(after.values())
     moved = guards_before ^ guards_after
     if moved:

@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Iterable
+from datetime import datetime, tzinfo
 from functools import cache
 from typing import Any, Literal
 
 import msgspec
 
-from emma.errors import NotFound
+from emma.errors import Invalid, NotFound
 from emma.homes.clearance import HomeTransaction
 from emma.ids import digest, new_id
 from emma.levels import Level
-from emma.memory.screen import Screen, screen_of
+from emma.memory.screen import Screen
 from emma.search import Document
 from emma.search.terms import folded
 
@@ -65,18 +66,43 @@ class Note(msgspec.Struct, array_like=True):
         return Document(self.key, self.text, self.label, context)
 
 
+def relation(source: str, type: str, target: str, label: Level) -> Note:
+    source, type, target = source.strip(), type.strip(), target.strip()
+    return Note(
+        "relation", f"{source} {type.replace('_', ' ')} {target}", label, source=source, type=type, target=target
+    )
+
+
+def timestamp(moment: datetime, zone: tzinfo) -> float:
+    """A time without an offset is in the person's own zone."""
+    if not 1000 <= moment.year <= 9000:
+        raise Invalid("A time must be between the years 1000 and 9000.")
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+
+
 FIELDS = Note.__struct_fields__
 BY_KEYS = "key IN (SELECT value FROM json_each(:keys))"
 # Naming the levels lets the index skip hidden rows, where the clearance alone would step over each of them.
-OF_KIND = "kind = :kind AND pending = :pending AND label IN (0, min(1, :clearance), :clearance)"
-NEWEST = f"{OF_KIND} ORDER BY time DESC, key DESC LIMIT :limit"
+OF_KIND = "kind = :kind AND pending = 0 AND label IN (0, min(1, :clearance), :clearance)"
+NEWEST = f"{OF_KIND} ORDER BY time DESC, key DESC"
+PENDING = """
+    kind IN ('entity', 'relation', 'promise') AND pending = 1 AND label IN (1, :clearance) ORDER BY time DESC, key DESC
+"""
+DUE = f"{OF_KIND} AND NOT done AND coalesce(due, 0) <= :until ORDER BY due NULLS LAST, key"
+IN_SESSION = "session_id = :session_id ORDER BY key"
 
 _DECODER = msgspec.json.Decoder(list[Note])
 
 
-def select(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note]:
-    """The notes that the caller may see."""
-    return screened(within_clearance(tx, where, **values), screen_of(tx))
+def select(tx: HomeTransaction, where: str, screen: Screen | None, limit: int, /, **values: Any) -> list[Note]:
+    """The first notes that the caller may see. What the screen drops leaves no gap to be noticed."""
+    reach = limit
+    while True:
+        found = within_clearance(tx, f"{where} LIMIT :limit", limit=reach, **values)
+        notes = screened(found, screen)
+        if len(notes) >= limit or len(found) < reach:
+            return notes[:limit]
+        reach *= 2
 
 
 def within_clearance(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note]:
@@ -100,12 +126,16 @@ def screened(notes: list[Note], screen: Screen | None) -> list[Note]:
 
 
 def find(tx: HomeTransaction, note_id: str, kind: Kind | None = None) -> Note:
-    """A note to change or forget, by an id that Emma gave it. Only a fully cleared caller finds a forbidden one."""
-    reach = Level.FORBIDDEN if tx.clearance >= Level.SENSITIVE else tx.clearance
-    for note in at_any_level(tx, "id = :id AND +kind != 'segment'", id=note_id):
-        if note.label <= reach and kind in (None, note.kind):
+    """A note to change or forget, by an id that Emma gave it."""
+    for note in changeable(tx, "id = :id AND +kind != 'segment'", id=note_id):
+        if kind in (None, note.kind):
             return note
     raise NotFound(f"No {kind or 'memory'} of yours has that id here.")
+
+
+def changeable(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note]:
+    """Those within the clearance, and for a fully cleared caller the forbidden too. Their text is not to be shown."""
+    return (at_any_level if tx.clearance >= Level.SENSITIVE else within_clearance)(tx, where, **values)
 
 
 def forbidden_ids(tx: HomeTransaction, kind: Kind) -> list[str]:

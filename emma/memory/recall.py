@@ -7,7 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from emma.homes.clearance import HomeTransaction
 from emma.levels import Level
 from emma.memory.briefing import briefing
-from emma.memory.notes import NEWEST, Note, highest_label, screened, within_clearance
+from emma.memory.notes import NEWEST, Note, highest_label, select
 from emma.memory.ranking import search
 from emma.memory.screen import Screen, screen_of
 from emma.rules.profile import read_profile, time_zone
@@ -30,10 +30,9 @@ def recall(tx: HomeTransaction, words: str, *, opening: bool) -> Recollection:
     notes = search(tx, words, MOST_NOTES, screen)
     if len(notes) < MOST_NOTES:
         # "What do you know about me?" matches nothing, and a few memories are all worth having.
-        newest = screened(within_clearance(tx, NEWEST, kind="memory", pending=0, limit=MOST_NOTES), screen)
+        newest = select(tx, NEWEST, screen, MOST_NOTES, kind="memory")
         notes = [*notes, *(note for note in newest if note not in notes)][:MOST_NOTES]
-    sources = briefing(tx, screen).values() if opening else ()
-    briefed = [note for source in sources for note in source if note not in notes]
+    briefed = [note for note in briefing(tx, screen) if note not in notes] if opening else []
     used = [*notes, *briefed]
     zone = time_zone(read_profile(tx)) if any(note.kind in ("segment", "promise") for note in used) else UTC
     return Recollection(

@@ -1,0 +1,122 @@
+"""`/v1/entities`, `/v1/relations` and `/v1/promises`."""
+
+import time
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+from msgspec.structs import replace
+from pydantic import BaseModel
+
+from emma.api.memories import Changes, add_note_routes, in_own_zone
+from emma.api.note_shapes import Labelled, Limit, Name, NotePage, NoteView, Offset, Receipt, TheReader
+from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.homes.clearance import HomeTransaction
+from emma.identity.authority import Caller
+from emma.memory.notes import DUE, NEWEST, PENDING, Note, highest_label, relation, within_clearance
+from emma.services import Services
+
+router = private_router()
+
+ENTITY = "id = :id AND +kind = 'entity'"
+
+
+class Confirmable(Labelled):
+    pending: bool = False
+
+
+class NewEntity(Confirmable):
+    type: Name
+    name: Name
+
+
+class NewRelation(Confirmable):
+    source: Name  # An entity's name or id
+    type: Name
+    target: Name
+
+
+class NewPromise(Confirmable):
+    text: str
+    due: datetime | None = None
+
+
+class Confirmation(Changes):
+    pending: bool | None = None
+
+
+class EntityChanges(Confirmation):
+    type: Name | None = None
+    name: Name | None = None
+
+
+class PromiseChanges(Confirmation):
+    text: str | None = None
+    due: datetime | None = None
+    done: bool | None = None
+
+
+class Cluster(BaseModel):
+    type: str
+    entities: list[NoteView]
+
+
+class Clusters(BaseModel):
+    clusters: list[Cluster]
+    has_more: bool
+
+
+@router.post("/v1/entities")
+async def add_entity(body: NewEntity, caller: TheCaller, services: TheServices) -> Receipt:
+    return await _keep(services, caller, body, Note("entity", body.name, body.label(caller), type=body.type))
+
+
+@router.post("/v1/relations")
+async def add_relation(body: NewRelation, caller: TheCaller, home: TheHome, services: TheServices) -> Receipt:
+    def between_names(tx: HomeTransaction) -> Note:
+        ends = {note.id: note for end in (body.source, body.target) for note in within_clearance(tx, ENTITY, id=end)}
+        source, target = (ends[end].text if end in ends else end for end in (body.source, body.target))
+        return relation(source, body.type, target, max(body.label(caller), highest_label(ends.values())))
+
+    return await _keep(services, caller, body, await home.state.read(between_names))
+
+
+@router.post("/v1/promises")
+async def add_promise(body: NewPromise, caller: TheCaller, home: TheHome, services: TheServices) -> Receipt:
+    (due,) = await in_own_zone(home, body.due)
+    return await _keep(services, caller, body, Note("promise", body.text.strip(), body.label(caller), due=due))
+
+
+@router.get("/v1/entities/clustered", response_model_exclude_none=True)
+async def clustered_entities(reader: TheReader, limit: Limit = 1000, offset: Offset = 0) -> Clusters:
+    """By type, the largest cluster first."""
+    page = await reader.page(NEWEST, limit, offset, kind="entity")
+    by_type: dict[str, list[NoteView]] = {}
+    for entity in page.data:
+        by_type.setdefault((entity.type or "").lower(), []).append(entity)
+    clusters = [Cluster(type=type, entities=entities) for type, entities in by_type.items()]
+    return Clusters(clusters=sorted(clusters, key=lambda cluster: -len(cluster.entities)), has_more=page.has_more)
+
+
+@router.get("/v1/entities/pending", response_model_exclude_none=True)
+async def pending_notes(reader: TheReader, limit: Limit = 200, offset: Offset = 0) -> NotePage:
+    """The entities, relations and promises that wait to be confirmed."""
+    return await reader.page(PENDING, limit, offset)
+
+
+@router.get("/v1/promises/due", response_model_exclude_none=True)
+async def due_promises(
+    reader: TheReader, days: Annotated[float, Query(ge=0, le=36500)] = 7, limit: Limit = 200, offset: Offset = 0
+) -> NotePage:
+    """Those overdue or due within `days`, soonest first, and then those with no date."""
+    return await reader.page(DUE, limit, offset, kind="promise", until=time.time() + days * 24 * 3600)
+
+
+async def _keep(services: Services, caller: Caller, body: Confirmable, note: Note) -> Receipt:
+    (kept,) = await services.memory.keep(caller, [replace(note, pending=body.pending)])
+    return Receipt.of(kept)
+
+
+add_note_routes(router, "/v1/entities", "entity", EntityChanges)
+add_note_routes(router, "/v1/relations", "relation", Confirmation)
+add_note_routes(router, "/v1/promises", "promise", PromiseChanges)

@@ -1,0 +1,87 @@
+"""`/v1/memories`, and the routes that every kind of note with an id of Emma's has alike."""
+
+from datetime import datetime
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import ConfigDict
+
+from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, NotePage, NoteView, Offset, Receipt, TheReader
+from emma.api.routing import TheCaller, TheServices, private_router
+from emma.errors import NotFound
+from emma.homes.home import Home
+from emma.memory import keeping
+from emma.memory.notes import NEWEST, Kind, find, forbidden_ids, timestamp
+from emma.rules.profile import read_profile, time_zone
+
+router = private_router()
+
+
+class NewMemory(Labelled):
+    text: str
+
+
+class Changes(Labelled):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class MemoryChanges(Changes):
+    text: str | None = None
+
+
+@router.post("/v1/memories")
+async def add_memory(body: NewMemory, caller: TheCaller, services: TheServices) -> Receipt:
+    return Receipt.of(await services.memory.remember(caller, body.text, body.label(caller)))
+
+
+def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Changes]) -> None:
+    """List, read, change and delete."""
+
+    @router.get(path, name=f"list_{kind}", response_model_exclude_none=True)
+    async def list_notes(reader: TheReader, limit: Limit = 200, offset: Offset = 0) -> NotePage:
+        page = await reader.page(NEWEST, limit, offset, kind=kind)
+        page.forbidden = await reader.home.state.read(lambda tx: forbidden_ids(tx, kind)) or None
+        return page
+
+    @router.get(path + "/{id}", name=f"get_{kind}", response_model_exclude_none=True)
+    async def get_note(id: str, reader: TheReader) -> NoteView:
+        for note in (await reader.page("id = :id AND +kind = :kind", 1, id=id, kind=kind)).data:
+            return note
+        raise NotFound(f"No {kind} of yours has that id here.")
+
+    @router.patch(path + "/{id}", name=f"change_{kind}")
+    async def change_note(
+        id: str,
+        body: changes,  # type: ignore[valid-type]
+        caller: TheCaller,
+        home: HomeToChange,
+        services: TheServices,
+    ) -> Receipt:
+        fields = await fields_of(body, caller, home)
+        return Receipt.of(await services.memory.change(caller, home, lambda tx: find(tx, id, kind), **fields))
+
+    @router.delete(path + "/{id}", name=f"forget_{kind}")
+    async def forget_note(id: str, home: HomeToChange) -> Deleted:
+        await home.state.write(lambda tx: keeping.forget(tx, [find(tx, id, kind)]), scrub=True)
+        return Deleted(id=id)
+
+
+async def in_own_zone(home: Home, *moments: datetime | None) -> list[float | None]:
+    zone = time_zone(await home.state.read(read_profile))
+    return [None if moment is None else timestamp(moment, zone) for moment in moments]
+
+
+async def fields_of(body: Changes, caller: TheCaller, home: Home) -> dict[str, Any]:
+    fields = body.model_dump(exclude_none=True)
+    if fields.pop("sensitivity", None) is not None:
+        fields["own_label"] = body.label(caller)
+    if "name" in fields:
+        fields["text"] = fields.pop("name")
+    if "due" in fields:
+        (fields["due"],) = await in_own_zone(home, fields["due"])
+    return fields
+
+
+add_note_routes(router, "/v1/memories", "memory", MemoryChanges)

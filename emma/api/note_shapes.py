@@ -1,0 +1,119 @@
+"""What the memory and context routes share: the clearance that they run at, and how a note is shown."""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from fastapi import Depends, Query, Request
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from emma.api.routing import TheCaller, TheServices
+from emma.homes.clearance import HomeTransaction
+from emma.homes.home import Home
+from emma.homes.tables.memory import WORDS
+from emma.identity.authority import Caller
+from emma.levels import ClearanceName, Level
+from emma.memory.notes import MAX_NAME, Kind, Note, select
+from emma.memory.screen import screen_of
+
+log = logging.getLogger(__name__)
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=10**6)]
+
+
+class Labelled(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    sensitivity: str | None = None
+
+    def label(self, caller: Caller) -> Level:
+        return caller.default_label if self.sensitivity is None else Level.of_label(self.sensitivity)
+
+
+class Receipt(BaseModel):
+    id: str
+    sensitivity: str
+
+    @classmethod
+    def of(cls, note: Note) -> Self:
+        return cls(id=note.id, sensitivity=str(note.label))
+
+
+class NoteView(Receipt):
+    kind: Kind
+    text: str
+    time: datetime
+    pending: bool
+    name: str | None = None
+    type: str | None = None
+    source: str | None = None
+    target: str | None = None
+    session_id: str | None = None
+    speaker: str | None = None
+    emotion: str | None = None
+    due: datetime | None = None
+    done: bool | None = None
+
+    @classmethod
+    def of(cls, note: Note) -> Self:
+        plain = ("id", "kind", "text", "pending", "type", "source", "target", "session_id", "speaker", "emotion")
+        return cls(
+            **{field: getattr(note, field) for field in plain},
+            sensitivity=str(note.label),
+            time=datetime.fromtimestamp(note.time, UTC),
+            name=note.text if note.kind == "entity" else None,
+            due=None if note.due is None else datetime.fromtimestamp(note.due, UTC),
+            done=bool(note.done) if note.kind == "promise" else None,
+        )
+
+
+class NotePage(BaseModel):
+    data: list[NoteView]
+    has_more: bool
+    forbidden: list[str] | None = None  # Ids, for deletion
+
+
+class Deleted(BaseModel):
+    id: str
+    deleted: bool = True
+
+
+class Reader:
+    """The caller's notes, at the lower of their clearance and `sensitivity_max`."""
+
+    def __init__(self, home: Home, route: str) -> None:
+        self.home = home
+        self._route = route
+
+    async def read(self, find: Callable[[HomeTransaction], list[Note]]) -> list[NoteView]:
+        notes, sizes = await self.home.state.read(lambda tx: (find(tx), WORDS.sizes(tx)))
+        clearance = self.home.state.clearance
+        visible = sum(size for level, size in sizes.items() if level <= clearance)
+        counts = sum(sizes.values()), visible, len(notes)
+        log.info("[SENSITIVITY] %s: %d→%d notes, %d read (max=%s)", self._route, *counts, clearance)
+        return [NoteView.of(note) for note in notes]
+
+    async def page(self, where: str, limit: int, offset: int = 0, /, **values: Any) -> NotePage:
+        found = await self.read(lambda tx: select(tx, where, screen_of(tx), offset + limit + 1, **values)[offset:])
+        return NotePage(data=found[:limit], has_more=len(found) > limit)
+
+
+async def _reader(
+    request: Request, caller: TheCaller, services: TheServices, sensitivity_max: ClearanceName = "open"
+) -> Reader:
+    # The route's pattern, since a path may hold a session's name.
+    return Reader(services.homes.of(caller, Level.of_clearance(sensitivity_max)), request.scope["route"].path)
+
+
+async def _home_to_change(
+    caller: TheCaller, services: TheServices, sensitivity_max: ClearanceName = "sensitive"
+) -> Home:
+    """A change shows no text, so whoever could save a note can change it without asking for more."""
+    return services.homes.of(caller, Level.of_clearance(sensitivity_max))
+
+
+TheReader = Annotated[Reader, Depends(_reader)]
+HomeToChange = Annotated[Home, Depends(_home_to_change)]

@@ -1,0 +1,97 @@
+"""Transcripts: `/v1/segments` takes them in, and `/v1/sessions/{id}/segments` reads, changes and forgets them."""
+
+import time
+from collections import Counter
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from emma.api.memories import MemoryChanges, fields_of, in_own_zone
+from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, Name, NotePage, Offset, Receipt, TheReader
+from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.errors import Invalid, NotFound
+from emma.homes.clearance import HomeTransaction
+from emma.memory import keeping
+from emma.memory.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, changeable
+
+router = private_router()
+
+SESSION = "/v1/sessions/{session_id:path}/segments"
+
+
+class NewSegment(Labelled):
+    id: Name
+    speaker: Annotated[str, Field(max_length=MAX_NAME)] | None = None
+    text: Annotated[str, Field(max_length=MAX_TEXT)]
+    time: datetime | None = None
+    emotion: Annotated[str, Field(max_length=MAX_NAME)] | None = None
+
+
+class Transcript(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    session_id: Name
+    segments: Annotated[list[NewSegment], Field(max_length=100_000, fail_fast=True)]
+
+
+class Ingested(BaseModel):
+    session_id: str
+    segments: list[Receipt]
+
+
+@router.post("/v1/segments")
+async def add_segments(body: Transcript, caller: TheCaller, home: TheHome, services: TheServices) -> Ingested:
+    """A segment whose id the session already has is replaced."""
+    for id, count in Counter(segment.id for segment in body.segments).most_common(1):
+        if count > 1:
+            raise Invalid(f"{count} segments have the id {id!r}.", param="segments")
+    now, times = time.time(), await in_own_zone(home, *(segment.time for segment in body.segments))
+    notes = [
+        Note(
+            "segment",
+            segment.text,
+            segment.label(caller),
+            id=segment.id,
+            time=now if moment is None else moment,
+            session_id=body.session_id,
+            speaker=segment.speaker or None,
+            emotion=segment.emotion or None,
+        )
+        for segment, moment in zip(body.segments, times, strict=True)
+    ]
+    kept = await services.memory.keep(caller, notes)
+    return Ingested(session_id=body.session_id, segments=[Receipt.of(note) for note in kept])
+
+
+@router.get(SESSION, response_model_exclude_none=True)
+async def list_segments(session_id: str, reader: TheReader, limit: Limit = 1000, offset: Offset = 0) -> NotePage:
+    """In the order in which they came. A session that is missing, another's or wholly hidden has none."""
+    return await reader.page(IN_SESSION, limit, offset, session_id=session_id)
+
+
+@router.delete(SESSION)
+async def forget_transcript(session_id: str, home: HomeToChange) -> Deleted:
+    if not await keeping.forget_all(home, IN_SESSION, session_id=session_id):
+        raise NotFound("No transcript of yours has that id here.")
+    return Deleted(id=session_id)
+
+
+@router.patch(SESSION + "/{id:path}")
+async def change_segment(
+    session_id: str, id: str, body: MemoryChanges, caller: TheCaller, home: HomeToChange, services: TheServices
+) -> Receipt:
+    fields = await fields_of(body, caller, home)
+    return Receipt.of(await services.memory.change(caller, home, lambda tx: _segment(tx, session_id, id), **fields))
+
+
+@router.delete(SESSION + "/{id:path}")
+async def forget_segment(session_id: str, id: str, home: HomeToChange) -> Deleted:
+    await home.state.write(lambda tx: keeping.forget(tx, [_segment(tx, session_id, id)]), scrub=True)
+    return Deleted(id=id)
+
+
+def _segment(tx: HomeTransaction, session_id: str, id: str) -> Note:
+    for note in changeable(tx, "id = :id AND +session_id = :session_id", id=id, session_id=session_id):
+        return note
+    raise NotFound("No segment of yours has that id here.")

@@ -1,0 +1,61 @@
+"""The one gate for anything that leaves a person's own surfaces: a public link, or shared knowledge."""
+
+import logging
+from functools import cache
+
+from emma.errors import Refused
+from emma.homes.clearance import HomeTransaction
+from emma.homes.home import Home
+from emma.homes.tables.memory import WORDS
+from emma.levels import Level
+from emma.memory.names import Names, spelled
+from emma.memory.notes import BY_KEYS, as_json, at_any_level
+from emma.memory.screen import guarded_names
+from emma.sanitizer import Scanner, label_for
+
+log = logging.getLogger(__name__)
+
+# Phrases that mark a text as not for others. Single everyday words would stop too much.
+KEYWORDS = """
+    confidential, do not share, do not distribute, not for distribution, internal use only, top secret, keep this secret
+    diagnosed with, my diagnosis, medical record, my therapist, my psychiatrist, my prescription, my medication
+    my salary, my password, password is, pin code, social security number, my divorce, criminal record
+    konfidensiel, fortrolig, taushetsbelagt, ikke del dette, diagnosen min, lønnen min, passordet, fødselsnummer
+    社外秘, 部外秘, 極秘, 機密, 他言無用, 診断書, 暗証番号, 給与明細, マイナンバー
+    請勿外傳, 病歷, 診斷書, 我的密碼, 我的薪水, 身分證字號
+    ความลับ, ห้ามเผยแพร่, เวชระเบียน, รหัสผ่านของฉัน, เงินเดือนของฉัน, เลขบัตรประชาชน
+"""
+SHORTEST_QUOTE = 12
+LIKELIEST_SOURCES = 50
+
+
+async def require_shareable(home: Home, scanner: Scanner, text: str, label: Level = Level.OPEN) -> None:
+    """Raises `Refused` unless the person may show the text to others.
+
+    `label` is the highest among what the text was made from. `private` is only what most surfaces call everything,
+    so it passes on the person's own word, which the caller must have. A private name or note in the text does not.
+    """
+    if max(label, label_for(scanner, text)) >= Level.SENSITIVE:
+        rule, reason = "label", "it is sensitive, or was made from something that is"
+    elif _keywords().level_of(text):
+        rule, reason = "keyword", "its wording marks it as confidential or personal"
+    elif await home.state.read(lambda tx: _gives_away(tx, text)):
+        rule, reason = "name", "it mentions something that you keep private"
+    else:
+        return
+    log.info("[SENSITIVITY] gate: refused by %s", rule)
+    raise Refused(f"That cannot be shown to other people: {reason}.", code="too_sensitive")
+
+
+def _gives_away(tx: HomeTransaction, text: str) -> bool:
+    if guarded_names(tx).level_of(text):
+        return True
+    keys = as_json(hit.id for hit in WORDS.search(tx, text, Level.FORBIDDEN, LIKELIEST_SOURCES))
+    notes = at_any_level(tx, f"{BY_KEYS} AND label > 0 AND origin IS NULL", keys=keys)
+    spelling, quotes = spelled(text), (spelled(note.text).strip() for note in notes)
+    return any(len(quote.encode()) >= SHORTEST_QUOTE and quote in spelling for quote in quotes)
+
+
+@cache
+def _keywords() -> Names:
+    return Names([(phrase, Level.SENSITIVE) for line in KEYWORDS.splitlines() for phrase in line.split(",")])
