@@ -48,7 +48,7 @@ class Chain:
     def __init__(self, database: Database, model: Model | None) -> None:
         self._database = database
         self._model = model
-        self.model_name = model and (model.settings.name or "the model server's default")
+        self.model_name = (model.settings.name or "the model server's default") if model else None
 
     async def judge(self, text: SanitizedText, supplied: Label, *, hold: bool = False) -> Outcome:
         """`supplied` can only raise the label. `hold` spares the wait for a model that is known to be failing."""

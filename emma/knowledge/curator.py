@@ -127,7 +127,7 @@ class Curator:
     async def remove(self, ids: Sequence[str]) -> None:
         await self._read(lambda tx: [shelf.named(tx, document_id) for document_id in ids])
         await self._audit("remove", documents=ids)
-        await self._knowledge.change(lambda tx: [shelf.remove(tx, document_id) for document_id in ids])
+        await self._knowledge.change(lambda tx: shelf.remove(tx, *ids))
 
     async def allow(self, value: str) -> None:
         if self._knowledge.scanner.scan(value, SECRETS):

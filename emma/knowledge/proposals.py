@@ -57,4 +57,4 @@ async def propose(knowledge: Knowledge, author: Caller, text: str, names: Names)
 
 async def erase_author(knowledge: Knowledge, principal_id: str) -> None:
     """Removes all that a person proposed, published or not."""
-    await knowledge.change(lambda tx: [shelf.remove(tx, row["id"]) for row in tx.find(Document, author=principal_id)])
+    await knowledge.change(lambda tx: shelf.remove(tx, *(row["id"] for row in tx.find(Document, author=principal_id))))

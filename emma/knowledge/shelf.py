@@ -27,12 +27,15 @@ def put(tx: Transaction, document: Mapping[str, Any], text: str, findings: Seque
             INDEX.add(tx, list(_inserted(tx, document, batch)))
 
 
-def remove(tx: Transaction, document_id: str) -> None:
+def remove(tx: Transaction, *ids: str) -> None:
     query = f"SELECT * FROM passages WHERE document_id = :id ORDER BY id DESC LIMIT {BATCH}"
-    while rows := tx.rows(query, id=document_id):
-        INDEX.remove(tx, [search.Document(row["id"], row["text"], context=row["source"]) for row in rows])
-        tx.execute("DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1]["id"])
-    tx.delete(Document, id=document_id)
+    for document_id in ids:
+        while rows := tx.rows(query, id=document_id):
+            INDEX.remove(tx, [search.Document(row["id"], row["text"], context=row["source"]) for row in rows])
+            tx.execute(
+                "DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1]["id"]
+            )
+        tx.delete(Document, id=document_id)
 
 
 def named(tx: Transaction, document_id: str) -> Row:

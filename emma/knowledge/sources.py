@@ -17,7 +17,8 @@ def source_note(question: str, reply: str, passages: Sequence[Passage]) -> str:
     """Names what the reply draws on: each passage that gave it a fair share of words that the question lacked."""
     if not passages:
         return ""
-    said, sources = _terms(reply), {}
+    said = _terms(reply)
+    sources: dict[str, None] = {}
     for passage in passages:
         known = _passage_terms(str(passage.text))
         common = said & known
