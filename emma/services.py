@@ -1,10 +1,13 @@
 """Wiring: the parts of Emma, opened on one data folder by the process that holds its lock."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from emma.conversations import retention
 from emma.assistant.abilities.account import account
 from emma.assistant.abilities.conversation import conversation
 from emma.assistant.abilities.proposals import proposals
@@ -50,6 +53,8 @@ class Services:
     assistant: Assistant
     runs: Runs
     switchboard: Switchboard
+    databases: Sequence[Database]  # Those that belong to the whole install
+    upkeep: asyncio.Lock  # Held by backup, restore and erasure, which must not overlap
     # Run by the daemon until it cancels them. A command that runs in process starts none.
     background: Sequence[Callable[[], Awaitable[None]]]
 
@@ -103,6 +108,9 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             channels.append(Line(line, settings.link_base))
         switchboard = Switchboard(folder, reception, assistant, channels)
         stack.push_async_callback(switchboard.close)
+        background: list[Callable[[], Awaitable[None]]] = [switchboard.run]
+        if settings.retention_days:
+            background.append(partial(retention.keep_only, settings.retention_days, directory, homes))
         yield Services(
             folder=folder,
             settings=settings,
@@ -119,5 +127,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             assistant=assistant,
             runs=runs,
             switchboard=switchboard,
-            background=[switchboard.run],
+            databases=[switchboard.spool.database, system],
+upkeep=asyncio.Lock(),
+background=background,
         )

@@ -44,6 +44,7 @@ class Settings(Section):
     public_port: Port = 8646
     console_port: Port = 8643
     public_url: Url | None = None
+    retention_days: Annotated[float, Field(ge=1)] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     openwebui_key: SecretStr

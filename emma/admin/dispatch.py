@@ -9,9 +9,14 @@ from importlib import import_module
 
 import msgspec
 
-from emma.errors import EmmaError
+from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from emma.admin.data import finish_erasures
+from emma.archive import restore
+from emma.errors import EmmaError, StorageError
 from emma.identity.authority import Operator
-from emma.services import Services
+from emma.services import Services, open_services
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +24,18 @@ log = logging.getLogger(__name__)
 def local_operator() -> Operator:
     """Whoever can open the data folder's socket or take its lock is the account that Emma runs under."""
     return Operator(f"operator:{getpass.getuser()}")
+
+
+@asynccontextmanager
+async def recovered_services(folder: Path) -> AsyncIterator[Services]:
+    """The services, once whatever a crash left half done has been finished."""
+    restore.finish(folder)
+    async with open_services(folder) as services:
+        try:
+            await finish_erasures(services, local_operator())
+        except (StorageError, OSError) as error:
+            log.error("An erasure is unfinished, and will be taken up at the next start: %s", error)
+        yield services
 
 
 async def answer(services: Services, request: bytes) -> AsyncGenerator[bytes, None]:

@@ -6,8 +6,7 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from emma.admin.dispatch import answer
-from emma.services import open_services
+from emma.admin.dispatch import answer, recovered_services
 
 T = TypeVar("T")
 
@@ -16,7 +15,7 @@ T = TypeVar("T")
 def in_process(folder: Path) -> Iterator[Callable[[bytes], Iterator[bytes]]]:
     stack = AsyncExitStack()
     with asyncio.Runner() as runner:
-        services = runner.run(stack.enter_async_context(open_services(folder)))
+        services = runner.run(stack.enter_async_context(recovered_services(folder)))
 
         def exchange(request: bytes) -> Iterator[bytes]:
             lines = answer(services, request)

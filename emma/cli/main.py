@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emma.cli import channels, chat, connect, connect_chat, keys, people, rules, serve
+from emma.cli import channels, chat, checks, connect, connect_chat, data, keys, people, rules, serve
 from emma.cli.common import tell
 from emma.errors import EmmaError
 
@@ -21,11 +21,18 @@ app.command()(serve.init)
 app.command()(serve.serve)
 app.command()(chat.chat)
 app.command()(rules.audit)
+app.command()(checks.doctor)
+app.command()(data.backup)
+app.command()(data.restore)
+app.add_typer(data.importing, name="import")
 app.add_typer(connect.app, name="connect")
 connect.app.command()(connect_chat.telegram)
 connect.app.command()(connect_chat.line)
 app.add_typer(channels.app, name="channels")
 app.add_typer(people.app, name="people")
+people.app.command()(data.export)
+people.app.command()(data.erase)
+people.app.command("import")(data.import_people)
 app.add_typer(keys.app, name="keys")
 app.add_typer(keys.gateways, name="gateways")
 app.add_typer(keys.clearance, name="clearance")

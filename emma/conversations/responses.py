@@ -8,6 +8,7 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 
 import time
 
+from emma.conversations.removal import remove_messages
 from emma.conversations.threads import Place, Screen, Stored, screened, stored_message
 from emma.db import Row
 from emma.errors import Invalid, NotFound
@@ -54,37 +55,17 @@ def input_of(tx: HomeTransaction, screen: Screen, response: Row) -> list[Message
 
 async def delete(home: Home, response_id: str) -> None:
     """Later responses of the chain carry on without it."""
-    span = _span(await require(home, response_id))
+    response = await require(home, response_id)
+    own = range(response["first_seq"], response["seq"] + 1)
+    earlier = await home.state.write(lambda tx: remove_messages(tx, response["session_id"], own), scrub=True)
 
-    def remove_messages(tx: HomeTransaction) -> int | None:
-        first = tx.row(f"SELECT parent FROM main.messages WHERE {OWN} ORDER BY seq", **span)
-        if first is None:
-            return None
-        before: int = first["parent"]
-        tx.execute(f"DELETE FROM main.messages WHERE {OWN}", **span)
-        tx.execute("DELETE FROM main.summaries WHERE session_id = :session_id AND seq >= :first_seq", **span)
-        tx.execute(
-            "UPDATE main.messages SET parent = :before"
-            " WHERE session_id = :session_id AND parent BETWEEN :first_seq AND :seq",
-            before=before,
-            **span,
-        )
-        if not tx.row("SELECT 1 FROM main.messages WHERE session_id = :session_id LIMIT 1", **span):
-            tx.execute(
-                "DELETE FROM main.sessions WHERE id = :session_id AND id NOT IN (SELECT session_id FROM main.titles)",
-                **span,
-            )
-        return before
-
-    def remove_response(tx: HomeTransaction) -> None:
+    def remove(tx: HomeTransaction) -> None:
         tx.delete(StoredResponse, id=response_id)
-        if before is not None:  # Commands that followed it have no messages, and pointed at its reply.
-            tx.execute(
-                f"UPDATE main.responses SET seq = :before, first_seq = :before + 1 WHERE {OWN}", before=before, **span
-            )
+        if earlier:  # A command that followed it has no messages of its own, and pointed at its reply.
+            repoint = f"UPDATE main.responses SET seq = :to, first_seq = :to + 1 WHERE {OWN}"
+            tx.execute(repoint, to=earlier[max(earlier)], **_span(response))
 
-    before = await home.state.write(remove_messages, scrub=True)
-    await home.responses.write(remove_response, scrub=True)
+    await home.responses.write(remove, scrub=True)
 
 
 def _span(response: Row) -> dict[str, object]:

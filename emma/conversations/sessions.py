@@ -1,12 +1,13 @@
 """Sessions as things to make, name, copy and delete."""
 
+import json
 import time
 from itertools import count
 
 from emma.db import Row
 from emma.errors import Conflict, Invalid, NotFound
 from emma.homes.clearance import HomeTransaction
-from emma.homes.home import Home
+from emma.homes.home import Home, Store
 from emma.homes.tables.conversations import Session, StoredMessage, Summary, Title
 from emma.levels import Level
 
@@ -69,14 +70,22 @@ def fork(tx: HomeTransaction, session_id: str, copy_id: str, title: str | None, 
 
 
 async def delete(home: Home, session_id: str) -> None:
-    """Its responses go first: after a crash in between, the session is still there to be deleted again."""
-
-    def remove(tx: HomeTransaction) -> None:
-        for table in OF_A_SESSION:
-            tx.execute(f"DELETE FROM main.{table} WHERE session_id = :id", id=session_id)
-        tx.delete(Session, id=session_id)
-
     await home.state.read(lambda tx: require(tx, session_id))
-    responses = "DELETE FROM main.responses WHERE session_id = :id"
-    await home.responses.write(lambda tx: tx.rows(responses, id=session_id), scrub=True)
-    await home.state.write(remove, scrub=True)
+    await remove(home.state, home.responses, [session_id])
+
+
+async def remove(state: Store, responses: Store | None, session_ids: list[str]) -> None:
+    """Responses go first: after a crash in between, their session is still there to be deleted again."""
+
+    def delete_from(tx: HomeTransaction, table: str, column: str = "session_id") -> None:
+        among = "IN (SELECT value FROM json_each(:ids))"
+        tx.execute(f"DELETE FROM main.{table} WHERE {column} {among}", ids=json.dumps(session_ids))
+
+    def delete_sessions(tx: HomeTransaction) -> None:
+        for table in OF_A_SESSION:
+            delete_from(tx, table)
+        delete_from(tx, "sessions", "id")
+
+    if responses:
+        await responses.write(lambda tx: delete_from(tx, "responses"), scrub=True)
+    await state.write(delete_sessions, scrub=True)

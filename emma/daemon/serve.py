@@ -18,7 +18,8 @@ from emma.admin.listener import admin_socket
 from emma.daemon.logs import logging_to
 from emma.daemon.ports import BACKLOG, apps_by_port, listen
 from emma.ownership import own_for_daemon
-from emma.services import Services, open_services
+from emma.services import Services
+from emma.admin.dispatch import recovered_services
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def run(folder: Path, on_ready: Callable[[Services], None]) -> None:
 async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services], None]) -> None:
     async with AsyncExitStack() as stack:
         stack.enter_context(own_for_daemon(folder))
-        services = await stack.enter_async_context(open_services(folder))
+        services = await stack.enter_async_context(recovered_services(folder))
         stack.enter_context(logging_to(folder, services.settings.log_level, services.scanner))
         sockets = listen(services.settings, stack.enter_context(ExitStack()))
         await stack.enter_async_context(admin_socket(services))

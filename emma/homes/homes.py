@@ -63,11 +63,17 @@ class Homes:
         home.files.mkdir(mode=0o700)
         return principal_id
 
+    def exists(self, operator: Operator, principal_id: str) -> bool:
+        return (self._profiles / principal_id).exists()
+
+    async def close_home(self, operator: Operator, principal_id: str) -> None:
+        """Its files stay closed until the caller next awaits something."""
+        await self._pool.close(self._profiles / principal_id)
+
     async def remove(self, operator: Operator, principal_id: str) -> None:
-        folder = self._profiles / principal_id
-        await self._pool.close(folder)
-        if folder.exists():
-            await asyncio.to_thread(shutil.rmtree, folder)
+        await self.close_home(operator, principal_id)
+        if self.exists(operator, principal_id):
+            await asyncio.to_thread(shutil.rmtree, self._profiles / principal_id)
 
     async def close(self) -> None:
         await self._pool.close(self._data_folder)

@@ -21,7 +21,7 @@ def checked_name(name: str) -> str:
 
 
 def find(tx: Transaction, name_or_id: str) -> Row | None:
-    return tx.get(Principal, id=name_or_id) or tx.get(Principal, folded_name=_folded(name_or_id))
+    return tx.get(Principal, id=name_or_id) or tx.get(Principal, folded_name=folded(name_or_id))
 
 
 def named(tx: Transaction, name_or_id: str) -> Row:
@@ -34,7 +34,7 @@ def add(tx: Transaction, principal_id: str, name: str) -> None:
     """The principal's home must exist already: a principal without one could never be served."""
     name = checked_name(name)
     fields = {"role": DEFAULT_ROLE, "suspended": False, "created_at": time.time()}
-    if not tx.insert_new(Principal, id=principal_id, name=name, folded_name=_folded(name), **fields):
+    if not tx.insert_new(Principal, id=principal_id, name=name, folded_name=folded(name), **fields):
         raise Conflict(f"Someone is already called {name!r}.")
 
 
@@ -62,5 +62,5 @@ def keys_of(tx: Transaction, principal_id: str) -> list[Row]:
     return tx.find(Key, principal_id=principal_id) + [key for key in gateways if channels & {*key["channels"].split()}]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()

@@ -62,3 +62,11 @@ class ChannelClearance(SystemTable, table=True):
 
     channel: str = Field(primary_key=True)
     clearance: int
+
+
+class Erasure(SystemTable, table=True):
+    """A principal who is gone, and whose files are still to be removed."""
+
+    __tablename__ = "erasures"
+
+    principal_id: str = Field(primary_key=True)

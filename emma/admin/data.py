@@ -1,0 +1,64 @@
+"""One person's data as a whole: exporting it and erasing it. A person's own page calls these too."""
+
+from typing import Any
+
+from emma.archive.export import as_json, as_markdown, export_home, plain_row
+from emma.audit import log as audit
+from emma.conversations.removal import remove_authors_messages
+from emma.db import Transaction
+from emma.homes.tables.conversations import StoredMessage
+from emma.identity import people
+from emma.identity.authority import Operator
+from emma.identity.tables import Erasure, Principal
+from emma.services import Services
+
+
+async def export(services: Services, operator: Operator, name: str, markdown: bool = False) -> str:
+    """The one operation that shows a person's content, so it is on record before anything is read."""
+
+    def note(tx: Transaction) -> dict[str, Any]:
+        person = dict(people.named(tx, name))
+        audit.record(tx, operator.name, "people.export", principal=person["id"])
+        return person
+
+    person = await services.system.write(note)
+    everything = await export_home(services.homes.whole(operator, person["id"]), person["name"])
+    everything |= await beyond_the_home(services, operator, person["id"])
+    return as_markdown(everything) if markdown else as_json(everything)
+
+
+async def beyond_the_home(services: Services, operator: Operator, principal_id: str) -> dict[str, Any]:
+    """What is a person's but is kept elsewhere: their accounts, and their turns in groups."""
+    bindings = await services.directory.read(lambda tx: people.bindings_of(tx, principal_id))
+    in_groups = []
+    for group in services.homes.groups(operator):
+        in_groups += await group.read(lambda tx: tx.find(StoredMessage, author=principal_id))
+    return {"accounts": [dict(row) for row in bindings], "group_messages": [plain_row(row) for row in in_groups]}
+
+
+async def erase(services: Services, operator: Operator, name: str) -> None:
+    """The person is gone with the first commit. What they leave behind is on record until it has gone too."""
+
+    def begin(tx: Transaction) -> None:
+        principal_id = people.named(tx, name)["id"]
+        tx.delete(Principal, id=principal_id)
+        tx.insert(Erasure, principal_id=principal_id)
+        audit.record(tx, operator.name, "people.erase", principal=principal_id)
+
+    async with services.upkeep:
+        await services.directory.change(begin, scrub=True)
+        await finish_erasures(services, operator)
+
+
+async def finish_erasures(services: Services, operator: Operator) -> None:
+    """Run at every start as well, in case of a crash. Each step can be repeated."""
+    for erasure in await services.system.read(lambda tx: tx.find(Erasure)):
+        await _purge(services, operator, erasure["principal_id"])
+
+
+async def _purge(services: Services, operator: Operator, principal_id: str) -> None:
+    await services.switchboard.spool.erase(principal_id)
+    for group in services.homes.groups(operator):
+        await group.write(lambda tx: remove_authors_messages(tx, principal_id), scrub=True)
+    await services.homes.remove(operator, principal_id)
+    await services.system.write(lambda tx: tx.delete(Erasure, principal_id=principal_id), scrub=True)

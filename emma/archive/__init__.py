@@ -1,0 +1,1 @@
+"""Data on its way into or out of the data folder: backups, exports and imports."""

@@ -1,0 +1,98 @@
+"""Commands for data as a whole: backup, restore, export, erasure and imports."""
+
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emma.cli.common import AsJson, call, group, read_text, show, tell
+from emma.errors import Conflict, EmmaError, Invalid
+from emma.ownership import reach
+from emma.paths import data_folder
+
+importing = group("Move in from another assistant.")
+
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
+
+
+def backup(file: Path, overwrite: Overwrite = False) -> None:
+    """Write a verified backup of everything, secrets included. Emma can keep serving."""
+    result = call("backups.create", path=str(file.absolute()), overwrite=overwrite)
+    if result["left_out"]:
+        raise EmmaError("\n".join([f"{file} was written, but without these:", *result["left_out"]]))
+    tell(f"Backed up {result['people']} people to {file}. It is not encrypted, so keep it somewhere safe.")
+
+
+def restore(
+    file: Path,
+    person: Annotated[str | None, typer.Option(help="Restore this person's home alone.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Restore everything, with Emma stopped, or one person at any time."""
+    if person is None:
+        _restore_everything(file, data_folder(), overwrite)
+        tell(f"Restored {call('backups.note_restore')} people. Emma can be started again.")
+    elif call("backups.restore_person", path=str(file.absolute()), name=person, overwrite=overwrite):
+        tell(f"Restored {person}, with no account or key. Invite them again: emma people invite '{person}'")
+    else:
+        tell(f"Restored {person}'s home.")
+
+
+def export(name: str, markdown: Annotated[bool, typer.Option("--markdown", help="For reading.")] = False) -> None:
+    """Print everything that Emma holds about a person, as JSON. This is audited."""
+    typer.echo(call("data.export", name=name, markdown=markdown))
+
+
+def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="Really do it.")] = False) -> None:
+    """Erase a person and everything of theirs, for good."""
+    if not yes:
+        raise Invalid(f"This cannot be undone. To erase {name}, add --yes.")
+    call("data.erase", name=name)
+    tell(f"Erased {name}. Backups made earlier still hold their data.")
+
+
+def import_people(file: Path) -> None:
+    """Add everyone in a CSV file with a name column and a column for each channel, or nobody. Prints their ids."""
+    typer.echo("\n".join(call("imports.people_table", text=read_text(file))))
+
+
+@importing.command()
+def hermes(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    assign: Annotated[
+        list[str] | None, typer.Option(metavar="ITEM=NAME", help="Give an ownerless session or a memory file to someone.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
+    with_tool_answers: Annotated[
+        bool, typer.Option("--with-tool-answers", help="Keep replies that may quote other people.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Import a Hermes Agent home. Each session goes to the person that its sender is bound to."""
+    pairs = [pair.partition("=") for pair in assign or ()]
+    if not all(item and name for item, _, name in pairs):
+        raise Invalid("--assign takes ITEM=NAME, such as USER.md=Mei.")
+    report = call(
+        "imports.hermes_home",
+        folder=str(folder.absolute()),
+        assign={item: name for item, _, name in pairs},
+        dry_run=dry_run,
+        with_tool_answers=with_tool_answers,
+    )
+    show(report, as_json, "item", "person", "added", "left_out", "note")
+    if dry_run:
+        tell("That was a dry run: nothing was changed.")
+
+
+def _restore_everything(file: Path, folder: Path, overwrite: bool) -> None:
+    from emma.archive import restore
+
+    with reach(folder) as found:
+        if isinstance(found, socket.socket):
+            raise Conflict("Emma is running. Stop it to restore everything, or restore one person with --person.")
+        restore.finish(folder)
+        if restore.holds_data(folder) and not overwrite:
+            raise Conflict(f"{folder} holds data. Add --overwrite to replace all of it with the backup's.")
+        restore.unpack(file, folder)
+        restore.commit(folder)

@@ -1,0 +1,42 @@
+"""Optional retention: conversations that have been quiet for long enough are deleted."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+
+from emma.conversations import sessions
+from emma.errors import StorageError
+from emma.homes.home import Store
+from emma.homes.homes import Homes
+from emma.identity.authority import Operator
+from emma.identity.directory import Directory
+from emma.identity.tables import Principal
+
+log = logging.getLogger(__name__)
+
+DAY = 24 * 3600
+UPKEEP = Operator("retention")
+QUIET = "SELECT id FROM main.sessions WHERE last_active < :oldest"
+
+
+async def keep_only(days: float, directory: Directory, homes: Homes) -> None:
+    """Once a day, until cancelled. Memories and the like stay: people asked for those to be kept."""
+    while True:
+        principals = [row["id"] for row in await directory.read(lambda tx: tx.find(Principal))]
+        for state, responses in _stores(homes, principals):
+            try:
+                quiet = await state.read(lambda tx: tx.rows(QUIET, oldest=time.time() - days * DAY))
+                if quiet:
+                    await sessions.remove(state, responses, [row["id"] for row in quiet])
+            except StorageError as error:
+                log.warning("Retention passed over %s: %s", state.owner, error)
+        await asyncio.sleep(DAY)
+
+
+def _stores(homes: Homes, principals: list[str]) -> Iterator[tuple[Store, Store | None]]:
+    for principal_id in principals:
+        home = homes.whole(UPKEEP, principal_id)
+        yield home.state, home.responses
+    for group in homes.groups(UPKEEP):
+        yield group, None
