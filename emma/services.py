@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from emma.conversations import retention
 from emma.assistant.abilities.account import account
 from emma.assistant.abilities.conversation import conversation
 from emma.assistant.abilities.proposals import proposals
@@ -21,6 +20,7 @@ from emma.channels.line.settings import LineSettings
 from emma.channels.switchboard import Switchboard
 from emma.channels.telegram.channel import Telegram
 from emma.channels.telegram.settings import TelegramSettings
+from emma.conversations import retention
 from emma.db import Database
 from emma.db.system import SYSTEM
 from emma.homes.homes import Homes
@@ -128,6 +128,6 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             runs=runs,
             switchboard=switchboard,
             databases=[switchboard.spool.database, system],
-upkeep=asyncio.Lock(),
-background=background,
+            upkeep=asyncio.Lock(),
+            background=background,
         )

@@ -27,7 +27,9 @@ async def create(services: Services, operator: Operator, path: str, overwrite: b
             for name in (SETTINGS_FILE, TERMINAL_KEY_FILE, "public"):
                 await backup.add_files(services.folder / name)
             principals = await services.directory.read(lambda tx: tx.find(Principal))
-            left_out = [fault for row in principals if (fault := await _add_home(services, operator, backup, dict(row)))]
+            left_out = [
+                fault for row in principals if (fault := await _add_home(services, operator, backup, dict(row)))
+            ]
             for group in services.homes.groups(operator):
                 try:
                     await backup.add_database(group.path, group.visit)

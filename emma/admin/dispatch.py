@@ -3,15 +3,13 @@
 import getpass
 import inspect
 import logging
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from importlib import import_module
+from pathlib import Path
 
 import msgspec
 
-from pathlib import Path
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from emma.admin.data import finish_erasures
 from emma.archive import restore
 from emma.errors import EmmaError, StorageError

@@ -44,7 +44,11 @@ async def examine(services: Services, operator: Operator) -> AsyncIterator[Findi
 
 
 def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = False) -> Finding:
-    return {"check": check, "status": "note" if note else "fail" if fix else "ok", "detail": f"{detail} {fix or ''}".strip()}
+    return {
+        "check": check,
+        "status": "note" if note else "fail" if fix else "ok",
+        "detail": f"{detail} {fix or ''}".strip(),
+    }
 
 
 def _permissions(folder: Path) -> Finding:

@@ -31,7 +31,7 @@ async def people_table(services: Services, operator: Operator, text: str) -> lis
 async def hermes_home(
     services: Services, operator: Operator, folder: str, assign: dict[str, str], dry_run: bool, with_tool_answers: bool
 ) -> list[dict[str, Any]]:
-    """`assign` gives sessions (by id) and memory files (by name) to people. Returns a line for each, without content."""
+    """`assign` gives sessions (by id) and memory files (by name) to people. Reports on each, without content."""
     found = await asyncio.to_thread(hermes.read_sessions, Path(folder), with_tool_answers=with_tool_answers)
     memories = await asyncio.to_thread(hermes.read_memories, Path(folder))
     if unknown := assign.keys() - memories.keys() - {session.id for session in found}:
@@ -75,13 +75,15 @@ def _owners(tx: Transaction, found: list[hermes.HermesSession], assign: dict[str
     owners = {item: people.named(tx, name) for item, name in assign.items()}
     for session in found:
         binding = session.sender and tx.get(Binding, **session.sender.columns())
-        if binding and (sender := tx.get(Principal, id=binding["principal_id"])):
-            if owners.setdefault(session.id, sender)["id"] != sender["id"]:
-                raise Conflict(f"Session {session.id} is {sender['name']}'s, so it cannot go to someone else.")
+        sender = binding and tx.get(Principal, id=binding["principal_id"])
+        if sender and owners.setdefault(session.id, sender)["id"] != sender["id"]:
+            raise Conflict(f"Session {session.id} is {sender['name']}'s, so it cannot go to someone else.")
     return owners
 
 
-def _add_session(tx: HomeTransaction, scanner: Scanner, session: hermes.HermesSession, owner: str, dry_run: bool) -> int:
+def _add_session(
+    tx: HomeTransaction, scanner: Scanner, session: hermes.HermesSession, owner: str, dry_run: bool
+) -> int:
     """Adds the messages that an earlier import has not. Nobody labelled them, so they count as private."""
     session_id = f"hermes_{session.id}"
     keyed = ((f"{session_id}:{said.id}", said) for said in session.messages)

@@ -50,7 +50,9 @@ def read_memories(folder: Path) -> dict[str, list[str]]:
 
 def read_sessions(folder: Path, *, with_tool_answers: bool) -> list[HermesSession]:
     sessions, messages = _read_database(folder)
-    entries = [entry for file in read_memories(folder).values() for entry in file if len(entry) >= SHORTEST_TELLING_ENTRY]
+    entries = [
+        entry for file in read_memories(folder).values() for entry in file if len(entry) >= SHORTEST_TELLING_ENTRY
+    ]
     by_session = defaultdict(list)
     for message in messages:
         by_session[message["session_id"]].append(message)
@@ -73,7 +75,9 @@ def read_sessions(folder: Path, *, with_tool_answers: bool) -> list[HermesSessio
                 left_out += 1
             else:
                 kept.append(Said(message["id"], role, text, message.get("timestamp") or 0))
-        found.append(HermesSession(session["id"], session["source"], _sender(session), session.get("title"), kept, left_out))
+        found.append(
+            HermesSession(session["id"], session["source"], _sender(session), session.get("title"), kept, left_out)
+        )
     return found
 
 
@@ -88,7 +92,9 @@ def _read_database(folder: Path) -> tuple[list[dict[str, Any]], list[dict[str, A
         with closing(sqlite3.connect(Path(scratch) / "state.db")) as hermes:
             hermes.row_factory = sqlite3.Row
             try:
-                hermes.execute("SELECT s.id, s.source, m.role FROM sessions AS s, messages AS m WHERE m.session_id LIMIT 0")
+                hermes.execute(
+                    "SELECT s.id, s.source, m.role FROM sessions AS s, messages AS m WHERE m.session_id LIMIT 0"
+                )
                 sessions = [dict(row) for row in hermes.execute("SELECT * FROM sessions")]
                 return sessions, [dict(row) for row in hermes.execute("SELECT * FROM messages ORDER BY id")]
             except sqlite3.DatabaseError as error:
@@ -97,7 +103,9 @@ def _read_database(folder: Path) -> tuple[list[dict[str, Any]], list[dict[str, A
 
 def _sender(session: dict[str, Any]) -> Account | None:
     # Only a direct chat is one person's. Where the column is missing, the session's key still says.
-    if session.get("chat_type") == "dm" or (not session.get("chat_type") and ":dm:" in (session.get("session_key") or "")):
+    if session.get("chat_type") == "dm" or (
+        not session.get("chat_type") and ":dm:" in (session.get("session_key") or "")
+    ):
         with suppress(Invalid):
             return Account.parse(session["source"], str(session.get("user_id") or ""))
     return None

@@ -61,7 +61,8 @@ def import_people(file: Path) -> None:
 def hermes(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     assign: Annotated[
-        list[str] | None, typer.Option(metavar="ITEM=NAME", help="Give an ownerless session or a memory file to someone.")
+        list[str] | None,
+        typer.Option(metavar="ITEM=NAME", help="Give an ownerless session or a memory file to someone."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
     with_tool_answers: Annotated[

@@ -19,9 +19,15 @@ def remove_messages(tx: HomeTransaction, session_id: str, seqs: Iterable[int]) -
             earlier[seq] = earlier.get(parent, parent)
             tx.execute(f"DELETE FROM main.messages WHERE {OF_SESSION} AND seq = :seq", **at)
         elif parent in earlier:
-            tx.execute(f"UPDATE main.messages SET parent = :to WHERE {OF_SESSION} AND seq = :seq", to=earlier[parent], **at)
+            tx.execute(
+                f"UPDATE main.messages SET parent = :to WHERE {OF_SESSION} AND seq = :seq", to=earlier[parent], **at
+            )
     if earlier:
-        tx.execute(f"DELETE FROM main.summaries WHERE {OF_SESSION} AND seq >= :first", session_id=session_id, first=min(earlier))
+        tx.execute(
+            f"DELETE FROM main.summaries WHERE {OF_SESSION} AND seq >= :first",
+            session_id=session_id,
+            first=min(earlier),
+        )
         tx.execute(
             f"""DELETE FROM main.sessions WHERE id = :session_id
             AND NOT EXISTS (SELECT 1 FROM main.messages WHERE {OF_SESSION})

@@ -14,12 +14,12 @@ import uvloop
 from starlette.types import Receive, Scope, Send
 
 from emma import __version__
+from emma.admin.dispatch import recovered_services
 from emma.admin.listener import admin_socket
 from emma.daemon.logs import logging_to
 from emma.daemon.ports import BACKLOG, apps_by_port, listen
 from emma.ownership import own_for_daemon
 from emma.services import Services
-from emma.admin.dispatch import recovered_services
 
 log = logging.getLogger(__name__)
 
