@@ -46,7 +46,8 @@ def test_commands_that_reach_the_daemon_import_no_server(world, run_emma):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("EMMA_API_PORT", "eighty"), ("EMMA_MODEL_URL", "http://127.0.0.1:1"), ("EMMA_PUBLIC_PORT", "8642")]
+    ("name", "value"),
+    [("EMMA_API_PORT", "eighty"), ("EMMA_MODEL_URL", "http://127.0.0.1:1"), ("EMMA_PUBLIC_PORT", "8642")],
 )
 def test_a_wrong_setting_stops_start_up_with_one_line(tmp_path, run_emma, name, value):
     (line,) = run_emma(tmp_path, "serve", ok=False, **{name: value}).stderr.splitlines()
@@ -83,7 +84,11 @@ def test_rules_change_with_history_revert_and_an_audit_entry(world, alice, run_e
 
 @pytest.mark.parametrize(
     "tampering",
-    ["UPDATE audit SET actor = 'x' WHERE number = 2", "DELETE FROM audit WHERE number = 2", "DELETE FROM audit WHERE number > 5"],
+    [
+        "UPDATE audit SET actor = 'x' WHERE number = 2",
+        "DELETE FROM audit WHERE number = 2",
+        "DELETE FROM audit WHERE number > 5",
+    ],
 )
 def test_the_audit_chain_shows_tampering(world, alice, run_emma, tampering):
     assert "intact" in run_emma(world.folder, "audit", "--verify").stdout

@@ -78,7 +78,9 @@ def test_an_erased_person_comes_back_without_their_old_keys(world, alice, backup
     assert "keeps bees" in world.admin("data.export", name="Alice")
 
 
-@pytest.mark.parametrize("harm", [lambda data: data[: len(data) // 2], lambda data: data[:200] + b"x" * 50 + data[250:]])
+@pytest.mark.parametrize(
+    "harm", [lambda data: data[: len(data) // 2], lambda data: data[:200] + b"x" * 50 + data[250:]]
+)
 def test_a_damaged_backup_changes_nothing(world, alice, backup, run_emma, harm):
     backup.write_bytes(harm(backup.read_bytes()))
     world.stop()

@@ -63,7 +63,9 @@ def test_sessions_go_to_their_senders_without_what_may_quote_others(world, alice
     assert transcript(alice) == ["I have walruspox", "Get well"]
     assert transcript(bob) == ["lunch?", "Soup", "really?"]
     assert all(alice.id in path for path in files_holding(world.folder, "walruspox"))
-    assert [text for text in ("mango", "group talk", "who am I", "ownerless") if files_holding(world.folder, text)] == []
+    assert [
+        text for text in ("mango", "group talk", "who am I", "ownerless") if files_holding(world.folder, text)
+    ] == []
     assert {path: path.read_bytes() for path in hermes.rglob("*") if path.is_file()} == source
 
 
@@ -71,7 +73,9 @@ def test_the_operator_assigns_what_has_no_owner(world, alice, bob, hermes, run_i
     assignments = ("--assign", "api-1=Bob", "--assign", "USER.md=Alice")
     assert run_import(*assignments) == {"a": 2, "b": 3, "api-1": 1, "USER.md": 2}
     assert run_import(*assignments) == {}
-    assert "tandem" in alice.say("/memories") and "tandem" not in bob.say("what do I ride, a tandem?").replace("a tandem?", "")
+    assert "tandem" in alice.say("/memories") and "tandem" not in bob.say("what do I ride, a tandem?").replace(
+        "a tandem?", ""
+    )
     assert transcript(bob, "hermes_api-1") == ["ownerless talk"]
     assert "is Alice's" in run_emma(world.folder, "import", "hermes", hermes, "--assign", "a=Bob", ok=False).stderr
 
