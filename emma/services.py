@@ -10,11 +10,15 @@ from pathlib import Path
 from emma.assistant.abilities.account import account
 from emma.assistant.abilities.conversation import conversation
 from emma.assistant.abilities.proposals import proposals
+from emma.assistant.abilities.reminders import reminders
+from emma.assistant.abilities.tools import outside_tools
+from emma.assistant.abilities.usage import usage
 from emma.assistant.assistant import Assistant
 from emma.assistant.commands import Commands
 from emma.assistant.runs import Runs
 from emma.audit.refusals import Refusals
 from emma.channels.channel import AnyChannel
+from emma.channels.courier import Courier
 from emma.channels.line.channel import Line
 from emma.channels.line.settings import LineSettings
 from emma.channels.switchboard import Switchboard
@@ -28,10 +32,14 @@ from emma.identity.directory import Directory
 from emma.identity.reception import Reception
 from emma.identity.resolver import Resolver
 from emma.knowledge.library import Knowledge
+from emma.reminders.due_list import DueList
+from emma.reminders.scheduler import Scheduler
 from emma.rules.system_rules import SystemRules
 from emma.sanitizer import Scanner
 from emma.settings import ModelSettings, Settings, load_settings
+from emma.tools.toolbox import Toolbox
 from emma.upstream.model import Model
+from emma.usage.meter import Meter
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,9 @@ class Services:
     scanner: Scanner
     model: Model | None
     knowledge: Knowledge
+    meter: Meter
+    due_list: DueList
+    toolbox: Toolbox
     assistant: Assistant
     runs: Runs
     switchboard: Switchboard
@@ -82,10 +93,18 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         resolver = Resolver(directory, refusals)
         reception = Reception(directory, resolver)
         rules = await SystemRules.load(system)
+        meter = await Meter.load(system)
+        stack.push_async_callback(meter.close)
+        due_list = await DueList.load(system, homes)
+        toolbox = await Toolbox.load(system, homes)
+        stack.push_async_callback(toolbox.close)
 
         abilities = [
             conversation(homes),
-            account(directory),
+            reminders(due_list, scanner),
+            outside_tools(toolbox, scanner),
+            usage(meter),
+            account(directory, due_list),
         ]
         abilities.append(proposals(abilities))
         assistant = Assistant(
@@ -95,6 +114,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             knowledge=knowledge,
             scanner=scanner,
             model=model,
+            meter=meter,
             abilities=abilities,
             commands=Commands(command for ability in abilities for command in ability.commands),
             marker_secret=settings.signing_secret.get_secret_value(),
@@ -108,7 +128,8 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             channels.append(Line(line, settings.link_base))
         switchboard = Switchboard(folder, reception, assistant, channels)
         stack.push_async_callback(switchboard.close)
-        background: list[Callable[[], Awaitable[None]]] = [switchboard.run]
+        scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox))
+        background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run]
         if settings.retention_days:
             background.append(partial(retention.keep_only, settings.retention_days, directory, homes))
         yield Services(
@@ -124,6 +145,9 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             scanner=scanner,
             model=model,
             knowledge=knowledge,
+            meter=meter,
+            due_list=due_list,
+            toolbox=toolbox,
             assistant=assistant,
             runs=runs,
             switchboard=switchboard,

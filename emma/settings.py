@@ -86,7 +86,8 @@ def save_settings(home: Path, values: dict[str, str]) -> None:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     (home / SETTINGS_FILE).touch(mode=0o600)
     for name, value in values.items():
-        dotenv.set_key(home / SETTINGS_FILE, name, value)
+        # The reader expands ${NAME} even in quotes. ${:-$} is its way to say a plain dollar sign.
+        dotenv.set_key(home / SETTINGS_FILE, name, value.replace("${", "${:-$}{"))
 
 
 def load_settings(home: Path) -> Settings:

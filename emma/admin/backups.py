@@ -13,6 +13,7 @@ from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Principal
 from emma.paths import SETTINGS_FILE, TERMINAL_KEY_FILE
+from emma.reminders.due_list import BRING_FORWARD
 from emma.services import Services
 
 
@@ -60,13 +61,18 @@ async def restore_person(services: Services, operator: Operator, path: str, name
         await asyncio.to_thread(restore.unpack, Path(path), services.folder, principal_id)
         await services.homes.close_home(operator, principal_id)
         restore.commit(services.folder)  # With no await since the close, so nothing has opened the old files again.
-        return await services.directory.change(register)
+        is_new = await services.directory.change(register)
+    await services.due_list.bring_forward(principal_id)
+    return is_new
 
 
 async def note_restore(services: Services, operator: Operator) -> int:
     """After everything has been restored. Returns the number of people."""
     await services.system.write(lambda tx: audit.record(tx, operator.name, "restore"))
-    return len(await services.directory.read(lambda tx: tx.find(Principal)))
+    principals = await services.directory.read(lambda tx: tx.find(Principal))
+    # A reminder may have been set between the copy of the due list and that of its home.
+    await services.system.write(lambda tx: [tx.rows(BRING_FORWARD, id=person["id"]) for person in principals])
+    return len(principals)
 
 
 async def _add_home(services: Services, operator: Operator, backup: Backup, person: dict[str, Any]) -> str | None:

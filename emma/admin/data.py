@@ -10,6 +10,7 @@ from emma.homes.tables.conversations import StoredMessage
 from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Erasure, Principal
+from emma.knowledge.proposals import erase_author
 from emma.services import Services
 
 
@@ -58,6 +59,7 @@ async def finish_erasures(services: Services, operator: Operator) -> None:
 
 async def _purge(services: Services, operator: Operator, principal_id: str) -> None:
     await services.switchboard.spool.erase(principal_id)
+    await erase_author(services.knowledge, principal_id)
     for group in services.homes.groups(operator):
         await group.write(lambda tx: remove_authors_messages(tx, principal_id), scrub=True)
     await services.homes.remove(operator, principal_id)

@@ -13,10 +13,13 @@ from emma.db import Row, Transaction
 from emma.errors import Conflict, Invalid
 from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.conversations import Session, StoredMessage, Title
+from emma.homes.tables.memory import StoredNote
 from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Binding, Principal
 from emma.levels import Level
+from emma.memory import keeping
+from emma.memory.notes import Note
 from emma.sanitizer import Scanner, label_for
 from emma.services import Services
 
@@ -115,4 +118,8 @@ def _add_session(
 
 
 def _add_memories(tx: HomeTransaction, scanner: Scanner, entries: list[str], dry_run: bool) -> int:
-    raise NotImplementedError
+    notes = [Note("memory", entry, max(Level.PRIVATE, label_for(scanner, entry))) for entry in dict.fromkeys(entries)]
+    new = [note for note in notes if not tx.get(StoredNote, identity=note.identity)]
+    if not dry_run:
+        keeping.save(tx, new)
+    return len(new)

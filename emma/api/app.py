@@ -6,7 +6,20 @@ from typing import Any
 from fastapi import APIRouter, FastAPI
 
 from emma import __version__
-from emma.api import capabilities, chat, health, models, profile, responses, runs, session_chat, sessions
+from emma.api import (
+    capabilities,
+    chat,
+    health,
+    jobs,
+    models,
+    profile,
+    responses,
+    runs,
+    session_chat,
+    sessions,
+    tools,
+    usage,
+)
 from emma.api.errors import translate_errors
 from emma.api.idempotency import Replies
 from emma.api.keyed import KeyedSurface
@@ -25,6 +38,9 @@ def api_app(services: Services) -> FastAPI:
         models.router,
         capabilities.router,
         profile.router,
+        jobs.router,
+        tools.router,
+        usage.router,
     ]
     app = new_app(services, routers, openapi_url="/openapi.json")
     app.state.surface = KeyedSurface()

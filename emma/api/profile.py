@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, create_model
 
-from emma.api.routing import TheHome, private_router
+from emma.api.routing import TheCaller, TheHome, TheServices, private_router
 from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
 
 router = private_router()
@@ -19,7 +19,7 @@ async def get_profile(home: TheHome) -> dict[str, str]:
 
 
 @router.patch("/v1/profile", response_model=Profile)
-async def update_profile(body: Profile, home: TheHome) -> dict[str, str]:
+async def update_profile(body: Profile, services: TheServices, caller: TheCaller) -> dict[str, str]:
     """Sets the fields that are given. Null clears one."""
     changes = body.model_dump(exclude_unset=True)
-    return await home.state.write(lambda tx: change_profile(tx, changes), scrub=True)
+    return await services.due_list.change(caller, lambda tx: change_profile(tx, changes), scrub=True)

@@ -66,6 +66,13 @@ class PrivateRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
+        async def handle_in_turn(request: Request) -> Response:
+            """A chat route's turn takes its own place in the queue."""
+            if self.admits_strangers:
+                return await handle(request)
+            async with services_of(request).meter.queues.admit(request.state.caller.principal_id):
+                return await handle(request)
+
         async def handle_for_caller(plain: Request) -> Response:
             request = BoundedRequest(plain.scope, plain.receive)
             try:
@@ -78,8 +85,8 @@ class PrivateRoute(APIRoute):
                 await request.json()  # Here, because FastAPI would hide the cause of a failure.
             if request.method == "POST" and "idempotency-key" in request.headers and (caller := caller_of(request)):
                 replies: Replies = request.app.state.replies
-                return await replies.once(caller, request, handle)
-            return await handle(request)
+                return await replies.once(caller, request, handle_in_turn)
+            return await handle_in_turn(request)
 
         return handle_for_caller
 

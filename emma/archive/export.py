@@ -17,7 +17,8 @@ from emma.levels import Level
 Export = dict[str, Any]
 
 # Passwords for other services, and what only points at or repeats other rows.
-NOT_EXPORTED = frozenset({"credentials", "chats"})
+NOT_EXPORTED = frozenset({"tool_credentials", "chats"})
+INTERNAL_COLUMNS = frozenset({"claim", "identity", "unread", "turn_key", "taken_by"})
 JSON_COLUMNS = frozenset({"body", "extra", "outcome"})
 
 
@@ -28,11 +29,11 @@ async def export_home(home: Home, name: str) -> Export:
 
 
 def plain_row(row: Row) -> dict[str, Any]:
-    plain = dict(row)
+    plain = {column: value for column, value in dict(row).items() if column not in INTERNAL_COLUMNS}
     for column in JSON_COLUMNS & plain.keys():
         plain[column] = plain[column] and msgspec.json.decode(plain[column])
-    if "label" in plain:
-        plain["label"] = str(Level(plain["label"]))
+    for column in {"label", "own_label"} & plain.keys():
+        plain[column] = str(Level(plain[column]))
     return plain
 
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from pydantic import BaseModel
 
-from emma.assistant.turn import Proposed, Turn
+from emma.assistant.turn import Proposed, Turn, TurnEvents
 from emma.homes.clearance import HomeTransaction
 from emma.homes.home import Home
 from emma.homes.homes import Homes
@@ -104,6 +104,7 @@ class Ability:
     tools: Sequence[Tool[Any]] = ()
     actions: Mapping[str, Action] = field(default_factory=dict)
     tools_for: Callable[[Context], Awaitable[Sequence[Tool[Any]]]] | None = None  # Those that depend on the caller
+    around: Callable[[Context, TurnEvents], TurnEvents] | None = None  # Sees every turn, and may wrap its events
     acts_outside: bool = False  # Its actions cannot tell a repeat, so one that a crash cut off is not tried again
 
 

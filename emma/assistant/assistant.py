@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from emma.assistant.abilities.usage import metered
 from emma.assistant.ability import Ability, Context, Tool
 from emma.assistant.commands import Commands
 from emma.assistant.no_model import answer_without_model
@@ -36,6 +37,7 @@ from emma.rules.system_rules import SystemRules
 from emma.sanitizer import SECRETS, Scanner, label_for
 from emma.upstream.messages import Finish, Message, ToolCall, estimated_tokens
 from emma.upstream.model import Model
+from emma.usage.meter import Meter
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Assistant:
     knowledge: Knowledge
     scanner: Scanner
     model: Model | None
+    meter: Meter
     abilities: Sequence[Ability]
     commands: Commands
     marker_secret: str
@@ -56,9 +59,13 @@ class Assistant:
         matched = self.commands.match(turn.said[-1]) if turn.said and not turn.errand else None
         context = Context(caller, turn if matched else self._as_heard(caller, turn), self.homes, caller.default_label)
         if matched:
-            events = self._deliver(context, _only(await self.commands.run(matched[0], context, matched[1])))
+            async with self.meter.queues.admit(caller.principal_id):
+                events = self._deliver(context, _only(await self.commands.run(matched[0], context, matched[1])))
         else:
-            events = self._converse(context)
+            events = metered(self.meter, context, self._converse(context))
+        for ability in self.abilities:
+            if ability.around:
+                events = ability.around(context, events)
         async with aclosing(events):
             async for event in events:
                 await self.resolver.confirm(caller)

@@ -5,7 +5,21 @@ import sys
 
 import typer
 
-from emma.cli import channels, chat, checks, connect, connect_chat, data, keys, people, rules, serve
+from emma.cli import (
+    channels,
+    chat,
+    checks,
+    connect,
+    connect_chat,
+    data,
+    keys,
+    people,
+    rules,
+    serve,
+    service,
+    tools,
+    usage,
+)
 from emma.cli.common import tell
 from emma.errors import EmmaError
 
@@ -37,6 +51,10 @@ app.add_typer(keys.app, name="keys")
 app.add_typer(keys.gateways, name="gateways")
 app.add_typer(keys.clearance, name="clearance")
 app.add_typer(rules.app, name="rules")
+app.add_typer(service.app, name="service")
+app.add_typer(tools.app, name="tools")
+app.add_typer(usage.budget, name="budget")
+app.command()(usage.usage)
 
 
 def main() -> None:

@@ -50,6 +50,7 @@ class World:
         # The environment outranks the settings file, and may hold a real bot's token.
         for name in [name for name in os.environ if name.upper().startswith(("EMMA_", "SAFETY_"))]:
             del os.environ[name]
+        os.umask(0o077)  # As the command does
         self._thread.start()
         self.run(self.model.runner.setup())
         self.run(web.TCPSite(self.model.runner, "127.0.0.1", 0).start())

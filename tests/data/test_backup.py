@@ -34,10 +34,12 @@ def test_a_backup_under_load_holds_everything_acknowledged_before_it(world, alic
 
     with ThreadPoolExecutor() as pool:
         talking = pool.submit(talk)
-        run_emma(world.folder, "doctor")
-        before = list(acknowledged)
-        run_emma(world.folder, "backup", tmp_path / "emma.zip")
-        stop.set()
+        try:
+            run_emma(world.folder, "doctor")
+            before = list(acknowledged)
+            run_emma(world.folder, "backup", tmp_path / "emma.zip")
+        finally:
+            stop.set()
         talking.result()
     world.stop()
     shutil.rmtree(world.folder)

@@ -1,14 +1,17 @@
 """A person's own account: who they are here, their profile, and adding another channel."""
 
+from functools import partial
+
 from emma.assistant.ability import Ability, Command, Context
 from emma.errors import Invalid, Refused
 from emma.identity import invitations, people
 from emma.identity.directory import Directory
 from emma.levels import Level
+from emma.reminders.due_list import DueList
 from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
 
 
-def account(directory: Directory) -> Ability:
+def account(directory: Directory, due_list: DueList) -> Ability:
     async def whoami(context: Context, text: str) -> str:
         caller = context.caller
         if not caller.is_direct:
@@ -39,20 +42,21 @@ def account(directory: Directory) -> Ability:
                 return f"Linked: the {added.channel} account `{added.subject}` is now you, too."
         raise Invalid("This account is linked already. Send /link alone to get a code for another one.")
 
+    profile = partial(_profile, due_list)
     return Ability(
         commands=[
             Command("whoami", "", "Who you are here, and what opens your home", whoami),
-            Command("profile", "[FIELD VALUE]", "Show or set your name, language, time zone and so on", _profile),
+            Command("profile", "[FIELD VALUE]", "Show or set your name, language, time zone and so on", profile),
             Command("link", "", "Add another account of yours", link),
         ]
     )
 
 
-async def _profile(context: Context, text: str) -> str:
+async def _profile(due_list: DueList, context: Context, text: str) -> str:
     if text:
         name, *value = text.split(maxsplit=1)
         changes = {name.lower(): "".join(value)}
-        profile = await context.home.state.write(lambda tx: change_profile(tx, changes), scrub=True)
+        profile = await due_list.change(context.caller, lambda tx: change_profile(tx, changes), scrub=True)
     else:
         profile = await context.home.state.read(read_profile)
     fields = (f"- `{name}`: {profile.get(name, 'not set')}" for name in ALLOWED_FIELDS)
