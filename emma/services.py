@@ -9,13 +9,16 @@ from pathlib import Path
 
 from emma.assistant.abilities.account import account
 from emma.assistant.abilities.conversation import conversation
+from emma.assistant.abilities.memory import remembering
 from emma.assistant.abilities.proposals import proposals
 from emma.assistant.abilities.reminders import reminders
+from emma.assistant.abilities.share import share
 from emma.assistant.abilities.tools import outside_tools
 from emma.assistant.abilities.usage import usage
 from emma.assistant.assistant import Assistant
 from emma.assistant.commands import Commands
 from emma.assistant.runs import Runs
+from emma.assistant.safety import SafetyFilter, SafetySettings
 from emma.audit.refusals import Refusals
 from emma.channels.channel import AnyChannel
 from emma.channels.courier import Courier
@@ -32,6 +35,8 @@ from emma.identity.directory import Directory
 from emma.identity.reception import Reception
 from emma.identity.resolver import Resolver
 from emma.knowledge.library import Knowledge
+from emma.memory.extractor import ExtractionSettings, Extractor
+from emma.memory.memory import Memory
 from emma.reminders.due_list import DueList
 from emma.reminders.scheduler import Scheduler
 from emma.rules.system_rules import SystemRules
@@ -61,6 +66,8 @@ class Services:
     meter: Meter
     due_list: DueList
     toolbox: Toolbox
+    memory: Memory
+    safety: SafetyFilter
     assistant: Assistant
     runs: Runs
     switchboard: Switchboard
@@ -88,6 +95,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             stack.push_async_callback(model.close)
         knowledge = Knowledge(folder, scanner, model)
         stack.push_async_callback(knowledge.close)
+        safety = SafetyFilter(SafetySettings.load(folder), model)
 
         directory = Directory(system)
         resolver = Resolver(directory, refusals)
@@ -99,9 +107,14 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         toolbox = await Toolbox.load(system, homes)
         stack.push_async_callback(toolbox.close)
 
+        extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, scanner, model)
+        memory = Memory(homes, scanner, extractor)
+
         abilities = [
             conversation(homes),
+            remembering(memory),
             reminders(due_list, scanner),
+            share(knowledge, directory),
             outside_tools(toolbox, scanner),
             usage(meter),
             account(directory, due_list),
@@ -115,6 +128,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             scanner=scanner,
             model=model,
             meter=meter,
+            safety=safety,
             abilities=abilities,
             commands=Commands(command for ability in abilities for command in ability.commands),
             marker_secret=settings.signing_secret.get_secret_value(),
@@ -129,7 +143,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         switchboard = Switchboard(folder, reception, assistant, channels)
         stack.push_async_callback(switchboard.close)
         scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox))
-        background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run]
+        background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run, extractor.run]
         if settings.retention_days:
             background.append(partial(retention.keep_only, settings.retention_days, directory, homes))
         yield Services(
@@ -151,7 +165,12 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             assistant=assistant,
             runs=runs,
             switchboard=switchboard,
-            databases=[switchboard.spool.database, system],
+            databases=[switchboard.spool.database, knowledge.database, system],
             upkeep=asyncio.Lock(),
             background=background,
+            memory=memory,
+            safety=safety,
+            assistant=assistant,
+            runs=runs,
+            switchboard=switchboard,
         )

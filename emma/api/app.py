@@ -9,14 +9,19 @@ from emma import __version__
 from emma.api import (
     capabilities,
     chat,
+    context,
+    entities,
     health,
     jobs,
+    memories,
     models,
     profile,
     responses,
     runs,
+    segments,
     session_chat,
     sessions,
+    simple_chat,
     tools,
     usage,
 )
@@ -41,6 +46,11 @@ def api_app(services: Services) -> FastAPI:
         jobs.router,
         tools.router,
         usage.router,
+        memories.router,
+        entities.router,
+        segments.router,
+        context.router,
+        simple_chat.router,
     ]
     app = new_app(services, routers, openapi_url="/openapi.json")
     app.state.surface = KeyedSurface()

@@ -17,6 +17,7 @@ from emma.homes.homes import Homes
 from emma.homes.tables.proposals import Proposal
 from emma.identity.authority import Caller
 from emma.ids import digest, new_id
+from emma.knowledge.library import Passage
 from emma.levels import Level
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -35,6 +36,7 @@ class Context:
     links: dict[str, str] = field(default_factory=dict)  # Download handles, which the output filter turns into URLs
     receipts: list[str] = field(default_factory=list)  # Emma's own account of what happened, added to the reply
     proposals: list[Proposed] = field(default_factory=list)
+    passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
     _ids_made: Counter[str] = field(default_factory=Counter)
 
     @property

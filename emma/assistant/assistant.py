@@ -19,6 +19,7 @@ from emma.assistant.commands import Commands
 from emma.assistant.no_model import answer_without_model
 from emma.assistant.output_filter import OutputFilter
 from emma.assistant.prompt import Layers, build_prompt
+from emma.assistant.safety import SafetyFilter
 from emma.assistant.tool_loop import Step, ToolLoop
 from emma.assistant.transcript import Background, read_background
 from emma.assistant.turn import Done, Started, Text, Turn, TurnEvents
@@ -32,6 +33,7 @@ from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.ids import digest
 from emma.knowledge.library import Knowledge
+from emma.knowledge.sources import source_note
 from emma.levels import Level
 from emma.rules.system_rules import SystemRules
 from emma.sanitizer import SECRETS, Scanner, label_for
@@ -49,6 +51,7 @@ class Assistant:
     scanner: Scanner
     model: Model | None
     meter: Meter
+    safety: SafetyFilter
     abilities: Sequence[Ability]
     commands: Commands
     marker_secret: str
@@ -90,7 +93,10 @@ class Assistant:
             return
         heard = [(message, self._label(message, context.label)) for message in (*background.unstored, *turn.said)]
         context.has_read(max([background.label, *(label for _, label in heard)]))
-        async with aclosing(self._deliver(context, await self._answer(context, background, store))) as events:
+        events = self._deliver(context, await self._answer(context, background, store))
+        if self.safety.enabled and self.model:
+            events = self.safety.guard(context, events)
+        async with aclosing(events):
             async for event in events:
                 if isinstance(event, Done) and store:
                     event = await self._save(store, context, background, heard, event)
@@ -109,6 +115,7 @@ class Assistant:
         passages = () if turn.errand else await self.knowledge.search(turn.words)
         if self.model is None:
             return _only(answer_without_model(background.recalled, passages))
+        context.passages = passages
         thread = background.thread
         if turn.compact and estimated_tokens(thread.messages) > compaction.history_budget(self.model):
             thread = await self._compact(self.model, context, background, store)
@@ -164,6 +171,9 @@ class Assistant:
                     pieces.append(text)
                     yield Text(text)
         tail = output.finish()
+        is_prose = not (finish.calls or "response_format" in context.turn.options)
+        if is_prose and (note := source_note(context.turn.words, "".join(pieces) + tail, context.passages)):
+            context.receipts.insert(0, note)
         # Each is filtered afresh, so that nothing the model left open can swallow it.
         for receipt in context.receipts:
             tail += ("\n\n" if pieces or tail else "") + self._filtered(context, receipt)

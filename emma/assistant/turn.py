@@ -78,6 +78,7 @@ class Done:
     calls: Sequence[ToolCall] = ()  # For the client to run
     proposals: Sequence[Proposed] = ()
     stored: Stored | None = None  # A command and its reply never are
+    blocked: bool = False  # The safety filter put its message in the reply's place
 
 
 TurnEvent = Started | Text | ToolStarted | ToolFinished | Proposed | Done

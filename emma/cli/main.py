@@ -13,6 +13,7 @@ from emma.cli import (
     connect_chat,
     data,
     keys,
+    knowledge,
     people,
     rules,
     serve,
@@ -55,6 +56,7 @@ app.add_typer(service.app, name="service")
 app.add_typer(tools.app, name="tools")
 app.add_typer(usage.budget, name="budget")
 app.command()(usage.usage)
+app.add_typer(knowledge.app, name="knowledge")
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ class DiscreetFormatter(logging.Formatter):
 
     def formatException(self, ei: Any) -> str:
         """Where it happened and of what type, but not its message, which may quote what was being handled."""
-        return "".join(traceback.format_tb(ei[2])) + ei[0].__name__
+        return "".join(traceback.format_tb(ei[2])) + str(ei[0].__name__)
 
 
 @contextmanager

@@ -43,6 +43,7 @@ class Model:
         if settings.key:
             headers["Authorization"] = f"Bearer {settings.key.get_secret_value()}"
         self.http = http_client(settings.timeout, headers)
+        self.calls = 0  # Background work watches this, to give way
 
     async def ask(self, system: str, text: str, **options: Any) -> str:
         """One question and its whole answer. `options` are request fields, such as `temperature` or `model`."""
@@ -53,6 +54,7 @@ class Model:
         self, messages: Sequence[Message], options: Mapping[str, Any], *, stream: bool
     ) -> AsyncGenerator[str | Finish, None]:
         """Yields text as it comes, then one `Finish`. Closing the generator hangs up on the model."""
+        self.calls += 1
         call = self._call if self.is_local else self._call_with_placeholders
         return call([message.rewritten(self._without_secrets) for message in messages], options, stream)
 

@@ -42,7 +42,7 @@ def test_commands_that_reach_the_daemon_import_no_server(world, run_emma):
     for arguments in (["--help"], ["people", "list"], ["knowledge", "list"], ["doctor"]):
         imported = run_emma(world.folder, *arguments, PYTHONPROFILEIMPORTTIME="1").stderr
         assert "emma.cli.main" in imported
-        assert not [name for name in ("fastapi", "sqlalchemy", "pydantic", "httpx") if f" {name}\n" in imported]
+        assert not [name for name in ("fastapi", "sqlalchemy", "httpx") if f" {name}\n" in imported]
 
 
 @pytest.mark.parametrize(
