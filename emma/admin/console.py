@@ -1,0 +1,20 @@
+"""The way into the console."""
+
+from emma.audit import log as audit
+from emma.db import Transaction
+from emma.errors import SetupError
+from emma.identity import sign_ins
+from emma.identity.authority import Operator
+from emma.services import Services
+
+
+async def link(services: Services, operator: Operator) -> str:
+    """A link that signs one browser in as this operator."""
+    if not services.switchboard.is_running:
+        raise SetupError("The console is served by the daemon, which is not running. Start it with `emma serve`.")
+
+    def issue(tx: Transaction) -> str:
+        audit.record(tx, operator.name, "console.link")
+        return sign_ins.issue_ticket(tx, operator)
+
+    return f"http://127.0.0.1:{services.settings.console_port}/login/{await services.system.write(issue)}"

@@ -1,0 +1,106 @@
+"""`/v1/downloads`: the caller's own files. The links themselves are served on the public port."""
+
+import asyncio
+from base64 import b64decode
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.downloads.downloads import DEFAULT_LIFETIME, MAX_LIFETIME, File
+from emma.downloads.links import ID_LENGTH
+from emma.errors import EmmaError, Invalid
+from emma.ids import new_id
+from emma.levels import ClearanceName, Level
+from emma.sanitizer import label_for
+
+router = private_router()
+
+
+class NewDownload(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    filename: str
+    text: str | None = None
+    base64: str | None = None
+    mode: Literal["private", "public"] = "private"
+    expires_in: Annotated[float, Field(gt=0, le=MAX_LIFETIME, strict=True)] | None = None
+    sensitivity: ClearanceName | None = None
+
+    def content(self) -> bytes:
+        if self.text is not None and self.base64 is None:
+            return self.text.encode()
+        if self.text is not None or self.base64 is None:
+            raise Invalid("Send the file's content as either `text` or `base64`.", param="text")
+        try:
+            return b64decode("".join(self.base64.split()), validate=True)
+        except ValueError:
+            raise Invalid("base64 is not valid Base64.", param="base64") from None
+
+
+class Download(BaseModel):
+    id: str
+    url: str
+    filename: str
+    bytes: int
+    mode: Literal["private", "public"]
+    sensitivity: str
+    created_at: float
+    expires_at: float
+
+
+class DownloadList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Download]
+
+
+class RevokedDownload(BaseModel):
+    id: str
+    deleted: bool = True
+
+
+@router.post("/v1/downloads")
+async def create_download(body: NewDownload, caller: TheCaller, home: TheHome, services: TheServices) -> Download:
+    downloads = services.downloads
+    label = Level.of_label(body.sensitivity) if body.sensitivity else caller.default_label
+    if body.text:
+        label = max(label, await asyncio.to_thread(label_for, services.scanner, body.text))
+    lifetime = body.expires_in or DEFAULT_LIFETIME
+    file = await downloads.add(caller, new_id(ID_LENGTH), body.filename, body.content(), label, lifetime)
+    if body.mode == "public":
+        try:
+            file = await downloads.publish(caller, file.id)
+        except EmmaError:
+            await downloads.revoke(home, file.id)
+            raise
+    return _shown(file)
+
+
+@router.get("/v1/downloads")
+async def list_downloads(home: TheHome, services: TheServices) -> DownloadList:
+    return DownloadList(data=[_shown(file) for file in await services.downloads.listing(home)])
+
+
+@router.post("/v1/downloads/{download_id}/publish")
+async def publish_download(download_id: str, caller: TheCaller, services: TheServices) -> Download:
+    """Gives a private file a public link, which expires when the file does."""
+    return _shown(await services.downloads.publish(caller, download_id))
+
+
+@router.delete("/v1/downloads/{download_id}")
+async def revoke_download(download_id: str, home: TheHome, services: TheServices) -> RevokedDownload:
+    await services.downloads.revoke(home, download_id)
+    return RevokedDownload(id=download_id)
+
+
+def _shown(file: File) -> Download:
+    return Download(
+        id=file.id,
+        url=file.url,
+        filename=file.filename,
+        bytes=file.size,
+        mode="public" if file.is_public else "private",
+        sensitivity=str(file.label),
+        created_at=file.created_at,
+        expires_at=file.expires_at,
+    )

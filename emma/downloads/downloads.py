@@ -1,0 +1,193 @@
+"""Making, opening, publishing and removing a person's files.
+
+A row is written before its bytes and deleted after them, so a crash never leaves bytes that nothing points at.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from emma.db import Database, Row
+from emma.documents import read_document
+from emma.downloads.expiry import DueList
+from emma.downloads.filenames import checked_filename
+from emma.downloads.links import ID_LENGTH, Links
+from emma.downloads.public import OpenFile, PublicCopies
+from emma.errors import EmmaError, Invalid, NotFound, TooLarge
+from emma.homes.clearance import HomeTransaction
+from emma.homes.files import open_file, remove_files, write_file
+from emma.homes.home import Home
+from emma.homes.homes import Homes
+from emma.homes.tables.downloads import Download
+from emma.identity.authority import Caller, Operator
+from emma.ids import new_id
+from emma.levels import Level
+from emma.memory.gate import require_shareable
+from emma.memory.screen import screen_of
+from emma.sanitizer import Scanner
+
+DEFAULT_LIFETIME = 24 * 3600
+MAX_LIFETIME = 30 * 24 * 3600
+MAX_FILE_BYTES = 10_000_000
+MAX_FILES_EACH = 500
+MAX_BYTES_EACH = 200_000_000
+
+MISSING = "There is no such file. It may have expired."
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    id: str
+    filename: str
+    size: int
+    is_public: bool
+    url: str  # The public link once there is one
+    label: Level
+    created_at: float
+    expires_at: float
+
+
+class Downloads:
+    def __init__(self, data_folder: Path, system: Database, homes: Homes, scanner: Scanner, links: Links) -> None:
+        self._scanner = scanner
+        self._homes = homes
+        self._links = links
+        self._public = PublicCopies(data_folder / "public", system)
+        self._due = DueList(system)
+        self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+
+    async def add(
+        self, caller: Caller, file_id: str, filename: str, content: bytes, label: Level, lifetime: float
+    ) -> File:
+        """Every file starts private. Adding the same id again replaces nothing."""
+        home, now = self._homes.of(caller), time.time()
+        row = {"id": file_id, "filename": checked_filename(filename), "size": len(content), "label": label}
+        if len(content) > MAX_FILE_BYTES:
+            raise TooLarge(f"A file can be at most {MAX_FILE_BYTES:,} bytes.")
+
+        def record(tx: HomeTransaction) -> Row:
+            tx.insert_new(Download, **row, surface=tx.surface, created_at=now, expires_at=now + lifetime)
+            ((files, size),) = tx.rows(
+                "SELECT count(*), total(size) FROM main.downloads WHERE expires_at > :now", now=now
+            )
+            if files > MAX_FILES_EACH or size > MAX_BYTES_EACH:
+                limit = f"{MAX_FILES_EACH} files and {MAX_BYTES_EACH // 1_000_000} MB"
+                raise TooLarge(f"You can keep {limit}. Revoke some, or let them expire.", code="storage_full")
+            return tx.rows("SELECT * FROM downloads WHERE id = :id", id=file_id)[0]
+
+        async with self._changing(home):
+            await self._due.add(caller.principal_id, now + lifetime)
+            saved = await home.state.write(record)
+            try:
+                await write_file(home.files, file_id, content)
+            except EmmaError:
+                await self._remove(home, [saved])
+                raise
+        return self._file(saved)
+
+    async def listing(self, home: Home) -> list[File]:
+        """Newest first."""
+        return [self._file(row) for row in reversed(await home.state.read(_visible))]
+
+    async def open(self, token: str, home: Home | None) -> OpenFile:
+        """What a link leads to, for the visitor with this home, or for one who has not signed in."""
+        file_id = self._links.id_in(token)
+        if file_id and (public := await self._public.open(file_id)):
+            return public
+        if file_id and home:
+            row = await _live(home, file_id)
+            if content := open_file(home.files, file_id):
+                return OpenFile(row["filename"], content)
+        raise NotFound(MISSING)
+
+    async def publish(self, caller: Caller, file_id: str) -> File:
+        """On the owner's own word alone. The copy has an unrelated id, and expires with the file."""
+        home = self._homes.of(caller)
+        async with self._changing(home):
+            row, content = await _live(home, file_id), await _content(home, file_id)
+            if row["public_id"] is None:
+                words = await asyncio.to_thread(_words_in, row["filename"], content)
+                await require_shareable(home, self._scanner, f"{row['filename']}\n{words}", Level(row["label"]))
+            public_id = row["public_id"] or new_id(ID_LENGTH)
+            await home.state.write(lambda tx: tx.update(Download, {"id": file_id}, public_id=public_id))
+            await self._public.add(public_id, row["filename"], content, row["expires_at"])
+            return self._file(await _live(home, file_id))
+
+    async def revoke(self, home: Home, file_id: str) -> None:
+        async with self._changing(home):
+            await self._remove(home, [await _live(home, file_id)])
+
+    async def remove_all_of(self, operator: Operator, principal_id: str) -> None:
+        """For erasure, before the home goes: nothing else knows which public copies are this person's."""
+        home = self._homes.whole(operator, principal_id)
+        async with self._changing(home):
+            await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
+
+    async def keep_sweeping(self, operator: Operator) -> None:
+        async def clear_home(principal_id: str) -> None:
+            home, query = self._homes.whole(operator, principal_id), "SELECT * FROM downloads WHERE expires_at <= :now"
+            async with self._changing(home):
+                await self._remove(home, await home.state.read(lambda tx: tx.rows(query, now=time.time())))
+
+        while True:
+            await self._public.remove_expired()
+            await self._due.sweep(clear_home)
+            await self._due.wait()
+
+    async def _remove(self, home: Home, rows: list[Row]) -> None:
+        if rows:
+            await self._public.remove([row["public_id"] for row in rows if row["public_id"]])
+            await remove_files(home.files, [row["id"] for row in rows])
+            await home.state.write(lambda tx: [tx.delete(Download, id=row["id"]) for row in rows], scrub=True)
+
+    def _changing(self, home: Home) -> asyncio.Lock:
+        """A change takes several writes. A revocation between them would leave a public copy behind."""
+        return self._locks.setdefault(home.files, asyncio.Lock())
+
+    def _file(self, row: Row) -> File:
+        return File(
+            id=row["id"],
+            filename=row["filename"],
+            size=row["size"],
+            is_public=row["public_id"] is not None,
+            url=self._links.url(row["public_id"] or row["id"]),
+            label=Level(row["label"]),
+            created_at=row["created_at"],
+            expires_at=row["expires_at"],
+        )
+
+
+def _visible(tx: HomeTransaction, **where: str) -> list[Row]:
+    """Not expired, and not named after something that this surface may not hear of."""
+    screen, now = screen_of(tx), time.time()
+    return [
+        row
+        for row in tx.find(Download, **where)
+        if row["expires_at"] > now
+        if screen is None or row["surface"] == tx.surface or not screen.hides(row["filename"])
+    ]
+
+
+async def _live(home: Home, file_id: str) -> Row:
+    for row in await home.state.read(lambda tx: _visible(tx, id=file_id)):
+        return row
+    raise NotFound(MISSING)
+
+
+def _words_in(filename: str, content: bytes) -> str:
+    """What the gate can read of a file: nothing of a picture or an archive."""
+    with suppress(Invalid):
+        if filename.lower().endswith((".pdf", ".docx")):
+            return read_document(filename, content)
+    return "" if b"\0" in content else content.decode(errors="replace")
+
+
+async def _content(home: Home, file_id: str) -> bytes:
+    file = open_file(home.files, file_id)
+    if file is None:
+        raise NotFound(MISSING)
+    with file:
+        return await asyncio.to_thread(file.read)

@@ -1,0 +1,50 @@
+"""Plain files in a folder such as a home's `files/`. A name is one of Emma's own ids, never a caller's string."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+from emma.db.schema import sync_folder
+from emma.errors import StorageError
+
+
+async def write_file(folder: Path, name: str, content: bytes) -> None:
+    """On disk when it returns. The file appears whole or not at all."""
+
+    def write() -> None:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        draft = _draft(folder, name)
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(folder / name)
+        sync_folder(folder)
+
+    try:
+        await asyncio.to_thread(write)
+    except OSError as error:
+        raise StorageError(f"The file could not be saved: {error.strerror}. Tell the operator.") from None
+
+
+def open_file(folder: Path, name: str) -> BinaryIO | None:
+    try:
+        return (folder / name).open("rb")
+    except FileNotFoundError:
+        return None
+
+
+async def remove_files(folder: Path, names: Iterable[str]) -> None:
+    def remove() -> None:
+        for name in names:
+            (folder / name).unlink(missing_ok=True)
+            _draft(folder, name).unlink(missing_ok=True)
+
+    await asyncio.to_thread(remove)
+
+
+def _draft(folder: Path, name: str) -> Path:
+    return folder / f"{name}.new"

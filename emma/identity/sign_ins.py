@@ -1,0 +1,108 @@
+"""Browser sign-in. A one-time ticket is exchanged for a session; of both, only hashes are kept.
+
+A person's session holds the claim that asked for it and no authority of its own. The claim is resolved again on
+every request, so the session has that surface's clearance and ends with its key or binding.
+"""
+
+import time
+from typing import Literal
+
+import msgspec
+from sqlmodel import Field
+
+from emma.db import Row, Transaction
+from emma.db.system import SystemTable
+from emma.identity.authority import Caller, Claim, Operator
+from emma.ids import digest, new_id
+
+Site = Literal["me", "console"]
+
+TICKET_LIFETIME = 600
+SESSION_LIFETIMES: dict[Site, int] = {"me": 7 * 24 * 3600, "console": 12 * 3600}
+MAX_EACH = 20  # Tickets, and sessions, for one person or the operator
+
+
+class SignIn(SystemTable, table=True):
+    __tablename__ = "sign_ins"
+
+    hash: str = Field(primary_key=True)
+    files_hash: str | None = Field(index=True)  # Set once a ticket has become a session
+    principal_id: str | None = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
+    holder: str  # A person's claim as JSON, or the operator's name
+    expires_at: float = Field(index=True)
+
+
+def issue_ticket(tx: Transaction, holder: Caller | Operator) -> str:
+    ticket = new_id(40)
+    if isinstance(holder, Caller):
+        _add(tx, digest("ticket", "me", ticket), holder.principal_id, msgspec.json.encode(holder.claim).decode())
+    else:
+        _add(tx, digest("ticket", "console", ticket), None, holder.name)
+    return ticket
+
+
+def ticket(tx: Transaction, site: Site, secret: str) -> Row | None:
+    return _unexpired(tx, hash=digest("ticket", site, secret))
+
+
+def redeem(tx: Transaction, site: Site, secret: str) -> str | None:
+    """Spends the ticket, and returns the new session's secret."""
+    spent = ticket(tx, site, secret)
+    if spent is None:
+        return None
+    tx.delete(SignIn, hash=spent["hash"])
+    secret = new_id(64)
+    hashes = digest("session", site, secret), digest("files", site, files_secret(secret))
+    _add(tx, hashes[0], spent["principal_id"], spent["holder"], SESSION_LIFETIMES[site], hashes[1])
+    return secret
+
+
+def session(tx: Transaction, site: Site, secret: str) -> Row | None:
+    return _unexpired(tx, hash=digest("session", site, secret))
+
+
+def files_secret(session_secret: str) -> str:
+    """A lesser secret, which opens private download links and nothing else."""
+    return digest("files secret", session_secret)
+
+
+def session_for_files(tx: Transaction, secret: str) -> Row | None:
+    return _unexpired(tx, files_hash=digest("files", "me", secret))
+
+
+def sessions_of(tx: Transaction, principal_id: str) -> list[Row]:
+    rows = tx.find(SignIn, principal_id=principal_id)
+    return [row for row in rows if row["files_hash"] and row["expires_at"] > time.time()]
+
+
+def claim_of(sign_in: Row) -> Claim:
+    return msgspec.json.decode(sign_in["holder"], type=Claim)
+
+
+def _unexpired(tx: Transaction, **where: str) -> Row | None:
+    row = tx.get(SignIn, **where)
+    return row if row and row["expires_at"] > time.time() else None
+
+
+def _add(
+    tx: Transaction,
+    hashed: str,
+    principal_id: str | None,
+    holder: str,
+    lifetime: int = TICKET_LIFETIME,
+    files_hash: str | None = None,
+) -> None:
+    now = time.time()
+    tx.insert(
+        SignIn, hash=hashed, files_hash=files_hash, principal_id=principal_id, holder=holder, expires_at=now + lifetime
+    )
+    tx.execute(
+        """DELETE FROM sign_ins WHERE expires_at <= :now OR rowid IN (
+            SELECT rowid FROM sign_ins WHERE principal_id IS :id AND (files_hash IS NULL) = :is_ticket
+            ORDER BY rowid DESC LIMIT -1 OFFSET :kept
+        )""",
+        now=now,
+        id=principal_id,
+        is_ticket=files_hash is None,
+        kept=MAX_EACH,
+    )

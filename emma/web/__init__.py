@@ -1,0 +1,1 @@
+"""What a browser sees: a person's own page and their downloads on the public port, and the operator's console."""

@@ -1,0 +1,79 @@
+"""People, their accounts and their invitations."""
+
+from typing import Any
+
+from emma.admin import channels, keys, people
+from emma.errors import NotFound
+from emma.identity.accounts import CHANNELS
+from emma.identity.authority import Operator
+from emma.web.site import PAGE_SIZE, Notice, Section, Visit
+
+
+async def page(visit: Visit[Operator]) -> dict[str, Any]:
+    everyone = await people.listing(visit.services, visit.who)
+    if not visit["id"]:
+        found = [person for person in everyone if visit["q"].strip().casefold() in person["name"].casefold()]
+        return {"person": None, "people": found[visit.offset :][: PAGE_SIZE + 1], "total": len(everyone)}
+    person = next((person for person in everyone if person["id"] == visit["id"]), None)
+    if person is None:
+        raise NotFound("That person is not here any more.")
+    return {"person": person, "channels": CHANNELS}
+
+
+async def add(visit: Visit[Operator]) -> Notice:
+    (principal_id,) = await people.add(visit.services, visit.who, [visit["name"]])
+    return Notice("Added. Invite them, or bind an account.", to=f"people?id={principal_id}")
+
+
+async def invite(visit: Visit[Operator]) -> Notice:
+    code = await people.invite(visit.services, visit.who, visit["id"])
+    link = await channels.invitation_link(visit.services, visit.who, code)
+    how = "scan the QR code to join on Telegram, or send" if link else "send"
+    return Notice(
+        f"Within 7 days, they {how} this to Emma in a direct chat. It works once.", secret=code, qr=link or code
+    )
+
+
+async def add_key(visit: Visit[Operator]) -> Notice:
+    (key,) = await keys.add(visit.services, visit.who, [visit["id"]], visit["clearance"] or None)
+    return Notice("Here is the new key. It is shown only this once.", secret=key)
+
+
+async def bind(visit: Visit[Operator]) -> str:
+    await people.bind(visit.services, visit.who, visit["id"], visit["channel"], visit["subject"])
+    return "The account is bound, with its channel's clearance."
+
+
+async def unbind(visit: Visit[Operator]) -> str:
+    await people.unbind(visit.services, visit.who, visit["id"], visit["channel"], visit["subject"])
+    return "The account no longer opens this home."
+
+
+async def set_role(visit: Visit[Operator]) -> str:
+    await people.set_role(visit.services, visit.who, visit["id"], visit["role"])
+    return "The role is changed."
+
+
+async def suspend(visit: Visit[Operator]) -> str:
+    await people.suspend(visit.services, visit.who, visit["id"])
+    return "Suspended. Their data is kept."
+
+
+async def resume(visit: Visit[Operator]) -> str:
+    await people.resume(visit.services, visit.who, visit["id"])
+    return "They can talk to Emma again."
+
+
+section = Section(
+    "people",
+    "People",
+    page,
+    add=add,
+    invite=invite,
+    key=add_key,
+    bind=bind,
+    unbind=unbind,
+    role=set_role,
+    suspend=suspend,
+    resume=resume,
+)

@@ -1,0 +1,70 @@
+"""`/files/<token>`. Whoever may not have a file gets the very page that a missing one gives."""
+
+import mimetypes
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from emma.api.keyed import KeyedSurface
+from emma.api.routing import services_of
+from emma.errors import NotFound, Refused
+from emma.homes.home import Home
+from emma.identity import sign_ins
+from emma.web.cookies import FILES_COOKIE
+from emma.web.rendering import render
+
+CHUNK_BYTES = 256 * 1024
+# Types that no browser runs. Anything else is served as bytes.
+INERT_TYPES = {
+    *("text/plain", "text/csv", "text/markdown", "text/calendar", "application/json", "application/pdf"),
+    *("application/zip", "image/png", "image/jpeg", "image/gif", "image/webp"),
+}
+
+router = APIRouter()
+
+
+@router.api_route("/files/{token}", methods=["GET", "HEAD"])
+async def download(request: Request, token: str) -> Response:
+    try:
+        filename, content = await services_of(request).downloads.open(token, await _visitors_home(request))
+    except NotFound:
+        return render(request, "no_file.html", {}, 404)
+    size = os.fstat(content.fileno()).st_size - content.tell()
+    return StreamingResponse(_chunks(content), headers={**attachment_headers(filename), "Content-Length": str(size)})
+
+
+def attachment_headers(filename: str) -> dict[str, str]:
+    """Saved rather than shown, and sandboxed if it is shown all the same."""
+    guessed = mimetypes.types_map.get(f".{filename.rpartition('.')[2].lower()}")
+    encoded = quote(filename, safe="")
+    disposition = f'filename="{filename}"' if encoded == filename else f"filename*=UTF-8''{encoded}"
+    return {
+        "Content-Type": guessed if guessed in INERT_TYPES else "application/octet-stream",
+        "Content-Disposition": f"attachment; {disposition}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "X-Robots-Tag": "noindex",
+    }
+
+
+async def _visitors_home(request: Request) -> Home | None:
+    services, secret = services_of(request), request.cookies.get(FILES_COOKIE)
+    try:
+        if "authorization" in request.headers:
+            return services.homes.of(await services.resolver.resolve(KeyedSurface().claim(request)))
+        if secret and (session := await services.system.read(lambda tx: sign_ins.session_for_files(tx, secret))):
+            claim = sign_ins.claim_of(session)
+            return services.homes.of(await services.resolver.resolve_again(claim, session["principal_id"]))
+    except Refused:
+        pass
+    return None
+
+
+def _chunks(content: BinaryIO) -> Iterator[bytes]:
+    with content:
+        yield from iter(partial(content.read, CHUNK_BYTES), b"")

@@ -1,0 +1,17 @@
+"""A person's own page. It reaches their home as the caller who asked to sign in, and so within that clearance."""
+
+from emma.db import Row
+from emma.identity import sign_ins
+from emma.identity.authority import Caller
+from emma.services import Services
+from emma.web.me import access, files, profile
+from emma.web.site import Site
+
+
+def me() -> Site[Caller]:
+    parts = (files, profile, access)
+    return Site("me", _caller, [part.section for part in parts])
+
+
+async def _caller(services: Services, session: Row) -> Caller:
+    return await services.resolver.resolve_again(sign_ins.claim_of(session), session["principal_id"])

@@ -1,0 +1,20 @@
+"""How a person wants to be spoken to."""
+
+from typing import Any
+
+from emma.identity.authority import Caller
+from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
+from emma.web.site import Section, Visit
+
+
+async def page(visit: Visit[Caller]) -> dict[str, Any]:
+    return {"profile": await visit.services.homes.of(visit.who).state.read(read_profile), "limits": ALLOWED_FIELDS}
+
+
+async def save(visit: Visit[Caller]) -> str:
+    changes = {name: visit[name].strip() for name in ALLOWED_FIELDS if name in visit.fields}
+    await visit.services.homes.of(visit.who).state.write(lambda tx: change_profile(tx, changes), scrub=True)
+    return "Saved."
+
+
+section = Section("profile", "Profile", page, save=save)

@@ -1,0 +1,65 @@
+"""Where a port's pages live, and whether a request came from there."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
+
+from fastapi import Request
+
+from emma.api.routing import BoundedRequest
+from emma.errors import Invalid, Refused
+
+MAX_FORM_FIELDS = 100
+
+
+class Misdirected(Refused):
+    status = 421
+    code = "unknown_host"
+
+
+@dataclass(frozen=True)
+class Address:
+    port: int
+    public_url: str | None = None  # Behind a reverse proxy, which may add a path and strip it again
+
+    @property
+    def prefix(self) -> str:
+        return urlsplit(self.public_url or "").path
+
+    @property
+    def origins(self) -> list[str]:
+        local = [f"http://{host}:{self.port}" for host in ("127.0.0.1", "localhost", "[::1]")]
+        return [*local, self.public_url.removesuffix(self.prefix)] if self.public_url else local
+
+
+def address_of(request: Request) -> Address:
+    address: Address = request.app.state.address
+    return address
+
+
+def check_host(request: Request) -> None:
+    """Another site's name can be made to lead to this machine, and its scripts could then read these pages."""
+    names = {_without_port(urlsplit(origin).netloc) for origin in address_of(request).origins}
+    if _without_port(request.headers.get("host", "").lower()) not in names:
+        raise Misdirected("Emma's pages are not served under this name. The operator sets it in EMMA_PUBLIC_URL.")
+
+
+class _FormRequest(BoundedRequest):
+    limit = 1_000_000
+
+
+async def own_form(request: Request) -> dict[str, str]:
+    """The fields of a form, unless the browser says that a page of another site or port sent it."""
+    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
+    if origin not in (None, *address_of(request).origins) or site not in (None, "same-origin"):
+        raise Refused("That form was sent from another site, so nothing was done.", code="cross_site")
+    body = await _FormRequest(request.scope, request.receive).body()
+    try:
+        fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FORM_FIELDS)
+    except ValueError:
+        raise Invalid("That form could not be read.") from None
+    return {name: value.replace("\r\n", "\n") for name, value in fields}
+
+
+def _without_port(host: str) -> str:
+    name, colon, port = host.rpartition(":")
+    return name if colon and port.isdigit() else host
