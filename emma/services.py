@@ -170,7 +170,4 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             background=background,
             memory=memory,
             safety=safety,
-            assistant=assistant,
-            runs=runs,
-            switchboard=switchboard,
         )
