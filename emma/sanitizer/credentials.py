@@ -19,11 +19,11 @@ _KEY = (
 CUE_SIGN = rf"(?i:{_PASSWORD}|{_KEY})(?:[^a-z]|$)"
 _CUE = re.compile(rf"(?i:(?P<password>{_PASSWORD})|{_KEY})(?![a-z])")
 
-_SAYS = "is|was|er|var|ist|to|til|は|是|為|为|คือ"
+_SAYS = r" (?:is|was|er|var|ist|to|til)\b| ?(?:は|是|為|为|คือ)"
 _NAME_END = r"(?:[_-]?(?i:base|value|prod|production|dev|test|[0-9]{1,2}))?"
 _CLOSER = r"""[\\"'`*\]]{0,3}+"""
 _ASSIGNS = rf"{_NAME_END}{_CLOSER}[ \t]{{0,24}}+(?P<operator>:=|=>|=(?!=)|:(?!:)|>)(?:\*\*(?= ))?[ \t]{{0,24}}+"
-_TELLS = rf"(?: (?:for|of|on|to|til|på)(?: [!-~]{{1,16}}){{1,3}}?)? ?(?:{_SAYS})(?![a-z])(?: now| nå)?[:、]? {{0,2}}+"
+_TELLS = rf"(?: (?:for|of|on|to|til|på)(?: [!-~]{{1,16}}){{1,3}}?)?(?:{_SAYS})(?: now| nå)?[:、]? {{0,2}}+"
 _LINK = re.compile(f"{_ASSIGNS}|{_TELLS}| ")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "「": "」", "“": "”", "‘": "’", "«": "»", '\\"': '\\"', "**": "**"}
 _OPENER = "|".join(map(re.escape, _QUOTES))
@@ -70,7 +70,7 @@ _LONG_RUN = re.compile(r"(?<![A-Za-z0-9+/_.~%@\\-])[A-Za-z0-9+/_-]{20}")
 _RUN = re.compile(r"[A-Za-z0-9+/_-]++(?:[.~][A-Za-z0-9+/_-]++)*+=*+")
 _OTHER_THING = re.compile(
     r"(?i)sha-?[0-9]|md5|digest|commit|hash|checksum|fingerprint|revision|uuid|\bid\b|_id|ssh-|://|emma-file|\n.*\n"
-    r"|[.!?。] |\]\(|-----"
+    r"|[.!?。] |#[0-9]|\]\(|-----"
 )
 _HEXADECIMAL = re.compile("[0-9a-fA-F-]{32,}")
 _SCHEME = re.compile(r"(?i)(?:basic|bearer|token) ([A-Za-z0-9+/_.~-]{8,}+=*+)")
@@ -163,7 +163,7 @@ def quote_is_open(text: str, position: int) -> bool:
 
 _SIGN = (
     rf"(?i:{_PASSWORD})(?:[^a-z]|$)"
-    rf"""|(?i:{_KEY})(?:[A-Za-z0-9_-]*[\\"'`*\]]*[ \t]*[:=>]| ?(?:{_SAYS}|for|of|on|på)|(?s:.*)[A-Za-z0-9+/_-]{{20}})"""
+    rf"""|(?i:{_KEY})(?:[A-Za-z0-9_-]*[\\"'`*\]]*[ \t]*[:=>]|{_SAYS}| (?:for|of|on|på) |(?s:.*)[A-Za-z0-9+/_-]{{20}})"""
     r"|--[a-z-]*(?i:secret|token|key) "
 )
 RULE = Rule(SECRETS, _SIGN, _find)

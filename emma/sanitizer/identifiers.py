@@ -24,7 +24,7 @@ _CARD_GROUPS = re.compile(
 )
 _SSN_GROUPS = re.compile(r"[0-9]{3}([ .-])[0-9]{2}\1[0-9]{4}")
 _BIRTH_NUMBER_GROUPS = re.compile(r"(?:[0-9]{2}[ .]?){2}[0-9]{2}[ -]?[0-9]{3} ?[0-9]{2}")
-_ACCOUNT_GROUPS = re.compile(r"[0-9]{4}[ .-]?[0-9]{2}[ .-]?[0-9]{5}")
+_ACCOUNT_GROUPS = re.compile(r"[0-9]{4}([ .-]?)[0-9]{2}\1[0-9]{5}")
 _JAPANESE_GROUPS = re.compile(r"[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}")
 _THAI_GROUPS = re.compile(r"[0-9]([ -])[0-9]{4}\1[0-9]{5}\1[0-9]{2}\1[0-9]")
 

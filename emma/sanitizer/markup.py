@@ -55,7 +55,8 @@ class InertMarkup:
         return self._defuse(self.held, len(self.held), finished=True)
 
     def _defuse(self, text: str, cut: int, finished: bool) -> str:
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for opening in _OPENING.finditer(text):
             if opening.start() >= cut:
                 break

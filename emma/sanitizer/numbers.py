@@ -69,9 +69,7 @@ def _judge(text: str, start: int, end: int) -> Span | None:
     if ")" not in number:
         opening = opening.lstrip("(")
     kind = identifier_kind(number, digits, before)
-    if kind and "+" not in opening:
-        return Span(start, end, kind)
-    if is_phone(opening + number, digits, before, text[end : end + 12]):
+    if (kind is None or "+" in opening) and is_phone(opening + number, digits, before, text[end : end + 12]):
         return Span(start - len(opening), extension.end() if extension else end, Kind.PHONE)
     return Span(start, end, kind) if kind else None
 

@@ -46,7 +46,8 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def replace(text: str, spans: Iterable[Span], replacement: Callable[[Span], str]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for span in merged(spans):
         pieces += text[position : span.start], replacement(span)
         position = span.end

@@ -34,7 +34,7 @@ _SHAPES = {
     "Discord webhook": (r"discord(?:app)?\.com/api/webhooks/", rf"[0-9]{{5,24}}/{_URLSAFE}{{20,}}"),
     "Discord bot": (rf"[MNO]{_ALNUM}{{22,27}}\.", rf"{_URLSAFE}{{6}}\.{_URLSAFE}{{25,}}"),
     "Telegram bot": ("(?:bot)?[0-9]{6,12}(?::|%3A)", rf"(?={_URLSAFE}{{0,34}}[G-Zg-z]){_URLSAFE}{{30,}}"),
-    "JWT": ("eyJ", rf"{_URLSAFE}{{8,600}}+\.{_URLSAFE}*+(?:\.{_URLSAFE}++)++"),
+    "JWT": ("eyJ", rf"{_URLSAFE}{{8,600}}+\.(?:{_URLSAFE}{{8,}}+)?(?:\.{_URLSAFE}++)++"),
     "SendGrid": (r"SG\.", rf"{_URLSAFE}{{16,40}}\.{_URLSAFE}{{16,}}"),
     "Twilio, Mailgun": ("(?:SK|key-)", rf"{_HEX}{{32}}(?!{_ALNUM})"),
     "Mailchimp": (rf"{_HEX}{{32}}-us", "[0-9]{1,2}"),
@@ -63,6 +63,9 @@ _SHAPES = {
     "age": ("AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
 }
 
+# Now and then the random token of a download or sign-in link holds something like "-sk-".
+_INSIDE_OWN_LINK = re.compile(r"/(?:files|login)/[A-Za-z0-9_.-]+\Z")
+
 _KEY_LABEL = "[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?"
 KEY_BEGINS = re.compile(f"BEGIN {_KEY_LABEL} ?----")
 KEY_MAY_BEGIN = re.compile(r"BEGIN [A-Z0-9 ]*\Z")
@@ -83,7 +86,8 @@ def _token_pattern() -> re.Pattern[str]:
 
 def _find_tokens(text: str, start: int, end: int) -> Iterator[Span]:
     for match in _token_pattern().finditer(text, start, end):
-        yield Span(*match.span(), Kind.SECRET)
+        if not _INSIDE_OWN_LINK.search(text, max(0, match.start() - 400), match.start()):
+            yield Span(*match.span(), Kind.SECRET)
 
 
 def _find_url_passwords(text: str, start: int, end: int) -> Iterator[Span]:
