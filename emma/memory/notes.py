@@ -20,6 +20,7 @@ Kind = Literal["memory", "segment", "entity", "relation", "promise"]
 
 MAX_TEXT = 20_000
 MAX_NAME = 200
+DELIBERATE = 2  # What was saved on purpose counts for this much more than what was merely said.
 
 
 class Note(msgspec.Struct, array_like=True):
@@ -57,13 +58,11 @@ class Note(msgspec.Struct, array_like=True):
         return "\n".join(filter(None, (self.text, self.speaker, self.emotion, self.type, self.session_id, own_id)))
 
     @property
-    def day(self) -> str:
-        return time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
-
-    @property
     def document(self) -> Document:
-        context = f"{self.speaker or ''} {self.day}" if self.kind == "segment" else self.type or ""
-        return Document(self.key, self.text, self.label, context)
+        if self.kind == "segment":
+            day = time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
+            return Document(self.key, self.text, self.label, f"{self.speaker or ''} {day}")
+        return Document(self.key, self.text, self.label, self.type or "", DELIBERATE)
 
 
 def relation(source: str, type: str, target: str, label: Level) -> Note:

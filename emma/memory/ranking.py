@@ -1,20 +1,86 @@
-"""Search: words first, then what the conversation around a segment and the entity graph add to them."""
+"""Search: words first, then what the entity graph and the conversation around a segment add to them."""
+
+import msgspec
 
 from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.memory import WORDS
+from emma.memory.names import spelled
 from emma.memory.notes import BY_KEYS, Note, as_json, screened, within_clearance
 from emma.memory.screen import Screen
 from emma.search.index import best_of
+from emma.search.terms import UNSPACED_LETTER, words_of
+
+SEEDS = 20  # The best matches, which lend some of their score to what is near them
+# To the two segments before a match and the two after. An answer seldom repeats its question's words.
+BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
+NAMED_SPEAKER = 1.7
+MOST_RELATIONS, ONE_HOP = 3, 0.5
+
+# Neighbours are the nearest that the caller may see, so a hidden segment leaves no gap.
+_NEAREST = """(
+    SELECT json_group_array(json_array(key, speaker)) FROM (
+        SELECT key, speaker FROM notes WHERE session_id = seed.session_id AND key {} seed.key ORDER BY key {} LIMIT 2
+    )
+)"""
+AROUND = f"""
+    SELECT json_group_array(json_array(key, json({_NEAREST.format("<", "DESC")}), json({_NEAREST.format(">", "ASC")})))
+    FROM notes AS seed WHERE {BY_KEYS}
+"""
+
+Scores = dict[int, float]
 
 
 def search(tx: HomeTransaction, query: str, limit: int, screen: Screen | None) -> list[Note]:
     """Best first."""
     scores = WORDS.scores(tx, query, tx.clearance)
-    return _fetch(tx, best_of(scores, limit), screen)
+    found = _best(tx, scores, limit, screen)
+    if relations := [note for note in found if note.kind == "relation"][:MOST_RELATIONS]:
+        _follow_relations(tx, scores, relations, query)
+    elif not any(note.kind == "segment" for note in found):
+        return found
+    _spread_to_neighbours(tx, scores, _best(tx, scores, SEEDS, screen), query)
+    return _best(tx, scores, limit, screen)
 
 
-def _fetch(tx: HomeTransaction, keys: list[int], screen: Screen | None) -> list[Note]:
-    if not keys:
-        return []
-    notes = {note.key: note for note in screened(within_clearance(tx, BY_KEYS, keys=as_json(keys)), screen)}
-    return [notes[key] for key in keys if key in notes]
+def _best(tx: HomeTransaction, scores: Scores, limit: int, screen: Screen | None) -> list[Note]:
+    """What the screen drops is taken out of `scores`, and the next best takes its place."""
+    best: list[Note] = []
+    while len(best) < limit and (keys := best_of(scores, limit)[len(best) :]):
+        notes = {note.key: note for note in screened(within_clearance(tx, BY_KEYS, keys=as_json(keys)), screen)}
+        for key in keys:
+            if key in notes:
+                best.append(notes[key])
+            else:
+                del scores[key]
+    return best
+
+
+def _follow_relations(tx: HomeTransaction, scores: Scores, relations: list[Note], query: str) -> None:
+    """From "my dentist" to her name, and so to what was said about her by name."""
+    ends = " ".join(f"{note.source} {note.target}" for note in relations)
+    asked = set(words_of(query))
+    further = WORDS.scores(tx, " ".join(word for word in words_of(ends) if word not in asked), tx.clearance)
+    for key in best_of(further, SEEDS):
+        scores[key] = scores.get(key, 0) + ONE_HOP * further[key]
+
+
+def _spread_to_neighbours(tx: HomeTransaction, scores: Scores, seeds: list[Note], query: str) -> None:
+    segments = {note.key: note for note in seeds if note.kind == "segment"}
+    own = {key: scores[key] for key in segments}
+    speakers = {key: note.speaker for key, note in segments.items()}
+    for key, before, after in sorted(msgspec.json.decode(tx.rows(AROUND, keys=as_json(segments))[0][0])):
+        asks = "?" in segments[key].text or "？" in segments[key].text
+        shares = (*zip(before, BEFORE, strict=False), *zip(after, AFTER_QUESTION if asks else AFTER, strict=False))
+        for (neighbour, speaker), share in shares:
+            scores[neighbour] = scores.get(neighbour, 0) + share * own[key]
+            speakers[neighbour] = speaker
+    asked = spelled(query)
+    named = {speaker for speaker in set(speakers.values()) if speaker and _is_in(speaker, asked)}
+    for key, speaker in speakers.items():
+        if speaker in named:
+            scores[key] *= NAMED_SPEAKER
+
+
+def _is_in(speaker: str, asked: str) -> bool:
+    """By any part of their name. In a script without spaces, the query's words run together."""
+    return any((word if UNSPACED_LETTER.match(word) else f" {word} ") in asked for word in words_of(speaker))

@@ -36,6 +36,7 @@ class Document:
     text: str
     label: Level = Level.OPEN
     context: str = ""  # Such as a title or a date. It counts for less than the text.
+    weight: float = 1
 
 
 class Hit(NamedTuple):
@@ -118,4 +119,4 @@ def _impacts(document: Document) -> dict[int, int]:
     for key, weight in text_terms(document.context):
         counts[key] += weight * CONTEXT_WEIGHT
     counts[EVERY_DOCUMENT] = 1
-    return {key: math.ceil(FULL_IMPACT * count / (count + damping)) for key, count in counts.items()}
+    return {key: math.ceil(FULL_IMPACT * document.weight * count / (count + damping)) for key, count in counts.items()}
