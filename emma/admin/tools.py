@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,7 +11,8 @@ from pydantic import HttpUrl, ValidationError
 
 from emma.audit import log as audit
 from emma.db import Transaction
-from emma.errors import Conflict, Invalid, NotFound
+from emma.errors import Conflict, Invalid, NotFound, StorageError
+from emma.homes.tables.tools import ToolCredential
 from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Principal
@@ -56,12 +58,20 @@ async def add(
 
 
 async def remove(services: Services, operator: Operator, name: str) -> None:
+    """With its grants, and everyone's credentials for it."""
+
     def change(tx: Transaction) -> None:
         _check_exists(tx, name)
         tx.delete(StoredServer, name=name)
         audit.record(tx, operator.name, "tools.remove", server=name)
 
+    server = next((server for server in services.toolbox.servers if server.name == name), None)
     await services.toolbox.change_servers(change)
+    if server and server.credential:
+        for person in await services.directory.read(lambda tx: tx.find(Principal)):
+            store = services.homes.whole(operator, person["id"]).state
+            with suppress(StorageError):  # A credential that stays in a damaged home is never sent anywhere again.
+                await store.write(lambda tx: tx.delete(ToolCredential, server_id=server.id), scrub=True)
 
 
 async def grant(

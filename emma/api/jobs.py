@@ -8,7 +8,6 @@ from fastapi import Path
 from pydantic import BaseModel, Field, StringConstraints
 
 from emma.api.routing import TheCaller, TheHome, TheServices, private_router
-from emma.db import Row
 from emma.errors import Conflict, Invalid
 from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.reminders import Reminder
@@ -59,7 +58,7 @@ class NewJob(JobChanges):
 
 @router.get("")
 async def list_jobs(home: TheHome, include_disabled: bool = False) -> dict[str, Any]:
-    listed, zone = await home.state.read(lambda tx: (tx.find(Reminder), records.zone_of(tx)))
+    listed, zone = await home.state.read(lambda tx: (records.screened(tx, tx.find(Reminder)), records.zone_of(tx)))
     return {"jobs": [_job(row, zone) for row in listed if include_disabled or _state(row) == "scheduled"]}
 
 
@@ -69,7 +68,7 @@ async def create_job(body: NewJob, services: TheServices, caller: TheCaller, _: 
     fields = {
         "when": body.schedule,
         "text": body.prompt or body.name,
-        "label": _label(services, caller, to, body),
+        "label": _label(caller, to, _found_label(services, body)),
         "name": body.name,
         "is_prompt": bool(body.prompt) and not body.no_agent,
         "times": body.repeat,
@@ -92,15 +91,20 @@ async def get_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
 async def update_job(job_id: JobId, body: JobChanges, services: TheServices, caller: TheCaller) -> dict[str, Any]:
     to = await _recipient(services, caller, body.deliver)
     reworded = body.name is not None or body.prompt is not None
-    label = _label(services, caller, to, body) if reworded else Level.OPEN
+    found = _found_label(services, body)
 
     def update(tx: HomeTransaction) -> dict[str, Any]:
         job = records.find(tx, job_id)
-        changes: dict[str, Any] = {"name": body.name or job["name"], "label": max(label, job["label"])}
-        if reworded:
-            changes["surface"] = tx.surface
+        label = _label(caller, to, Level(max(found, job["label"])))
+        if to is caller and not (reworded and job["deliver"] == "local"):
+            label = max(found, job["label"])  # New words for a job on a channel are meant for that channel.
+        changes: dict[str, Any] = {"label": label}
+        if body.name:
+            changes["name"] = body.name
+        if label > max(job["label"], caller.clearance):
+            changes["surface"] = tx.surface  # It was said here, so it stays visible here.
         if body.prompt is not None:
-            changes["text"] = body.prompt or changes["name"]
+            changes["text"] = body.prompt or body.name or job["name"]
         if body.no_agent is not None:
             changes["is_prompt"] = not body.no_agent
         if body.deliver:
@@ -158,15 +162,18 @@ async def _recipient(services: Services, caller: Caller, deliver: Deliver | None
     return await services.resolver.resolve_again(Claim(accounts[0]), caller.principal_id)
 
 
-def _label(services: Services, caller: Caller, to: Caller, body: JobChanges) -> Level:
+def _found_label(services: Services, body: JobChanges) -> Level:
+    return label_for(services.scanner, f"{body.name or ''}\n{body.prompt or ''}")
+
+
+def _label(caller: Caller, to: Caller, found: Level) -> Level:
     """Whoever asks for it on a channel has chosen that channel's level, unless the words show it to be higher."""
-    found = label_for(services.scanner, f"{body.name or ''}\n{body.prompt or ''}")
     if to is not caller and found > to.clearance:
         raise Invalid(f"This job is {found}, and {to.channel} is cleared only for {to.clearance}.", param="deliver")
     return max(found, min(caller.default_label, to.default_label))
 
 
-def _resumed(tx: HomeTransaction, job: Row) -> dict[str, Any]:
+def _resumed(tx: HomeTransaction, job: records.Shown) -> dict[str, Any]:
     """What a repeating job missed while it was paused is left out. A single one still fires."""
     now, next_at = time.time(), job["next_at"]
     if job["paused_at"] and next_at and next_at <= now:
@@ -178,11 +185,11 @@ def _shown(tx: HomeTransaction, job_id: str) -> dict[str, Any]:
     return {"job": _job(records.find(tx, job_id), records.zone_of(tx))}
 
 
-def _state(row: Row) -> str:
+def _state(row: records.Shown) -> str:
     return "completed" if row["next_at"] is None else "paused" if row["paused_at"] else "scheduled"
 
 
-def _job(row: Row, zone: tzinfo) -> dict[str, Any]:
+def _job(row: records.Shown, zone: tzinfo) -> dict[str, Any]:
     def iso(moment: float | None) -> str | None:
         return None if moment is None else datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
 

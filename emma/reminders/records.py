@@ -1,6 +1,7 @@
 """Changes to one home's reminders. Each runs inside a transaction, and sees only what its caller is cleared for."""
 
 import time
+from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any
 
@@ -13,8 +14,11 @@ from emma.homes.tables.reminders import Notice, Reminder
 from emma.identity.authority import Caller, Claim
 from emma.ids import digest
 from emma.levels import Level
+from emma.memory.screen import screen_of
 from emma.reminders.schedule import Schedule, parse, shown
 from emma.rules.profile import read_profile, time_zone
+
+Shown = dict[str, Any]  # A row, fit for the caller's eyes
 
 MAX_TEXT = 5000
 MAX_ACTIVE = 1000
@@ -44,7 +48,7 @@ def zone_of(tx: HomeTransaction) -> tzinfo:
     return time_zone(read_profile(tx))
 
 
-def schedule_of(reminder: Row) -> Schedule:
+def schedule_of(reminder: Row | Shown) -> Schedule:
     return msgspec.json.decode(reminder["schedule"], type=Schedule)
 
 
@@ -71,7 +75,7 @@ def checked_text(text: str) -> str:
     return text.strip()
 
 
-def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, label: Level, **columns: Any) -> Row:
+def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, label: Level, **columns: Any) -> Shown:
     """An id that is taken is left as it is, so a redone turn makes no second reminder."""
     if not tx.get(Reminder, id=reminder_id):
         if tx.rows("SELECT count(*) FROM reminders WHERE next_at IS NOT NULL")[0][0] >= MAX_ACTIVE:
@@ -83,17 +87,30 @@ def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, label: L
     return find(tx, reminder_id)
 
 
-def find(tx: HomeTransaction, reminder_id: str) -> Row:
-    if reminder := tx.get(Reminder, id=reminder_id.lower()):
-        return reminder
+def find(tx: HomeTransaction, reminder_id: str) -> Shown:
+    if found := screened(tx, tx.find(Reminder, id=reminder_id.lower())):
+        return found[0]
     raise NotFound("You have no reminder with that id.")
 
 
-def unfinished(tx: HomeTransaction) -> list[Row]:
-    return tx.rows("SELECT * FROM reminders WHERE next_at IS NOT NULL ORDER BY next_at")
+def unfinished(tx: HomeTransaction) -> list[Shown]:
+    return screened(tx, tx.rows("SELECT * FROM reminders WHERE next_at IS NOT NULL ORDER BY next_at"))
 
 
-def cancel(tx: HomeTransaction, reminder_id: str) -> Row:
+def waiting(tx: HomeTransaction) -> list[Shown]:
+    return screened(tx, tx.rows("SELECT * FROM notices WHERE check_at IS NULL ORDER BY due_at"))
+
+
+def screened(tx: HomeTransaction, rows: list[Row]) -> list[Shown]:
+    """Reminders or notices, less the names above the caller's clearance in those that were made elsewhere."""
+    screen, shown_rows = screen_of(tx), [dict(row) for row in rows]
+    for row in shown_rows:
+        if screen and row["surface"] != tx.surface:
+            row |= {column: screen(row[column]) for column in ("name", "text") if column in row}
+    return shown_rows
+
+
+def cancel(tx: HomeTransaction, reminder_id: str) -> Shown:
     reminder = find(tx, reminder_id)
     tx.delete(Reminder, id=reminder["id"])
     return reminder
@@ -139,7 +156,7 @@ def keep_for_next_turn(tx: HomeTransaction, notice: Row, reminder: Row, why: str
     tx.update(Reminder, {"last_notice": notice["key"]}, last_delivery=why)
 
 
-def delivered(tx: HomeTransaction, notices: list[Row]) -> None:
+def delivered(tx: HomeTransaction, notices: Sequence[Row | Shown]) -> None:
     for notice in notices:
         tx.delete(Notice, key=notice["key"])
         tx.update(Reminder, {"last_notice": notice["key"]}, last_delivery="delivered")

@@ -62,7 +62,7 @@ class Scheduler:
         def fire(tx: HomeTransaction) -> list[tuple[Row, Row]]:
             records.fire_due(tx, principal_id)
             notices = tx.rows("SELECT * FROM notices WHERE check_at <= :now OR text IS NULL", now=time.time())
-            return [(notice, records.find(tx, notice["reminder_id"])) for notice in notices]
+            return [(notice, tx.find(Reminder, id=notice["reminder_id"])[0]) for notice in notices]
 
         store = self._homes.whole(UPKEEP, principal_id).state
         outcomes = [
@@ -97,25 +97,27 @@ class Scheduler:
             caller = await self._recipient(principal_id, reminder)
         except Refused:
             return "held"
-        if not await self._homes.of(caller).state.read(lambda tx: tx.get(Notice, key=notice["key"])):
+        as_seen_there = self._homes.of(caller).state
+        seen = await as_seen_there.read(lambda tx: records.screened(tx, tx.find(Notice, key=notice["key"])))
+        if not seen:
             return "held"  # It is above what that chat is cleared for now.
-        return await self._courier.push(caller, notice["key"], notice["text"])
+        return await self._courier.push(caller, notice["key"], seen[0]["text"])
 
     async def _answer(self, store: Store, principal_id: str, notice: Row, reminder: Row) -> None:
         try:
-            text, label, surface, fault = "", Level.OPEN, notice["surface"], None
+            name, label, surface, fault = reminder["name"], Level.OPEN, notice["surface"], None
             try:
                 async with self._model:
                     caller = await self._recipient(principal_id, reminder)
                     # The prompt is read as its chat would see it, so a lowered clearance holds here too.
-                    await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder["id"]))
-                    text, label = await self._courier.answer(caller, reminder["text"])
-                    surface = caller.surface
+                    seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder["id"]))
+                    text, label = await self._courier.answer(caller, seen["text"])
+                    name, surface = seen["name"], caller.surface
             except EmmaError as error:
                 text, fault = f"I could not answer this one. {error.message}", error.code
 
             def save(tx: HomeTransaction) -> None:
-                heading = records.heading(tx, reminder["name"], notice["due_at"])
+                heading = records.heading(tx, name, notice["due_at"])
                 source = {"label": max(label, notice["label"]), "surface": surface}
                 tx.update(Notice, {"key": notice["key"]}, text=f"{heading}\n\n{text}", check_at=0, **source)
                 tx.update(Reminder, {"id": reminder["id"]}, last_error=fault)

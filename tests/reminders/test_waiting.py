@@ -129,6 +129,27 @@ def test_jobs_are_changed_by_their_owner_alone(world, alice, bob):
     assert files_holding(world.folder, "Quince") == []
 
 
+def test_a_job_keeps_to_the_level_of_its_channel(alice):
+    def add(**fields):
+        return alice.request("POST", "/api/jobs", {"name": "Tea", "schedule": "30m", **fields})
+
+    assert add(deliver="telegram", prompt="Pay with 4539 1488 0343 6467").status_code == 400
+    private, pushed = (f"/api/jobs/{add(**to).json()['job']['id']}" for to in ({}, {"deliver": "telegram"}))
+    assert alice.request("PATCH", private, {"deliver": "telegram"}).status_code == 400
+    assert alice.request("PATCH", pushed, {"name": "Coffee"}).is_success
+    assert [job["name"] for job in jobs(alice, via="telegram")] == ["Coffee"]
+
+
+def test_a_name_above_the_clearance_is_left_out_of_a_reminder_made_elsewhere(alice):
+    alice.say("/reminders add 1h Ring Ingeborg", via="line")
+    assert alice.request(
+        "POST", "/v1/entities", {"type": "person", "name": "Ingeborg", "sensitivity": "sensitive"}
+    ).is_success
+    seen = alice.say("/reminders", via="telegram") + json.dumps(jobs(alice, via="telegram"))
+    assert "Ring" in seen and "Ingeborg" not in seen
+    assert "Ingeborg" in alice.say("/reminders", via="line") and "Ingeborg" in alice.say("/reminders")
+
+
 def test_a_bad_job_gets_a_400(alice):
     good = {"name": "a", "schedule": "30m"}
     for fault in ({"schedule": "99 99 * * *"}, {"name": " "}, {"prompt": "a" * 5001}, {"deliver": "telegram:12345"}):

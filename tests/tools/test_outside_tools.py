@@ -61,6 +61,7 @@ def test_a_credential_stays_in_its_owners_home_until_they_remove_it(world, calen
 
 def test_a_new_server_under_an_old_name_gets_no_old_credential(world, calendar, alice):
     world.admin("tools.remove", name="calendar")
+    assert files_holding(world.folder, "alice-token") == []
     world.admin("tools.add", name="calendar", url=calendar.url, credential="Authorization")
     world.admin("tools.grant", name="calendar", names=["Alice"])
     assert offered(alice) == {"connect"}

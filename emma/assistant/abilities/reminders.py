@@ -11,7 +11,6 @@ from pydantic import BaseModel
 
 from emma.assistant.ability import Ability, Command, Context, Tool
 from emma.assistant.turn import Done, TurnEvents
-from emma.db import Row
 from emma.errors import Invalid
 from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.reminders import Reminder
@@ -92,7 +91,7 @@ class _Desk:
         name = re.sub(rf"(?<=^.{{{NAME_LENGTH}}}).+", "…", " ".join(text.split()))
         fields = {"name": name, "is_prompt": is_prompt, **records.addressed(context.caller)}
 
-        def add(tx: HomeTransaction) -> tuple[Row, tzinfo]:
+        def add(tx: HomeTransaction) -> tuple[records.Shown, tzinfo]:
             return records.add(tx, reminder_id, when=when, text=text, label=context.label, **fields), records.zone_of(
                 tx
             )
@@ -116,11 +115,11 @@ class _Desk:
 
     async def _handing_over(self, context: Context, events: TurnEvents) -> TurnEvents:
         caller, store = context.caller, context.home.state
-        unsaid: list[Row] = []
+        unsaid: list[records.Shown] = []
         try:
             async with self.due_list.lock(caller.principal_id):
                 if self.due_list.may_wait_for(caller):
-                    unsaid = await store.read(lambda tx: tx.rows("SELECT * FROM notices WHERE check_at IS NULL"))
+                    unsaid = await store.read(records.waiting)
                     self.due_list.looked(caller)
             for notice in unsaid:
                 context.has_read(Level(notice["label"]))
@@ -162,7 +161,7 @@ async def _cancel_all(context: Context) -> str:
     return f"Cancelled {count} reminder{'' if count == 1 else 's'}."
 
 
-def _line(reminder: Row, zone: tzinfo) -> str:
+def _line(reminder: records.Shown, zone: tzinfo) -> str:
     timetable = records.schedule_of(reminder)
     when = "paused" if reminder["paused_at"] else schedule.shown(reminder["next_at"] or reminder["last_run_at"], zone)
     repeats = "" if timetable.kind == "once" else f", repeating `{timetable.display}`"
