@@ -4,20 +4,24 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ahocorasick_rs import AhoCorasick, MatchKind
+
 from emma.sanitizer.folding import LETTERS, TOKEN
-from emma.sanitizer.rule import Rule
+from emma.sanitizer.rule import Rule, utf8
 from emma.sanitizer.spans import SECRETS, Kind, Span
 
 _PASSWORD = (
-    "pass(?:word|wd|phrase|code|ordet|ord|wort)?|pwd?|psk|lösenord|contraseña"
+    "password|passwd|passphrase|passcode|passordet|passord|passwort|pass|pwd|pw|psk|lösenord|contraseña"
     "|パスワード|暗証番号|密碼|密码|รหัสผ่าน|비밀번호"
 )
 _KEY = (
-    "secret|token|key|credentials?|auth(?:orization)?|bearer|nøkkel(?:en)?|hemmelighet"
+    "secret|token|key|credentials|credential|authorization|auth|bearer|nøkkelen|nøkkel|hemmelighet"
     "|キー|トークン|シークレット|鍵|金鑰|密鑰|密钥|權杖|令牌|โทเค็น|โทเคน|คีย์"
 )
 CUE_SIGN = rf"(?i:{_PASSWORD}|{_KEY})(?:[^a-z]|$)"
 _CUE = re.compile(rf"(?i:(?P<password>{_PASSWORD})|{_KEY})(?![a-z])")
+# Finds where to try `_CUE`, twenty times faster than it would find that out itself.
+_CUE_WORDS = AhoCorasick(f"{_PASSWORD}|{_KEY}".split("|"), matchkind=MatchKind.LeftmostLongest)
 
 _SAYS = r" (?:is|was|er|var|ist|to|til)\b| ?(?:は|是|為|为|คือ)"
 _NAME_END = r"(?:[_-]?(?i:base|value|prod|production|dev|test|[0-9]{1,2}))?"
@@ -104,8 +108,11 @@ def _find(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _cues(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
-    for cue in _CUE.finditer(text, start, end):
-        if not _HARMLESS_NAME.search(text, max(0, cue.start() - 14), cue.start()):
+    # "İ" is the one letter whose lower case is longer.
+    lowered = utf8(text[start:end]).decode().replace("İ", "I").lower()
+    for _, place, _ in _CUE_WORDS.find_matches_as_indexes(lowered):
+        cue = _CUE.match(text, start + place, end)
+        if cue and not _HARMLESS_NAME.search(text, max(0, cue.start() - 14), cue.start()):
             yield cue
 
 
@@ -154,7 +161,7 @@ def _looks_random(run: str) -> bool:
 
 def quote_is_open(text: str, position: int) -> bool:
     """Whether a quoted value that follows a cue may go on past this position."""
-    for cue in _CUE.finditer(text, max(0, position - REACH), position):
+    for cue in _cues(text, max(0, position - REACH), position):
         link = _LINK.match(text, cue.end(), position)
         if link and _OPEN_QUOTE.match(text, link.end(), position):
             return True

@@ -18,26 +18,27 @@ TOKEN = f"!-~\xa1-\xbf{LETTERS}"
 _INVISIBLE_RUN = re.compile(f"[{INVISIBLE}][{INVISIBLE}]*")
 _LOOKALIKE_RUN = re.compile(f"[{LOOKALIKES}][{LOOKALIKES}]*")
 _DISGUISED = re.compile(f"[{INVISIBLE}{LOOKALIKES}]")
+_PIECE = 2048
 
 # A stretch whose length changed: its start and end in the view, then in the original.
 Edit = tuple[int, int, int, int]
 
 
 class View:
-    __slots__ = ("_edits", "text")
+    __slots__ = ("edits", "text")
 
     def __init__(self, text: str, edits: Sequence[Edit] = ()) -> None:
         self.text = text
-        self._edits = edits
+        self.edits = edits
 
     def original(self, start: int, end: int) -> tuple[int, int]:
-        return (self._source(start)[0], self._source(end - 1)[1]) if self._edits else (start, end)
+        return (self._source(start)[0], self._source(end - 1)[1]) if self.edits else (start, end)
 
     def _source(self, index: int) -> tuple[int, int]:
         """The stretch of the original that one character came from."""
-        before = bisect_right(self._edits, (index + 1,))
+        before = bisect_right(self.edits, (index + 1,))
         if before:
-            _, end, source_start, source_end = self._edits[before - 1]
+            _, end, source_start, source_end = self.edits[before - 1]
             if index < end:
                 return source_start, source_end
             index += source_end - end
@@ -61,10 +62,26 @@ def rewrite(text: str, pattern: re.Pattern[str], change: Callable[[str], str]) -
 
 def fold(text: str) -> View:
     """Drops invisible characters and makes lookalikes ordinary, each on its own, so pieces fold as the whole does."""
-    if text.isascii() or not _DISGUISED.search(text):
+    if text.isascii():
+        return View(text)
+    if len(text) > _PIECE:
+        return _fold_in_pieces(text)
+    if not _DISGUISED.search(text):
         return View(text)
     plain = _LOOKALIKE_RUN.sub(lambda run: "".join(map(_ordinary, run[0])), text)
     return rewrite(plain, _INVISIBLE_RUN, lambda _: "")
+
+
+def _fold_in_pieces(text: str) -> View:
+    """ASCII pieces cost nothing, and other threads get to run between the others."""
+    pieces, length = [], 0
+    edits: list[Edit] = []
+    for offset in range(0, len(text), _PIECE):
+        piece = fold(text[offset : offset + _PIECE])
+        edits += [(a + length, b + length, c + offset, d + offset) for a, b, c, d in piece.edits]
+        pieces.append(piece.text)
+        length += len(piece.text)
+    return View("".join(pieces), edits)
 
 
 @cache

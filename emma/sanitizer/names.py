@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from ahocorasick_rs import AhoCorasick
+
 from emma.sanitizer.folding import View, fold, rewrite
 from emma.sanitizer.spans import Kind, Span, mask, merged
 
@@ -22,21 +24,17 @@ _IRREGULAR = re.compile(
     f"(?s).[{_MARKS}]{{1,8}}|[^\0-\x7f\xe0-\xff\u0e01-\u0e32\u0e34-\u0e4e\u3041-\u3096\u4e00-\u9fff]"
 )
 _SPACES = re.compile("   *")
-_WINDOW = 1 << 15
-_OVERLAP = 1 << 11
+_WINDOW = 1 << 14
+_OVERLAP = 1 << 9
 
 
 class Names:
     def __init__(self, names: Iterable[str]) -> None:
-        plain = {_plain(name)[-1].text.strip() for name in names}
+        plain = {_SPACES.sub(" ", _plain(name)[-1].text).strip() for name in names}
         spellings = {_INNER_SPACE.sub(gap, name) for name in plain if not name.isascii() for gap in ("", " ", "・")}
         # One letter is not a name, but one Chinese character can be.
         patterns = [name for name in plain | spellings if len(name) > 1 or _IS_UNSPACED.match(name)]
-        self._automaton = None
-        if patterns:
-            from ahocorasick_rs import AhoCorasick
-
-            self._automaton = AhoCorasick(patterns, store_patterns=False)
+        self._automaton = AhoCorasick(patterns, store_patterns=False) if patterns else None
 
     def find(self, text: str) -> list[Span]:
         return merged(self._mentions(text))
@@ -53,7 +51,7 @@ class Names:
         for offset in range(0, len(text), _WINDOW):
             lead = min(offset, _OVERLAP)
             views = _plain(text[offset - lead : offset + _WINDOW + _OVERLAP])
-            plain = views[-1].text
+            plain = _SPACES.sub(" ", views[-1].text)
             for _, start, end in self._automaton.find_matches_as_indexes(plain, overlapping=True):
                 if _INSIDE_WORD.match(plain, start):
                     continue
@@ -63,6 +61,8 @@ class Names:
                     end += 1
                 if end - start == 1 and not _stands_alone(plain, start):
                     continue
+                if len(views[-1].text) != len(plain):
+                    views.append(rewrite(views[-1].text, _SPACES, lambda _: " "))
                 for view in reversed(views):
                     start, end = view.original(start, end)
                 if lead <= start < lead + _WINDOW:
@@ -85,5 +85,5 @@ def _plain(text: str) -> list[View]:
             views.append(rewrite(text, _IRREGULAR, lambda cluster: unicodedata.normalize("NFKC", cluster).casefold()))
             text = views[-1].text
     text = text.casefold().replace("\n", " ").replace("\r", " ").replace("\t", " ")
-    views.append(rewrite(text, _SPACES, lambda _: " ") if "  " in text else View(text))
+    views.append(View(text))
     return views

@@ -14,6 +14,7 @@ CONTEXT = 160
 class Rule(NamedTuple):
     kinds: frozenset[Kind]
     # In RE2's syntax. It has to match wherever `find` would find something, and may match more.
+    # Keep counted repeats short and few: their states multiply, and past its cache RE2 is fifty times slower.
     sign: str
     # Takes folded text and the stretch to search; it may read the text on both sides.
     find: Callable[[str, int, int], Iterable[Span]]

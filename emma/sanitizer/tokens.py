@@ -28,16 +28,12 @@ _SHAPES = {
     "AWS Bedrock": ("ABSK", rf"{_BASE64}{{40,}}"),
     "Google": ("(?:AIza|GOCSPX-)", rf"{_URLSAFE}{{24,}}"),
     "Google OAuth": (r"(?:ya29\.(?:c\.)?|1//0)", _DOTTED),
-    "Azure application": (r"[A-Za-z0-9_~.-]{3}[0-9]Q~", r"[A-Za-z0-9_~.-]{30,}[A-Za-z0-9_~-]"),
     "Slack": (r"(?:xoxe\.)?(?:xox[a-z]|xapp)-", "[0-9][A-Za-z0-9-]{9,}"),
     "Slack webhook": (r"hooks\.slack\.com/(?:services|workflows|triggers)/", "[A-Za-z0-9/]{20,}"),
     "Discord webhook": (r"discord(?:app)?\.com/api/webhooks/", rf"[0-9]{{5,24}}/{_URLSAFE}{{20,}}"),
-    "Discord bot": (rf"[MNO]{_ALNUM}{{22,27}}\.", rf"{_URLSAFE}{{6}}\.{_URLSAFE}{{25,}}"),
-    "Telegram bot": ("(?:bot)?[0-9]{6,12}(?::|%3A)", rf"(?={_URLSAFE}{{0,34}}[G-Zg-z]){_URLSAFE}{{30,}}"),
     "JWT": ("eyJ", rf"{_URLSAFE}{{8,600}}+\.(?:{_URLSAFE}{{8,}}+)?(?:\.{_URLSAFE}++)++"),
     "SendGrid": (r"SG\.", rf"{_URLSAFE}{{16,40}}\.{_URLSAFE}{{16,}}"),
     "Twilio, Mailgun": ("(?:SK|key-)", rf"{_HEX}{{32}}(?!{_ALNUM})"),
-    "Mailchimp": (rf"{_HEX}{{32}}-us", "[0-9]{1,2}"),
     "Hugging Face, Groq, Replicate, npm, Notion, Linear, Pulumi, Perplexity, xAI, Cerebras, Fireworks": (
         "(?:(?:hf|api_org|gsk|r8|npm|ntn|secret|lin_api|lin_oauth|fw|rnd)_|(?:pul|pplx|xai|csk)-)",
         rf"{_RANDOM}{_ALNUM}{{24,}}",
@@ -57,10 +53,23 @@ _SHAPES = {
         rf"{_RANDOM}{_BASE64}{{24,}}",
     ),
     "Vault, Doppler, Dropbox, Mapbox": (r"(?:hv[sbr]|dp\.(?:pt|st|sa|ct)|sl(?:\.u)?|sk)\.", _RANDOM + _DOTTED),
-    "Terraform": (rf"{_ALNUM}{{14}}\.atlasv1\.", rf"{_BASE64}{{40,}}"),
-    "Airtable": (rf"pat{_ALNUM}{{14}}\.", rf"{_HEX}{{64}}"),
     "Meta, Square": ("EAA", rf"{_ALNUM}{{56,}}"),
     "age": ("AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
+}
+# These have no fixed start. Who issues it: a sign from inside it, and the whole.
+_UNPREFIXED_SHAPES = {
+    "Azure application": ("[0-9]Q~", "[A-Za-z0-9_~.-]{3}[0-9]Q~[A-Za-z0-9_~.-]{30,}[A-Za-z0-9_~-]"),
+    "Discord bot": (
+        rf"\.{_URLSAFE}{{6}}\.{_URLSAFE}{{25}}",
+        rf"[MNO]{_ALNUM}{{22,27}}\.{_URLSAFE}{{6}}\.{_URLSAFE}{{25,}}",
+    ),
+    "Telegram bot": (
+        "[0-9]{6}(?::|%3A)",
+        rf"(?:bot)?[0-9]{{6,12}}(?::|%3A)(?={_URLSAFE}{{0,34}}[G-Zg-z]){_URLSAFE}{{30,}}",
+    ),
+    "Mailchimp": ("-us[0-9]", rf"{_HEX}{{32}}-us[0-9]{{1,2}}"),
+    "Terraform": (r"\.atlasv1\.", rf"{_ALNUM}{{14}}\.atlasv1\.{_BASE64}{{40,}}"),
+    "Airtable": (rf"\.{_HEX}{{32}}", rf"pat{_ALNUM}{{14}}\.{_HEX}{{64}}"),
 }
 
 # Now and then the random token of a download or sign-in link holds something like "-sk-".
@@ -79,7 +88,7 @@ _PORT_AND_PATH = re.compile(r"[0-9]{1,5}[/?#]|\$\{|\[REDACTED|\*+$")
 
 @cache
 def _token_pattern() -> re.Pattern[str]:
-    shapes = "|".join(start + rest for start, rest in _SHAPES.values())
+    shapes = "|".join([*map("".join, _SHAPES.values()), *(whole for _, whole in _UNPREFIXED_SHAPES.values())])
     # An escape such as \n or %20 ends in a letter or digit, but a token may still follow it.
     return re.compile(rf"(?:(?<!{_ALNUM})|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{shapes})")
 
@@ -110,12 +119,12 @@ def find_private_keys(text: str) -> Iterator[Span]:
             yield Span(begins.start() - (len(lead) - len(lead.rstrip("-"))), position, Kind.SECRET)
 
 
-def _sign(start: str) -> str:
-    # A short start such as "re_" is common in code, unless a long unbroken run follows it.
-    return start if "{" in start else rf"{start}[A-Za-z0-9+/=_.-]{{8}}"
-
-
+# A short start such as "re_" is common in code, unless an unbroken run follows it.
+_TOKEN_SIGNS = (
+    f"(?:{'|'.join(start for start, _ in _SHAPES.values())})[A-Za-z0-9+/=_.-]{{8}}",
+    *(sign for sign, _ in _UNPREFIXED_SHAPES.values()),
+)
 RULES = (
-    Rule(SECRETS, "|".join(_sign(start) for start, _ in _SHAPES.values()), _find_tokens),
+    Rule(SECRETS, "|".join(_TOKEN_SIGNS), _find_tokens),
     Rule(SECRETS, r"://[^\s/:]*:\S+@", _find_url_passwords),
 )
