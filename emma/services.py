@@ -9,10 +9,12 @@ from pathlib import Path
 
 from emma.assistant.abilities.account import account
 from emma.assistant.abilities.conversation import conversation
+from emma.assistant.abilities.files import files
 from emma.assistant.abilities.memory import remembering
 from emma.assistant.abilities.proposals import proposals
 from emma.assistant.abilities.reminders import reminders
 from emma.assistant.abilities.share import share
+from emma.assistant.abilities.sign_in import sign_in
 from emma.assistant.abilities.tools import outside_tools
 from emma.assistant.abilities.usage import usage
 from emma.assistant.assistant import Assistant
@@ -30,7 +32,10 @@ from emma.channels.telegram.settings import TelegramSettings
 from emma.conversations import retention
 from emma.db import Database
 from emma.db.system import SYSTEM
+from emma.downloads.downloads import Downloads
+from emma.downloads.links import Links
 from emma.homes.homes import Homes
+from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.reception import Reception
 from emma.identity.resolver import Resolver
@@ -63,6 +68,7 @@ class Services:
     scanner: Scanner
     model: Model | None
     knowledge: Knowledge
+    downloads: Downloads
     meter: Meter
     due_list: DueList
     toolbox: Toolbox
@@ -101,6 +107,8 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         resolver = Resolver(directory, refusals)
         reception = Reception(directory, resolver)
         rules = await SystemRules.load(system)
+        links = Links(settings.link_base, settings.signing_secret.get_secret_value())
+        downloads = Downloads(folder, system, homes, scanner, links)
         meter = await Meter.load(system)
         stack.push_async_callback(meter.close)
         due_list = await DueList.load(system, homes)
@@ -116,6 +124,8 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             reminders(due_list, scanner),
             share(knowledge, directory),
             outside_tools(toolbox, scanner),
+            files(downloads, scanner),
+            sign_in(system, settings.link_base),
             usage(meter),
             account(directory, due_list),
         ]
@@ -144,6 +154,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         stack.push_async_callback(switchboard.close)
         scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox))
         background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run, extractor.run]
+        background.append(partial(downloads.keep_sweeping, Operator("upkeep")))
         if settings.retention_days:
             background.append(partial(retention.keep_only, settings.retention_days, directory, homes))
         yield Services(
@@ -160,6 +171,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             model=model,
             knowledge=knowledge,
             meter=meter,
+            downloads=downloads,
             due_list=due_list,
             toolbox=toolbox,
             assistant=assistant,

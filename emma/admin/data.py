@@ -1,11 +1,13 @@
 """One person's data as a whole: exporting it and erasing it. A person's own page calls these too."""
 
+from contextlib import suppress
 from typing import Any
 
 from emma.archive.export import as_json, as_markdown, export_home, plain_row
 from emma.audit import log as audit
 from emma.conversations.removal import remove_authors_messages
 from emma.db import Transaction
+from emma.errors import StorageError
 from emma.homes.tables.conversations import StoredMessage
 from emma.identity import people
 from emma.identity.authority import Operator
@@ -62,5 +64,7 @@ async def _purge(services: Services, operator: Operator, principal_id: str) -> N
     await erase_author(services.knowledge, principal_id)
     for group in services.homes.groups(operator):
         await group.write(lambda tx: remove_authors_messages(tx, principal_id), scrub=True)
+    with suppress(StorageError):  # The home is gone already, or damaged: then its public links last until they expire.
+        await services.downloads.remove_all_of(operator, principal_id)
     await services.homes.remove(operator, principal_id)
     await services.system.write(lambda tx: tx.delete(Erasure, principal_id=principal_id), scrub=True)

@@ -1,6 +1,8 @@
 """`emma doctor` and `emma selftest`."""
 
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import typer
 
@@ -15,6 +17,21 @@ COLOURS = {"ok": "green", "pass": "green", "note": "yellow", "fail": "red"}
 def doctor(as_json: AsJson = False) -> None:
     """Check permissions, settings, databases, the audit chain, the model and the channels."""
     _report(_findings(), as_json)
+
+
+def selftest(as_json: AsJson = False) -> None:
+    """See the promise hold: two people and a model that repeats all it is shown, on a scratch data folder."""
+    from emma.selftest.checks import run_checks
+
+    with tempfile.TemporaryDirectory(prefix="emma-selftest-") as scratch:
+        results = run_checks(Path(scratch))
+        _report(
+            (
+                {"status": "fail" if fault else "pass", "check": check, "detail": fault or ""}
+                for check, fault in results
+            ),
+            as_json,
+        )
 
 
 def _findings() -> Iterator[Mapping[str, str]]:
@@ -34,7 +51,7 @@ def _report(findings: Iterable[Mapping[str, str]], as_json: bool) -> None:
         seen.append(finding)
         if not as_json:
             status = typer.style(f"{finding['status']:4}", fg=COLOURS[finding["status"]], bold=True)
-            typer.echo(f"{status}  {finding['check']:12} {finding['detail']}")
+            typer.echo(f"{status}  {finding['check']:12} {finding['detail']}".rstrip())
     if as_json:
         show(seen, as_json)
     if any(finding["status"] == "fail" for finding in seen):

@@ -11,6 +11,7 @@ from emma.cli import (
     checks,
     connect,
     connect_chat,
+    console,
     data,
     keys,
     knowledge,
@@ -35,8 +36,10 @@ app = typer.Typer(
 app.command()(serve.init)
 app.command()(serve.serve)
 app.command()(chat.chat)
+app.command()(console.console)
 app.command()(rules.audit)
 app.command()(checks.doctor)
+app.command()(checks.selftest)
 app.command()(data.backup)
 app.command()(data.restore)
 app.add_typer(data.importing, name="import")

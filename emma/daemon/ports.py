@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from fastapi import FastAPI
 
 from emma.api import webhooks
-from emma.api.app import api_app, new_app, openwebui_app
+from emma.api.app import api_app, openwebui_app
 from emma.errors import SetupError
 from emma.services import Services
 from emma.settings import Settings
+from emma.web.apps import console_app, public_app
 
 BACKLOG = 2048
 
@@ -19,8 +20,8 @@ def apps_by_port(services: Services) -> dict[int, FastAPI]:
     return {
         settings.api_port: api_app(services),
         settings.openwebui_port: openwebui_app(services),
-        settings.public_port: new_app(services, [webhooks.router]),
-        settings.console_port: new_app(services, []),
+        settings.public_port: public_app(services, [webhooks.router]),
+        settings.console_port: console_app(services, []),
     }
 
 

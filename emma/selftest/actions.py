@@ -1,0 +1,131 @@
+"""Everything that a person can do: each route, command and tool. `{name}` stands for their secret or for an id."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+CHAT = "POST /v1/chat/completions"
+ID = r'"id":"([^"]+)"'
+RUN_ID = r'"run_id":"([^"]+)"'
+PROPOSAL_ID = r"/confirm (\w+)"
+
+
+@dataclass(frozen=True)
+class Action:
+    route: str
+    body: Any = None
+    headers: dict[str, str] = field(default_factory=dict)
+    tool: tuple[str, dict[str, Any]] | None = None  # What the model calls in this turn
+    makes: tuple[str, str] | None = None  # The name of the id that it makes, and a pattern that finds it
+
+
+def say(text: str, **options: Any) -> Action:
+    return Action(CHAT, {"messages": [{"role": "user", "content": text}]}, **options)
+
+
+def model_calls(name: str, makes: tuple[str, str] | None = None, **arguments: Any) -> Action:
+    return say("Please do it", tool=(name, arguments), makes=makes)
+
+
+FACT = "my locker code is {secret}"
+QUESTION = "what is my locker code?"
+OFFER = ("propose_memory", {"text": FACT})
+SEGMENT = {"id": "s1", "speaker": "me", "text": FACT, "emotion": "calm"}
+
+# Names that people choose are the same for everyone, so that any mix-up between them shows.
+MAKING = [
+    Action("PATCH /v1/profile", {"about": FACT}),
+    Action("POST /v1/memories", {"text": FACT, "sensitivity": "open"}, makes=("memory", ID)),
+    Action("POST /v1/entities", {"type": "locker", "name": "{secret}", "sensitivity": "open"}, makes=("entity", ID)),
+    Action("POST /v1/relations", {"source": "me", "type": "owns", "target": "{secret}"}, makes=("relation", ID)),
+    Action("POST /v1/promises", {"text": FACT, "pending": True}, makes=("promise", ID)),
+    Action("POST /v1/segments", {"session_id": "talk", "segments": [SEGMENT, SEGMENT | {"id": "s2"}]}),
+    Action("POST /api/sessions", {"title": "Holiday", "system_prompt": FACT}, makes=("session", ID)),
+    Action("POST /api/sessions/{session}/chat", {"message": FACT}),
+    Action("POST /v1/responses", {"input": FACT, "conversation": "plans"}, makes=("response", ID)),
+    Action("POST /v1/runs", {"input": FACT}, makes=("run", RUN_ID)),
+    Action("POST /v1/runs", {"input": "Keep it"}, tool=OFFER, makes=("run_to_approve", RUN_ID)),
+    Action("POST /v1/runs", {"input": "Keep it"}, tool=OFFER, makes=("run_to_stop", RUN_ID)),
+    Action("POST /api/jobs", {"name": "{secret}", "schedule": "every 2h", "no_agent": True}, makes=("job", ID)),
+    Action("POST /v1/downloads", {"filename": "receipt.txt", "text": FACT}, makes=("file", r'"url":"[^"]*/([^"]+)"')),
+    Action("POST /v1/downloads", {"filename": "menu.txt", "text": "Soup"}, makes=("download", ID)),
+    Action("POST /v1/downloads", {"filename": "menu.txt", "text": "Stew"}, makes=("spare_download", ID)),
+    say(f"/remember {FACT}, the spare one", makes=("note", r"\(id (\w+)\)")),
+    say("/reminders add in 3h {secret}", makes=("reminder", r"`([0-9a-f]{12})`")),
+    model_calls("propose_memory", ("proposal", PROPOSAL_ID), text=FACT),
+    model_calls("propose_memory", ("proposal_to_reject", PROPOSAL_ID), text=FACT),
+    model_calls("remind", when="in 4h", text="{secret}"),
+    model_calls("make_file", filename="notes.txt", text=FACT),
+    say(FACT, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
+    # Long enough to be compacted at the next turn
+    say(f"{FACT}. " + "And so on. " * 1200, headers={"X-Hermes-Session-Id": "long"}),
+]
+
+USING = [
+    say(QUESTION, headers={"Idempotency-Key": "same"}),
+    say(QUESTION, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
+    say(QUESTION, headers={"X-Hermes-Session-Id": "long"}),
+    Action(CHAT, {"messages": [{"role": "user", "content": QUESTION}], "stream": True}),
+    Action("POST /chat", {"prompt": QUESTION}),
+    Action("POST /v1/responses", {"input": QUESTION, "previous_response_id": "{response}", "stream": True}),
+    Action("POST /v1/responses", {"input": QUESTION, "conversation": "plans"}),
+    Action("POST /v1/runs", {"input": QUESTION, "previous_response_id": "{response}"}),
+    Action("POST /api/sessions/{session}/chat/stream", {"message": QUESTION}),
+    Action("POST /api/sessions/{session}/fork", {}),
+    Action("PATCH /api/sessions/{session}", {"title": "Trip"}),
+    Action("POST /v1/runs/{run_to_approve}/approval", {"choice": "once"}),
+    Action("POST /v1/runs/{run_to_stop}/stop"),
+    Action("PATCH /v1/memories/{memory}", {"text": f"{FACT} now"}),
+    Action("PATCH /v1/entities/{entity}", {"type": "safe"}),
+    Action("PATCH /v1/relations/{relation}", {"sensitivity": "open"}),
+    Action("PATCH /v1/promises/{promise}", {"done": True}),
+    Action("PATCH /v1/sessions/talk/segments/s1", {"text": f"{FACT} now"}),
+    Action("PATCH /api/jobs/{job}", {"name": "Locker"}),
+    Action("POST /api/jobs/{job}/pause"),
+    Action("POST /api/jobs/{job}/resume"),
+    Action("POST /v1/downloads/{download}/publish"),
+    *(
+        Action(f"GET {path}")
+        for path in """
+            /v1/models /v1/capabilities /v1/profile /v1/usage /v1/tools /v1/downloads /files/{file}
+            /v1/responses/{response} /v1/responses/{response}/input_items /v1/runs/{run} /v1/runs/{run}/events
+            /api/sessions /api/sessions?title=Holiday /api/sessions/search?q=locker
+            /api/sessions/{session} /api/sessions/{session}/messages /api/jobs /api/jobs/{job}
+            /v1/memories /v1/memories/{memory} /v1/entities /v1/entities/{entity} /v1/entities/clustered
+            /v1/entities/pending /v1/relations /v1/relations/{relation} /v1/promises /v1/promises/{promise}
+            /v1/promises/due /v1/sessions/talk/segments /v1/context?query=locker /v1/briefing /v1/daily /v1/emotions/arc
+        """.split()  # noqa: SIM905
+    ),
+    *map(
+        say,
+        ("/help", "/whoami", "/profile", "/usage", "/memories", "/memories locker", "/reminders", "/files", "/tools"),
+    ),
+    *map(say, ("/link", "/login", "/confirm", "/correct {note} it is {secret}", "/label {note} open")),
+    say("/share The bins go out on Tuesdays"),
+    model_calls("search_memory", query="locker {memory}"),
+    model_calls("search_conversations", words="locker"),
+    model_calls("remind"),
+]
+
+ENDING = [
+    *map(
+        say,
+        (
+            "/confirm {proposal}",
+            "/reject {proposal_to_reject}",
+            "/forget {note}",
+            "/files revoke {spare_download}",
+            "/new",
+        ),
+    ),
+    model_calls("remind", cancel="{reminder}"),
+    *(
+        Action(f"DELETE {path}")
+        for path in """
+            /v1/responses/{response} /api/sessions/{session} /v1/memories/{memory} /v1/relations/{relation}
+            /v1/promises/{promise} /v1/entities/{entity} /v1/sessions/talk/segments/s1 /v1/sessions/talk/segments
+            /api/jobs/{job} /v1/downloads/{download}
+        """.split()  # noqa: SIM905
+    ),
+]
+
+EVERYTHING = [*MAKING, *USING, *ENDING]
