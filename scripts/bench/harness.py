@@ -69,6 +69,7 @@ class Server:
             event_hooks={"response": [_require_success]},
             timeout=300,
             trust_env=False,
+            verify=False,
         )
 
     def cpu_seconds(self) -> float:
@@ -89,7 +90,7 @@ def _require_success(response: httpx.Response) -> None:
 
 def _answers(url: str) -> bool:
     try:
-        return httpx.get(url, trust_env=False).is_success
+        return httpx.get(url, trust_env=False, verify=False).is_success  # Plain HTTP needs no certificates
     except httpx.TransportError:
         return False
 

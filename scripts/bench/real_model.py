@@ -54,7 +54,8 @@ def real_model(reply_tokens: int) -> Iterator[tuple[Server, list[Call]]]:
     """The address to give Emma, and the calls that have reached it so far."""
     [port] = free_ports(1)
     command = [_llama_server(), "-m", _weights(), "--host", "127.0.0.1", "--port", port, "--jinja", "--offline"]
-    options = ["-c", 8192, "-t", 2, "--temp", 0, "--n-predict", reply_tokens]
+    # One thread: several wait on each other, and crawl when a browser takes a core from one of them.
+    options = ["-c", 8192, "-t", 1, "--temp", 0, "--n-predict", reply_tokens]
     calls: list[Call] = []
 
     class Relay(BaseHTTPRequestHandler):

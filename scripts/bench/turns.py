@@ -10,6 +10,7 @@ import random
 import runpy
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,10 +81,11 @@ def seed(emma: Emma) -> Seeded:
     for document, sentences in zip(documents, passages, strict=True):
         document.write_text(" ".join(sentences))
     # No model is set yet: the stub could not classify what is added.
-    with emma.serve() as daemon:
+    with emma.serve() as daemon, ThreadPoolExecutor(PEOPLE) as pool:
+        saving = [pool.submit(remember, daemon, key, texts) for key, texts in memories.items()]
         emma.cli("knowledge", "add", *documents)
-        for key, texts in memories.items():
-            remember(daemon, key, texts)
+        for saved in saving:
+            saved.result()
     return seeded
 
 

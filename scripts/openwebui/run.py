@@ -62,8 +62,7 @@ class Run:
         person.new_chat()
         reply = person.say(code)
         self.check(f"{person.name} joins by invitation", f"Welcome, {person.name}" in reply, reply)
-        reply = person.say(f"/remember My dog is called {DOGS[person.name]}.")
-        self.check(f"{person.name} saves a fact", self.is_stored(DOGS[person.name]), reply)
+        person.say(f"/remember My dog is called {DOGS[person.name]}.")
         self.settle()
 
     def ask(self, person: Visitor) -> None:
@@ -71,6 +70,9 @@ class Run:
         reply, prompt = person.say(QUESTION), self.last_turn().prompt
         self.check(f"A new chat shows the model {person.name}'s fact", DOGS[person.name] in prompt, prompt)
         print(f"       The model said: {reply}")
+        reply = person.say("/memories")
+        listed = [dog for dog in DOGS.values() if dog in reply]
+        self.check(f"/memories lists {person.name}'s fact and no other", listed == [DOGS[person.name]], reply)
         self.settle()
 
     def edit_and_regenerate(self, person: Visitor) -> None:
@@ -98,7 +100,7 @@ class Run:
     def review(self) -> None:
         tasks = [call for call in self.calls if "### Task:" in call.prompt]
         self.check(f"{len(tasks)} background tasks reached the model", tasks)
-        self.check("No task recalled anything", not any("<recalled>" in call.prompt for call in tasks))
+        self.check("No task recalled anything", not any("</recalled>" in call.prompt for call in tasks))
         self.check("No task was stored", not self.is_stored("### Task:"))
         # Each person's prompts carry their own marker, whatever they were sent for.
         facts_by_marker: dict[str, set[str]] = {}
@@ -120,11 +122,13 @@ def main() -> None:
             alice, bob, carol = (Visitor(browser, webui, name) for name in (*DOGS, "Carol"))
             run = Run(emma, calls)
             run.join_and_remember(alice)
+            if options.screenshot:
+                alice.say(QUESTION)
+                run.settle()
+                alice.photograph(options.screenshot, title="Getting started")
             run.join_and_remember(bob)
             run.refuse(carol)
             run.ask(alice)
-            if options.screenshot:
-                alice.page.screenshot(path=options.screenshot)
             run.ask(bob)
             run.edit_and_regenerate(bob)
             run.chat_temporarily(alice)

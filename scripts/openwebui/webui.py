@@ -68,7 +68,8 @@ def chromium() -> Iterator[Browser]:
 class Visitor:
     def __init__(self, browser: Browser, webui: Server, name: str) -> None:
         self.name = name
-        self.page = browser.new_page(base_url=webui.url, viewport={"width": 1100, "height": 680}, locale="en-US")
+        window = {"width": 960, "height": 720}
+        self.page = browser.new_page(base_url=webui.url, viewport=window, device_scale_factor=1.5, locale="en-US")
         self.page.set_default_timeout(60_000)
         self.page.goto("/auth")
         self.page.fill("input[type=email]", f"{name.lower()}@example.com")
@@ -100,6 +101,14 @@ class Visitor:
         with self._answered():
             self.page.get_by_text("Try Again").click()
         return self.last_reply()
+
+    def photograph(self, path: Path, title: str) -> None:
+        """The chat is named first, because so small a model cannot write the JSON that a title is asked for in."""
+        self.page.request.post(f"/api/v1/chats/{self.page.url.rpartition('/')[2]}", data={"chat": {"title": title}})
+        self.page.reload()
+        self.page.wait_for_selector("#response-content-container")
+        self.page.wait_for_timeout(2000)  # For the page to fade in
+        self.page.screenshot(path=path)
 
     def last_reply(self) -> str:
         return self.page.locator("#response-content-container").last.inner_text().strip()

@@ -17,10 +17,8 @@ restarts and stops it. `calls` lists every command. A test makes a file to set u
 
 import json
 import os
-import plistlib
 import resource
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -86,7 +84,7 @@ def keeper():
         try:
             process.wait(job["exit_timeout"])
         except subprocess.TimeoutExpired:
-            process.send_signal(signal.SIGKILL)
+            process.kill()
             process.wait()
     time.sleep(UNLOAD_LAG)
     CLOSING.unlink()
@@ -139,6 +137,8 @@ def bootstrap(domain, path, job):
         fail(int(codes[0]))
     if flag("disabled"):
         fail(119)
+    import plistlib  # Slow to import, and `print` is called far more often
+
     plist = plistlib.loads(path.read_bytes())
     in_background = plist.get("LimitLoadToSessionType") == "Background"
     if job or path.stat().st_mode & 0o022 or in_background != domain.startswith("user/"):

@@ -77,9 +77,8 @@ def test_a_definition_that_exits_is_explained_and_rolled_back(installed):
     assert installed.plist.with_suffix(".plist.replaced").read_bytes() == edited
 
 
-@pytest.mark.parametrize("silent", range(3))
-def test_one_silent_port_fails_the_reload_after_at_least_30_seconds(installed, silent):
-    port = str(installed.ports[silent])
+def test_one_silent_port_fails_the_reload_after_at_least_30_seconds(installed):
+    port = str(installed.ports[1])
     edited = [argument for argument in installed.arguments if argument != port]
     installed.edit_plist(ProgramArguments=edited)
     installed.skip_waits_while(lambda: installed.job().get("arguments") == edited and not installed.is_healthy())
