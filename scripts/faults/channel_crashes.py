@@ -1,6 +1,6 @@
 """Kill the daemon at random moments under Telegram and LINE traffic, then check it against the services' own record.
 
-People chat, save facts with /remember, and have the model call a tool. Every message must be answered, in order and
+People chat, save facts with /remember, and have the model set reminders. Every message must be answered, in order and
 in its own chat; every effect must exist once; and LINE must show no reply twice.
 """
 
@@ -35,7 +35,7 @@ MARK = re.compile(r"(?:chat|fact|tool)[a-z]+\dx\d+z")
 EFFECTS = {
     "chat": "SELECT text FROM messages WHERE role = 'user' AND text LIKE 'chat%'",
     "fact": "SELECT text FROM notes",
-    "tool": "SELECT arguments FROM proposals",
+    "tool": "SELECT text FROM reminders",
 }
 
 
@@ -43,7 +43,7 @@ def behave(body: dict) -> Reply:
     question = next(message for message in reversed(body["messages"]) if message["role"] == "user")
     mark = MARK.findall(shown({"messages": [question]}))[-1]
     if mark.startswith("tool") and body["messages"][-1]["role"] == "user":
-        return Reply(calls=[("remember", {"text": mark})])
+        return Reply(calls=[("remind", {"when": "in 9h", "text": mark})])
     return Reply(mark, pause=random.uniform(0, 0.02))
 
 
