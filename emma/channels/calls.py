@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import httpx
 from aiohttp import ClientError, ClientOSError
@@ -10,6 +11,8 @@ from aiohttp import ClientError, ClientOSError
 from emma.channels.channel import TryAgain
 
 JSON = {"content-type": "application/json"}
+
+parsed = lru_cache(maxsize=32)(httpx.URL)  # Parsing a URL is a good part of what a call costs.
 
 # httpx logs every URL, and Telegram's hold the bot's token.
 logging.getLogger("httpx").setLevel(logging.WARNING)

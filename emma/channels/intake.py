@@ -114,7 +114,7 @@ class Intake:
 
     async def _handle(self, arrival: Arrival) -> None:
         key, message, principal_id = arrival
-        if self._may_be_withdrawn(arrival) and not await self._spool.insist(lambda tx: tx.get(Waiting, key=key)):
+        if self._may_be_withdrawn(arrival) and not await self._spool.record(lambda tx: tx.get(Waiting, key=key)):
             return
         refused = False
         try:
@@ -130,11 +130,8 @@ class Intake:
             return self._outbox.stage(tx, reply) if reply and waited else None
 
         # A command may have deleted something, and its receipt promises that every copy is gone.
-        parcel = await self._spool.insist(finish, scrub=_may_delete(message, reply))
-        if parcel:
+        if parcel := await self._spool.record(finish, scrub=_may_delete(message, reply)):
             self._outbox.dispatch(parcel)
-        else:
-            self._spool.scrub_soon()
 
     def _may_be_withdrawn(self, arrival: Arrival) -> bool:
         message = arrival.message

@@ -148,7 +148,7 @@ class Outbox:
         if self._closing.is_set():
             return False
         key = parcel.message.key
-        return not parcel.disturbed or bool(await self._spool.insist(lambda tx: tx.get(Delivery, key=key)))
+        return not parcel.disturbed or bool(await self._spool.record(lambda tx: tx.get(Delivery, key=key)))
 
     async def _attempt(self, parcel: Parcel) -> None:
         message = parcel.message
@@ -189,8 +189,7 @@ class Outbox:
             await self._remove(message)  # Or strangers could fill the list.
 
     async def _record(self, message: Outgoing, **columns: Any) -> None:
-        await self._spool.insist(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))
+        await self._spool.record(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))
 
     async def _remove(self, message: Outgoing) -> None:
-        await self._spool.insist(lambda tx: tx.execute("DELETE FROM outbox WHERE key = :key", key=message.key).close())
-        self._spool.scrub_soon()
+        await self._spool.record(lambda tx: tx.execute("DELETE FROM outbox WHERE key = :key", key=message.key).close())

@@ -4,8 +4,8 @@ A row is someone's content, so it names its principal, and it is kept only until
 """
 
 import asyncio
-import itertools
 import logging
+import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -86,20 +86,23 @@ class Spool:
         self.database = Database.ensure(data_folder / "channels.db", SPOOL)
         self._scrubber: asyncio.Task[None] | None = None
 
-    async def insist(self, work: Work[T], *, scrub: bool = False) -> T:
-        """A write that records what has already happened, and so waits out a full disk rather than fail."""
-        for failures in itertools.count(1):
+    async def record(self, work: Work[T], *, scrub: bool = False) -> T:
+        """Note how far a message has got. That has already happened, so this waits out a full disk rather than fail.
+
+        The write survives a kill at once, and a power cut from the next scrub on: a sync costs a sixth of a turn, so
+        turns that come together share one. Losing the write loses no message. It only has the step done again.
+        """
+        failures = 0
+        while True:
             try:
-                return await self.database.write(work, scrub=scrub)
+                if scrub:
+                    return await self.database.write(work, scrub=True)
+                result = await self.database.visit(lambda connection: _unsynced(connection, work))
+                self._scrubber = self._scrubber or asyncio.create_task(self._scrub_later())
+                return result
             except StorageError as error:
                 log.error("%s", error)
-                await asyncio.sleep(backoff(failures))
-        raise AssertionError
-
-    def scrub_soon(self) -> None:
-        """Clear handled messages out of the WAL. It costs more than a turn, so turns that come together share one."""
-        if self._scrubber is None:
-            self._scrubber = asyncio.create_task(self._scrub_later())
+                await asyncio.sleep(backoff(failures := failures + 1))
 
     async def erase(self, principal_id: str) -> None:
         def delete(tx: Transaction) -> None:
@@ -116,7 +119,7 @@ class Spool:
             for row in tx.rows(old, oldest=time.time() - UNDELIVERED_KEPT_FOR):
                 discard(tx, row["key"])
 
-        await self.insist(delete, scrub=True)
+        await self.record(delete, scrub=True)
 
     async def close(self) -> None:
         if self._scrubber:
@@ -124,6 +127,7 @@ class Spool:
         await self.database.close()
 
     async def _scrub_later(self) -> None:
+        """Clears handled messages out of the WAL."""
         await asyncio.sleep(SCRUB_DELAY)
         self._scrubber = None
         with suppress(StorageError):  # The next write reports it, and is followed by another scrub.
@@ -134,3 +138,13 @@ def discard(tx: Transaction, key: str) -> None:
     """Give up a delivery for good."""
     if tx.delete(Delivery, key=key):
         tx.execute("UPDATE seen SET note = 'discarded' WHERE key = :key AND note IS NULL", key=key)
+
+
+def _unsynced(connection: sqlite3.Connection, work: Work[T]) -> T:
+    connection.execute("PRAGMA synchronous = NORMAL")
+    try:
+        with connection:
+            connection.execute("BEGIN")
+            return work(Transaction(connection))
+    finally:
+        connection.execute("PRAGMA synchronous = FULL")

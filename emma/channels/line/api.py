@@ -5,7 +5,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from emma.channels.calls import JSON, reaching
+from emma.channels.calls import JSON, parsed, reaching
 from emma.channels.channel import ChannelError, Rejected, TryAgain
 from emma.channels.files import read_limited
 from emma.channels.line.settings import LineSettings
@@ -29,7 +29,9 @@ class MessagingApi:
         content = None if body is None else msgspec.json.encode(body)
         headers = {"x-line-retry-key": retry_key} if retry_key else None
         with reaching("LINE"):
-            response = await self._http.request(method, f"{self._calls}/{path}", content=content, headers=headers)
+            response = await self._http.request(
+                method, parsed(f"{self._calls}/{path}"), content=content, headers=headers
+            )
         # 409 says that an earlier attempt under this key was accepted.
         if not response.is_success and not (retry_key and response.status_code == 409):
             raise _error(response.status_code, response.text, response.headers)

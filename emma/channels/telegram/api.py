@@ -6,7 +6,7 @@ import httpx
 import msgspec
 from msgspec import Raw, Struct
 
-from emma.channels.calls import JSON, reaching
+from emma.channels.calls import JSON, parsed, reaching
 from emma.channels.channel import ChannelError, Rejected, TryAgain
 from emma.channels.files import read_limited
 from emma.channels.telegram.settings import TelegramSettings
@@ -59,7 +59,7 @@ class BotApi:
         """Fields that are None are left out."""
         body = msgspec.json.encode({name: value for name, value in fields.items() if value is not None})
         with reaching("Telegram"):
-            response = await self._http.post(f"{self._methods}/{method}", content=body, headers=JSON)
+            response = await self._http.post(parsed(f"{self._methods}/{method}"), content=body, headers=JSON)
         try:
             answer = msgspec.json.decode(response.content, type=Answer)
         except ValueError:
