@@ -1,7 +1,7 @@
 """Kill the daemon at random moments under Telegram and LINE traffic, then check it against the services' own record.
 
-People chat, save facts with /remember, and have the model set reminders. Every message must be answered, in order and
-in its own chat; every effect must exist once; and LINE must show no reply twice.
+People chat, and set reminders in three ways: by command, through the model's tool, and by confirming a proposal. Every
+message must be answered, in order and in its own chat; every effect must exist once; and LINE must show no reply twice.
 """
 
 import argparse
@@ -28,15 +28,11 @@ from emma.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
 from tests.channels.fakes.line import FakeLine, signed  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
 
-PEOPLE = 4
+PEOPLE = 8
 MAX_UNANSWERED = 3
-MARK = re.compile(r"(?:chat|fact|tool)[a-z]+\dx\d+z")
-# Where each kind of message must leave exactly one row.
-EFFECTS = {
-    "chat": "SELECT text FROM messages WHERE role = 'user' AND text LIKE 'chat%'",
-    "fact": "SELECT text FROM notes",
-    "tool": "SELECT text FROM reminders",
-}
+# Each message carries a mark, which its reply repeats and which must end up in exactly one of these rows.
+MARK = re.compile(r"(?:chat|command|tool|offer|confirm)[a-z]+\dx\d+z")
+EFFECTS = "SELECT text FROM reminders UNION ALL SELECT text FROM messages WHERE role = 'user' AND text NOT LIKE 'tool%'"
 
 
 def behave(body: dict) -> Reply:
@@ -44,6 +40,8 @@ def behave(body: dict) -> Reply:
     mark = MARK.findall(shown({"messages": [question]}))[-1]
     if mark.startswith("tool") and body["messages"][-1]["role"] == "user":
         return Reply(calls=[("remind", {"when": "in 9h", "text": mark})])
+    if mark.startswith("offer") and body["messages"][-1]["role"] == "user":
+        return Reply(calls=[("remind", {"when": "in 9h", "text": mark.replace("offer", "confirm"), "ask": True})])
     return Reply(mark, pause=random.uniform(0, 0.02))
 
 
@@ -55,6 +53,13 @@ class Talker:
         self.subject = str(7_000_000 + number) if channel == "telegram" else f"U{number:032x}"
         self.acknowledged: list[str] = []
         self.replies: list[str] = []
+        self._offers: list[tuple[str, str]] = []
+
+    def hear(self, text: str) -> None:
+        marks = MARK.findall(text) or [text]
+        if marks[0] not in self.replies and (command := re.search(r"/confirm \w+", text)):
+            self._offers.append((marks[-1], command[0]))
+        self.replies.append(marks[0])
 
     @property
     def unanswered(self) -> set[str]:
@@ -64,9 +69,14 @@ class Talker:
         while not stop.is_set():
             await asyncio.sleep(random.uniform(0, 0.04))
             if len(self.unanswered) < MAX_UNANSWERED:
-                mark = f"{random.choice(list(EFFECTS))}{self.channel}{self.number}x{len(self.acknowledged)}z"
-                await self._send(http, f"/remember {mark}" if mark.startswith("fact") else mark)
+                mark, text = self._offers.pop() if self._offers else self._something_new()
+                await self._send(http, text)
                 self.acknowledged.append(mark)
+
+    def _something_new(self) -> tuple[str, str]:
+        kind = random.choice(["chat", "command", "tool", "offer"])
+        mark = f"{kind}{self.channel}{self.number}x{len(self.acknowledged)}z"
+        return mark, f"/reminders add in 9h {mark}" if kind == "command" else mark
 
     async def _send(self, http: aiohttp.ClientSession, text: str) -> None:
         if isinstance(self.fake, FakeTelegram):
@@ -134,9 +144,7 @@ def faults_in(talker: Talker, home: Path) -> Counter[str]:
     faults[f"replies repeated on {talker.channel}"] = len(talker.replies) - len(set(talker.replies))
     with closing(sqlite3.connect(home / "state.db")) as state:
         faults["damaged homes"] = int(state.execute("PRAGMA integrity_check").fetchone() != ("ok",))
-        stored = Counter(
-            mark for sql in EFFECTS.values() for (text,) in state.execute(sql) for mark in MARK.findall(text)
-        )
+        stored = Counter(mark for (text,) in state.execute(EFFECTS) for mark in MARK.findall(text))
     faults["effects missing"] = sum(stored[mark] == 0 for mark in talker.acknowledged)
     faults["effects repeated"] = sum(stored[mark] > 1 for mark in talker.acknowledged)
     return faults
@@ -155,12 +163,7 @@ def main() -> None:
         fakes = {"telegram": telegram, "line": line}
         talkers = [Talker(channel, number, fake) for channel, fake in fakes.items() for number in range(PEOPLE)]
         by_subject = {talker.subject: talker for talker in talkers}
-
-        def record(message: dict) -> None:
-            mark = MARK.search(message["text"])
-            by_subject[str(message["to"])].replies.append(mark[0] if mark else message["text"])
-
-        telegram.on_shown = line.on_shown = record
+        telegram.on_shown = line.on_shown = lambda message: by_subject[str(message["to"])].hear(message["text"])
         ids = emma.cli("people", "add", *(f"person{number}" for number in range(PEOPLE))).split()
         for talker in talkers:
             emma.cli("people", "bind", f"person{talker.number}", talker.channel, talker.subject)

@@ -140,7 +140,7 @@ def test_a_long_answer_arrives_whole_as_plain_text(chats, line):
 
 
 def test_a_confirm_button_sends_the_pressers_own_command(chats, line):
-    chats.model.will(Reply(calls=[("remember", {"text": "Alice keeps bees"})]), "Shall I?")
+    chats.model.will(Reply(calls=[("propose_memory", {"text": "Alice keeps bees"})]), "Shall I?")
     chats.ask(chats.alice, "line", "I keep bees")
     confirm = line.sent[0]["quickReply"]["items"][0]["action"]["text"]
     assert "Nothing of yours" in chats.ask(chats.bob, "line", confirm)

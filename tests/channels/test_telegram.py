@@ -11,7 +11,7 @@ from tests.channels.fakes.telegram import BOT, error, group
 from tests.helpers import eventually
 
 SECRET = "webhook_secret-0123456789"
-PROPOSAL = Reply(calls=[("remember", {"text": "Alice keeps bees"})])
+PROPOSAL = Reply(calls=[("propose_memory", {"text": "Alice keeps bees"})])
 
 
 def post(chats, body, secret=SECRET):
