@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from emma.errors import RateLimited
@@ -12,6 +12,7 @@ from emma.errors import RateLimited
 MAX_UNDER_WAY = 2000  # One person's requests, running and waiting
 UNPACED = 2  # So many of a person's requests start at once, whoever else is here.
 PACE = 0.01  # Between the starts of the rest: several times what a turn costs, so the processor is mostly free.
+RIGHT_OF_WAY = 0.05  # They also let a modest request finish first, unless it is slow for reasons of its own.
 COMPANY_LASTS = 60
 
 
@@ -50,6 +51,7 @@ class Queues:
         self._queues: dict[str, _Queue] = {}  # Only of those with something under way
         self._latest, self._latest_at = "", float("-inf")
         self._other_at = float("-inf")  # When anyone but the latest person last asked for something
+        self._modest_done, self._modest_at = asyncio.Event(), float("-inf")  # Of the latest unpaced request
 
     @asynccontextmanager
     async def admit(self, principal_id: str, at_once: int = 0) -> AsyncIterator[None]:
@@ -58,22 +60,31 @@ class Queues:
         if queue.under_way >= MAX_UNDER_WAY:
             raise RateLimited(f"You have {MAX_UNDER_WAY:,} requests under way. Wait for some of them to finish.")
         queue.under_way += 1
-        placed = False
+        has_company, placed, done = self._has_company(principal_id), False, asyncio.Event()
         try:
-            if self._has_company(principal_id) and queue.under_way > UNPACED:
-                async with queue.door:
-                    await asyncio.sleep(queue.last_start + PACE - time.monotonic())
-                    queue.last_start = time.monotonic()
+            if queue.under_way <= UNPACED:
+                self._modest_done, self._modest_at = done, time.monotonic()
+            elif has_company:
+                await self._give_way(queue)
             if at_once:
                 await queue.take_place(at_once)
                 placed = True
             yield
         finally:
+            done.set()
             if placed:
                 queue.pass_place_on()
             queue.under_way -= 1
             if not queue.under_way:
                 del self._queues[principal_id]
+
+    async def _give_way(self, queue: _Queue) -> None:
+        async with queue.door:
+            await asyncio.sleep(queue.last_start + PACE - time.monotonic())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._modest_at + RIGHT_OF_WAY - time.monotonic()):
+                    await self._modest_done.wait()
+            queue.last_start = time.monotonic()
 
     def _has_company(self, principal_id: str) -> bool:
         """Someone who is alone may have the whole machine."""
