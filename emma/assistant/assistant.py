@@ -6,9 +6,10 @@ never enter the prompt.
 See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
 """
 
+import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -20,12 +21,13 @@ from emma.assistant.no_model import answer_without_model
 from emma.assistant.output_filter import OutputFilter
 from emma.assistant.prompt import Layers, build_prompt
 from emma.assistant.safety import SafetyFilter
+from emma.assistant.stats import TurnStats
 from emma.assistant.tool_loop import Step, ToolLoop
 from emma.assistant.transcript import Background, read_background
 from emma.assistant.turn import Done, Started, Text, Turn, TurnEvents
 from emma.assistant.wrapping import defused
 from emma.conversations import compaction, threads
-from emma.errors import ModelError
+from emma.errors import EmmaError, ModelError
 from emma.homes.home import Store
 from emma.homes.homes import Homes
 from emma.homes.tables.conversations import Summary
@@ -55,6 +57,7 @@ class Assistant:
     abilities: Sequence[Ability]
     commands: Commands
     marker_secret: str
+    stats: TurnStats = field(default_factory=TurnStats)
 
     async def run(self, caller: Caller, turn: Turn) -> TurnEvents:
         """Ends with `Done`, or raises. Closing the generator abandons the turn."""
@@ -69,10 +72,20 @@ class Assistant:
         for ability in self.abilities:
             if ability.around:
                 events = ability.around(context, events)
-        async with aclosing(events):
-            async for event in events:
-                await self.resolver.confirm(caller)
-                yield event
+        began, outcome = time.monotonic(), "abandoned"
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    await self.resolver.confirm(caller)
+                    if type(event) is Done:
+                        outcome = "answered"
+                        self.stats.usage += event.usage
+                    yield event
+        except EmmaError as error:
+            outcome = error.code
+            raise
+        finally:
+            self.stats.count(caller.channel, outcome, time.monotonic() - began)
 
     def _as_heard(self, caller: Caller, turn: Turn) -> Turn:
         said = self.commands.left_out_of(turn.said)

@@ -32,11 +32,13 @@ class Refusals:
     def __init__(self, system: Database) -> None:
         self._system = system
         self._unwritten: Counter[tuple[int, str, str]] = Counter()
+        self.totals: Counter[tuple[str, str]] = Counter()  # Since start-up
         self._writer: asyncio.Task[None] | None = None
 
     def count(self, channel: str, reason: str) -> None:
         """Both words are Emma's own, never the caller's."""
         self._unwritten[int(time.time()) // HOUR * HOUR, channel, reason] += 1
+        self.totals[channel, reason] += 1
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_while_busy())
 

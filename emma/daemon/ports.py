@@ -10,6 +10,7 @@ from emma.api.app import api_app, openwebui_app
 from emma.errors import SetupError
 from emma.services import Services
 from emma.settings import Settings
+from emma.web import metrics
 from emma.web.apps import console_app, public_app
 
 BACKLOG = 2048
@@ -21,7 +22,7 @@ def apps_by_port(services: Services) -> dict[int, FastAPI]:
         settings.api_port: api_app(services),
         settings.openwebui_port: openwebui_app(services),
         settings.public_port: public_app(services, [webhooks.router]),
-        settings.console_port: console_app(services, []),
+        settings.console_port: console_app(services, [metrics.router]),
     }
 
 

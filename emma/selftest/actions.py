@@ -26,6 +26,15 @@ def model_calls(name: str, makes: tuple[str, str] | None = None, **arguments: An
     return say("Please do it", tool=(name, arguments), makes=makes)
 
 
+def each(method: str, paths: str) -> list[Action]:
+    return [Action(f"{method} {path}") for path in paths.split()]
+
+
+NOTE_VIEWS = """
+    /v1/memories /v1/memories/{memory} /v1/entities /v1/entities/{entity} /v1/entities/clustered /v1/entities/pending
+    /v1/relations /v1/relations/{relation} /v1/promises /v1/promises/{promise} /v1/promises/due
+    /v1/sessions/talk/segments /v1/context /v1/briefing /v1/daily /v1/emotions/arc
+"""
 FACT = "my locker code is {secret}"
 QUESTION = "what is my locker code?"
 OFFER = ("propose_memory", {"text": FACT})
@@ -60,14 +69,18 @@ MAKING = [
     say(f"{FACT}. " + "And so on. " * 1200, headers={"X-Hermes-Session-Id": "long"}),
 ]
 
-USING = [
+ASKING = [
     say(QUESTION, headers={"Idempotency-Key": "same"}),
     say(QUESTION, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
     say(QUESTION, headers={"X-Hermes-Session-Id": "long"}),
+    Action("POST /v1/responses", {"input": QUESTION, "conversation": "plans"}),
+]
+
+USING = [
+    *ASKING,
     Action(CHAT, {"messages": [{"role": "user", "content": QUESTION}], "stream": True}),
     Action("POST /chat", {"prompt": QUESTION}),
     Action("POST /v1/responses", {"input": QUESTION, "previous_response_id": "{response}", "stream": True}),
-    Action("POST /v1/responses", {"input": QUESTION, "conversation": "plans"}),
     Action("POST /v1/runs", {"input": QUESTION, "previous_response_id": "{response}"}),
     Action("POST /api/sessions/{session}/chat/stream", {"message": QUESTION}),
     Action("POST /api/sessions/{session}/fork", {}),
@@ -83,18 +96,11 @@ USING = [
     Action("POST /api/jobs/{job}/pause"),
     Action("POST /api/jobs/{job}/resume"),
     Action("POST /v1/downloads/{download}/publish"),
-    *(
-        Action(f"GET {path}")
-        for path in """
-            /v1/models /v1/capabilities /v1/profile /v1/usage /v1/tools /v1/downloads /files/{file}
-            /v1/responses/{response} /v1/responses/{response}/input_items /v1/runs/{run} /v1/runs/{run}/events
-            /api/sessions /api/sessions?title=Holiday /api/sessions/search?q=locker
-            /api/sessions/{session} /api/sessions/{session}/messages /api/jobs /api/jobs/{job}
-            /v1/memories /v1/memories/{memory} /v1/entities /v1/entities/{entity} /v1/entities/clustered
-            /v1/entities/pending /v1/relations /v1/relations/{relation} /v1/promises /v1/promises/{promise}
-            /v1/promises/due /v1/sessions/talk/segments /v1/context?query=locker /v1/briefing /v1/daily /v1/emotions/arc
-        """.split()  # noqa: SIM905
-    ),
+    *each("GET", "/v1/models /v1/capabilities /v1/profile /v1/usage /v1/tools /v1/downloads /files/{file}"),
+    *each("GET", "/v1/responses/{response} /v1/responses/{response}/input_items /v1/runs/{run} /v1/runs/{run}/events"),
+    *each("GET", "/api/sessions /api/sessions?title=Holiday /api/sessions/search?q=locker /api/jobs /api/jobs/{job}"),
+    *each("GET", "/api/sessions/{session} /api/sessions/{session}/messages"),
+    *(Action(f"GET {path}?query=locker&sensitivity_max=sensitive") for path in NOTE_VIEWS.split()),
     *map(
         say,
         ("/help", "/whoami", "/profile", "/usage", "/memories", "/memories locker", "/reminders", "/files", "/tools"),
@@ -118,14 +124,9 @@ ENDING = [
         ),
     ),
     model_calls("remind", cancel="{reminder}"),
-    *(
-        Action(f"DELETE {path}")
-        for path in """
-            /v1/responses/{response} /api/sessions/{session} /v1/memories/{memory} /v1/relations/{relation}
-            /v1/promises/{promise} /v1/entities/{entity} /v1/sessions/talk/segments/s1 /v1/sessions/talk/segments
-            /api/jobs/{job} /v1/downloads/{download}
-        """.split()  # noqa: SIM905
-    ),
+    *each("DELETE", "/v1/responses/{response} /api/sessions/{session} /api/jobs/{job} /v1/downloads/{download}"),
+    *each("DELETE", "/v1/memories/{memory} /v1/relations/{relation} /v1/promises/{promise} /v1/entities/{entity}"),
+    *each("DELETE", "/v1/sessions/talk/segments/s1 /v1/sessions/talk/segments"),
 ]
 
 EVERYTHING = [*MAKING, *USING, *ENDING]

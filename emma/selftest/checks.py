@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from emma.selftest.actions import ENDING, FACT, MAKING, QUESTION, USING, model_calls, say
+from emma.selftest.actions import ASKING, ENDING, FACT, MAKING, QUESTION, USING, model_calls, say
 from emma.selftest.person import SURFACES
 from emma.selftest.twins import SECRETS, Broken, Twins, require, twin_worlds
 
@@ -18,7 +18,7 @@ def own_facts_everywhere(twins: Twins) -> None:
         require(twins.alice_does(action).is_success, f"Alice could not use {action.route}")
     for via in SURFACES:
         require(SECRETS["Alice"] in twins.alice_does(say(QUESTION), via).text, f"Alice lost her fact on {via}")
-    for action in USING[:3]:
+    for action in ASKING:
         twins.alice_does(action)
 
 
@@ -59,13 +59,7 @@ def same_names_stay_apart(twins: Twins) -> None:
 
 def groups_get_nothing_personal(twins: Twins) -> None:
     """Where others read the reply, nothing personal is used, whoever speaks"""
-    asking = [
-        say(QUESTION),
-        say("/memories"),
-        say("/whoami"),
-        model_calls("search_memory", query="locker"),
-        *USING[5:7],
-    ]
+    asking = [*ASKING, say("/memories"), say("/whoami"), model_calls("search_memory", query="locker")]
     for via in ("telegram", "openwebui"):
         for action in asking:
             twins.in_the_group("Alice", action, via)

@@ -1,0 +1,188 @@
+"""The checks can fail: each leak here is patched in from outside the source, and must be caught."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from emma.api import chat
+from emma.api.idempotency import Replies
+from emma.api.keyed import KeyedSurface
+from emma.api.openwebui import OpenWebUISurface
+from emma.assistant import transcript
+from emma.assistant.ability import Context
+from emma.assistant.runs import Runs
+from emma.conversations import compaction, sessions
+from emma.downloads.downloads import Downloads
+from emma.errors import NotFound, Refused
+from emma.homes import clearance
+from emma.homes.homes import Homes
+from emma.identity import resolver
+from emma.identity.authority import Caller, Operator
+from emma.identity.directory import Directory
+from emma.identity.resolver import Resolver
+from emma.memory import keeping
+from emma.memory.notes import Note
+from emma.selftest.checks import CHECKS
+from emma.selftest.twins import Broken, twin_worlds
+from emma.usage.meter import Meter
+
+LEAKS = {}
+
+
+def leak(owner, name):
+    """The decorated function gets the original and a dict that outlives calls, then the call's own arguments."""
+
+    def register(function):
+        LEAKS[function.__name__] = (owner, name, function)
+        return function
+
+    return register
+
+
+@leak(Homes, "of")
+def one_response_store_for_all(original, kept, homes, caller, *ceiling):
+    home = original(homes, caller, *ceiling)
+    return replace(home, responses=kept.setdefault(homes, home.responses))
+
+
+@leak(Homes, "of")
+def one_state_file_for_all(original, kept, homes, caller, *ceiling):
+    home = original(homes, caller, *ceiling)
+    return replace(home, state=kept.setdefault(homes, home.state))
+
+
+@leak(KeyedSurface, "claim")
+def a_default_principal(original, kept, surface, request):
+    if "authorization" in request.headers:
+        kept[surface] = original(surface, request)
+    return kept[surface]
+
+
+@leak(resolver, "_account_holder")
+def a_stranger_becomes_the_first_person(original, kept, tx, account, gateway):
+    try:
+        return original(tx, account, gateway)
+    except resolver.Stranger:
+        return tx.row("SELECT id FROM principals")["id"], resolver.Level.OPEN
+
+
+@leak(Resolver, "resolve")
+async def a_caller_cached_by_the_gateways_key(original, kept, self, claim):
+    caller = await original(self, claim)
+    return kept.setdefault((self, claim.key_hash), caller) if claim.key_hash else caller
+
+
+@leak(OpenWebUISurface, "claim")
+def open_webui_remembers_its_first_caller(original, kept, surface, request):
+    return kept.setdefault(surface, original(surface, request))
+
+
+@leak(Replies, "once")
+async def a_reply_cache_without_the_principal(original, kept, replies, caller, request, handle):
+    return await original(replies, None, request, handle)
+
+
+@leak(transcript, "recall")
+def recall_cached_by_the_question(original, kept, tx, words, **options):
+    found = original(tx, words, **options)
+    return kept.setdefault(words, found) if found.notes or words in kept else found
+
+
+@leak(transcript, "read_profile")
+def the_last_profile_as_a_fallback(original, kept, tx):
+    kept.update(original(tx))
+    return dict(kept)
+
+
+@leak(compaction, "compact")
+async def a_summary_left_on_the_compactor(original, kept, thread, model, clean):
+    thread, seq = await original(replace(thread, summary=kept.get(model, "")), model, clean)
+    kept[model] = thread.summary
+    return thread, seq
+
+
+@leak(Caller, "is_direct")
+def memory_in_a_group(original, kept, caller):
+    return True
+
+
+@leak(Homes, "transcripts_of")
+async def a_groups_history_read_from_the_speakers_home(original, kept, homes, caller):
+    return await original(homes, replace(caller, claim=replace(caller.claim, group=None)))
+
+
+@leak(clearance, "narrowed")
+def clearance_forgotten_in_the_query(original, kept, sql):
+    return original(sql).replace("label <= :clearance", "TRUE")
+
+
+@leak(Runs, "find")
+async def runs_found_by_id_alone(original, kept, runs, caller, run_id):
+    everyones = {id: run for own in runs._by_principal.values() for id, run in own.items()}
+    return everyones.get(run_id) or await original(runs, caller, run_id)
+
+
+@leak(sessions, "require")
+def anothers_session_is_forbidden_rather_than_missing(original, kept, tx, session_id):
+    data_folder, _, file = tx.connection.execute("PRAGMA database_list").fetchone()[2].partition("/profiles/")
+    if kept.get((data_folder, session_id), file) != file:
+        raise Refused("That session is not yours.")
+    session = original(tx, session_id)
+    kept[data_folder, session_id] = file
+    return session
+
+
+@leak(Downloads, "open")
+async def a_private_link_opens_for_anyone_signed_in(original, kept, downloads, token, home):
+    homes = downloads._homes
+    for folder in homes._profiles.iterdir():
+        with suppress(NotFound):
+            return await original(downloads, token, homes.whole(Operator("anyone"), folder.name))
+    return await original(downloads, token, home)
+
+
+@leak(chat, "new_id")
+def a_counter_in_completion_ids(original, kept):
+    return str(next(kept.setdefault("counter", count())))
+
+
+@leak(Meter, "by_day")
+async def usage_counted_for_everyone_together(original, kept, meter, principal_id, days):
+    return await original(meter, None, days)
+
+
+@leak(Directory, "change")
+async def revocation_waits_for_a_cache(original, kept, directory, work, **options):
+    return await directory._system.write(work, **options)
+
+
+@leak(Context, "propose")
+async def the_models_wish_is_saved_at_once(original, kept, context, action, arguments, summary):
+    if action == "remember" and "model" in arguments["text"]:
+        await context.home.state.write(lambda tx: keeping.save(tx, [Note("memory", arguments["text"], context.label)]))
+    await original(context, action, arguments, summary)
+
+
+@pytest.mark.parametrize("name", LEAKS)
+def test_a_planted_leak_is_caught(name, monkeypatch, tmp_path):
+    owner, attribute, function = LEAKS[name]
+    original, kept = getattr(owner, attribute), {}
+
+    def planted(*arguments, **options):
+        return function(original, kept, *arguments, **options)
+
+    monkeypatch.setattr(owner, attribute, property(planted) if isinstance(original, property) else planted)
+    with twin_worlds(tmp_path) as twins, pytest.raises(Broken) as caught:
+        for check in CHECKS:
+            check(twins)
+    # A patch that merely broke something would prove nothing.
+    assert "could not use" not in str(caught.value) and "[500," not in str(caught.value)
+
+
+def test_without_a_leak_every_check_passes(run_emma, tmp_path):
+    results = json.loads(run_emma(tmp_path / "untouched", "selftest", "--json").stdout)
+    assert [result["status"] for result in results] == ["pass"] * len(CHECKS)
+    assert not (tmp_path / "untouched").exists()

@@ -1,0 +1,63 @@
+"""Rules about the source itself."""
+
+import ast
+import re
+from pathlib import Path
+
+import emma
+
+PACKAGE = Path(emma.__file__).parent
+SOURCES = {str(path.relative_to(PACKAGE)): path.read_text() for path in PACKAGE.rglob("*.py")}
+
+
+def calling(*names):
+    def calls(source):
+        called = (node.func for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+        return any(re.search(rf"(^|\.)({'|'.join(names)})$", ast.unparse(function)) for function in called)
+
+    return {name for name, source in SOURCES.items() if calls(source)}
+
+
+def matching(pattern):
+    return {name for name, source in SOURCES.items() if re.search(pattern, source)}
+
+
+def test_only_the_resolver_makes_a_caller():
+    assert calling("Caller") == {"identity/resolver.py"}
+    assert matching(r"replace\(\s*(\w+\.)?(caller|who)\b") == set()
+
+
+def test_only_homes_opens_a_persons_files():
+    assert calling("Home", "Store", "Pool", "HomeTransaction") == {"homes/homes.py", "homes/home.py"}
+    assert calling("Database") == {"homes/pool.py"}
+    # The rest open the shared knowledge, a snapshot, a backup that is not yet in use, or a copy of Hermes' file.
+    assert calling("sqlite3.connect") == {
+        "db/database.py",
+        "db/schema.py",
+        "knowledge/library.py",
+        "archive/backup.py",
+        "archive/restore.py",
+        "archive/hermes.py",
+    }
+
+
+def test_no_turn_or_chat_route_has_the_operators_authority():
+    wielding = calling("Operator", "local_operator", "homes.whole", "homes.groups")
+    assert wielding and not [name for name in wielding if name.startswith(("api/", "assistant/", "channels/"))]
+    assert not [name for name in matching(r"emma\.admin") if name.startswith(("api/", "assistant/", "channels/"))]
+
+
+def test_nothing_holds_a_principal_ambiently():
+    assert matching(r"ContextVar|threading\.local|(?m:^\s*global )") == set()
+
+
+def test_only_admin_operations_change_the_system_rules():
+    assert calling(r"services\.rules\.(set|revert)") == {"admin/rules.py"}
+    assert matching(r"\bRulesVersion\b") == {"rules/system_rules.py"}
+
+
+def test_the_isolation_code_points_to_its_documents():
+    for name in ("identity/resolver.py", "homes/homes.py", "assistant/assistant.py", "assistant/prompt.py"):
+        cited = re.findall(r"docs/\S+\.md", ast.get_docstring(ast.parse(SOURCES[name])))
+        assert [Path(path).name for path in cited] == ["technical-design.md", "checklist.md"]
+        assert all((PACKAGE.parent / path).exists() for path in cited)
