@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from emma.api.note_shapes import Limit, NoteView, Offset, TheReader
 from emma.api.routing import private_router
 from emma.memory.briefing import briefing
-from emma.memory.notes import OF_KIND, timestamp
+from emma.memory.notes import OF_KIND, newest, timestamp
 from emma.memory.ranking import search
 from emma.memory.recall import excerpt
 from emma.memory.screen import screen_of
@@ -19,10 +19,12 @@ from emma.rules.profile import read_profile, time_zone
 router = private_router()
 
 ON_DAY = """
-    kind IN ('memory', 'segment', 'entity', 'relation', 'promise') AND pending = 0
-    AND label IN (0, min(1, :clearance), :clearance) AND time >= :start AND time < :end ORDER BY time, key
+    key IN (
+        SELECT key FROM main.notes WHERE kind IN ('memory', 'segment', 'entity', 'relation', 'promise')
+        AND pending = 0 AND label IN (0, 1, 2) AND time >= :start AND time < :end
+    ) ORDER BY time, key
 """
-FELT = f"{OF_KIND} AND time >= :start AND emotion IS NOT NULL ORDER BY time DESC, key DESC"
+FELT = newest(f"{OF_KIND} AND time >= :start AND emotion IS NOT NULL")
 PREVIEW_LENGTH, SUMMARY_LINES = 120, 20
 
 

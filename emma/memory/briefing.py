@@ -19,5 +19,5 @@ def briefing(tx: HomeTransaction, screen: Screen | None) -> list[Note]:
     now = time.time()
     entities = select(tx, NEWEST, screen, 8, kind="entity")
     promises = select(tx, DUE, screen, 4, kind="promise", until=now + WEEK)
-    moods = [note for note in select(tx, NEWEST, screen, 20, kind="segment") if note.emotion and note.time > now - WEEK]
+    moods = [note for note in select(tx, NEWEST, screen, 6, kind="segment") if note.emotion and note.time > now - WEEK]
     return [*memories, *entities, *promises, *moods[:2], *select(tx, PENDING, screen, 3)]

@@ -28,7 +28,7 @@ from emma.upstream.model import Model
 
 log = logging.getLogger(__name__)
 
-UNREAD = "unread AND label IN (0, 1, 2) ORDER BY label, key"
+UNREAD = "unread ORDER BY label, key"
 MOST_NOTES, MOST_CHARACTERS, MOST_ANSWER_TOKENS = 12, 3000, 1000
 GLANCE = 0.05  # Seconds between looks at whether a turn wants the model
 

@@ -11,8 +11,6 @@ from emma.search.terms import UNSPACED, UNSPACED_LETTER, WORD, folded, words_of
 
 # A name this long also counts inside a word, as in a plural or a compound. A shorter one would be found everywhere.
 DISTINCTIVE = 5
-# Up to this many names are added beside the rest, so that adding them one by one does not rebuild the whole each time.
-RECENT = 200
 
 NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
@@ -20,27 +18,26 @@ Named = tuple[str, Level]
 
 
 class _Matcher:
-    def __init__(self, names: Sequence[Named]) -> None:
-        self.names = names
-        patterns = [(pattern, level) for name, level in names for pattern in _patterns(name)]
-        self._levels = [level for _, level in patterns]
+    def __init__(self, patterns: Sequence[Named]) -> None:
+        self.patterns = patterns
         self._automaton = AhoCorasick([p for p, _ in patterns], implementation=Implementation.ContiguousNFA)
 
     def find(self, spelling: str) -> list[tuple[Level, int, int]]:
         found = self._automaton.find_matches_as_indexes(spelling, overlapping=True)
-        return [(self._levels[pattern], start, end) for pattern, start, end in found]
+        return [(self.patterns[pattern][1], start, end) for pattern, start, end in found]
 
 
 class Names:
     """Names, each with the level below which it may not be spoken."""
 
     def __init__(self, names: Sequence[Named], earlier: Self | None = None) -> None:
-        self._matchers: list[_Matcher] = [*(earlier._matchers[:1] if earlier else ()), _Matcher(names)]
         self.highest: Level = max([earlier.highest if earlier else Level.OPEN, *(level for _, level in names)])
-
-    def including(self, names: Sequence[Named]) -> "Names":
-        recent = [*(name for matcher in self._matchers[1:] for name in matcher.names), *names]
-        return Names(recent, self) if len(recent) <= RECENT else Names([*self._matchers[0].names, *recent])
+        self._matchers: list[_Matcher] = list(earlier._matchers) if earlier else []
+        patterns = [(pattern, level) for name, level in names for pattern in _patterns(name)]
+        # Each matcher is several times the size of the next, so adding names one by one seldom rebuilds a large one.
+        while self._matchers and len(self._matchers[-1].patterns) <= 4 * len(patterns):
+            patterns += self._matchers.pop().patterns
+        self._matchers.append(_Matcher(patterns))
 
     def level_of(self, text: str) -> Level:
         """The highest among the names that it mentions."""

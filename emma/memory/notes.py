@@ -79,14 +79,23 @@ def timestamp(moment: datetime, zone: tzinfo) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 
 
+def newest(*conditions: str) -> str:
+    """For `select`. The index is in order of time only within a kind and a level, so each gives its own newest."""
+    order = "ORDER BY time DESC, key DESC"
+    each = (
+        # Through the caller's view SQLite would sort the whole level. The rows themselves still come through it.
+        f"SELECT * FROM (SELECT key FROM main.notes WHERE {condition} AND label = {level} {order} LIMIT :limit)"
+        for condition in conditions
+        for level in range(Level.FORBIDDEN)
+    )
+    return f"key IN ({' UNION ALL '.join(each)}) {order}"
+
+
 FIELDS = Note.__struct_fields__
 BY_KEYS = "key IN (SELECT value FROM json_each(:keys))"
-# Naming the levels lets the index skip hidden rows, where the clearance alone would step over each of them.
-OF_KIND = "kind = :kind AND pending = 0 AND label IN (0, min(1, :clearance), :clearance)"
-NEWEST = f"{OF_KIND} ORDER BY time DESC, key DESC"
-PENDING = """
-    kind IN ('entity', 'relation', 'promise') AND pending = 1 AND label IN (1, :clearance) ORDER BY time DESC, key DESC
-"""
+OF_KIND = "kind = :kind AND pending = 0"
+NEWEST = newest(OF_KIND)
+PENDING = newest(*(f"kind = '{kind}' AND pending = 1" for kind in ("entity", "relation", "promise")))
 DUE = f"{OF_KIND} AND NOT done AND coalesce(due, 0) <= :until ORDER BY due NULLS LAST, key"
 IN_SESSION = "session_id = :session_id ORDER BY key"
 

@@ -33,26 +33,27 @@ Scores = dict[int, float]
 def search(tx: HomeTransaction, query: str, limit: int, screen: Screen | None) -> list[Note]:
     """Best first."""
     scores = WORDS.scores(tx, query, tx.clearance)
-    found = _best(tx, scores, limit, screen)
+    fetched: dict[int, Note] = {}
+
+    def best(count: int) -> list[Note]:
+        """What the screen drops is taken out of the scores, and the next best takes its place."""
+        while True:
+            keys = best_of(scores, count)
+            if missing := [key for key in keys if key not in fetched]:
+                notes = screened(within_clearance(tx, BY_KEYS, keys=as_json(missing)), screen)
+                fetched.update((note.key, note) for note in notes)
+            if not (dropped := [key for key in missing if key not in fetched]):
+                return [fetched[key] for key in keys]
+            for key in dropped:
+                del scores[key]
+
+    found = best(limit)
     if relations := [note for note in found if note.kind == "relation"][:MOST_RELATIONS]:
         _follow_relations(tx, scores, relations, query)
     elif not any(note.kind == "segment" for note in found):
         return found
-    _spread_to_neighbours(tx, scores, _best(tx, scores, SEEDS, screen), query)
-    return _best(tx, scores, limit, screen)
-
-
-def _best(tx: HomeTransaction, scores: Scores, limit: int, screen: Screen | None) -> list[Note]:
-    """What the screen drops is taken out of `scores`, and the next best takes its place."""
-    best: list[Note] = []
-    while len(best) < limit and (keys := best_of(scores, limit)[len(best) :]):
-        notes = {note.key: note for note in screened(within_clearance(tx, BY_KEYS, keys=as_json(keys)), screen)}
-        for key in keys:
-            if key in notes:
-                best.append(notes[key])
-            else:
-                del scores[key]
-    return best
+    _spread_to_neighbours(tx, scores, best(SEEDS), query)
+    return best(limit)
 
 
 def _follow_relations(tx: HomeTransaction, scores: Scores, relations: list[Note], query: str) -> None:

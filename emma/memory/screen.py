@@ -66,7 +66,7 @@ def names_changed(tx: Transaction, only_added: Sequence[Named] | None = None) ->
     stamp, names = new_id(), _take(old[0]) if old else None
     tx.execute("INSERT INTO names_stamp VALUES (:stamp)", stamp=stamp)
     if names and only_added:
-        _cache(stamp, names.including(only_added))
+        _cache(stamp, Names(only_added, names))
 
 
 def _take(stamp: str) -> Names | None:

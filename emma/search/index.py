@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from heapq import nlargest
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -108,7 +109,9 @@ class TextIndex:
 
 def best_of(scores: dict[int, float], limit: int) -> list[int]:
     """Best first, and newest first among equals."""
-    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:limit]
+    least = nlargest(limit, scores.values())[-1] if len(scores) > limit > 0 else 0
+    best = sorted([(score, document) for document, score in scores.items() if score >= least], reverse=True)
+    return [document for _, document in best[:limit]]
 
 
 def _impacts(document: Document) -> dict[int, int]:

@@ -34,7 +34,8 @@ def quality(conversations: dict[str, dict], options: argparse.Namespace) -> None
                         segments = [s if options.undated else {**s, "time": when} for s in session["segments"]]
                         http.post("/v1/segments", json={"session_id": session["session_id"], "segments": segments})
                     shares[name] = [share_found(http, question) for question in conversation["questions"]]
-    for name, found in {**shares, "all": [share for found in shares.values() for share in found]}.items():
+    shares["all"] = [share for found in shares.values() for share in found]
+    for name, found in shares.items():
         print(f"{name:12}{len(found):5} questions   Recall@10 {statistics.mean(found):.1%}")
 
 
