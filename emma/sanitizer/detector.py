@@ -51,9 +51,7 @@ class Detector:
     def _search(self, text: str, start: int, end: int, signs: list[int]) -> list[Span]:
         found = []
         for find in {self._rules[sign].find for sign in signs if sign < len(self._rules)}:
-            # A cue may stand in the window before its value.
-            begin = max(0, start - CONTEXT) if find is credentials.RULE.find else start
-            found += [span for span in find(text, begin, end) if span.kind in self.kinds and span.end > start]
+            found += [span for span in find(text, start, end) if span.kind in self.kinds and span.end > start]
         return found
 
     def _unbounded(self, text: str) -> Iterator[Span]:

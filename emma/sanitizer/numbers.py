@@ -12,7 +12,7 @@ from emma.sanitizer.spans import IDENTIFIERS, Kind, Span
 _GAP = "[ .()ー-]{0,3}"
 _RUN = re.compile(rf"[0-9](?:{_GAP}+[0-9]){{5,}}+")
 _NOT_DIGIT = re.compile("[^0-9]")
-_OPENING = re.compile(r"(?:\(?\+ ?\(?|\()\Z")
+_OPENING = re.compile(r"(?:\(?(?<![0-9]e)\+ ?\(?|\(|(?<![0-9/])0[1-9][0-9]{0,3} ?/ ?)\Z")
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)[0-9]{1,6}(?![0-9A-Za-z])")
 _DAY, _MONTH, _YEAR = "(?:[0-2]?[0-9]|3[01])", "(?:0?[0-9]|1[0-2])", "(?:19|20)[0-9]{2}"
 _DATE = re.compile(
@@ -65,7 +65,10 @@ def _judge(text: str, start: int, end: int) -> Span | None:
         return None
     number = text[start:end]
     digits = number if number.isdigit() else _NOT_DIGIT.sub("", number)
-    opening = match[0] if before.endswith(("+", "(", "+ ")) and (match := _OPENING.search(before[-4:])) else ""
+    # A plus sign, a bracket, or an area code before a slash.
+    opening = (
+        match[0] if before.endswith(("+", "(", "+ ", "/", "/ ")) and (match := _OPENING.search(before[-10:])) else ""
+    )
     if ")" not in number:
         opening = opening.lstrip("(")
     kind = identifier_kind(number, digits, before)

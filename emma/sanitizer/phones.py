@@ -4,8 +4,10 @@ import re
 from functools import cache
 
 _CUE_BEFORE = re.compile(
-    r"(?:phone|\btel\b|telefon|\btlf|mobil|\bmob\b|\bcell|\bfax|\bcall|\bdial|\bring|\btext(?:ed)?\b|\bsms|whatsapp"
+    r"(?:phone|\btel\b|telefon|\btlf|mobil|\bmob\b|\bcell|\bfax|\bcall|\bdial|\bring|\btext(?:ed)?\b(?!=)"
+    r"|\bsms|whatsapp"
     r"|messag|voicemail|answer|\breach|contact|kontakt|hotline|landline|\b(?:my|his|her|our|their|new) number"
+    r"|\bget hold of|\bnår? (?:meg|oss|ham|henne)\b"
     r"|nummeret (?:mitt|hans|hennes)|\b(?:desk|office|home|work|direct|ph|[tmp]) ?:"
     r"|電話|电话|携帯|手機|手机|連絡|聯絡|傳真|致電|撥打|โทร|เบอร์|มือถือ|ติดต่อ|แฟกซ์|전화)[^0-9]{0,32}\Z"
 )
@@ -18,16 +20,18 @@ _UNIT = re.compile(
     r"(?i) ?(?:kr|kroner|nok|usd|eur|dollars|euros|bytes|times|people|tokens|ms|km)\b| ?[%円元]| ?บาท|,-"
 )
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\([0-9]{3}\) ?[0-9]{3}[ .-]|[0-9]{3}([.-])[0-9]{3}\1)[0-9]{4}")
+_SPACED_NORTH_AMERICAN = re.compile("[0-9]{3} [0-9]{3} [0-9]{4}")
 _NORWEGIAN = re.compile(r"[49][0-9]{2} [0-9]{2} [0-9]{3}|[2-9][0-9](?: [0-9]{2}){3}")
-_WITH_TRUNK_PREFIX = re.compile(r"\(?0[1-9][0-9]{0,3}\)?(?:[ .ー-]{1,2}[0-9]{2,8}){1,4}|0[6-9][0-9]{8,9}")
+_WITH_TRUNK_PREFIX = re.compile(r"\(?0[1-9][0-9]{0,3}\)?(?:[ ./ー-]{1,3}[0-9]{2,8}){1,4}|0[6-9][0-9]{8,9}")
 _AREA_IN_BRACKETS = re.compile(r"\([0-9]{2,4}\) ?[0-9]{3,5}[ -][0-9]{3,4}")
 _NOT_A_PHONE = re.compile(r"[0-9]+\.[0-9]{1,2}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9]{1,3}(?:[ .]000)+")
+_POSTCODE = re.compile("[0-9]{5}-[0-9]{4}")
 _REGIONS = ("JP", "TW", "TH", "GB", "DE", "FR", "SE", "AU")
 
 
 def is_phone(number: str, digits: str, before: str, after: str) -> bool:
     """`before` is in lower case."""
-    if not 6 <= len(digits) <= 17:
+    if not 6 <= len(digits) <= 17 or number.count("(") > number.count(")"):
         return False
     if number.lstrip("(").startswith("+"):
         return not _NOT_A_PHONE.fullmatch(number[1:]) and _is_possible(number)
@@ -38,8 +42,9 @@ def is_phone(number: str, digits: str, before: str, after: str) -> bool:
         or _AREA_IN_BRACKETS.fullmatch(number)
         or _CUE_AFTER.match(after)
         or _CUE_BEFORE.search(before)
+        or (_SPACED_NORTH_AMERICAN.fullmatch(number) and _is_valid(digits, "US"))
         or (_NORWEGIAN.fullmatch(number) and _is_valid(digits, "NO"))
-        or (_WITH_TRUNK_PREFIX.fullmatch(number) and any(_is_valid(digits[1:], region) for region in _REGIONS))
+        or (_WITH_TRUNK_PREFIX.fullmatch(number) and _is_national(number))
         or (number.startswith("00") and number != digits and _is_possible("+" + digits[2:]))
     )
     return bool(likely) and not _OTHER_NUMBER.search(before, max(0, len(before) - 20))
@@ -49,6 +54,11 @@ def _is_possible(international: str) -> bool:
     import phonenumbers
 
     return phonenumbers.is_possible_number_string(international, "ZZ")
+
+
+def _is_national(number: str) -> bool:
+    national = "".join(filter(str.isdigit, number))[1:]
+    return not _POSTCODE.fullmatch(number) and any(_is_valid(national, region) for region in _REGIONS)
 
 
 def _is_valid(national: str, region: str) -> bool:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from emma.sanitizer.rule import Rule
+from emma.sanitizer.rule import CONTEXT, Rule
 from emma.sanitizer.spans import SECRETS, Kind, Span
+from emma.sanitizer.values import has_digit, is_stand_in
 
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
@@ -83,6 +84,8 @@ _KEY_BODY = re.compile("[A-Za-z0-9+/]{20}")
 _KEY_HEADERS = 400
 
 _URL_PASSWORD = re.compile(r"://[!$-.0-9;=@-Z_a-z~]{0,128}+:((?:(?!://)[!#-&(-;=?-\[\]-_a-~]){1,256})@[A-Za-z0-9\[]")
+_URL_TOKEN = re.compile(r"://([A-Za-z0-9_-]{20,256}+)@")
+_CURL_PASSWORD = re.compile(r"""-(?<![^ -]-)(?:u|-user)[ =]["']?[A-Za-z0-9_.@-]{1,64}+:([!#-&(-\[\]-_a-~]{4,}+)""")
 _PORT_AND_PATH = re.compile(r"[0-9]{1,5}[/?#]|\$\{|\[REDACTED|\*+$")
 
 
@@ -102,6 +105,16 @@ def _find_tokens(text: str, start: int, end: int) -> Iterator[Span]:
 def _find_url_passwords(text: str, start: int, end: int) -> Iterator[Span]:
     for match in _URL_PASSWORD.finditer(text, start, end):
         if not _PORT_AND_PATH.match(match[1]):
+            yield Span(*match.span(1), Kind.SECRET)
+    for match in _URL_TOKEN.finditer(text, start, end):
+        if has_digit(match[1]):
+            yield Span(*match.span(1), Kind.SECRET)
+
+
+def _find_curl_passwords(text: str, start: int, end: int) -> Iterator[Span]:
+    for match in _CURL_PASSWORD.finditer(text, max(0, start - CONTEXT), end):
+        # `docker run -u 1000:1000` names a user and a group.
+        if not is_stand_in(match[1]) and not match[1].isdigit():
             yield Span(*match.span(1), Kind.SECRET)
 
 
@@ -126,5 +139,6 @@ _TOKEN_SIGNS = (
 )
 RULES = (
     Rule(SECRETS, "|".join(_TOKEN_SIGNS), _find_tokens),
-    Rule(SECRETS, r"://[^\s/:]*:\S+@", _find_url_passwords),
+    Rule(SECRETS, r"://\S+@", _find_url_passwords),
+    Rule(SECRETS, r"-(?:u|-user)[ =]", _find_curl_passwords),
 )

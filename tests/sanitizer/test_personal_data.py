@@ -16,6 +16,7 @@ FOUND = [
     ("Could you ring me on {}?", "555 0188", "PHONE"),
     ("Please stop sending messages to {}", "21 555 018", "PHONE"),
     ("Kari, {}, Oslo", "22 33 44 55", "PHONE"),
+    ("Berlin: {}", "030/12345678", "PHONE"),
     ("Tlf.{}", "91234567", "PHONE"),
     ("{}-Fax", "555 0188", "PHONE"),
     ("田中{}まで", "03ー3234ー5678", "PHONE"),
