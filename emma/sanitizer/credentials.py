@@ -49,7 +49,7 @@ _OPEN_QUOTE = re.compile(
     )
 )
 # A bare value stops where the JSON string, element, query or connection string around it goes on.
-_BARE = re.compile(rf"""(?:{_OPENER})?((?:(?!["`\\]|</|[&;][A-Za-z_]{{2,20}}=|'[,;)}}\]])[{TOKEN}])++)""")
+_BARE = re.compile(rf"""(?:{_OPENER})?((?:(?!["`\\]|</|\)\]\(|[&;][A-Za-z_]{{2,20}}=|'[,;)}}\]])[{TOKEN}])++)""")
 # How far back a cue can be whose quoted value is still open.
 REACH = 2 * _LONGEST_QUOTED + 128
 
@@ -62,6 +62,7 @@ _HARMLESS_NAME = re.compile(
     r"|mon|tur|hoc|don|by|com|redacted:)[ _-]?\Z"
 )
 _NEARBY = 48
+_GOES_ON = re.compile("[A-Za-z0-9+/]")
 _LONG_RUN = re.compile(r"(?<![A-Za-z0-9+/_.~%@\\-])[A-Za-z0-9+/_-]{20}")
 _RUN = re.compile(r"[A-Za-z0-9+/_-]++(?:[.~][A-Za-z0-9+/_-]++)*+=*+")
 _OTHER_THING = re.compile(
@@ -83,8 +84,8 @@ def _find(text: str, start: int, end: int) -> Iterator[Span]:
                 bare_end = value.end()
             if value and (span := _assigned(cue, link, value, quoted)):
                 yield span
-        # Random text, such as an attachment in Base64, is full of short cues in odd case.
-        if cue[0].lower() in _AMBIGUOUS or not (cue[0][1:] == cue[0][1:].lower() or cue[0].isupper()):
+        # Random text, such as an attachment in Base64, is full of short cues.
+        if cue[0].lower() in _AMBIGUOUS or (cue[0].isascii() and _GOES_ON.match(text, cue.end())):
             continue
         limit = min(end, cue.end() + _NEARBY + 20)
         if cue[0].lower() == "authorization" and (scheme := _SCHEME.search(text, cue.end(), cue.end() + 20)):
@@ -121,7 +122,9 @@ def _assigned(cue: re.Match[str], link: re.Match[str], match: re.Match[str], quo
     variable = cue[0].isupper() and link[0] == "="
     if len(value) < 4 or is_stand_in(value) or (not quoted and not variable and is_code(value)):
         return None
-    assigned = operator in ("=", ":", ":=", "=>") and "\n" not in link[0]
+    if "\n" in link[0] and not has_digit(value):
+        return None
+    assigned = operator in ("=", ":", ":=", "=>")
     if link[0] == " " and not before.endswith("--"):
         # With nothing but a space between, only something that looks made up counts.
         secret = bool(cue["password"]) and word not in _AMBIGUOUS and len(value) >= 8 and variety(value) >= 3

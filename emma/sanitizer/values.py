@@ -7,7 +7,7 @@ from emma.sanitizer.folding import LETTERS
 
 is_stand_in = re.compile(
     r"""(?x) \[REDACTED | \[[A-Z_]+_[0-9]+\] | [a-z]{2,12}:// | emma-file: | sandbox: | \[[^\]]{0,80}\]\(
-    | \$\{ | \$\( | \$[A-Z_]+$ | \$[a-z_]+$ | \{\{ | \{[\w.]*\}?$ | <[A-Za-z_ -]*>?$ | %\(?\w*\)?s$
+    | \$\{ | \$\( | \$[A-Z_]+$ | \$[a-z_]+$ | \{\{ | \{[\w.\[\]]*\}?$ | <[A-Za-z_ -]*>?$ | %\(?\w*\)?s$
     | (?:~|\.{0,2})/[a-z._-]+(?:/|$) | [*x.•_-]+$ | (?i:your[_ -][a-z_ -]*)$
     | (?i:password|passwd|secret|token|none|null|true|false|string|bool|boolean|bytes|text|required|optional|undefined
        |hidden|invalid|incorrect|expired|missing|unknown|changed|please|should|something|enter|click|choose|create
