@@ -24,6 +24,7 @@ sys.path += [str(CHECKOUT), str(CHECKOUT / "scripts" / "bench")]
 
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
+from emma.admin.client import open_admin  # noqa: E402
 from emma.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
 from tests.channels.fakes.line import FakeLine, signed  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
@@ -51,31 +52,34 @@ class Talker:
     def __init__(self, channel: str, number: int, fake: FakeTelegram | FakeLine) -> None:
         self.channel, self.number, self.fake = channel, number, fake
         self.subject = str(7_000_000 + number) if channel == "telegram" else f"U{number:032x}"
-        self.acknowledged: list[str] = []
+        self.said: list[str] = []  # Each is delivered until Emma acknowledges it, and never again.
         self.replies: list[str] = []
         self._offers: list[tuple[str, str]] = []
 
     def hear(self, text: str) -> None:
         marks = MARK.findall(text) or [text]
+        if text == "Done.":  # A confirmation that was redone after its action had finished
+            due = [mark for mark in self.said if mark not in self.replies][:1] + self.replies[-1:]
+            marks = [mark for mark in due if mark.startswith("confirm")] or marks
         if marks[0] not in self.replies and (command := re.search(r"/confirm \w+", text)):
             self._offers.append((marks[-1], command[0]))
         self.replies.append(marks[0])
 
     @property
     def unanswered(self) -> set[str]:
-        return set(self.acknowledged) - set(self.replies)
+        return set(self.said) - set(self.replies)
 
     async def talk(self, http: aiohttp.ClientSession, stop: asyncio.Event) -> None:
         while not stop.is_set():
             await asyncio.sleep(random.uniform(0, 0.04))
             if len(self.unanswered) < MAX_UNANSWERED:
                 mark, text = self._offers.pop() if self._offers else self._something_new()
+                self.said.append(mark)
                 await self._send(http, text)
-                self.acknowledged.append(mark)
 
     def _something_new(self) -> tuple[str, str]:
         kind = random.choice(["chat", "command", "tool", "offer"])
-        mark = f"{kind}{self.channel}{self.number}x{len(self.acknowledged)}z"
+        mark = f"{kind}{self.channel}{self.number}x{len(self.said)}z"
         return mark, f"/reminders add in 9h {mark}" if kind == "command" else mark
 
     async def _send(self, http: aiohttp.ClientSession, text: str) -> None:
@@ -120,7 +124,7 @@ async def storm(emma: Emma, settings: dict[str, str], talkers: list[Talker], kil
             daemon = await live(settings, http)
             try:
                 if number < kills:
-                    await asyncio.sleep(random.uniform(0, 0.6))
+                    await asyncio.sleep(random.uniform(0, 1))
                     caught += any(talker.unanswered for talker in talkers)
                     model.requests.clear()
                     continue
@@ -139,14 +143,15 @@ async def storm(emma: Emma, settings: dict[str, str], talkers: list[Talker], kil
 
 def faults_in(talker: Talker, home: Path) -> Counter[str]:
     faults = Counter({"lost": len(talker.unanswered)})
-    faults["misdelivered or unexpected"] = len(set(talker.replies) - set(talker.acknowledged))
-    faults["chats out of order"] = int(list(dict.fromkeys(talker.replies)) != talker.acknowledged)
+    for reply in set(talker.replies) - set(talker.said):
+        faults[f"unexpected reply: {reply}"] += 1
+    faults["chats out of order"] = int(list(dict.fromkeys(talker.replies)) != talker.said)
     faults[f"replies repeated on {talker.channel}"] = len(talker.replies) - len(set(talker.replies))
     with closing(sqlite3.connect(home / "state.db")) as state:
         faults["damaged homes"] = int(state.execute("PRAGMA integrity_check").fetchone() != ("ok",))
         stored = Counter(mark for (text,) in state.execute(EFFECTS) for mark in MARK.findall(text))
-    faults["effects missing"] = sum(stored[mark] == 0 for mark in talker.acknowledged)
-    faults["effects repeated"] = sum(stored[mark] > 1 for mark in talker.acknowledged)
+    faults["effects missing"] = sum(stored[mark] == 0 for mark in talker.said)
+    faults["effects repeated"] = sum(stored[mark] > 1 for mark in talker.said)
     return faults
 
 
@@ -165,14 +170,15 @@ def main() -> None:
         by_subject = {talker.subject: talker for talker in talkers}
         telegram.on_shown = line.on_shown = lambda message: by_subject[str(message["to"])].hear(message["text"])
         ids = emma.cli("people", "add", *(f"person{number}" for number in range(PEOPLE))).split()
-        for talker in talkers:
-            emma.cli("people", "bind", f"person{talker.number}", talker.channel, talker.subject)
+        with emma.serve(), open_admin(emma.home) as admin:
+            for talker in talkers:
+                admin.call("people.bind", name=ids[talker.number], channel=talker.channel, subject=talker.subject)
         caught = asyncio.run(storm(emma, telegram.settings | line.settings, talkers, kills))
         faults = Counter({"broken requests": len(telegram.violations + line.violations)})
         for talker in talkers:
             faults.update(faults_in(talker, emma.home / "profiles" / ids[talker.number]))
     print(f"{kills} kills, {caught} of them with messages under way")
-    print(f"{sum(len(talker.acknowledged) for talker in talkers)} messages")
+    print(f"{sum(len(talker.said) for talker in talkers)} messages")
     for name, count in sorted(faults.items()):
         print(f"{count:6}  {name}")
     del faults["replies repeated on telegram"]  # Telegram offers no way to prevent it.
