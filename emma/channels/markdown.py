@@ -9,9 +9,20 @@ if TYPE_CHECKING:
 
 Styled = tuple[str, list["MessageEntity"]]
 
-# The converter would swallow these: `List<int>` as HTML, `a || b || c` as a spoiler, `2*3*4` as emphasis,
-# and a pair of dollar signs as mathematics.
-LITERAL = re.compile(r"\\.|(\$|<(?!https?://[^\s<>]*>)|(?<=\|)\||(?<=[0-9])\*(?=[0-9]))", re.DOTALL)
+# What the converter would take for markup, and swallow
+LITERAL = re.compile(
+    r"""
+    (?P<kept> \\. | <https?://[^\s<>]*> )
+    | https?://[^\s<>`*|\\]*         # An address, whose underscores are no emphasis
+    | <                              # List<int>
+    | \$                             # Two prices
+    | (?<=\|)\|                      # a || b || c
+    | (?<=[0-9])\*(?=[0-9])          # 2*3*4
+    | ^\[(?=[^\]\n]{1,100}\]:)        # [1]: a footnote
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+MARKUP = re.compile(r"^[|*\[<]|[_~$]")
 
 ASCII_RUN = re.compile(r"[!-~]+")
 LINK_DOT = re.compile(r"(?<![\s.])\.(?=[^\W\d_]{2})|(?<=[0-9])\.(?=[0-9]{1,3}\.[0-9]{1,3}\.[0-9])")
@@ -71,7 +82,7 @@ def _is_safe(entity: "MessageEntity") -> bool:
 
 
 def _with_literals_escaped(markdown: str) -> str:
-    if not any(match[1] for match in LITERAL.finditer(markdown)):
+    if not LITERAL.search(markdown):
         return markdown
     import pyromark
 
@@ -86,7 +97,7 @@ def _with_literals_escaped(markdown: str) -> str:
 
 
 def _escaped(prose: str) -> str:
-    return LITERAL.sub(lambda match: f"\\{match[1]}" if match[1] else match[0], prose)
+    return LITERAL.sub(lambda match: match["kept"] or MARKUP.sub(r"\\\g<0>", match[0]), prose)
 
 
 @cache

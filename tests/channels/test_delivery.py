@@ -43,6 +43,15 @@ def test_a_message_counts_as_delivered_only_once_the_service_takes_it(chats, via
     assert [(str(m["to"]), m["text"]) for m in fake.sent] == [(chats.alice.subjects[via], "Go to the pharmacy")]
 
 
+def test_a_reminder_goes_to_the_chat_that_set_it_and_not_to_the_last_one_used(chats, via):
+    chats.ask(chats.bob, via, "/reminders add in 1s Go to the pharmacy")
+    chats.send(chats.alice, via, "hello")
+    eventually(lambda: len(chats.shown(chats.bob, via)) == 2)
+    chats.settle()
+    assert "pharmacy" in chats.shown(chats.bob, via)[1]
+    assert ["pharmacy" in text for text in chats.shown(chats.alice, via)] == [False]
+
+
 def test_a_reply_is_held_when_its_account_changes_hands_and_goes_once_it_is_back(chats, via, run_emma):
     fake = getattr(chats, via)
     fake.fail("sendMessage", fake_telegram.error(429, "Too Many Requests", retry_after=1))
@@ -116,7 +125,7 @@ def test_erasing_a_person_takes_their_queued_messages_and_nobody_elses(chats):
     chats.line.down = True
     remind(chats, chats.alice, "line", "about the walrus", "a")
     remind(chats, chats.bob, "line", "about the heron", "b")
-    chats.world.run(chats.world.services.switchboard.spool.erase(chats.alice.id))
+    chats.world.admin("data.erase", name="Alice")
     assert not files_holding(chats.world.folder, "walrus")
     chats.line.down = False
     chats.settle()

@@ -32,6 +32,8 @@ PIECES = [
         "<div>\nkept\n</div>",
         "a || b || c",
         "2*3*4 is 24",
+        "Get it at https://emma.example/d/a-_b_-__c__.~~d~~_",
+        "See [1].\n\n[1]: Appendix",
         "It costs $5, or ~$6 with snake_case_names",
         "Between $x and y$ and ~5 to ~6",
     ],
@@ -47,6 +49,7 @@ def test_styles_become_entities_counted_in_utf16_and_code_is_left_as_it_is():
 
 
 def test_plain_text_keeps_each_links_address_once():
+    assert plain("[a](https://a.example/_b_$) **https://c.example**") == "a (https://a.example/_b_$) https://c.example"
     assert plain("🦉 [a](https://a.example) <https://b.example>") == "🦉 a (https://a.example) https://b.example"
 
 
