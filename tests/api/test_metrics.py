@@ -12,5 +12,5 @@ def test_metrics_count_turns_and_refusals_on_the_consoles_port_alone(world, alic
     assert samples["emma_refusals_total", "line", "unknown_account"] == 1
     assert samples["emma_tokens_total", "prompt"] == 10
     assert "Alice" not in text and alice.id not in text
-    assert world.http.get(world.url("console") + "/metrics", headers={"Host": "rebound.example"}).status_code == 403
+    assert world.http.get(world.url("console") + "/metrics", headers={"Host": "rebound.example"}).status_code == 421
     assert world.http.get(world.url("public") + "/metrics").status_code == 404
