@@ -2,7 +2,6 @@
 
 from emma.audit import log as audit
 from emma.db import Transaction
-from emma.errors import SetupError
 from emma.identity import sign_ins
 from emma.identity.authority import Operator
 from emma.services import Services
@@ -10,8 +9,6 @@ from emma.services import Services
 
 async def link(services: Services, operator: Operator) -> str:
     """A link that signs one browser in as this operator."""
-    if not services.switchboard.is_running:
-        raise SetupError("The console is served by the daemon, which is not running. Start it with `emma serve`.")
 
     def issue(tx: Transaction) -> str:
         audit.record(tx, operator.name, "console.link")

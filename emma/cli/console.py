@@ -1,17 +1,24 @@
 """`emma console`."""
 
+import socket
 import sys
 from typing import Annotated
 
 import typer
 
 from emma.cli.common import call, tell
+from emma.errors import SetupError
+from emma.ownership import reach
+from emma.paths import data_folder
 
 
 def console(
     open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the link in a browser.")] = True,
 ) -> None:
     """Open the operator's console in a browser, with a link that works once."""
+    with reach(data_folder()) as found:
+        if not isinstance(found, socket.socket):
+            raise SetupError("The console is served by the daemon, which is not running. Start it with `emma serve`.")
     link = call("console.link")
     typer.echo(link)
     tell("This link works once, within 10 minutes, on this machine.")

@@ -62,14 +62,15 @@ class Downloads:
     async def add(
         self, caller: Caller, file_id: str, filename: str, content: bytes, label: Level, lifetime: float
     ) -> File:
-        """Every file starts private. Adding the same id again replaces nothing."""
+        """Every file starts private. A redone turn adds the same id again, and its newer content stands."""
         home, now = self._homes.of(caller), time.time()
         row = {"id": file_id, "filename": checked_filename(filename), "size": len(content), "label": label}
         if len(content) > MAX_FILE_BYTES:
             raise TooLarge(f"A file can be at most {MAX_FILE_BYTES:,} bytes.")
 
         def record(tx: HomeTransaction) -> Row:
-            tx.insert_new(Download, **row, surface=tx.surface, created_at=now, expires_at=now + lifetime)
+            if not tx.insert_new(Download, **row, surface=tx.surface, created_at=now, expires_at=now + lifetime):
+                tx.update(Download, {"id": file_id}, **row)
             ((files, size),) = tx.rows(
                 "SELECT count(*), total(size) FROM main.downloads WHERE expires_at > :now", now=now
             )
@@ -121,10 +122,20 @@ class Downloads:
             await self._remove(home, [await _live(home, file_id)])
 
     async def remove_all_of(self, operator: Operator, principal_id: str) -> None:
-        """For erasure, before the home goes: nothing else knows which public copies are this person's."""
+        """Before a home is erased or replaced: nothing else knows which public copies are this person's."""
         home = self._homes.whole(operator, principal_id)
         async with self._changing(home):
             await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
+
+    async def adopt(self, operator: Operator, principal_id: str) -> None:
+        """For a home that came from a backup: its files are to expire as usual, and none is public any more."""
+        home = self._homes.whole(operator, principal_id)
+        async with self._changing(home):
+            rows = await home.state.read(lambda tx: tx.find(Download))
+            await self._public.remove([row["public_id"] for row in rows if row["public_id"]])
+            await home.state.write(lambda tx: tx.update(Download, {}, public_id=None))
+        for row in rows:
+            await self._due.add(principal_id, row["expires_at"])
 
     async def keep_sweeping(self, operator: Operator) -> None:
         async def clear_home(principal_id: str) -> None:

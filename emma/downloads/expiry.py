@@ -38,7 +38,8 @@ class DueList:
     async def add(self, principal_id: str, due_at: float) -> None:
         # Selected from `principals`, since the person may have been erased a moment ago.
         add = "INSERT OR IGNORE INTO download_sweeps SELECT :due_at, id FROM principals WHERE id = :id"
-        await self._system.write(lambda tx: tx.rows(add, due_at=math.ceil(due_at), id=principal_id))
+        # Never in the past, where a sweep that is under way would take it for done.
+        await self._system.write(lambda tx: tx.rows(add, due_at=math.ceil(max(due_at, time.time())), id=principal_id))
         self._added.set()
 
     async def sweep(self, clear_home: Callable[[str], Awaitable[None]]) -> None:

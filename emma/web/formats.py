@@ -1,10 +1,15 @@
 """Values as a page words them."""
 
+import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from emma.levels import Level
+
+# Splitting by either puts what it matches at the odd places.
+REDACTION = re.compile(r"(\[REDACTED:[A-Z_]{2,20}\])")
+CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 CHANNEL_NAMES = {"api": "Personal key", "line": "LINE", "mcp": "MCP", "openwebui": "Open WebUI"}
 
@@ -20,6 +25,9 @@ def qr_code(text: str) -> tuple[int, str]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "qr": qr_code,
+    "redactions": REDACTION.split,
+    "code_spans": CODE_SPAN.split,
+    "day": lambda day: f"{date.fromisoformat(day):%d %b}".lstrip("0"),
     "utc": lambda seconds: datetime.fromtimestamp(seconds, UTC),
     "level": lambda label: str(Level(label)),
     "channel": lambda name: CHANNEL_NAMES.get(name, name.capitalize()),

@@ -1,8 +1,9 @@
 """Pages and forms behind a sign-in. Neither can be reached without the session's authority."""
 
 import hmac
+import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from fastapi import APIRouter, Request, Response
@@ -22,6 +23,7 @@ Who = TypeVar("Who")
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 PAGE_SIZE = 50
+NOTICE_KEPT = 300
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Notice:
     secret: str | None = None  # A new key or code
     qr: str | None = None  # What a QR code beside the secret holds
     to: str | None = None  # Another page than the form's own
+    made_at: float = field(default_factory=lambda: time.time())
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Visit(Generic[Who]):
         text = self[name].strip()
         if not text and default is not None:
             return default
-        if not (text.isascii() and text.isdigit() and len(text) < 16):
+        if not (text.isascii() and text.isdigit() and len(text) < 17):
             raise Invalid(f"{name.replace('_', ' ').capitalize()} must be a whole number.")
         return int(text)
 
@@ -96,7 +99,7 @@ class Site(Generic[Who]):
         self.name = name
         self.router = APIRouter()
         self._identify = identify
-        self._sections = sections
+        self.sections = sections
         self._notices: dict[str, Notice] = {}  # By session. In memory, since one may hold a new key.
         root = f"/{name}/{{door}}/"
         self._route("GET", root, self._showing(sections[0]))
@@ -131,7 +134,7 @@ class Site(Generic[Who]):
             frame = {
                 "visit": visit,
                 "root": self._root(visit),
-                "sections": self._sections,
+                "sections": self.sections,
                 "section": section,
                 "csrf": _csrf(visit.session),
                 "page_size": PAGE_SIZE,
@@ -154,6 +157,7 @@ class Site(Generic[Who]):
                 outcome = Notice(error.message, failed=True)
             if isinstance(outcome, Response):
                 return outcome
+            self._notices = {key: old for key, old in self._notices.items() if old.made_at > time.time() - NOTICE_KEPT}
             self._notices[visit.session["hash"]] = notice = Notice(outcome) if isinstance(outcome, str) else outcome
             query = visit.request.url.query
             return RedirectResponse(self._root(visit) + (notice.to or section.name + (query and f"?{query}")), 303)

@@ -25,10 +25,10 @@ class Visitor:
     def operator(cls, world):
         return cls(world.admin("console.link"))
 
-    def get(self, page="", **query):
+    def get(self, page="", /, **query):
         return self.http.get(self.root + page, params=query)
 
-    def read(self, page="", **query):
+    def read(self, page="", /, **query):
         return html.unescape(self.get(page, **query).raise_for_status().text)
 
     def post(self, action, headers=None, **fields):

@@ -3,12 +3,12 @@
 from emma.db import Row
 from emma.identity.authority import Operator
 from emma.services import Services
-from emma.web.console import audit, channels, keys, overview, people, rules
+from emma.web.console import audit, channels, keys, knowledge, overview, people, rules, usage
 from emma.web.site import Site
 
 
 def console() -> Site[Operator]:
-    parts = (overview, people, keys, rules, channels, audit)
+    parts = (overview, people, keys, rules, knowledge, channels, usage, audit)
     return Site("console", _operator, [part.section for part in parts])
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from emma.admin import audit, channels, keys, people
+from emma.admin import audit, channels, knowledge, people, usage
 from emma.identity.authority import Operator
 from emma.web.site import Section, Visit
 
-RECENT_ENTRIES = 5
+RECENT_ENTRIES = 4
 
 
 async def page(visit: Visit[Operator]) -> dict[str, Any]:
@@ -14,10 +14,11 @@ async def page(visit: Visit[Operator]) -> dict[str, Any]:
     everyone = await people.listing(services, operator)
     return {
         "names": {person["id"]: person["name"] for person in everyone},
-        "keys": len(await keys.listing(services, operator)),
+        "to_review": len(await knowledge.review(services, operator)),
+        "days": await usage.by_day(services, operator),
         "health": await channels.health(services, operator),
         "entries": (await audit.listing(services, operator, RECENT_ENTRIES))[::-1][:RECENT_ENTRIES],
-        "model": services.model and services.model.settings,
+        "has_model": services.model is not None,
     }
 
 

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from emma.admin import channels, keys, people
-from emma.errors import NotFound
+from emma.admin import channels, data, keys, people, usage
+from emma.errors import Invalid, NotFound
 from emma.identity.accounts import CHANNELS
 from emma.identity.authority import Operator
+from emma.web.console.usage import clear_budget, set_budget
 from emma.web.site import PAGE_SIZE, Notice, Section, Visit
 
 
@@ -17,7 +18,11 @@ async def page(visit: Visit[Operator]) -> dict[str, Any]:
     person = next((person for person in everyone if person["id"] == visit["id"]), None)
     if person is None:
         raise NotFound("That person is not here any more.")
-    return {"person": person, "channels": CHANNELS}
+    return {
+        "person": person,
+        "channels": CHANNELS,
+        "budget": await usage.budget(visit.services, visit.who, visit["id"]),
+    }
 
 
 async def add(visit: Visit[Operator]) -> Notice:
@@ -64,6 +69,13 @@ async def resume(visit: Visit[Operator]) -> str:
     return "They can talk to Emma again."
 
 
+async def erase(visit: Visit[Operator]) -> Notice:
+    if visit["word"].strip().lower() != "erase":
+        raise Invalid("Nothing was erased. Type “erase” to confirm.")
+    await data.erase(visit.services, visit.who, visit["id"])
+    return Notice("They and all their data are erased.", to="people")
+
+
 section = Section(
     "people",
     "People",
@@ -76,4 +88,7 @@ section = Section(
     role=set_role,
     suspend=suspend,
     resume=resume,
+    budget=set_budget,
+    usual_budget=clear_budget,
+    erase=erase,
 )

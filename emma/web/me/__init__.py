@@ -4,12 +4,12 @@ from emma.db import Row
 from emma.identity import sign_ins
 from emma.identity.authority import Caller
 from emma.services import Services
-from emma.web.me import access, files, profile
+from emma.web.me import access, conversations, data, files, memories, profile, proposals, reminders, tools
 from emma.web.site import Site
 
 
 def me() -> Site[Caller]:
-    parts = (files, profile, access)
+    parts = (memories, proposals, conversations, reminders, files, tools, profile, access, data)
     return Site("me", _caller, [part.section for part in parts])
 
 

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from emma.db import Transaction
+from emma.db import Row, Transaction
 from emma.identity import people, sign_ins
 from emma.identity.authority import Caller
 from emma.identity.resolver import channel_clearance
+from emma.levels import Level
 from emma.web.site import Section, Visit
 
 
@@ -13,11 +14,9 @@ async def page(visit: Visit[Caller]) -> dict[str, Any]:
     principal_id = visit.who.principal_id
 
     def read(tx: Transaction) -> dict[str, Any]:
-        bindings = people.bindings_of(tx, principal_id)
         return {
-            "bindings": bindings,
-            "clearances": {name: channel_clearance(tx, name) for name in ("api", *(b["channel"] for b in bindings))},
-            "keys": people.keys_of(tx, principal_id),
+            "bindings": [(row, clearance_of(tx, row)) for row in people.bindings_of(tx, principal_id)],
+            "keys": [(row, clearance_of(tx, row)) for row in people.keys_of(tx, principal_id)],
             "browsers": [(row, sign_ins.claim_of(row)) for row in sign_ins.sessions_of(tx, principal_id)],
         }
 
@@ -28,6 +27,14 @@ async def sign_others_out(visit: Visit[Caller]) -> str:
     others = "DELETE FROM sign_ins WHERE principal_id = :id AND hash != :hash"
     await visit.services.system.write(lambda tx: tx.rows(others, id=visit.who.principal_id, hash=visit.session["hash"]))
     return "Every other browser is signed out."
+
+
+def clearance_of(tx: Transaction, binding_or_key: Row) -> Level:
+    row = dict(binding_or_key)
+    usual = channel_clearance(tx, row.get("channel", "api"))
+    if row.get("ceiling") is not None:
+        return min(usual, Level(row["ceiling"]))
+    return usual if row.get("clearance") is None else Level(row["clearance"])
 
 
 section = Section("access", "Access", page, others=sign_others_out)
