@@ -4,7 +4,9 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 """
 
 import hmac
+import re
 from dataclasses import replace
+from functools import partial
 
 import jwt
 from starlette.requests import Request
@@ -24,6 +26,11 @@ CLOCK_SKEW = 30
 TASK = "### Task:"
 # With sign-in turned off, every visitor is this one account.
 EVERYONE = "admin@localhost"
+# A task quotes the chat, commands and their answers included. Those hold codes and sign-in links, and an answer that
+# opens the quote may have lost its command.
+QUOTED_COMMAND = re.compile(
+    r"(?:^USER: \s*/[A-Za-z]|(?<=<chat_history>\n)ASSISTANT: ).*?(?=^USER: |</chat_history>|\Z)", re.M | re.S
+)
 
 
 class OpenWebUISurface:
@@ -60,7 +67,8 @@ class OpenWebUISurface:
         task = request.headers.get("x-emma-task")
         looks_like_task = not turn.stream and not turn.history and turn.words.startswith(TASK)
         if task or (task is None and looks_like_task):
-            return replace(turn, errand=True, store=False)
+            said = [message.rewritten(partial(QUOTED_COMMAND.sub, "")) for message in turn.said]
+            return replace(turn, said=said, errand=True, store=False)
         turn = replace(turn, said=[_with_files_apart(message) for message in turn.said])
         chat = _chat_id(request)
         # Temporary chats share their ids, and a channel's thread is Open WebUI's to keep.

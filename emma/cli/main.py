@@ -17,6 +17,7 @@ from emma.cli import (
     knowledge,
     people,
     rules,
+    scan,
     serve,
     service,
     tools,
@@ -39,6 +40,7 @@ app.command()(chat.chat)
 app.command()(console.console)
 app.command()(rules.audit)
 app.command()(checks.doctor)
+app.command()(scan.scan)
 app.command()(checks.selftest)
 app.command()(data.backup)
 app.command()(data.restore)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 RETRY_PAUSES = (0.25, 1.0)
 LONGEST_RETRY_PAUSE = 10
+SIGN_IN_LINK = re.compile(r"/login/[\w-]{20,}")  # No secret to its owner, so the scanner lets it pass
 THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
 
@@ -62,7 +64,8 @@ class Model:
         await self.http.aclose()
 
     def _without_secrets(self, text: str) -> str:
-        return self._scanner.redact(text, SECRETS)
+        text = self._scanner.redact(text, SECRETS)
+        return SIGN_IN_LINK.sub("/login/[REDACTED:SECRET]", text) if "/login/" in text else text
 
     async def _call_with_placeholders(
         self, messages: Sequence[Message], options: Mapping[str, Any], stream: bool

@@ -82,3 +82,12 @@ def test_commands_in_resent_history_do_not_reach_the_model(alice, model):
     assert "hello" in model.last_prompt and "ABCD" not in model.last_prompt
     alice.say(dialogue("hello", "Hi", "/new", "Starting anew", "thanks"), **WEB)
     assert "hello" not in model.last_prompt
+
+
+def test_a_task_that_quotes_commands_keeps_them_from_the_model(alice, model):
+    link = alice.say("/login", **WEB)
+    quoted = f"ASSISTANT: plums\nUSER: hello\nASSISTANT: Hi\nUSER: /login\nASSISTANT: {link}\n"
+    alice.say(f"### Task:\nSuggest.\n<chat_history>\n{quoted}</chat_history>", via="openwebui")
+    assert model.last_prompt.endswith("<chat_history>\nUSER: hello\nASSISTANT: Hi\n</chat_history>")
+    alice.say(f"What is this? {link}")
+    assert "/login/[REDACTED" in model.last_prompt
