@@ -62,7 +62,8 @@ def _grounded(kind: str, item: _Finding, origin: Note, zone: tzinfo) -> Note | N
         spelling = spelled(name).strip()
         return bool(spelling) and spelling in spelled(f"{origin.speaker or 'me I'} {origin.text}")
 
-    label = Level.SENSITIVE if item.sensitive else Level.OPEN
+    # A guess must not hide a note from an open surface, which may be the only one that its owner has.
+    label = Level.SENSITIVE if item.sensitive and origin.label > Level.OPEN else Level.OPEN
     if max(map(len, (item.name, item.type, item.source, item.target, item.text))) > MAX_NAME:
         return None
     if kind == "entity" and is_named(item.name):

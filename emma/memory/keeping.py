@@ -52,7 +52,8 @@ def change(tx: HomeTransaction, note: Note, **fields: Any) -> Note:
     changed = replace(note, **fields)
     if note.pending and not changed.pending:
         changed.origin = None
-        changed.own_label = fields.get("own_label", note.label if note.origin else note.own_label)
+        if "own_label" not in fields:
+            changed.own_label = max(note.own_label, _label_of_origin(tx, note, {}))
     if changed.text != note.text:
         changed.pinned = False
         _leave_behind(tx, [note])
@@ -69,7 +70,7 @@ def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
         if names & {spelled(near.source or ""), spelled(near.target or "")}
     ]
     _leave_behind(tx, notes)
-    _apply(tx, at_any_level(tx, BY_KEYS, keys=as_json(note.key for note in (*notes, *relations))), [])
+    _apply(tx, [*notes, *relations], [])
 
 
 async def forget_all(home: Home, where: str, /, **values: Any) -> bool:
@@ -114,6 +115,8 @@ def _leave_behind(tx: HomeTransaction, notes: Sequence[Note]) -> None:
 
 def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dict[int, Note]:
     """Replace some notes with others, and relabel whatever depends on either. Returns the new ones by key."""
+    # Read afresh, since the index can only remove a note just as it was added.
+    old = at_any_level(tx, BY_KEYS, keys=as_json(note.key for note in old)) if old else []
     before, after = {note.key: note for note in old}, {note.key: replace(note) for note in new}
     if not (before or after):
         return {}

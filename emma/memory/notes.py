@@ -134,10 +134,10 @@ def screened(notes: list[Note], screen: Screen | None) -> list[Note]:
 
 
 def find(tx: HomeTransaction, note_id: str, kind: Kind | None = None) -> Note:
-    """A note to change or forget, by an id that Emma gave it."""
-    for note in changeable(tx, "id = :id AND +kind != 'segment'", id=note_id):
-        if kind in (None, note.kind):
-            return note
+    """A note to change or forget. A segment's id will do only if no other session has it too."""
+    notes = [note for note in changeable(tx, "id = :id", id=note_id) if kind in (None, note.kind)]
+    if len(notes) == 1:
+        return notes[0]
     raise NotFound(f"No {kind or 'memory'} of yours has that id here.")
 
 

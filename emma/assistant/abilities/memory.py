@@ -128,7 +128,7 @@ async def _list(context: Context, words: str) -> str:
 async def _forget(context: Context, text: str) -> str:
     def forget(tx: HomeTransaction) -> str:
         try:
-            keeping.forget(tx, [find(tx, text.strip("`").lower())])
+            keeping.forget(tx, [find(tx, text.strip("`"))])
         except NotFound:
             similar = search(tx, text, MOST_FOUND, screen_of(tx))
             exact = [note for note in similar if folded(text) == folded(note.text)]
@@ -183,4 +183,4 @@ def _lines(context: Context, tx: HomeTransaction, notes: list[Note]) -> str:
 def _id_and_rest(text: str, usage: str) -> tuple[str, str]:
     if len(parts := text.split(maxsplit=1)) < 2:
         raise Invalid(usage)
-    return parts[0].strip("`").lower(), parts[1]
+    return parts[0].strip("`"), parts[1]

@@ -1,0 +1,48 @@
+import pytest
+
+ALL = {"sensitivity_max": "sensitive"}
+
+
+class Notes:
+    """A person's notes through the API, with a personal key unless `via` says otherwise."""
+
+    def __init__(self, person):
+        self.person = person
+
+    def send(self, method, path, body=None, **query):
+        response = self.person.request(method, f"/v1/{path}", body, **query)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def add(self, path, sensitivity="open", **body):
+        return self.send("POST", path, {**body, "sensitivity": sensitivity})["id"]
+
+    def entity(self, name, sensitivity="open", **more):
+        return self.add("entities", sensitivity, name=name, **{"type": "topic", **more})
+
+    def ingest(self, *segments, session="call", sensitivity="open"):
+        given = [{"text": segment} if isinstance(segment, str) else segment for segment in segments]
+        full = [{"id": f"s{n}", "speaker": "Kari", "sensitivity": sensitivity, **s} for n, s in enumerate(given)]
+        return self.send("POST", "segments", {"session_id": session, "segments": full})
+
+    def get(self, path, **query):
+        return self.send("GET", path, **query)
+
+    def search(self, query, **more):
+        return [result["text"] for result in self.get("context", query=query, **more)["results"]]
+
+    def only_when_cleared(self, path, hidden, shown, **query):
+        """One answer has both words, and the one at the default clearance only the harmless one."""
+        low, high = (str(self.get(path, **query, **ceiling)).lower() for ceiling in ({}, ALL))
+        assert (shown in low, hidden in low) == (True, False), low
+        assert (shown in high, hidden in high) == (True, True), high
+
+
+@pytest.fixture
+def notes(alice):
+    return Notes(alice)
+
+
+@pytest.fixture
+def notes_of():
+    return Notes
