@@ -5,12 +5,12 @@ from emma.errors import Invalid, Refused
 from emma.identity.directory import Directory
 from emma.knowledge.library import Knowledge
 from emma.knowledge.proposals import MAX_CHARACTERS, members, propose
-from emma.memory.screen import guarded_names
+from emma.memory.gate import require_shareable
 
 # The same whatever was redacted, or it would tell who else uses Emma.
 RECEIPT = (
     "I've passed that to the operator, who sees it with your name. If they approve it, everyone here can read it. "
-    "Members' names, contact details and identity numbers are taken out first."
+    "Members' names and all contact details are taken out first."
 )
 
 
@@ -22,8 +22,7 @@ def share(knowledge: Knowledge, directory: Directory) -> Ability:
             raise Invalid("Say what to share, as in `/share The bins go out on Tuesdays`.")
         if len(text) > MAX_CHARACTERS:
             raise Invalid(f"That is over {MAX_CHARACTERS:,} characters. Give it to the operator as a file.")
-        if await context.home.state.read(lambda tx: guarded_names(tx).level_of(text)):
-            raise Refused("That mentions a name which you keep private, so I have not passed it on.")
+        await require_shareable(context.home, knowledge.scanner, text)
         await propose(knowledge, context.caller, text, await directory.read(members))
         return RECEIPT
 

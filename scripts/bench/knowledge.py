@@ -1,0 +1,73 @@
+"""Adding 1 MB and 10 MB of shared knowledge, and what that does to another person's turns meanwhile."""
+
+import argparse
+import random
+import string
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
+from statistics import median, quantiles
+
+import httpx
+from harness import scratch_emma, stub_model
+
+VOCABULARY, WORDS_A_PARAGRAPH, QUIET_TURNS = 30_000, 60, 200
+
+
+class Prose:
+    """Made-up words, as unevenly frequent as those of a language."""
+
+    def __init__(self) -> None:
+        self._rng = rng = random.Random(1)
+        self._words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(VOCABULARY)]
+        self._weights = list(accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
+
+    def sentence(self, words: int) -> str:
+        return " ".join(self._rng.choices(self._words, cum_weights=self._weights, k=words)) + "."
+
+    def document(self, size: int) -> str:
+        return "\n\n".join(self.sentence(WORDS_A_PARAGRAPH) for _ in range(size // (WORDS_A_PARAGRAPH * 6)))[:size]
+
+
+def turn_ms(http: httpx.Client, prose: Prose) -> float:
+    started = time.perf_counter()
+    http.post("/v1/chat/completions", json={"messages": [{"role": "user", "content": prose.sentence(12)}]})
+    return (time.perf_counter() - started) * 1000
+
+
+def spread(times: list[float]) -> str:
+    return f"median {median(times):.1f} ms, 99th percentile {quantiles(times, n=100, method='inclusive')[98]:.0f} ms"
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    prose = Prose()
+    with scratch_emma() as emma, stub_model() as stub, ThreadPoolExecutor(1) as background:
+        key = emma.add_people(["reader"])["reader"]
+        with emma.serve(stub) as daemon, daemon.client(key) as http:
+
+            def publish(path: str) -> None:
+                # The stub gives no verdict, so the file is held first.
+                emma.cli("knowledge", "approve", emma.cli("knowledge", "add", path).strip())
+
+            print("Turns with nothing shared:", spread([turn_ms(http, prose) for _ in range(QUIET_TURNS)]))
+            for megabytes in (1, 10):
+                files = [emma.home.with_name(f"{megabytes}{copy}.txt") for copy in "ab"]
+                for file in files:
+                    file.write_text(prose.document(megabytes * 10**6))
+                before = daemon.cpu_seconds()
+                publish(str(files[0]))
+                print(
+                    f"{megabytes} MB: {daemon.cpu_seconds() - before:.1f} CPU s, then {daemon.rss_mb():.0f} MB in use"
+                )
+                quiet, busy = [turn_ms(http, prose) for _ in range(QUIET_TURNS)], []
+                adding = background.submit(publish, str(files[1]))
+                while not adding.done():
+                    busy.append(turn_ms(http, prose))
+                adding.result()
+                print(f"  Turns afterwards: {spread(quiet)}")
+                print(f"  Turns while as much again is added: {spread(busy)}, {median(busy) / median(quiet):.1f} times")
+
+
+if __name__ == "__main__":
+    main()
