@@ -1,6 +1,7 @@
 """Backing up while serving, and restoring one person."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,13 @@ async def restore_person(services: Services, operator: Operator, path: str, name
         if services.homes.exists(operator, principal_id) and not overwrite:
             raise Conflict(f"{person['name']} has a home here. Add --overwrite to replace it with the backup's.")
         await asyncio.to_thread(restore.unpack, Path(path), services.folder, principal_id)
+        with suppress(StorageError):  # There may be no home, or a damaged one.
+            await services.downloads.remove_all_of(operator, principal_id)
         await services.homes.close_home(operator, principal_id)
         restore.commit(services.folder)  # With no await since the close, so nothing has opened the old files again.
         is_new = await services.directory.change(register)
     await services.due_list.bring_forward(principal_id)
+    await services.downloads.adopt(operator, principal_id)
     return is_new
 
 

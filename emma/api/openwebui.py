@@ -8,7 +8,6 @@ import re
 from dataclasses import replace
 from functools import partial
 
-import jwt
 from starlette.requests import Request
 
 from emma.api.streaming import sse
@@ -45,6 +44,8 @@ class OpenWebUISurface:
             raise Unauthenticated(f"This is not the key for Open WebUI's connection. {SETUP_HINT}")
 
     def claim(self, request: Request) -> Claim:
+        import jwt  # It loads 10 MB of public-key cryptography, which an install without Open WebUI can spare.
+
         self.check_connection(request)
         token = sole_header(request, "x-openwebui-user-jwt")
         if not token:

@@ -1,5 +1,6 @@
 """The one gate for anything that leaves a person's own surfaces: a public link, or shared knowledge."""
 
+import asyncio
 import logging
 from functools import cache
 
@@ -35,9 +36,9 @@ async def require_shareable(home: Home, scanner: Scanner, text: str, label: Leve
     `label` is the highest among what the text was made from. `private` is only what most surfaces call everything,
     so it passes on the person's own word, which the caller must have. A private name or note in the text does not.
     """
-    if max(label, label_for(scanner, text)) >= Level.SENSITIVE:
+    if max(label, await asyncio.to_thread(label_for, scanner, text)) >= Level.SENSITIVE:
         rule, reason = "label", "it is sensitive, or was made from something that is"
-    elif _keywords().level_of(text):
+    elif await asyncio.to_thread(_keywords().level_of, text):
         rule, reason = "keyword", "its wording marks it as confidential or personal"
     elif await home.state.read(lambda tx: _gives_away(tx, text)):
         rule, reason = "name", "it mentions something that you keep private"
