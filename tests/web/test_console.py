@@ -3,6 +3,7 @@ import re
 import pytest
 
 from emma.web.console import console
+from emma.web.formats import qr_code
 from tests.channels.fakes.telegram import FakeTelegram
 from tests.helpers import eventually, files_holding
 from tests.web.visitors import Visitor
@@ -111,3 +112,14 @@ def test_long_lists_come_in_pages(world, operator):
 
     assert ("Person 49" in first, "Person 50" in first, "page=2" in first) == (True, False, True)
     assert ("Person 49" in second, "Person 50" in second, "page=3" in second) == (False, True, False)
+
+
+def test_an_invitations_qr_code_leads_to_the_telegram_bot(start_world):
+    with FakeTelegram() as telegram:
+        world = start_world(**telegram.settings)
+        (principal_id,) = world.admin("people.add", names=["Carol"])
+        eventually(lambda: world.admin("channels.invitation_link", code="x"))
+        page = Visitor.operator(world).post("people/invite", id=principal_id).text
+        code = re.search(r"<code>([A-Z2-9-]{14})</code>", page)[1]
+
+        assert qr_code(world.admin("channels.invitation_link", code=code))[1] in page

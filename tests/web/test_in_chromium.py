@@ -119,7 +119,7 @@ def test_the_own_page_shows_hostile_text_as_text(world, model, page):
     shows(page, "Anyone who has this link")
     follow(page, "Conversations")
     follow(page, HOSTILE)
-    shows(page, LONG)
+    expect(page.locator(".mine p")).to_have_text(HOSTILE)
     follow(page, "Reminders")
     shows(page, LONG)
     follow(page, "Profile")
