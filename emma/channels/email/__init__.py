@@ -1,0 +1,1 @@
+"""Email, over IMAP and SMTP. Only `settings` is imported on an install that has no mailbox."""

@@ -1,0 +1,119 @@
+"""Email as the intake and the outbox see it."""
+
+import asyncio
+import base64
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from emma.channels.channel import Attempt, Channel, Door
+from emma.channels.email.login import Login
+from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
+from emma.channels.email.reading import read_mail
+from emma.channels.email.sender import MAX_AGE, Head, verified_sender
+from emma.channels.email.sending import compose, submit
+from emma.channels.email.settings import NAME, EmailSettings
+from emma.channels.email.signatures import NoAnswer, Verifier
+from emma.channels.lanes import log_fault
+from emma.channels.messages import File, Incoming, Outgoing
+from emma.errors import Refused, TooLarge
+from emma.ids import digest
+
+HOUR = 3600
+SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.
+RECHECKS_A_ROUND = 3
+TOO_MANY = "I have had more mail from you this hour than I answer, so I have not read this one. Try again in an hour."
+
+
+class Position(msgspec.Struct):
+    """How far the mailbox has been read."""
+
+    since: float  # Where to start when the server has numbered its mail anew
+    validity: int = 0
+    uid: int = 0
+    unchecked: list[int] = []  # Passed over for now, because DNS did not answer
+
+
+class Email(Channel[bytes]):
+    name = NAME
+    answers_strangers = False
+
+    def __init__(self, settings: EmailSettings, folder: Path, link_base: str) -> None:
+        self._settings = settings
+        self._link_base = link_base
+        self._login = Login(settings, folder)
+        self._verifier = Verifier(settings)
+        self._cursor = f"email {digest(settings.servers.imap, self._login.user, settings.mailbox)[:16]}"
+        self._connections = asyncio.Semaphore(SMTP_CONNECTIONS)
+        self._hour = 0
+        self._this_hour: dict[str, set[str]] = {}  # The keys of each sender's mail
+
+    async def listen(self, door: Door) -> None:
+        saved = await door.cursor(self._cursor)
+        position = msgspec.json.decode(saved, type=Position) if saved else Position(time.time() - MAX_AGE)
+        async with open_mailbox(self._login) as mailbox:
+            if position.validity != mailbox.validity:
+                # What was answered before is read again, and the intake knows it by its id.
+                position = Position(position.since, mailbox.validity)
+                await door.accept([], (self._cursor, msgspec.json.encode(position).decode()))
+            while True:
+                for uid in position.unchecked[:RECHECKS_A_ROUND]:
+                    await self._take(door, mailbox, position, uid)
+                while uids := await mailbox.uids_after(position.uid, position.since):
+                    for uid in uids:
+                        await self._take(door, mailbox, position, uid)
+                self.report("DNS does not answer for some senders, so their mail waits" if position.unchecked else None)
+                await mailbox.wait(self._settings.poll_seconds)
+
+    def render(self, message: Outgoing) -> Sequence[bytes]:
+        return [compose(message, self._settings.address, self._link_base)]
+
+    async def send(self, attempt: Attempt[bytes]) -> None:
+        async with self._connections:
+            await submit(self._login, attempt.message.chat.address, attempt.part)
+
+    async def fetch(self, file: File, limit: int) -> bytes:
+        if len(content := base64.b64decode(file.id)) > limit:
+            raise TooLarge("The file is too large.")
+        return content
+
+    async def _take(self, door: Door, mailbox: Mailbox, position: Position, uid: int) -> None:
+        messages: list[Incoming] = []
+        position.uid = max(position.uid, uid)
+        position.unchecked = [other for other in position.unchecked if other != uid]
+        if mail := await mailbox.fetch(uid):
+            try:
+                messages.append(self._within_cap(await asyncio.to_thread(self._read, mail), mail.arrived_at))
+            except Refused as refusal:
+                await door.turn_away(NAME, refusal)
+            except NoAnswer:
+                if time.time() - mail.arrived_at < MAX_AGE:
+                    position.unchecked.append(uid)
+                else:
+                    await door.turn_away(NAME, Refused("The sender's key could not be had.", code="no_dns_answer"))
+            except Exception as error:  # One mail must not stop all that comes after it.
+                log_fault("A mail could not be read", error)
+                await door.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
+            if not position.unchecked:
+                position.since = max(position.since, min(mail.arrived_at, time.time()))
+        await door.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
+
+    def _read(self, mail: Mail) -> Incoming:
+        if mail.raw is None:
+            raise Refused("This mail is too large to verify.", code="mail_too_large")
+        head = Head(mail.raw)
+        sender = verified_sender(mail.raw, head, mail.arrived_at, self._settings, self._verifier)
+        return read_mail(mail.raw, head, sender)
+
+    def _within_cap(self, message: Incoming, arrived_at: float) -> Incoming:
+        """Ends a loop with a responder that does not say that it is one."""
+        if (hour := int(arrived_at // HOUR)) > self._hour:
+            self._hour, self._this_hour = hour, {}
+        keys = self._this_hour.setdefault(message.chat.address, set())
+        if len(keys) > self._settings.max_per_hour:
+            raise Refused("This sender has written too often.", code="too_much_mail")
+        keys.add(message.key)
+        return replace(message, answer=TOO_MANY, files=()) if len(keys) > self._settings.max_per_hour else message

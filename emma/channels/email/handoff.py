@@ -1,0 +1,81 @@
+"""The tool for "email me this". The model gives the words, and has no say in the recipient."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+
+from emma.assistant.ability import Ability, Context, Tool
+from emma.channels.email.sending import MAX_SUBJECT, Heading
+from emma.channels.email.settings import NAME
+from emma.channels.markdown import defanged
+from emma.channels.messages import Outgoing
+from emma.channels.outbox import Outbox
+from emma.errors import Invalid, Refused
+from emma.identity.accounts import Account
+from emma.identity.authority import Caller, Claim
+from emma.identity.directory import Directory
+from emma.identity.resolver import Resolver
+from emma.identity.tables import Binding
+from emma.memory.gate import require_shareable
+from emma.sanitizer import SECRETS, Scanner, label_for
+
+
+class Draft(BaseModel):
+    subject: str
+    text: str
+
+
+def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: Callable[[], Outbox]) -> Ability:
+    """The outbox is asked for late, since it is made after the assistant."""
+
+    async def own_address(caller: Caller) -> str:
+        if caller.channel == NAME and caller.claim.account:
+            return caller.claim.account.subject
+        rows = await directory.read(lambda tx: tx.find(Binding, channel=NAME, principal_id=caller.principal_id))
+        if not rows:
+            raise Invalid("No email address is linked to you. Send /link, and mail me the code from that address.")
+        return str(min(rows, key=lambda row: row["created_at"])["subject"])
+
+    async def cleared_recipient(context: Context, mail: dict[str, Any]) -> Caller:
+        """Most surfaces call everything private, so that label alone yields to the gate and the person's own word."""
+        try:
+            recipient = await resolver.resolve_again(Claim(Account(NAME, mail["to"])), context.caller.principal_id)
+        except Refused:
+            raise Invalid("That address is no longer linked to you, so I have sent nothing.") from None
+        if context.label > recipient.clearance:
+            try:
+                await require_shareable(context.home, scanner, f"{mail['subject']}\n{mail['text']}", context.label)
+            except Refused:
+                raise Invalid(
+                    f"I have not emailed that: it is {context.label}, "
+                    f"and your email is cleared only for what is {recipient.clearance}."
+                ) from None
+        return recipient
+
+    async def send(context: Context, mail: dict[str, Any]) -> str:
+        recipient = await cleared_recipient(context, mail)
+        await outbox().send(Outgoing.to(recipient, mail["key"], mail["text"], Heading(mail["subject"]).route))
+        return f"The email is on its way to `{mail['to']}`."
+
+    async def email_me(context: Context, draft: Draft) -> str:
+        # A mail is output too, so it loses secrets as a reply does.
+        subject, text = (scanner.redact(words, SECRETS).strip() for words in (draft.subject, draft.text))
+        if not text or not 0 < len(subject) <= MAX_SUBJECT:
+            raise Invalid(f"An email needs a text, and a subject of at most {MAX_SUBJECT} characters.")
+        mail = {"key": context.new_id("email", 32), "subject": defanged(" ".join(subject.split())), "text": text}
+        context.has_read(label_for(scanner, f"{subject}\n{text}"))
+        try:
+            mail["to"] = await own_address(context.caller)
+            recipient = await cleared_recipient(context, mail)
+        except Invalid as refusal:
+            context.receipts.append(refusal.message)
+            raise
+        if context.label <= recipient.clearance:
+            context.receipts.append(await send(context, mail))
+            return "It is on its way. Your reply will say so."
+        await context.propose("send_email", mail, f"Email this to `{mail['to']}`:\n\n{mail['subject']}\n\n{text}\n")
+        return "Not sent yet: the user has to confirm it. Your reply will say how."
+
+    tool = Tool("email_me", "Email a text to the user's own address, when they ask.", Draft, email_me, writes=True)
+    return Ability(tools=[tool], actions={"send_email": send})

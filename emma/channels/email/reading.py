@@ -1,0 +1,166 @@
+"""From a verified mail to a message: its text in whatever character set, its quotations and its attachments."""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+
+from msgspec.structs import replace
+
+from emma.channels.email.quotes import html_as_text, split_quotes
+from emma.channels.email.sender import Head, Sender
+from emma.channels.email.sending import Heading, thread_of
+from emma.channels.email.settings import NAME
+from emma.channels.files import MAX_DOCUMENT_CHARACTERS, cannot_read, is_document
+from emma.channels.messages import Chat, File, Incoming
+from emma.errors import Invalid
+from emma.identity.authority import Claim
+from emma.identity.invitations import code_in
+from emma.upstream.messages import Attachment
+
+MAX_FILES = 20
+MAX_BOUNDARIES = 2000
+MAX_HEADER_LENGTH = 4000
+LARGEST_LOGO = 20_000
+
+MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
+ANSWER_OR_FORWARD = re.compile(r"(re|fwd?|sv|vs|aw|wg|回覆|轉寄|転送|ตอบกลับ|ส่งต่อ) ?[:：]", re.IGNORECASE)
+IMAGES = {"image/jpeg", "image/png", "image/gif", "image/webp"}
+STATIONERY = re.compile(r"application/(x-)?(pkcs7-signature|pgp-signature|pgp-keys)|text/(x-)?vcard")
+
+# Mail programs name the standard set, and write its vendor's larger one.
+SUPERSETS = {
+    "us-ascii": "utf-8",
+    "iso-8859-1": "cp1252",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "shift_jis": "cp932",
+    "windows-31j": "cp932",
+    "big5": "cp950",
+    "gb2312": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "tis-620": "cp874",
+    "windows-874": "cp874",
+}
+
+
+def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
+    subject = _header_text(head["subject"])
+    references = MESSAGE_ID.findall(head["references"]) or MESSAGE_ID.findall(head["in-reply-to"])[:1]
+    references += MESSAGE_ID.findall(head["message-id"])[:1]
+    thread, route = thread_of(references, sender.mail_id), Heading.answering(subject, references).route
+    incoming = Incoming(sender.mail_id, Chat(NAME, Claim(sender.account), thread, route))
+    try:
+        if raw.count(b"\n--") > MAX_BOUNDARIES:
+            raise Invalid("It has too many parts.")
+        return _with_content(incoming, subject, message_from_bytes(raw))
+    except RecursionError:
+        return replace(incoming, answer="Sorry, I can't read that mail. Its parts are nested too deeply.")
+    except Invalid as error:
+        return replace(incoming, answer=f"Sorry, I can't read that mail. {error.message}")
+
+
+def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
+    texts: list[str] = []
+    others: list[Attachment] = []
+    files: list[File] = []
+    for part, is_forwarded in _parts(mail, is_forwarded=False):
+        kind, name = part.get_content_type(), _header_text(part.get_filename(""))
+        if part.is_multipart():
+            about = (f"{field}: {_header_text(str(part.get_payload(0)[field]))}" for field in ("From", "Subject"))  # type: ignore[index]
+            others.append(Attachment("forwarded mail", "\n".join(about)))
+        elif kind in ("text/plain", "text/html") and not name and part.get_content_disposition() != "attachment":
+            if is_forwarded:
+                others.append(Attachment("forwarded text", _body_text(part)))
+            else:
+                texts.append(_body_text(part))
+        elif kind in IMAGES:
+            if len(content := _content(part)) > LARGEST_LOGO or not part["content-id"]:
+                files.append(_file(name or "photo", content, kind))
+        elif STATIONERY.fullmatch(kind):
+            continue
+        elif is_document(name) or kind.startswith("text/"):
+            charset = kind.startswith("text/") and part.get_content_charset()
+            files.append(
+                _file(name or "text", _decoded(_content(part), charset).encode() if charset else _content(part))
+            )
+        else:
+            return replace(incoming, answer=cannot_read(f"the attachment `{name.replace('`', '') or kind}`"))
+    if len(files) > MAX_FILES:
+        raise Invalid(f"It has more than {MAX_FILES} attachments.")
+    if sum(map(len, texts)) + sum(len(other.text) for other in others) > MAX_DOCUMENT_CHARACTERS:
+        raise Invalid(f"It is longer than {MAX_DOCUMENT_CHARACTERS:,} characters.")
+    own, quoted = split_quotes("\n\n".join(texts))
+    if quoted:
+        others.insert(0, Attachment("quoted text", quoted))
+    words = _words(subject, own)
+    if not (words or others or files):
+        raise Invalid("It is empty.")
+    return replace(incoming, text=words, attachments=tuple(others), files=tuple(files))
+
+
+def _words(subject: str, body: str) -> str:
+    """A command or a code has to come first, whether it is in the body or the subject."""
+    if body.startswith("/") or code_in(body) or ANSWER_OR_FORWARD.match(subject):
+        return body
+    return f"{subject}\n\n{body}".strip()
+
+
+def _parts(part: Message, *, is_forwarded: bool) -> Iterator[tuple[Message, bool]]:
+    """The leaves, one of each set of alternatives, and before a forwarded mail's own the part that holds it."""
+    if not part.is_multipart():
+        yield part, is_forwarded
+        return
+    children: list[Message] = part.get_payload()  # type: ignore[assignment]
+    if part.get_content_maintype() == "message" and children:
+        yield part, True
+        is_forwarded = True
+    if part.get_content_subtype() == "alternative":
+        # A multipart alternative may hold attachments that the plain one lacks.
+        mixed = [child for child in children if child.is_multipart()]
+        plain = [child for child in children if child.get_content_type() == "text/plain" and _content(child).strip()]
+        children = (mixed or plain or children[::-1])[:1]
+    for child in children:
+        yield from _parts(child, is_forwarded=is_forwarded)
+
+
+def _body_text(part: Message) -> str:
+    text = _decoded(_content(part), part.get_content_charset("utf-8")).replace("\r\n", "\n")
+    if part.get_content_subtype() == "html":
+        return html_as_text(text)
+    if str(part.get_param("format")).lower() != "flowed":
+        return text
+    # RFC 3676: a line that ends in a space goes on in the next.
+    gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+    return re.sub(r"(?m)^(?!>|-- $)(.*) \n(?!>) ?", rf"\1{gap}", text)
+
+
+def _content(part: Message) -> bytes:
+    content = part.get_payload(decode=True)
+    return content if isinstance(content, bytes) else b""
+
+
+def _file(name: str, content: bytes, image_type: str | None = None) -> File:
+    """It travels in its own id. So it is stored with its message, and is opened only once the sender is known."""
+    return File(base64.b64encode(content).decode(), name, image_type)
+
+
+def _decoded(content: bytes, charset: str) -> str:
+    try:
+        text = content.decode(SUPERSETS.get(charset, charset), errors="replace")
+    except (LookupError, ValueError):
+        raise Invalid("Its character set is one that I don't know. Send it as UTF-8.") from None
+    return text.encode(errors="replace").decode().replace("\0", "").removeprefix("\ufeff")
+
+
+def _header_text(value: str) -> str:
+    text = value[:MAX_HEADER_LENGTH].encode(errors="replace").decode()
+    with suppress(HeaderParseError, Invalid):
+        text = "".join(
+            piece if isinstance(piece, str) else _decoded(piece, charset or "raw-unicode-escape")
+            for piece, charset in decode_header(text)
+        )
+    return " ".join(text.split())

@@ -1,0 +1,94 @@
+"""DKIM. The library checks the mathematics. What a signature has to cover is decided here."""
+
+import logging
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+import dkim
+import dns.exception
+import dns.resolver
+
+from emma.channels.email.settings import EmailSettings
+
+MAX_SIGNATURES = 10
+MAX_SIGNATURE_BYTES = 4096
+DNS_TIMEOUT = 3
+MUST_BE_SIGNED = frozenset({"from", "to", "subject", "date"})
+
+_unheard = logging.Logger("dkim", logging.CRITICAL)  # The library logs senders' domains.
+
+
+class NoAnswer(Exception):
+    """DNS said neither yes nor no, so the mail has to be looked at again."""
+
+
+class Signature(NamedTuple):
+    number: int
+    domain: str
+    headers: frozenset[str]
+    body_hash: str
+    is_whole: bool  # Of the whole body, by a hash that still holds
+    relaxes_body: bool
+
+    def is_sound(self, present: set[str]) -> bool:
+        return self.is_whole and MUST_BE_SIGNED & present <= self.headers
+
+
+def signatures_in(headers: list[str]) -> list[Signature]:
+    """Raises `ValueError` for what no mail server writes."""
+    if len(headers) > MAX_SIGNATURES or any(len(header) > MAX_SIGNATURE_BYTES for header in headers):
+        raise ValueError("Too many signatures, or too long a one")
+    found = []
+    for number, header in enumerate(headers):
+        pairs = (tag.partition("=") for tag in "".join(header.split()).split(";"))
+        tags = {name: value for name, _, value in pairs}
+        found.append(
+            Signature(
+                number,
+                domain=tags.get("d", "").encode().lower().decode(),
+                headers=frozenset(tags.get("h", "").lower().split(":")),
+                body_hash=tags.get("bh", ""),
+                is_whole="l" not in tags and tags.get("a") in ("rsa-sha256", "ed25519-sha256"),
+                relaxes_body=tags.get("c", "").endswith("/relaxed"),
+            )
+        )
+    return found
+
+
+class Verifier:
+    def __init__(self, settings: EmailSettings) -> None:
+        self._settings = settings
+
+    def holds(self, raw: bytes, signature: Signature) -> bool:
+        """Raises `NoAnswer`. It waits for DNS, so call it off the event loop."""
+        try:
+            mail = dkim.DKIM(raw, logger=_unheard)
+            if signature.relaxes_body:
+                # The library does this too, but only after a step that is quadratic in a run of blanks.
+                mail.body = re.sub(rb"[\t ]{2,}", b" ", mail.body)
+            return bool(mail.verify(signature.number, dnsfunc=self._key))
+        except NoAnswer:
+            raise
+        except Exception:  # On a malformed signature or key the library raises errors of every kind.
+            return False
+
+    def _key(self, name: bytes, timeout: float) -> bytes | None:
+        try:
+            records = self._resolver.resolve(name.decode(), "TXT", lifetime=DNS_TIMEOUT, search=False)
+        except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
+            return None
+        except (dns.exception.Timeout, dns.resolver.NoNameservers, dns.resolver.NoResolverConfiguration):
+            raise NoAnswer from None
+        return next((text for record in records if b"p=" in (text := b"".join(record.strings))), None)
+
+    @cached_property
+    def _resolver(self) -> dns.resolver.Resolver:
+        host = self._settings.dns_host
+        resolver = dns.resolver.Resolver(configure=host is None)
+        if host:
+            resolver.port = self._settings.dns_port
+            resolver.nameservers = [str(host)]
+        resolver.use_edns(0, 0, 1232)  # A 2048-bit key barely fits in a plain answer.
+        resolver.cache = dns.resolver.LRUCache(1000)
+        return resolver

@@ -1,0 +1,83 @@
+"""`emma connect email`. Nothing is saved until both servers have accepted the login."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from emma.cli.common import tell
+from emma.cli.connect_chat import _ask, _save, _test, _with
+from emma.errors import SetupError
+from emma.paths import data_folder
+
+if TYPE_CHECKING:
+    from emma.channels.email.login import Login
+
+PREFIX = "EMMA_EMAIL_"
+KNOWN_DOMAINS = {
+    "gmail.com": "gmail",
+    "outlook.com": "microsoft",
+    "hotmail.com": "microsoft",
+    "fastmail.com": "fastmail",
+    "icloud.com": "icloud",
+}
+
+
+def email(
+    address: Annotated[str, typer.Argument(help="The address of a mailbox that is Emma's alone.")] = "",
+    provider: Annotated[str, typer.Option(help="gmail, microsoft, fastmail or icloud.")] = "",
+    imap: Annotated[str, typer.Option(metavar="HOST[:PORT]", help="For any other provider.")] = "",
+    smtp: Annotated[str, typer.Option(metavar="HOST[:PORT]", help="For any other provider.")] = "",
+    user: Annotated[str, typer.Option(help="The login, if it is not the address.")] = "",
+    client_id: Annotated[str, typer.Option(help="Log in by OAuth, as this client, in place of a password.")] = "",
+    trust_provider: Annotated[bool, typer.Option("--trust-provider", help="Also take its word on senders.")] = False,
+) -> None:
+    """Set up Emma's mailbox and test its login."""
+    from emma.channels.email.login import Login
+    from emma.channels.email.settings import EmailSettings
+
+    address = address or _ask_openly("Emma's email address", "ADDRESS", "Give the mailbox's address.")
+    provider = provider.lower() or KNOWN_DOMAINS.get(address.lower().rpartition("@")[2], "")
+    values = {"ADDRESS": address, "PROVIDER": provider, "USER": user, "OAUTH_CLIENT_ID": client_id}
+    values["TRUST_PROVIDER"] = "true" if trust_provider else ""
+    for kind, server in (("IMAP", imap), ("SMTP", smtp)):
+        if not server and not provider:
+            server = _ask_openly(f"{kind} server", f"{kind}_HOST", "Give --provider, or --imap and --smtp.")
+        values[f"{kind}_HOST"], _, values[f"{kind}_PORT"] = server.partition(":")
+    if client_id:
+        values["PASSWORD"] = ""
+        values["OAUTH_REFRESH_TOKEN"] = _ask("Refresh token", f"{PREFIX}OAUTH_REFRESH_TOKEN", None)
+        if provider == "gmail":
+            values["OAUTH_CLIENT_SECRET"] = _ask("Client secret", f"{PREFIX}OAUTH_CLIENT_SECRET", None)
+    elif provider == "microsoft":
+        raise SetupError("Microsoft takes no password for IMAP. Give --client-id, as docs/email.md describes.")
+    else:
+        tell("Most providers want an app password here, which you make in the account's security settings.\n")
+        values |= {"OAUTH_REFRESH_TOKEN": "", "PASSWORD": _ask("Password", f"{PREFIX}PASSWORD", None)}
+    values = {PREFIX + name: value or os.environ.get(PREFIX + name, "") for name, value in values.items()}
+    settings = _with(EmailSettings, values)
+    # What is blank would be filled in from the settings that are about to be replaced.
+    names = (name.removeprefix(PREFIX).lower() for name, value in values.items() if not value)
+    settings = settings.model_copy(update={name: EmailSettings.model_fields[name].default for name in names})
+    login = Login(settings, data_folder())
+    _test(_log_in(login))
+    tell(f"The login works: Emma can read {settings.mailbox} and send as {settings.address}.")
+    values[f"{PREFIX}OAUTH_REFRESH_TOKEN"] = login.refresh_token
+    _save(values, "Give each person a code from `emma people invite NAME`, to mail to that address.")
+
+
+def _ask_openly(label: str, setting: str, otherwise: str) -> str:
+    if value := os.environ.get(PREFIX + setting):
+        return value
+    if not sys.stdin.isatty():
+        raise SetupError(otherwise)
+    return str(typer.prompt(label, err=True)).strip()
+
+
+async def _log_in(login: "Login") -> None:
+    from emma.channels.email.mailbox import open_mailbox
+    from emma.channels.email.sending import open_smtp
+
+    async with open_mailbox(login), open_smtp(login):
+        pass
