@@ -1,0 +1,123 @@
+"""The MCP server's tools, on the official SDK."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import Response
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic import BaseModel, Field, ValidationError
+from starlette.types import Receive, Scope, Send
+
+from emma import __version__
+from emma.api.context import Results
+from emma.api.memories import NewMemory
+from emma.api.note_shapes import NotePage, Reader, Receipt
+from emma.errors import EmmaError
+from emma.identity.authority import Caller
+from emma.memory.notes import NEWEST
+from emma.memory.ranking import search
+from emma.memory.screen import screen_of
+from emma.services import Services
+
+# It would log what clients send.
+logging.getLogger("mcp.server").setLevel(logging.CRITICAL)
+
+Limit = Annotated[int, Field(ge=1, le=1000)]
+
+
+class Query(BaseModel):
+    query: str
+    limit: Limit = 10
+
+
+class Page(BaseModel):
+    limit: Limit = 200
+    offset: Annotated[int, Field(ge=0, le=10**6)] = 0
+
+
+async def _search(services: Services, caller: Caller, asked: Query) -> Results:
+    reader = Reader(services.homes.of(caller), "mcp search")
+    return Results(results=await reader.read(lambda tx: search(tx, asked.query, asked.limit, screen_of(tx))))
+
+
+async def _entities(services: Services, caller: Caller, page: Page) -> NotePage:
+    return await Reader(services.homes.of(caller), "mcp entities").page(NEWEST, page.limit, page.offset, kind="entity")
+
+
+async def _remember(services: Services, caller: Caller, new: NewMemory) -> Receipt:
+    return Receipt.of(await services.memory.remember(caller, new.text, new.label(caller)))
+
+
+class Tool(NamedTuple):
+    description: str
+    arguments: type[BaseModel]
+    run: Callable[[Services, Caller, Any], Awaitable[BaseModel]]
+    read_only: bool = True
+
+
+TOOLS = {
+    "search": Tool("Search the user's notes and transcripts, best match first.", Query, _search),
+    "entities": Tool("List the people, places and things in the user's notes, newest first.", Page, _entities),
+    "remember": Tool(
+        "Save a note, when the user asks you to. `sensitivity` is open, private, sensitive or forbidden.",
+        NewMemory,
+        _remember,
+        read_only=False,
+    ),
+}
+LISTING = types.ListToolsResult(
+    tools=[
+        types.Tool(
+            name=name,
+            description=tool.description,
+            input_schema=tool.arguments.model_json_schema(),
+            annotations=types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False),
+        )
+        for name, tool in TOOLS.items()
+    ]
+)
+
+
+class Exchange(Response):
+    """One request, answered by a server that knows only its caller."""
+
+    def __init__(self, services: Services, caller: Caller) -> None:
+        super().__init__()
+        self._services = services
+        self._caller = caller
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        server = Server("emma", version=__version__, on_list_tools=self._list_tools, on_call_tool=self._call_tool)
+        manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    async def _list_tools(self, context: object, params: object) -> types.ListToolsResult:
+        return LISTING
+
+    async def _call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        services, caller = self._services, self._caller
+        if not (tool := TOOLS.get(params.name)):
+            return _failure(f"The tools are {', '.join(TOOLS)}.")
+        try:
+            arguments = tool.arguments.model_validate(params.arguments or {})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            return _failure(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}")
+        try:
+            async with services.meter.queues.admit(caller.principal_id):
+                await services.resolver.confirm(caller)
+                result = await tool.run(services, caller, arguments)
+        except EmmaError as error:
+            return _failure(error.message)
+        return types.CallToolResult(
+            content=[types.TextContent(text=result.model_dump_json(exclude_none=True))],
+            structured_content=result.model_dump(mode="json", exclude_none=True),
+        )
+
+
+def _failure(message: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
