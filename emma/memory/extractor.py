@@ -18,7 +18,7 @@ from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.memory import keeping
-from emma.memory.findings import INSTRUCTIONS, findings, question
+from emma.memory.findings import INSTRUCTIONS, MOST_CHARACTERS, findings, question
 from emma.memory.notes import BY_KEYS, Note, as_json, select
 from emma.memory.screen import screen_of
 from emma.rules.profile import read_profile, time_zone
@@ -29,7 +29,7 @@ from emma.upstream.model import Model
 log = logging.getLogger(__name__)
 
 UNREAD = "unread ORDER BY label, key"
-MOST_NOTES, MOST_CHARACTERS, MOST_ANSWER_TOKENS = 12, 3000, 1000
+MOST_NOTES, MOST_ANSWER_TOKENS = 12, 1000
 GLANCE = 0.05  # Seconds between looks at whether a turn wants the model
 
 
@@ -89,7 +89,7 @@ class Extractor:
     def _scanned(self, answer: str, notes: list[Note], zone: tzinfo) -> list[Note]:
         try:
             found = list(findings(answer, notes, zone))
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             log.info("The model's answer about %d notes was not the JSON that it was asked for.", len(notes))
             return []
         for note in found:

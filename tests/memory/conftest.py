@@ -1,5 +1,9 @@
 import pytest
 
+from emma.ids import new_id
+from emma.selftest.model import echo
+from emma.selftest.world import World
+
 ALL = {"sensitivity_max": "sensitive"}
 
 
@@ -36,6 +40,30 @@ class Notes:
         low, high = (str(self.get(path, **query, **ceiling)).lower() for ceiling in ({}, ALL))
         assert (shown in low, hidden in low) == (True, False), low
         assert (shown in high, hidden in high) == (True, True), high
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """One daemon a file. Each test has people of its own, and so homes of its own."""
+    with World(tmp_path_factory.mktemp("emma"), EMMA_EXTRACT="false", EMMA_MODEL_CONTEXT="2048") as world:
+        yield world
+
+
+@pytest.fixture
+def model(world):
+    yield world.model
+    world.model.behave = echo
+
+
+@pytest.fixture
+def alice(world):
+    world.model.requests.clear()
+    return world.add_person(f"Alice-{new_id(6)}")
+
+
+@pytest.fixture
+def bob(world):
+    return world.add_person(f"Bob-{new_id(6)}")
 
 
 @pytest.fixture

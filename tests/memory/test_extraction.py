@@ -11,9 +11,11 @@ FOUND = {
     "entities": [
         {"note": 1, "name": "Ragnhild", "type": "person", "sensitive": True},
         {"note": 1, "name": "Nobody Mentioned", "type": "person"},
+        {"note": "first", "name": "Nordbank"},
+        "Nordbank",
     ],
     "relations": [{"note": 1, "source": "Ragnhild", "type": "works at", "target": "Nordbank"}],
-    "promises": [{"note": 1, "text": "Ring Ragnhild", "due": "2030-01-31"}],
+    "promises": [{"note": 1, "text": "Ring Ragnhild", "due": "2030-01-31", "type": None}],
 }
 TEXT = "Ragnhild works at Nordbank, and I said that I would ring her"
 

@@ -58,8 +58,7 @@ def test_06_a_caller_can_lower_their_clearance_but_not_raise_it(notes):
     assert [entity["name"] for entity in notes.get("entities", via="telegram", **ALL)["data"]] == ["golf"]
 
 
-def test_07_compaction_is_given_no_hidden_name(world, alice, model):
-    world.restart(EMMA_MODEL_CONTEXT="2048")
+def test_07_compaction_is_given_no_hidden_name(alice, model):
     model.behave = lambda body: "noted"
     for _ in range(6):
         alice.say(f"golf, then the oncologist. {'and so on ' * 100}", via="telegram", chat="c")
