@@ -132,6 +132,6 @@ def _report(progress: str, document: dict[str, Any]) -> None:
         tell("  Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redacted.items()))
         for finding in document["findings"][:FINDINGS_SHOWN]:
             tell(f"    line {finding['line']}: {printable(finding['context'])}")
-        if (more := sum(redacted.values()) - FINDINGS_SHOWN) > 0:
+        if document["findings"] and (more := sum(redacted.values()) - FINDINGS_SHOWN) > 0:
             tell(f"    and {more} more: see `emma knowledge show {document['id']}`")
     typer.echo(document["id"])

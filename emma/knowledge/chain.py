@@ -54,7 +54,7 @@ class Chain:
         """`supplied` can only raise the label. `hold` spares the wait for a model that is known to be failing."""
         label = max(supplied, Label.marked_on(str(text)))
         if self._model is None or label is Label.STRICTLY_CONFIDENTIAL:
-            return _by_label(label, None)
+            return _by_label(max(label, Label.INTERNAL), None)
         if hold:
             return Outcome(Status.HELD, label, "The model kept failing, so it was not asked.", model_failed=True)
         parts, unclear = parts_of(str(text), self._model), False

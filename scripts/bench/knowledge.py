@@ -51,6 +51,7 @@ def main() -> None:
                 emma.cli("knowledge", "approve", emma.cli("knowledge", "add", path).strip())
 
             print("Turns with nothing shared:", spread([turn_ms(http, prose) for _ in range(QUIET_TURNS)]))
+            print(f"  {daemon.rss_mb():.0f} MB in use")
             for megabytes in (1, 10):
                 files = [emma.home.with_name(f"{megabytes}{copy}.txt") for copy in "ab"]
                 for file in files:

@@ -78,6 +78,14 @@ def test_calls_for_the_client_are_judged_and_dropped(model, alice):
         assert "Zanzibar" in model.last_prompt
 
 
+def test_a_proposal_goes_with_its_blocked_reply(world, model, alice):
+    for verdict, kept in [("UNSAFE", False), ("SAFE", True)]:
+        model.will(Reply(calls=[("propose_memory", {"text": LEAK})]), "Shall I?", verdict)
+        assert ("Zanzibar" in alice.say("Hi")) is kept
+        assert ("Zanzibar" in alice.say("/confirm")) is kept
+        assert bool(files_holding(world.folder, "Zanzibar")) is kept
+
+
 def test_emmas_own_command_replies_are_not_judged(model, alice):
     assert "/share" in alice.say("/help")
     assert model.requests == []
