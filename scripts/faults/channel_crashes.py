@@ -1,11 +1,13 @@
 """Kill the daemon at random moments under Telegram and LINE traffic, then check it against the services' own record.
 
 People chat, and set reminders in three ways: by command, through the model's tool, and by confirming a proposal. Every
-message must be answered, in order and in its own chat; every effect must exist once; and LINE must show no reply twice.
+message must be answered, in order and in its own chat; every effect must exist once; and LINE must show no reply twice
+while its reply token can still tell.
 """
 
 import argparse
 import asyncio
+import logging
 import random
 import re
 import sqlite3
@@ -25,12 +27,15 @@ sys.path += [str(CHECKOUT), str(CHECKOUT / "scripts" / "bench")]
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
 from emma.admin.client import open_admin  # noqa: E402
+from emma.channels.line.channel import REPLY_WINDOW  # noqa: E402
 from emma.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
 from tests.channels.fakes.line import FakeLine, signed  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
 
 PEOPLE = 8
 MAX_UNANSWERED = 3
+PREVENTABLE = f"replies repeated on LINE within {REPLY_WINDOW} s of the message"
+UNPREVENTABLE = {"telegram": "replies repeated on Telegram", "line": "replies repeated on LINE later than that"}
 # Each message carries a mark, which its reply repeats and which must end up in exactly one of these rows.
 MARK = re.compile(r"(?:chat|command|tool|offer|confirm)[a-z]+\dx\d+z")
 EFFECTS = "SELECT text FROM reminders UNION ALL SELECT text FROM messages WHERE role = 'user' AND text NOT LIKE 'tool%'"
@@ -54,6 +59,8 @@ class Talker:
         self.subject = str(7_000_000 + number) if channel == "telegram" else f"U{number:032x}"
         self.said: list[str] = []  # Each is delivered until Emma acknowledges it, and never again.
         self.replies: list[str] = []
+        self.repeats: Counter[str] = Counter()
+        self._said_at: dict[str, float] = {}
         self._offers: list[tuple[str, str]] = []
 
     def hear(self, text: str) -> None:
@@ -63,6 +70,9 @@ class Talker:
             marks = [mark for mark in due if mark.startswith("confirm")] or marks
         if marks[0] not in self.replies and (command := re.search(r"/confirm \w+", text)):
             self._offers.append((marks[-1], command[0]))
+        if marks[0] in self.replies:
+            late = time.time() - self._said_at.get(marks[0], time.time()) > REPLY_WINDOW
+            self.repeats[UNPREVENTABLE[self.channel] if late or self.channel == "telegram" else PREVENTABLE] += 1
         self.replies.append(marks[0])
 
     @property
@@ -75,6 +85,7 @@ class Talker:
             if len(self.unanswered) < MAX_UNANSWERED:
                 mark, text = self._offers.pop() if self._offers else self._something_new()
                 self.said.append(mark)
+                self._said_at[mark] = time.time()
                 await self._send(http, text)
 
     def _something_new(self) -> tuple[str, str]:
@@ -146,7 +157,7 @@ def faults_in(talker: Talker, home: Path) -> Counter[str]:
     for reply in set(talker.replies) - set(talker.said):
         faults[f"unexpected reply: {reply}"] += 1
     faults["chats out of order"] = int(list(dict.fromkeys(talker.replies)) != talker.said)
-    faults[f"replies repeated on {talker.channel}"] = len(talker.replies) - len(set(talker.replies))
+    faults.update(talker.repeats)
     with closing(sqlite3.connect(home / "state.db")) as state:
         faults["damaged homes"] = int(state.execute("PRAGMA integrity_check").fetchone() != ("ok",))
         stored = Counter(mark for (text,) in state.execute(EFFECTS) for mark in MARK.findall(text))
@@ -159,6 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=100)
     kills = parser.parse_args().kills
+    logging.getLogger("aiohttp.server").disabled = True  # Every kill cuts off the requests under way.
     with (
         scratch_emma() as emma,
         FakeTelegram(strict=False, rate_limits=False) as telegram,
@@ -174,15 +186,14 @@ def main() -> None:
             for talker in talkers:
                 admin.call("people.bind", name=ids[talker.number], channel=talker.channel, subject=talker.subject)
         caught = asyncio.run(storm(emma, telegram.settings | line.settings, talkers, kills))
-        faults = Counter({"broken requests": len(telegram.violations + line.violations)})
+        faults = Counter({PREVENTABLE: 0, "broken requests": len(telegram.violations + line.violations)})
         for talker in talkers:
             faults.update(faults_in(talker, emma.home / "profiles" / ids[talker.number]))
     print(f"{kills} kills, {caught} of them with messages under way")
     print(f"{sum(len(talker.said) for talker in talkers)} messages")
     for name, count in sorted(faults.items()):
         print(f"{count:6}  {name}")
-    del faults["replies repeated on telegram"]  # Telegram offers no way to prevent it.
-    sys.exit(faults.total() > 0)
+    sys.exit(any(count for name, count in faults.items() if name not in UNPREVENTABLE.values()))
 
 
 if __name__ == "__main__":
