@@ -67,8 +67,15 @@ def openwebui_app(services: Services) -> FastAPI:
 
 
 def new_app(services: Services, routers: list[APIRouter], openapi_url: str | None = None) -> FastAPI:
-    # The interactive docs are off because they load their scripts from elsewhere.
-    app = FastAPI(title="Emma", version=__version__, openapi_url=openapi_url, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Emma",
+        version=__version__,
+        openapi_url=openapi_url,
+        # The interactive docs load scripts from elsewhere, and traces would carry paths, queries and inputs away.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.services = services
     app.state.replies = Replies()
     for router in (*routers, health.router):
