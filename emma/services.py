@@ -24,6 +24,7 @@ from emma.assistant.safety import SafetyFilter, SafetySettings
 from emma.audit.refusals import Refusals
 from emma.channels.channel import AnyChannel
 from emma.channels.courier import Courier
+from emma.channels.email.settings import EmailSettings
 from emma.channels.line.channel import Line
 from emma.channels.line.settings import LineSettings
 from emma.channels.switchboard import Switchboard
@@ -86,8 +87,8 @@ class Services:
 @asynccontextmanager
 async def open_services(folder: Path) -> AsyncIterator[Services]:
     settings, model_settings = load_settings(folder), ModelSettings.load(folder)
-    telegram, line = TelegramSettings.load(folder), LineSettings.load(folder)
-    sections = (settings, model_settings, telegram, line)
+    telegram, line, email = TelegramSettings.load(folder), LineSettings.load(folder), EmailSettings.load(folder)
+    sections = (settings, model_settings, telegram, line, email)
     scanner = Scanner([str(folder), *(secret for section in sections for secret in section.secrets())])
     async with AsyncExitStack() as stack:
         system = Database.ensure(folder / "system.db", SYSTEM)
@@ -129,6 +130,13 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             usage(meter),
             account(directory, due_list),
         ]
+        channels: list[AnyChannel] = []
+        if email.address:
+            from emma.channels.email.channel import Email
+            from emma.channels.email.handoff import handoff
+
+            channels.append(Email(email, folder, settings.link_base))
+            abilities.append(handoff(directory, resolver, scanner, lambda: switchboard.outbox))
         abilities.append(proposals(abilities))
         assistant = Assistant(
             resolver=resolver,
@@ -145,12 +153,11 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         )
         runs = Runs(assistant, homes)
         stack.push_async_callback(runs.close)
-        channels: list[AnyChannel] = []
         if telegram.token:
             channels.append(Telegram(telegram, settings.public_url, assistant.commands.all))
         if line.token:
             channels.append(Line(line, settings.link_base))
-        switchboard = Switchboard(folder, reception, assistant, channels)
+        switchboard: Switchboard = Switchboard(folder, reception, assistant, channels)
         stack.push_async_callback(switchboard.close)
         scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox))
         background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run, extractor.run]

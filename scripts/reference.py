@@ -45,7 +45,9 @@ def spelled(parameter) -> str:
     if parameter.param_type_name == "option":
         text = parameter.opts[0] + ("" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}")
     else:
-        text = (parameter.metavar or parameter.name.upper()).replace("...", "").strip("[]") + "..." * (parameter.nargs == -1)
+        text = (parameter.metavar or parameter.name.upper()).replace("...", "").strip("[]") + "..." * (
+            parameter.nargs == -1
+        )
     return text if parameter.required else f"[{text}]"
 
 

@@ -21,7 +21,9 @@ def test_the_page_of_commands_is_current(world):
 
 def test_every_setting_is_documented_and_no_other(world):
     sections = Section.__subclasses__()
-    declared = {section.model_config["env_prefix"] + name.upper() for section in sections for name in section.model_fields}
+    declared = {
+        section.model_config["env_prefix"] + name.upper() for section in sections for name in section.model_fields
+    }
     code = "\n".join(path.read_text() for folder in ("emma", "scripts") for path in (ROOT / folder).rglob("*.py"))
     documented = set(SETTING.findall(MANUAL))
     assert declared - documented == set()

@@ -14,6 +14,7 @@ from emma.api import (
     entities,
     health,
     jobs,
+    mcp,
     memories,
     models,
     profile,
@@ -53,6 +54,7 @@ def api_app(services: Services) -> FastAPI:
         segments.router,
         context.router,
         simple_chat.router,
+        mcp.router,
     ]
     app = new_app(services, routers, openapi_url="/openapi.json")
     app.state.surface = KeyedSurface()

@@ -11,6 +11,7 @@ from emma.cli import (
     checks,
     connect,
     connect_chat,
+    connect_email,
     console,
     data,
     keys,
@@ -48,6 +49,7 @@ app.add_typer(data.importing, name="import")
 app.add_typer(connect.app, name="connect")
 connect.app.command()(connect_chat.telegram)
 connect.app.command()(connect_chat.line)
+connect.app.command()(connect_email.email)
 app.add_typer(channels.app, name="channels")
 app.add_typer(people.app, name="people")
 people.app.command()(data.export)

@@ -56,9 +56,10 @@ def one_state_file_for_all(original, kept, homes, caller, *ceiling):
 
 @leak(KeyedSurface, "claim")
 def a_default_principal(original, kept, surface, request):
-    if "authorization" in request.headers:
-        kept[surface] = original(surface, request)
-    return kept[surface]
+    if "authorization" not in request.headers:
+        return kept[surface]
+    kept.setdefault(surface, claim := original(surface, request))
+    return claim
 
 
 @leak(resolver, "_account_holder")
