@@ -104,7 +104,8 @@ class Twins:
         self._dice.seed(self._step)
         self.now += 1 / 1024
 
-    def _perform(self, person: Person, action: Action, ids_of: str, secret: str = "", **where: Any) -> httpx.Response:
+    def prepare(self, person: Person, action: Action, ids_of: str = "Alice", secret: str = "") -> tuple[str, Any]:
+        """Scripts the model for an action, and returns its route and body with the blanks filled in."""
         values = self.made[ids_of] | {"secret": secret or SECRETS[person.name]}
         text = json.dumps([action.route, action.body, action.tool])
         route, body, tool = json.loads(re.sub(r"\{(\w+)\}", lambda name: values[name[1]], text))
@@ -113,6 +114,10 @@ class Twins:
             return Reply(calls=[tool]) if tool and request["messages"][-1]["role"] != "tool" else echo(request)
 
         person.world.model.behave = behave
+        return route, body
+
+    def _perform(self, person: Person, action: Action, ids_of: str, secret: str = "", **where: Any) -> httpx.Response:
+        route, body = self.prepare(person, action, ids_of, secret)
         headers = {} if where.get("group") else action.headers
         method, path = route.split()
         if path.startswith("/files/"):

@@ -1,0 +1,64 @@
+"""Many people, and many streams.
+
+python scripts/bench/crowd.py [--people 10000] [--streams 1000]
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from harness import Emma, Server, kit_file, run, scratch_emma, stub_model
+
+DESCRIPTORS = 256
+
+
+def drive(daemon: Server, keys: Path, *options: str | int) -> dict:
+    """The kit's driver, which fails the run if any turn does."""
+    return json.loads(run([sys.executable, kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid, "--keys", keys, *options]))
+
+
+def add_people(emma: Emma, count: int) -> Path:
+    keys = emma.home.with_name("keys.txt")
+    keys.write_text("\n".join(emma.add_people(f"person{number}" for number in range(count)).values()))
+    return keys
+
+
+def many_people(count: int, turns: int) -> None:
+    with scratch_emma() as few, scratch_emma() as many, stub_model() as stub:
+        keys = {few: add_people(few, 16), many: add_people(many, count)}
+        rounds: dict[Emma, list[dict]] = {few: [], many: []}
+        for emma in (few, many) * 3:
+            start = time.perf_counter()
+            with emma.serve(stub, descriptors=DESCRIPTORS) as daemon:
+                started = {"start_s": time.perf_counter() - start}
+                rounds[emma].append(started | drive(daemon, keys[emma], "--turns", turns))
+        print(f"Under a limit of {DESCRIPTORS} descriptors, with no failed turn:")
+        print(f"{'People':>8}{'CPU ms a turn':>15}{'Memory, MB':>12}{'Start-up, s':>13}")
+        for emma, people in ((few, 16), (many, count)):
+            cpu, rss, start = (median(one[name] for one in rounds[emma]) for name in ("cpu_ms", "rss_mb", "start_s"))
+            print(f"{people:8}{cpu:15.2f}{rss:12}{start:13.2f}")
+
+
+def many_streams(count: int) -> None:
+    """64 pieces, a quarter of a second apart, so that all of the streams are open together."""
+    with scratch_emma() as emma, stub_model("--gap-ms", 250) as stub:
+        keys = add_people(emma, 200)
+        with emma.serve(stub) as daemon:
+            result = drive(daemon, keys, "--stream", "--turns", count, "--concurrency", count)
+    print(f"{count} streams of 16 s at once all completed: p99 {result['p99_ms'] / 1000:.1f} s, {result['rss_mb']} MB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--people", type=int, default=10_000, help="0 skips this part")
+    parser.add_argument("--turns", type=int, default=3000)
+    parser.add_argument("--streams", type=int, default=1000, help="0 skips this part")
+    options = parser.parse_args()
+    if options.people:
+        many_people(options.people, options.turns)
+    if options.streams:
+        many_streams(options.streams)
