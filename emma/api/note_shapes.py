@@ -89,11 +89,11 @@ class Reader:
         self._route = route
 
     async def read(self, find: Callable[[HomeTransaction], list[Note]]) -> list[NoteView]:
-        notes, sizes = await self.home.state.read(lambda tx: (find(tx), WORDS.sizes(tx)))
         clearance = self.home.state.clearance
-        visible = sum(size for level, size in sizes.items() if level <= clearance)
-        counts = sum(sizes.values()), visible, len(notes)
-        log.info("[SENSITIVITY] %s: %d→%d notes, %d read (max=%s)", self._route, *counts, clearance)
+        notes, *sizes = await self.home.state.read(
+            lambda tx: (find(tx), WORDS.size(tx, Level.FORBIDDEN), WORDS.size(tx, clearance))
+        )
+        log.info("[SENSITIVITY] %s: %d→%d notes, %d read (max=%s)", self._route, *sizes, len(notes), clearance)
         return [NoteView.of(note) for note in notes]
 
     async def page(self, where: str, limit: int, offset: int = 0, /, **values: Any) -> NotePage:

@@ -20,7 +20,6 @@ Kind = Literal["memory", "segment", "entity", "relation", "promise"]
 
 MAX_TEXT = 20_000
 MAX_NAME = 200
-DELIBERATE = 2  # What was saved on purpose counts for this much more than what was merely said.
 
 
 class Note(msgspec.Struct, array_like=True):
@@ -61,8 +60,8 @@ class Note(msgspec.Struct, array_like=True):
     def document(self) -> Document:
         if self.kind == "segment":
             day = time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
-            return Document(self.key, self.text, self.label, f"{self.speaker or ''} {day}")
-        return Document(self.key, self.text, self.label, self.type or "", DELIBERATE)
+            return Document(self.key, self.text, self.label, f"{self.speaker or ''} {day}", bulk=True)
+        return Document(self.key, self.text, self.label, self.type or "")
 
 
 def relation(source: str, type: str, target: str, label: Level) -> Note:

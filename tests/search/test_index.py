@@ -95,3 +95,8 @@ def test_an_index_changed_in_any_order_answers_as_a_fresh_one():
         assert INDEX.with_rarest_word(tx, word) == sorted(d.id for d in present if word in d.text.split())
     INDEX.remove(tx, present)
     assert tx.rows("SELECT * FROM words") == []
+
+
+def test_bulk_does_not_crowd_out_an_old_document():
+    tx = indexed([Document(0, "blue bike"), *(Document(id, "blue bike", bulk=True) for id in range(1, 3000))])
+    assert INDEX.search(tx, "blue bike", Level.OPEN, 1)[0].id == 0
