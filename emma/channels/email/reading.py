@@ -8,6 +8,7 @@ from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -24,10 +25,14 @@ from emma.upstream.messages import Attachment
 
 MAX_FILES = 20
 MAX_BOUNDARIES = 2000
+MAX_DEPTH = 12
+MAX_PARAMETERS = 50
 MAX_HEADER_LENGTH = 4000
 LARGEST_LOGO = 20_000
 
 MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
+ENCODED_WORD = r"=\?[!->@-~]+\?[bqBQ]\?[ ->@-~]*\?="
+ENCODED_WORDS = re.compile(rf"{ENCODED_WORD}(\s*{ENCODED_WORD})*")  # A character may be split between two.
 ANSWER_OR_FORWARD = re.compile(r"(re|fwd?|sv|vs|aw|wg|回覆|轉寄|転送|ตอบกลับ|ส่งต่อ) ?[:：]", re.IGNORECASE)
 IMAGES = {"image/jpeg", "image/png", "image/gif", "image/webp"}
 STATIONERY = re.compile(r"application/(x-)?(pkcs7-signature|pgp-signature|pgp-keys)|text/(x-)?vcard")
@@ -47,6 +52,23 @@ SUPERSETS = {
 }
 
 
+class Part(Message):
+    """Refuses, as it is parsed, the shapes on which the parser's time would grow faster than the mail."""
+
+    depth = 0
+
+    def attach(self, payload: Any) -> None:
+        payload.depth = self.depth + 1
+        if payload.depth > MAX_DEPTH:
+            raise Invalid("Its parts are nested too deeply.")
+        super().attach(payload)
+
+    def set_raw(self, name: str, value: str) -> None:
+        if name.lower().startswith("content-") and value.count(";") > MAX_PARAMETERS:
+            raise Invalid("One of its headers is too long.")
+        super().set_raw(name, value.encode(errors="surrogateescape").decode(errors="replace"))
+
+
 def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
     subject = _header_text(head["subject"])
     references = MESSAGE_ID.findall(head["references"]) or MESSAGE_ID.findall(head["in-reply-to"])[:1]
@@ -56,9 +78,7 @@ def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
     try:
         if raw.count(b"\n--") > MAX_BOUNDARIES:
             raise Invalid("It has too many parts.")
-        return _with_content(incoming, subject, message_from_bytes(raw))
-    except RecursionError:
-        return replace(incoming, answer="Sorry, I can't read that mail. Its parts are nested too deeply.")
+        return _with_content(incoming, subject, message_from_bytes(raw, Part))
     except Invalid as error:
         return replace(incoming, answer=f"Sorry, I can't read that mail. {error.message}")
 
@@ -157,10 +177,9 @@ def _decoded(content: bytes, charset: str) -> str:
 
 
 def _header_text(value: str) -> str:
-    text = value[:MAX_HEADER_LENGTH].encode(errors="replace").decode()
-    with suppress(HeaderParseError, Invalid):
-        text = "".join(
-            piece if isinstance(piece, str) else _decoded(piece, charset or "raw-unicode-escape")
-            for piece, charset in decode_header(text)
-        )
-    return " ".join(text.split())
+    def decoded(words: re.Match[str]) -> str:
+        with suppress(HeaderParseError, Invalid):
+            return "".join(_decoded(piece, charset or "utf-8") for piece, charset in decode_header(words[0]))
+        return words[0]
+
+    return " ".join(ENCODED_WORDS.sub(decoded, value[:MAX_HEADER_LENGTH].encode(errors="replace").decode()).split())

@@ -48,9 +48,9 @@ def test_a_slow_answer_and_a_quick_one_each_keep_their_thread(mails, office):
 
 
 def test_a_subject_stays_text(mails, office):
-    head = b"Subject: =?utf-8?q?Hi=0D=0ABcc:_eve@example.com?=\r\n"
+    head = b"Subject: =?utf-8?q?Hi=0D=0ABcc:_eve@example.com?= C:\\users\r\n"
     answer = mails.answer_to(office.signed(head + mails.letter(mails.alice, "?", None).as_bytes()))
-    assert (answer["Subject"], answer["Bcc"]) == ("Re: Hi Bcc: eve@example.com", None)
+    assert (answer["Subject"], answer["Bcc"]) == ("Re: Hi Bcc: eve@example.com C:\\users", None)
 
 
 def test_mail_from_downtime_is_answered_once_even_if_the_server_renumbers_it(mails, office, post):

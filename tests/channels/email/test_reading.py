@@ -75,7 +75,7 @@ def test_what_cannot_be_read_gets_a_polite_answer_and_no_turn(mails, office):
         return mail
 
     unknown = mails.letter(mails.alice, "words").as_bytes().replace(b"utf-8", b"x-unheard-of")
-    nested = mails.letter(mails.alice, "").as_bytes().partition(b"Content-Type")[0]
+    nested, wide = (mails.letter(mails.alice, "").as_bytes().partition(b"Content-Type")[0] for _ in range(2))
     for mail, cause in (
         (with_file(b"PK", "photos.rar"), "the attachment photos"),
         (with_file(b"not one", "scan.pdf"), "damaged"),
@@ -84,6 +84,7 @@ def test_what_cannot_be_read_gets_a_polite_answer_and_no_turn(mails, office):
         (mails.letter(mails.alice, "", ""), "empty"),
         (office.signed(unknown), "character set"),
         (office.signed(nested + b"Content-Type: message/rfc822\r\n\r\n" * 3000), "nested too deeply"),
+        (office.signed(wide + b'Content-Type: text/plain; a="' + b";" * 60_000 + b"\r\n\r\nHi"), "too long"),
     ):
         assert cause in mails.answer_to(mail).text
     assert not mails.model.requests
