@@ -7,7 +7,7 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 """
 
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,29 +17,22 @@ import msgspec
 from emma.assistant.abilities.usage import metered
 from emma.assistant.ability import Ability, Context, Tool
 from emma.assistant.commands import Commands
+from emma.assistant.delivery import Steps, deliver, just
 from emma.assistant.no_model import answer_without_model
-from emma.assistant.output_filter import OutputFilter
 from emma.assistant.prompt import Layers, build_prompt
 from emma.assistant.safety import SafetyFilter
 from emma.assistant.stats import TurnStats
-from emma.assistant.tool_loop import Step, ToolLoop
-from emma.assistant.transcript import Background, read_background
+from emma.assistant.tool_loop import ToolLoop
+from emma.assistant.transcript import Transcript
 from emma.assistant.turn import Done, Started, Text, Turn, TurnEvents
-from emma.assistant.wrapping import defused
-from emma.conversations import compaction, threads
-from emma.errors import EmmaError, ModelError
-from emma.homes.home import Store
+from emma.errors import EmmaError
 from emma.homes.homes import Homes
-from emma.homes.tables.conversations import Summary
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.ids import digest
 from emma.knowledge.library import Knowledge
-from emma.knowledge.sources import source_note
-from emma.levels import Level
 from emma.rules.system_rules import SystemRules
-from emma.sanitizer import SECRETS, Scanner, label_for
-from emma.upstream.messages import Finish, Message, ToolCall, estimated_tokens
+from emma.sanitizer import Scanner
 from emma.upstream.model import Model
 from emma.usage.meter import Meter
 
@@ -66,7 +59,7 @@ class Assistant:
         context = Context(caller, turn if matched else self._as_heard(caller, turn), self.homes, caller.default_label)
         if matched:
             async with self.meter.queues.admit(caller.principal_id):
-                events = self._deliver(context, _only(await self.commands.run(matched[0], context, matched[1])))
+                events = deliver(self.scanner, context, just(await self.commands.run(matched[0], context, matched[1])))
         else:
             events = metered(self.meter, context, self._converse(context))
         for ability in self.abilities:
@@ -97,68 +90,43 @@ class Assistant:
     async def _converse(self, context: Context) -> TurnEvents:
         caller, turn = context.caller, context.turn
         store = None if turn.errand else await self.homes.transcripts_of(caller)
-        background = await self._read(store, caller, turn)
-        store = store if turn.store else None
-        yield Started(background.thread.session_id if store else None)
-        if background.answered:
-            yield Text(background.answered.text)
-            yield background.answered
+        transcript = Transcript(store, caller, turn, self.scanner, self.model)
+        await transcript.read()
+        yield Started(transcript.thread.session_id if transcript.keeper else None)
+        if transcript.answered:
+            yield Text(transcript.answered.text)
+            yield transcript.answered
             return
-        heard = [(message, self._label(message, context.label)) for message in (*background.unstored, *turn.said)]
-        context.has_read(max([background.label, *(label for _, label in heard)]))
-        events = self._deliver(context, await self._answer(context, background, store))
+        context.has_read(transcript.label)
+        events = deliver(self.scanner, context, await self._answer(context, transcript))
         if self.safety.enabled and self.model:
             events = self.safety.guard(context, events)
         async with aclosing(events):
             async for event in events:
-                if isinstance(event, Done) and store:
-                    event = await self._save(store, context, background, heard, event)
+                if isinstance(event, Done) and transcript.keeper:
+                    await self.resolver.confirm(caller)
+                    event = await transcript.save(transcript.keeper, event)
                 yield event
 
-    async def _read(self, store: Store | None, caller: Caller, turn: Turn) -> Background:
-        if store is None:
-            return Background.of_client(turn)
-        budget = compaction.history_budget(self.model) if self.model else 0
-        return await store.read(lambda tx: read_background(tx, turn, personal=caller.is_direct, budget=budget))
-
-    async def _answer(
-        self, context: Context, background: Background, store: Store | None
-    ) -> AsyncGenerator[Step, None]:
-        caller, turn = context.caller, context.turn
+    async def _answer(self, context: Context, transcript: Transcript) -> Steps:
+        caller, turn, group = context.caller, context.turn, context.caller.claim.group
         passages = () if turn.errand else await self.knowledge.search(turn.words)
         if self.model is None:
-            return _only(answer_without_model(background.recalled, passages))
+            return just(answer_without_model(transcript.recalled, passages))
         context.passages = passages
-        thread = background.thread
-        if turn.compact and estimated_tokens(thread.messages) > compaction.history_budget(self.model):
-            thread = await self._compact(self.model, context, background, store)
-        group = caller.claim.group
+        await transcript.fit_to(self.model)
         layers = Layers(
             rules=self.rules.text,
             marker=self._marker(caller.principal_id) if group is None else self._marker(caller.channel, group),
             is_group=group is not None,
-            profile=background.profile,
-            summary=thread.summary,
-            instructions="\n\n".join(filter(None, (thread.instructions, turn.instructions))),
-            messages=[*thread.messages, *turn.said],
-            recalled=background.recalled,
+            profile=transcript.profile,
+            summary=transcript.thread.summary,
+            instructions="\n\n".join(filter(None, (transcript.thread.instructions, turn.instructions))),
+            messages=[*transcript.thread.messages, *turn.said],
+            recalled=transcript.recalled,
             passages=passages,
         )
         return ToolLoop(self.model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
-
-    async def _compact(
-        self, model: Model, context: Context, background: Background, store: Store | None
-    ) -> threads.Thread:
-        def clean(text: str) -> str:
-            # Before the transcript is cut into pieces, where a secret could straddle two.
-            text = self.scanner.redact(text, SECRETS)
-            return defused(background.screen(text) if background.screen else text)
-
-        thread, seq = await compaction.compact(background.thread, model, clean)
-        if store and seq:
-            row = {"session_id": thread.session_id, "seq": seq, "text": thread.summary, "label": thread.label}
-            await store.write(lambda tx: tx.put(Summary, **row, surface=tx.surface))
-        return thread
 
     async def _tools(self, context: Context) -> list[Tool[Any]]:
         turn = context.turn
@@ -171,69 +139,5 @@ class Assistant:
                 tools += await ability.tools_for(context)
         return [tool for tool in tools if turn.store or not tool.writes]
 
-    async def _deliver(self, context: Context, steps: AsyncGenerator[Step, None]) -> TurnEvents:
-        """Everything that a caller reads passes the output filter here."""
-        output, pieces = OutputFilter(self.scanner, context.links), []
-        async with aclosing(steps):
-            async for step in steps:
-                if isinstance(step, Finish):
-                    finish = step
-                elif not isinstance(step, str):
-                    yield step
-                elif text := output.feed(step):
-                    pieces.append(text)
-                    yield Text(text)
-        tail = output.finish()
-        is_prose = not (finish.calls or "response_format" in context.turn.options)
-        if is_prose and (note := source_note(context.turn.words, "".join(pieces) + tail, context.passages)):
-            context.receipts.insert(0, note)
-        # Each is filtered afresh, so that nothing the model left open can swallow it.
-        for receipt in context.receipts:
-            tail += ("\n\n" if pieces or tail else "") + self._filtered(context, receipt)
-        if tail:
-            yield Text(tail)
-        text = "".join(pieces) + tail
-        if not (text.strip() or finish.calls or finish.cut_short):
-            raise ModelError("The model gave an empty reply.")
-        proposals = [replace(item, summary=self._filtered(context, item.summary)) for item in context.proposals]
-        for proposed in proposals:
-            yield proposed
-        calls = [ToolCall(call.id, call.name, self.scanner.redact(call.arguments, SECRETS)) for call in finish.calls]
-        label = max(context.label, label_for(self.scanner, text))
-        yield Done(text, label, finish.usage, finish.cut_short, calls, proposals)
-
-    async def _save(
-        self, store: Store, context: Context, background: Background, heard: list[tuple[Message, Level]], done: Done
-    ) -> Done:
-        caller = context.caller
-        await self.resolver.confirm(caller)
-        messages = [*heard, (Message("assistant", done.text, calls=tuple(done.calls)), done.label)]
-        stored = await store.write(
-            lambda tx: threads.append(
-                tx,
-                background.place,
-                background.thread.session_id,
-                messages,
-                author=caller.principal_id,
-                source=caller.channel,
-                turn_key=context.turn.key,
-                usage=done.usage,
-            )
-        )
-        return replace(done, stored=stored)
-
-    def _filtered(self, context: Context, text: str) -> str:
-        output = OutputFilter(self.scanner, context.links)
-        return output.feed(text) + output.finish()
-
-    def _label(self, message: Message, default: Level) -> Level:
-        texts = (message.text, *(attachment.text for attachment in message.attachments))
-        return max(default, *(label_for(self.scanner, text) for text in texts))
-
     def _marker(self, *names: str) -> str:
         return digest(self.marker_secret, *names)[:16]
-
-
-async def _only(text: str) -> AsyncGenerator[Step, None]:
-    yield text
-    yield Finish()

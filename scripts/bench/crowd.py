@@ -5,20 +5,22 @@ python scripts/bench/crowd.py [--people 10000] [--streams 1000]
 
 import argparse
 import json
-import shutil
 import sys
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
-from harness import Emma, Server, kit_file, run, scratch_emma, stub_model
+from harness import Emma, Server, kit_file, run, scratch_emma, serving, stub_model
 
 DESCRIPTORS = 256
 
 
 def drive(daemon: Server, keys: Path, *options: str | int) -> dict:
     """The kit's driver, which fails the run if any turn does."""
-    return json.loads(run([sys.executable, kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid, "--keys", keys, *options]))
+    return json.loads(
+        run([sys.executable, kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid, "--keys", keys, *options])
+    )
 
 
 def add_people(emma: Emma, count: int) -> Path:
@@ -27,13 +29,19 @@ def add_people(emma: Emma, count: int) -> Path:
     return keys
 
 
+def serve_with_few_descriptors(emma: Emma, stub: Server) -> AbstractContextManager[Server]:
+    """The hard limit is lowered too, or the daemon would raise its own."""
+    command = ["sh", "-c", f'ulimit -n {DESCRIPTORS}; exec "$0" -m emma serve', sys.executable]
+    return serving(command, emma.ports["EMMA_API_PORT"], **emma.settings, EMMA_MODEL_URL=f"{stub.url}/v1")
+
+
 def many_people(count: int, turns: int) -> None:
     with scratch_emma() as few, scratch_emma() as many, stub_model() as stub:
         keys = {few: add_people(few, 16), many: add_people(many, count)}
         rounds: dict[Emma, list[dict]] = {few: [], many: []}
         for emma in (few, many) * 3:
             start = time.perf_counter()
-            with emma.serve(stub, descriptors=DESCRIPTORS) as daemon:
+            with serve_with_few_descriptors(emma, stub) as daemon:
                 started = {"start_s": time.perf_counter() - start}
                 rounds[emma].append(started | drive(daemon, keys[emma], "--turns", turns))
         print(f"Under a limit of {DESCRIPTORS} descriptors, with no failed turn:")

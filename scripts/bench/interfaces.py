@@ -6,13 +6,12 @@ python scripts/bench/interfaces.py [--repeats 100] [--only turns routes commands
 import argparse
 import random
 import re
-import runpy
 import time
 from collections.abc import Callable
 from itertools import count
 
 import jwt
-from harness import Emma, Server, kit_file, remember, scratch_emma, stub_model
+from harness import Emma, Server, remember, scratch_emma, stub_model
 
 SIZES = (1, 10)
 ROUNDS = 3
@@ -57,7 +56,9 @@ def turn_kinds(emma: Emma, daemon: Server, key: str) -> dict[str, Callable[[str,
         place["history"] = [*body["messages"], reply["choices"][0]["message"]]
 
     def respond(text: str, place: dict) -> None:
-        place["id"] = http.post("/v1/responses", json={"input": text, "previous_response_id": place.get("id")}).json()["id"]
+        place["id"] = http.post("/v1/responses", json={"input": text, "previous_response_id": place.get("id")}).json()[
+            "id"
+        ]
 
     def run(text: str, place: dict) -> None:
         run_id = http.post("/v1/runs", json={"input": text, "session_id": session(place)}).json()["run_id"]
@@ -101,7 +102,9 @@ def routes(emma: Emma, daemon: Server, key: str, size: int) -> dict[str, Callabl
         http.post("/v1/segments", json={"session_id": f"talk{next(serial)}", "segments": segments})
 
     def say(text: str, **headers: str) -> str:
-        return http.post("/v1/chat/completions", json={"messages": [{"role": "user", "content": text}]}, headers=headers).text
+        return http.post(
+            "/v1/chat/completions", json={"messages": [{"role": "user", "content": text}]}, headers=headers
+        ).text
 
     remember(daemon, key, (words(15) for _ in range(100 * size)))
     for _ in range(20 * size):
@@ -111,7 +114,12 @@ def routes(emma: Emma, daemon: Server, key: str, size: int) -> dict[str, Callabl
     file = {"filename": "a.txt", "text": words(10_000 * size)}
     link = http.post("/v1/downloads", json=file).json()["url"]
     page = public.post(re.search(r"/login/\w+", say("/login"))[0]).url
-    mcp = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "search", "arguments": {"query": words(8)}}}
+    mcp = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "search", "arguments": {"query": words(8)}},
+    }
     everything = {"sensitivity_max": "sensitive", "limit": 50}
     return {
         "a chat with a long message": lambda: say(words(1000 * size)),
@@ -126,7 +134,9 @@ def routes(emma: Emma, daemon: Server, key: str, size: int) -> dict[str, Callabl
         "GET a session's messages": lambda: http.get("/api/sessions/long/messages"),
         "/memories": lambda: say("/memories"),
         "MCP search": lambda: http.post("/mcp", json=mcp, headers={"Accept": "application/json, text/event-stream"}),
-        "POST and DELETE a download": lambda: http.delete(f"/v1/downloads/{http.post('/v1/downloads', json=file).json()['id']}"),
+        "POST and DELETE a download": lambda: http.delete(
+            f"/v1/downloads/{http.post('/v1/downloads', json=file).json()['id']}"
+        ),
         "GET a download": lambda: public.get(link).raise_for_status(),
         "own page: memory": lambda: public.get(f"{page}memories").raise_for_status(),
         "own page: conversations": lambda: public.get(f"{page}conversations").raise_for_status(),
@@ -146,7 +156,9 @@ def time_commands(emma: Emma) -> None:
     seconds: dict[str, list[float]] = {}
     for size in SIZES:
         table, text = emma.home.with_name("people.csv"), emma.home.with_name(f"text{size}.txt")
-        table.write_text("\n".join(["name,telegram", *(f"p{next(serial)},{next(serial) + 1}" for _ in range(20 * size))]))
+        table.write_text(
+            "\n".join(["name,telegram", *(f"p{next(serial)},{next(serial) + 1}" for _ in range(20 * size))])
+        )
         text.write_text("\n\n".join(words(100) + "." for _ in range(150 * size)))
         for command in (
             ["--help"],

@@ -66,7 +66,9 @@ def test_the_native_channels(kind, tmp_path):
                 before = len(peer.shown(person))
                 peer.send(person, body["messages"][0]["content"])
                 eventually(lambda: peer.shown(person)[before:])
-                eventually(lambda: not any(row["waiting"] or row["pending"] for row in person.world.admin("channels.health")))
+                eventually(
+                    lambda: not any(row["waiting"] or row["pending"] for row in person.world.admin("channels.health"))
+                )
                 return peer.shown(person)
 
             return act
@@ -100,7 +102,12 @@ def test_outside_tools_and_running_a_job(twins):
         assert "wedding" in twins.alice_does(model_calls("calendar__today")).text
         twins.alice_does(model_calls("calendar__book", ("proposal", r"/confirm (\w+)"), title="{secret}"))
         trying = [model_calls("calendar__today"), say("/tools"), say("/confirm {proposal}"), Action("GET /v1/tools")]
-        for action in (*trying, Action(f"DELETE {credential}"), Action(f"PUT {credential}", {"secret": "bob-token"}), *trying):
+        for action in (
+            *trying,
+            Action(f"DELETE {credential}"),
+            Action(f"PUT {credential}", {"secret": "bob-token"}),
+            *trying,
+        ):
             twins.bob_does(action)
     assert twins.bob_does(Action("POST /api/jobs/{job}/run")).status_code == 404
     assert twins.alice_does(Action("POST /api/jobs/{job}/run")).is_success
@@ -125,7 +132,9 @@ def test_the_own_page(twins):
     assert SECRETS["Alice"] in twins.in_private(visiting("GET", "memories"))[1]
     for action in ASKING:
         twins.bob_does(action)
-    pages = [(method, path.split("/", 3)[3]) for _, method, path in routes(twins.sides[0].world, "public") if "/me/" in path]
+    pages = [
+        (method, path.split("/", 3)[3]) for _, method, path in routes(twins.sides[0].world, "public") if "/me/" in path
+    ]
     assert len(pages) > 20
     for method, page in pages:
         if page not in ("sign-out", "data/erase"):
