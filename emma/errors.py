@@ -53,6 +53,13 @@ class RateLimited(EmmaError):
     code = "rate_limit_exceeded"
 
 
+class Fault(EmmaError):
+    """What a caller is told of a bug."""
+
+    status = 500
+    code = "internal_error"
+
+
 class ModelError(EmmaError):
     status = 502
     code = "model_error"

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from emma.errors import EmmaError, Invalid
+from emma.errors import EmmaError, Fault, Invalid
 
 CLIENT_CLOSED_REQUEST = 499
 
@@ -67,3 +67,7 @@ def translate_errors(app: FastAPI) -> None:
     @app.exception_handler(ClientDisconnect)
     async def caller_left(request: Request, error: ClientDisconnect) -> Response:
         return Response(status_code=CLIENT_CLOSED_REQUEST)
+
+    @app.exception_handler(Exception)
+    async def fault(request: Request, error: Exception) -> Response:
+        return error_response(Fault("Emma failed through a fault of its own. The operator's log says where."))
