@@ -81,7 +81,7 @@ class Transcript:
         if self._caller.is_direct:
             opening = not turn.history and (session_id is None or not threads.tip(tx, session_id))
             recollection = recall(tx, turn.words, opening=opening)
-            self.profile, self.recalled = read_profile(tx), [*recollection.briefing, *recollection.notes]
+            self.profile, self.recalled = read_profile(tx), [*recollection.notes, *recollection.briefing]
             self.label, self._screen = max(self.label, recollection.label), recollection.screen
         self.thread.session_id = session_id or self.thread.session_id
         if turn.history is None and session_id:

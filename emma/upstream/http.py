@@ -1,4 +1,4 @@
-"""The HTTP client for everything that Emma calls."""
+"""The HTTP client for the services behind the channels."""
 
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
@@ -6,12 +6,13 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 
 CONNECT_TIMEOUT = 10
+KEEP_ALIVE = 4  # Less than the 5 s after which many servers drop an idle connection
 
 
 def http_client(timeout: float, headers: dict[str, str] | None = None) -> httpx.AsyncClient:
     """`timeout` is the longest silence that is put up with. aiohttp carries the bytes, for less CPU."""
     return httpx.AsyncClient(
-        transport=AiohttpTransport(limits=httpx.Limits(max_connections=None, keepalive_expiry=4)),
+        transport=AiohttpTransport(limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)),
         timeout=httpx.Timeout(timeout, connect=CONNECT_TIMEOUT),
         headers=headers,
         # One client serves everyone, so a cookie set during one person's call must not ride on another's.

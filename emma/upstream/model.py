@@ -1,26 +1,33 @@
-"""The model client. Every call to a model passes here, so this is where secrets are kept from it."""
+"""The model client. Every call to a model passes here, so this is where secrets are kept from it.
+
+It is on every turn's path, so it uses aiohttp itself: going through httpx cost a seventh of the turn.
+"""
 
 import asyncio
 import logging
 import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
+import aiohttp
 import httpx
 import msgspec
+from yarl import URL
 
 from emma.errors import EmmaError, Invalid, ModelError
 from emma.sanitizer import SECRETS, Placeholders, Scanner
 from emma.settings import ModelSettings
-from emma.upstream.http import http_client
+from emma.upstream.http import CONNECT_TIMEOUT, KEEP_ALIVE
 from emma.upstream.messages import Finish, Message, ToolCall
 from emma.upstream.wire import ReplyReader, wire_message
 
 log = logging.getLogger(__name__)
 
+FRAME = 0.025  # Pieces that come within this many seconds of the last go on together: no eye can tell.
 RETRY_PAUSES = (0.25, 1.0)
 LONGEST_RETRY_PAUSE = 10
+LONGEST_EXPLANATION = 10_000
 SIGN_IN_LINK = re.compile(r"/login/[\w-]{20,}")  # No secret to its owner, so the scanner lets it pass
 THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
@@ -39,12 +46,19 @@ class Model:
     def __init__(self, settings: ModelSettings, scanner: Scanner) -> None:
         self.settings = settings
         self._scanner = scanner
-        self._url = httpx.URL(f"{settings.url}/chat/completions")
+        self._url = URL(f"{settings.url}/chat/completions")
         self.is_local = self._url.host in THIS_MACHINE if settings.local is None else settings.local
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if settings.key:
             headers["Authorization"] = f"Bearer {settings.key.get_secret_value()}"
-        self.http = http_client(settings.timeout, headers)
+        self._http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=KEEP_ALIVE, ssl=self._url.scheme == "http" or httpx.create_ssl_context()
+            ),
+            headers=headers,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=settings.timeout),
+        )
         self.calls = 0  # Background work watches this, to give way
 
     async def ask(self, system: str, text: str, **options: Any) -> str:
@@ -61,7 +75,7 @@ class Model:
         return call([message.rewritten(self._without_secrets) for message in messages], options, stream)
 
     async def close(self) -> None:
-        await self.http.aclose()
+        await self._http.close()
 
     def _without_secrets(self, text: str) -> str:
         text = self._scanner.redact(text, SECRETS)
@@ -94,23 +108,23 @@ class Model:
         for pause in (*RETRY_PAUSES, None):
             spoken = False
             try:
-                async with self.http.stream("POST", self._url, content=content) as response:
-                    if response.status_code != 200:
-                        await response.aread()
-                        raise self._explain(response, offered_tools="tools" in options)
+                async with self._http.post(self._url, data=content, allow_redirects=False) as response:
+                    if response.status != 200:
+                        raise await _explained(response, offered_tools="tools" in options)
                     reader = ReplyReader(events="event-stream" in response.headers.get("content-type", ""))
-                    async for data in response.aiter_raw():
+                    while data := await response.content.readany():
                         if text := reader.feed(data):
                             spoken = True
                             yield text
+                            await _rest_of_frame(response.content)
                 text, finish = reader.finish()
                 if text:
                     yield text
                 yield finish
                 return
-            except httpx.ReadTimeout:
+            except aiohttp.SocketTimeoutError:
                 raise ModelError(f"The model said nothing for {self.settings.timeout:g} seconds.") from None
-            except httpx.TransportError:
+            except aiohttp.ClientError:
                 fault = _Passing("The model server could not be reached, or it hung up.")
             except _Passing as error:
                 fault = error
@@ -118,23 +132,32 @@ class Model:
                 raise fault
             await asyncio.sleep(max(pause, fault.pause))
 
-    def _explain(self, response: httpx.Response, *, offered_tools: bool) -> EmmaError:
-        """The server's own words can quote the request or a key, so they are read but never passed on."""
-        status, said = response.status_code, response.text.lower()
-        log.warning("The model server answered %d", status)
-        if status in (400, 413) and "context" in said:
-            return Invalid("The conversation is too long for the model's context.", code="context_length_exceeded")
-        if status in (400, 422, 500) and offered_tools and "tool" in said:
-            return ToolsUnsupported("The model server does not accept the tools in this request.")
-        if status in (400, 422, 500) and ("image" in said or "multimodal" in said):
-            return ModelError("The model cannot read images.")
-        if status in (401, 403):
-            return ModelError("The model server refused Emma's key. The operator should check EMMA_MODEL_KEY.")
-        if status != 429 and status < 500:
-            return ModelError(
-                f"The model server answered {status}. The operator should check EMMA_MODEL_URL and EMMA_MODEL_NAME."
-            )
-        fault = _Passing(f"The model server answered {status}. Try again in a moment.")
-        if (asked := response.headers.get("retry-after", "")).isdecimal():
-            fault.pause = min(int(asked), LONGEST_RETRY_PAUSE)
-        return fault
+
+async def _rest_of_frame(body: aiohttp.StreamReader) -> None:
+    """The end of the reply is never kept waiting."""
+    if not body.is_eof():
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FRAME):
+                await body.wait_eof()
+
+
+async def _explained(response: aiohttp.ClientResponse, *, offered_tools: bool) -> EmmaError:
+    """The server's own words can quote the request or a key, so they are read but never passed on."""
+    status, said = response.status, (await response.content.read(LONGEST_EXPLANATION)).decode(errors="replace").lower()
+    log.warning("The model server answered %d", status)
+    if status in (400, 413) and "context" in said:
+        return Invalid("The conversation is too long for the model's context.", code="context_length_exceeded")
+    if status in (400, 422, 500) and offered_tools and "tool" in said:
+        return ToolsUnsupported("The model server does not accept the tools in this request.")
+    if status in (400, 422, 500) and ("image" in said or "multimodal" in said):
+        return ModelError("The model cannot read images.")
+    if status in (401, 403):
+        return ModelError("The model server refused Emma's key. The operator should check EMMA_MODEL_KEY.")
+    if status != 429 and status < 500:
+        return ModelError(
+            f"The model server answered {status}. The operator should check EMMA_MODEL_URL and EMMA_MODEL_NAME."
+        )
+    fault = _Passing(f"The model server answered {status}. Try again in a moment.")
+    if (asked := response.headers.get("retry-after", "")).isdecimal():
+        fault.pause = min(int(asked), LONGEST_RETRY_PAUSE)
+    return fault
