@@ -1,23 +1,15 @@
 """`emma connect telegram` and `emma connect line`. Nothing is saved until the service has accepted the credentials."""
 
-import os
-import sys
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated
 
 import typer
 
 from emma.admin.client import open_admin
 from emma.cli.common import tell
+from emma.cli.connecting import ask_secret, check_credentials, save_and_tell, settings_with
 from emma.errors import SetupError
 from emma.ids import new_secret
 from emma.paths import data_folder
-
-if TYPE_CHECKING:
-    from emma.settings import Section
-
-T = TypeVar("T")
-S = TypeVar("S", bound="Section")
 
 Webhook = Annotated[bool, typer.Option("--webhook", help="Have Telegram post to EMMA_PUBLIC_URL, in place of polling.")]
 
@@ -33,14 +25,14 @@ def telegram(webhook: Webhook = False) -> None:
     if webhook and not public_url.startswith("https://"):
         raise SetupError("A webhook needs EMMA_PUBLIC_URL, the https address of Emma's public port. Polling does not.")
     tell("In Telegram, send /newbot to @BotFather and answer its two questions. It gives you the bot's token.\n")
-    values = {"EMMA_TELEGRAM_TOKEN": _ask("Token", "EMMA_TELEGRAM_TOKEN", current.token)}
+    values = {"EMMA_TELEGRAM_TOKEN": ask_secret("Token", "EMMA_TELEGRAM_TOKEN", current.token)}
     kept = current.webhook_secret and current.webhook_secret.get_secret_value()
     values["EMMA_TELEGRAM_WEBHOOK_SECRET"] = (kept or new_secret()) if webhook else ""
-    name = _test(identify_bot(_with(TelegramSettings, values)))
+    name = check_credentials(identify_bot(settings_with(TelegramSettings, values)))
     with open_admin(folder) as admin:
         admin.call("channels.name_bot", name=name)
     tell(f"The token works: the bot is @{name}, and Emma will {'get webhooks' if webhook else 'poll'} for it.")
-    _save(values, "Invite each person with `emma people invite NAME`, which gives a link for them to open.")
+    save_and_tell(values, "Invite each person with `emma people invite NAME`, which gives a link for them to open.")
 
 
 def line() -> None:
@@ -55,10 +47,10 @@ def line() -> None:
     tell("In the LINE Developers Console, open your Messaging API channel. Its secret is under Basic settings,")
     tell("and a long-lived access token can be issued under Messaging API.\n")
     values = {
-        "EMMA_LINE_SECRET": _ask("Channel secret", "EMMA_LINE_SECRET", current.secret),
-        "EMMA_LINE_TOKEN": _ask("Access token", "EMMA_LINE_TOKEN", current.token),
+        "EMMA_LINE_SECRET": ask_secret("Channel secret", "EMMA_LINE_SECRET", current.secret),
+        "EMMA_LINE_TOKEN": ask_secret("Access token", "EMMA_LINE_TOKEN", current.token),
     }
-    tell(f"The token works: {_test(describe_account(_with(LineSettings, values)))}.\n")
+    tell(f"The token works: {check_credentials(describe_account(settings_with(LineSettings, values)))}.\n")
     if not settings.public_url:
         tell(f"LINE needs an https address that leads to port {settings.public_port}. Set EMMA_PUBLIC_URL to it.")
     tell("In the console, under Messaging API:")
@@ -66,42 +58,4 @@ def line() -> None:
     tell("  2. Turn on Use webhook and Webhook redelivery, or what is sent while Emma is down is lost.")
     tell("  3. Turn off Auto-reply messages.")
     tell("  4. Once Emma runs with these settings, press Verify. That tests the channel secret.")
-    _save(values, "Give each person a code from `emma people invite NAME`, to send as their first message.")
-
-
-def _ask(label: str, setting: str, current: Any) -> str:
-    """Secrets are typed or piped in, since arguments show in the process list and the shell's history."""
-    if os.environ.get(setting):
-        tell(f"Using {setting} from the environment.")
-        return os.environ[setting]
-    if sys.stdin.isatty():
-        label += " (Enter keeps the saved one)" if current else ""
-        typed = typer.prompt(label, hide_input=True, default="" if current else None, show_default=False, err=True)
-    else:
-        typed = sys.stdin.readline()
-    if not (typed.strip() or current):
-        raise SetupError(f"No {label.lower()} was given. Type it, pipe it in, or set {setting}.")
-    return str(typed.strip() or current.get_secret_value())
-
-
-def _with(section: type[S], values: dict[str, str]) -> S:
-    os.environ.update(values)
-    return section.load(data_folder())
-
-
-def _test(check: Coroutine[Any, Any, T]) -> T:
-    import asyncio
-
-    from emma.channels.channel import ChannelError
-
-    try:
-        return asyncio.run(check)
-    except ChannelError as error:
-        raise SetupError(f"{str(error).partition('. Run')[0]}. Nothing was saved.") from None
-
-
-def _save(values: dict[str, str], then: str) -> None:
-    from emma.settings import save_settings
-
-    save_settings(data_folder(), values)
-    tell(f"\nSaved. Start Emma, or restart it, to use it. {then}")
+    save_and_tell(values, "Give each person a code from `emma people invite NAME`, to send as their first message.")

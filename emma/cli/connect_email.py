@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from emma.cli.common import tell
-from emma.cli.connect_chat import _ask, _save, _test, _with
+from emma.cli.connecting import ask_secret, check_credentials, save_and_tell, settings_with
 from emma.errors import SetupError
 from emma.paths import data_folder
 
@@ -47,24 +47,24 @@ def email(
         values[f"{kind}_HOST"], _, values[f"{kind}_PORT"] = server.partition(":")
     if client_id:
         values["PASSWORD"] = ""
-        values["OAUTH_REFRESH_TOKEN"] = _ask("Refresh token", f"{PREFIX}OAUTH_REFRESH_TOKEN", None)
+        values["OAUTH_REFRESH_TOKEN"] = ask_secret("Refresh token", f"{PREFIX}OAUTH_REFRESH_TOKEN", None)
         if provider == "gmail":
-            values["OAUTH_CLIENT_SECRET"] = _ask("Client secret", f"{PREFIX}OAUTH_CLIENT_SECRET", None)
+            values["OAUTH_CLIENT_SECRET"] = ask_secret("Client secret", f"{PREFIX}OAUTH_CLIENT_SECRET", None)
     elif provider == "microsoft":
         raise SetupError("Microsoft takes no password for IMAP. Give --client-id, as docs/email.md describes.")
     else:
         tell("Most providers want an app password here, which you make in the account's security settings.\n")
-        values |= {"OAUTH_REFRESH_TOKEN": "", "PASSWORD": _ask("Password", f"{PREFIX}PASSWORD", None)}
+        values |= {"OAUTH_REFRESH_TOKEN": "", "PASSWORD": ask_secret("Password", f"{PREFIX}PASSWORD", None)}
     values = {PREFIX + name: value or os.environ.get(PREFIX + name, "") for name, value in values.items()}
-    settings = _with(EmailSettings, values)
+    settings = settings_with(EmailSettings, values)
     # What is blank would be filled in from the settings that are about to be replaced.
     names = (name.removeprefix(PREFIX).lower() for name, value in values.items() if not value)
     settings = settings.model_copy(update={name: EmailSettings.model_fields[name].default for name in names})
     login = Login(settings, data_folder())
-    _test(_log_in(login))
+    check_credentials(_log_in(login))
     tell(f"The login works: Emma can read {settings.mailbox} and send as {settings.address}.")
     values[f"{PREFIX}OAUTH_REFRESH_TOKEN"] = login.refresh_token
-    _save(values, "Give each person a code from `emma people invite NAME`, to mail to that address.")
+    save_and_tell(values, "Give each person a code from `emma people invite NAME`, to mail to that address.")
 
 
 def _ask_openly(label: str, setting: str, otherwise: str) -> str:

@@ -1,0 +1,56 @@
+"""The steps that every `emma connect` for a channel takes: ask, test, save."""
+
+import os
+import sys
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import typer
+
+from emma.cli.common import tell
+from emma.errors import SetupError
+from emma.paths import data_folder
+
+if TYPE_CHECKING:
+    from emma.settings import Section
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Section")
+
+
+def ask_secret(label: str, setting: str, current: Any) -> str:
+    """Secrets are typed or piped in, since arguments show in the process list and the shell's history."""
+    if os.environ.get(setting):
+        tell(f"Using {setting} from the environment.")
+        return os.environ[setting]
+    if sys.stdin.isatty():
+        label += " (Enter keeps the saved one)" if current else ""
+        typed = typer.prompt(label, hide_input=True, default="" if current else None, show_default=False, err=True)
+    else:
+        typed = sys.stdin.readline()
+    if not (typed.strip() or current):
+        raise SetupError(f"No {label.lower()} was given. Type it, pipe it in, or set {setting}.")
+    return str(typed.strip() or current.get_secret_value())
+
+
+def settings_with(section: type[S], values: dict[str, str]) -> S:
+    os.environ.update(values)
+    return section.load(data_folder())
+
+
+def check_credentials(check: Coroutine[Any, Any, T]) -> T:
+    import asyncio
+
+    from emma.channels.channel import ChannelError
+
+    try:
+        return asyncio.run(check)
+    except ChannelError as error:
+        raise SetupError(f"{str(error).partition('. Run')[0]}. Nothing was saved.") from None
+
+
+def save_and_tell(values: dict[str, str], then: str) -> None:
+    from emma.settings import save_settings
+
+    save_settings(data_folder(), values)
+    tell(f"\nSaved. Start Emma, or restart it, to use it. {then}")
