@@ -13,6 +13,7 @@ import msgspec
 from emma.admin.data import finish_erasures
 from emma.archive import restore
 from emma.errors import EmmaError, StorageError
+from emma.giving_way import giving_way
 from emma.identity.authority import Operator
 from emma.services import Services, open_services
 
@@ -42,11 +43,13 @@ async def answer(services: Services, request: bytes) -> AsyncGenerator[bytes, No
     topic, _, verb = name.partition(".")
     try:
         running = getattr(import_module(f"emma.admin.{topic}"), verb)(services, local_operator(), **arguments)
-        if inspect.isasyncgen(running):
-            async with aclosing(running):
-                async for item in running:
-                    yield _line(item=item)
-        yield _line(result=await running if inspect.isawaitable(running) else None)
+        with giving_way():
+            if inspect.isasyncgen(running):
+                async with aclosing(running):
+                    async for item in running:
+                        yield _line(item=item)
+            result = await running if inspect.isawaitable(running) else None
+        yield _line(result=result)
     except EmmaError as error:
         yield _line(error=error.message, code=error.code)
     except OSError as error:

@@ -1,6 +1,7 @@
 """Routes that cannot be reached without a caller, and what they may ask for."""
 
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import msgspec
@@ -14,12 +15,14 @@ from emma.api.idempotency import Replies
 from emma.api.surface import Surface
 from emma.assistant.turn import Done, Text, Turn, TurnEvents
 from emma.errors import Invalid, Refused, TooLarge
+from emma.giving_way import giving_way
 from emma.homes.home import Home
 from emma.identity.authority import Caller
 from emma.identity.resolver import Stranger
 from emma.services import Services
 
 MAX_BODY_BYTES = 16_000_000
+LARGE_BODY = 10_000
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -71,7 +74,8 @@ class PrivateRoute(APIRoute):
             if self.admits_strangers:
                 return await handle(request)
             async with services_of(request).meter.queues.admit(request.state.caller.principal_id):
-                return await handle(request)
+                with giving_way() if self.body_field and len(await request.body()) > LARGE_BODY else nullcontext():
+                    return await handle(request)
 
         async def handle_for_caller(plain: Request) -> Response:
             request = BoundedRequest(plain.scope, plain.receive)

@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,8 +40,6 @@ SMALL_TALK = STOP_WORDS | {
     "takk",
 }
 SMALL_TALK_LENGTH = 100
-# Indexing holds the interpreter's lock, and a turn waits this long for it after each of its many system calls.
-SWITCH_INTERVAL = 0.0002
 
 PASSAGES = """
     SELECT json_group_array(json_array(wanted.key, source, text))
@@ -85,12 +82,7 @@ class Knowledge:
 
         def change(tx: Transaction) -> T:
             self._is_empty = False
-            usual = sys.getswitchinterval()
-            sys.setswitchinterval(SWITCH_INTERVAL)
-            try:
-                return work(tx)
-            finally:
-                sys.setswitchinterval(usual)
+            return work(tx)
 
         return await self.database.write(change, scrub=True)
 

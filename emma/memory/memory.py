@@ -66,11 +66,12 @@ class Memory:
         return note
 
     async def _save(self, home: Home, batch: list[Note], *, is_last: bool) -> list[Note]:
-        scanned = [replace(n, own_label=max(n.own_label, label_for(self._scanner, n.text))) for n in batch]
+        def save(tx: HomeTransaction) -> list[Note]:
+            scanned = [replace(n, own_label=max(n.own_label, label_for(self._scanner, n.text))) for n in batch]
+            return keeping.save(tx, scanned)
+
         # Only a segment can replace another text.
-        return await home.state.write(
-            lambda tx: keeping.save(tx, scanned), scrub=is_last and batch[0].kind == "segment"
-        )
+        return await home.state.write(save, scrub=is_last and batch[0].kind == "segment")
 
 
 def _check(note: Note) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import multiprocessing
+import random
 import statistics
 import time
 from collections import Counter
@@ -12,11 +13,14 @@ import aiohttp
 from harness import Server, scratch_emma, stub_model
 
 CHAT = "/v1/chat/completions"
+WORDS = [f"w{number:x}" for number in range(5000)]
+TEN_MEGABYTES = [{"id": str(n), "text": " ".join(random.Random(n).choices(WORDS, k=100))} for n in range(20_000)]
 FLOODS = {
     "turns": ("POST", CHAT, {"messages": [{"role": "user", "content": "When is the next train?"}]}),
     "streams": ("POST", CHAT, {"messages": [{"role": "user", "content": "And the bus?"}], "stream": True}),
     "commands": ("POST", CHAT, {"messages": [{"role": "user", "content": "/profile"}]}),
     "reads": ("GET", "/v1/profile", None),
+    "ingest": ("POST", "/v1/segments", {"session_id": "talk", "segments": TEN_MEGABYTES}),
 }
 RAMP = 1  # Seconds for the flood's connections to open
 
@@ -55,16 +59,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--connections", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--only", nargs="+", choices=FLOODS, default=FLOODS)
     options = parser.parse_args()
     forking = multiprocessing.get_context("fork")
     with stub_model() as model, scratch_emma() as emma, ProcessPoolExecutor(1, forking) as other:
         keys = emma.add_people(["Quiet", "Loud"])
         with emma.serve(model) as daemon:
             latencies(daemon, keys["Quiet"], 1)
-            for kind in FLOODS:
+            for kind in options.only:
                 quiet = latencies(daemon, keys["Quiet"], options.seconds)
-                load = other.submit(flood, daemon.url, keys["Loud"], kind, options.connections, options.seconds + RAMP)
-                time.sleep(RAMP)
+                # The ingest is watched from its first byte.
+                connections, ramp = (1, 0) if kind == "ingest" else (options.connections, RAMP)
+                load = other.submit(flood, daemon.url, keys["Loud"], kind, connections, options.seconds + ramp)
+                time.sleep(ramp)
                 loud = latencies(daemon, keys["Quiet"], options.seconds)
                 print(
                     f"{kind:9} p50 {quiet[0]:.1f} -> {loud[0]:.1f} ms, p99 {quiet[1]:.1f} -> {loud[1]:.1f} ms "

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from emma.assistant import runs
 from emma.selftest.model import Reply
 from emma.selftest.person import events_of
@@ -70,3 +72,19 @@ def test_only_its_requester_can_see_or_stop_a_run(alice, bob, model):
     reaches(alice, run, "cancelled")
     eventually(lambda: model.hangups)
     assert alice.request("POST", f"{run}/stop").status_code == 404
+
+
+@pytest.mark.parametrize("choice", ["once", "deny"])
+def test_a_proposal_waits_for_its_requesters_approval(alice, bob, model, choice):
+    model.will(Reply(calls=[("propose_memory", {"text": "rides a tandem"})]), "Shall I?")
+    run = start(alice)
+    assert reaches(alice, run, "waiting_for_approval")["last_event"] == "approval.request"
+    assert bob.request("POST", f"{run}/approval", {"choice": "once"}).status_code == 404
+    assert (
+        alice.request("POST", f"{run}/approval", {"choice": "yes"}).json()["error"]["code"] == "invalid_approval_choice"
+    )
+    assert "tandem" not in alice.say("/memories")
+    assert alice.request("POST", f"{run}/approval", {"choice": choice}).json()["resolved"] == 1
+    reaches(alice, run, "completed")
+    assert ("tandem" in alice.say("/memories")) == (choice == "once")
+    assert alice.request("POST", f"{run}/approval", {"choice": "once"}).status_code == 409
