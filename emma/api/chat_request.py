@@ -4,12 +4,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from emma.api.content import MAX_MESSAGES, Content, Function, message_of, require_content, split_messages
+from emma.api.content import (
+    MAX_MESSAGES,
+    Content,
+    Function,
+    Sampling,
+    TokenLimit,
+    message_of,
+    require_content,
+    split_messages,
+)
 from emma.assistant.turn import Turn
 from emma.upstream.messages import Message, ToolCall
-
-Penalty = Annotated[float, Field(ge=-2, le=2)]
-TokenLimit = Annotated[int, Field(ge=1, le=10_000_000)]
 
 
 class CalledFunction(BaseModel):
@@ -46,13 +52,7 @@ class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class Sampling(BaseModel):
-    """Passed on to the model server as they are."""
-
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
-    presence_penalty: Penalty | None = None
-    frequency_penalty: Penalty | None = None
+class ChatSampling(Sampling):
     max_tokens: TokenLimit | None = None
     max_completion_tokens: TokenLimit | None = None
     stop: str | list[str] | None = None
@@ -61,10 +61,10 @@ class Sampling(BaseModel):
     reasoning_effort: str | None = None
 
 
-SAMPLING_FIELDS = frozenset(Sampling.model_fields)
+SAMPLING_FIELDS = frozenset(ChatSampling.model_fields)
 
 
-class ChatRequest(Sampling):
+class ChatRequest(ChatSampling):
     messages: Annotated[list[ChatMessage], Field(min_length=1, max_length=MAX_MESSAGES)]
     model: str | None = None
     stream: bool | None = None

@@ -1,4 +1,4 @@
-"""A message's content, as OpenAI's APIs spell it."""
+"""What OpenAI's two APIs spell alike: a message's content, function tools and sampling."""
 
 from typing import Annotated, Any, Literal
 
@@ -12,6 +12,8 @@ MAX_MESSAGES = 10_000
 
 LongText = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 ImageUrl = Annotated[str, Field(pattern=r"^(https?://|data:image/)")]
+Penalty = Annotated[float, Field(ge=-2, le=2)]
+TokenLimit = Annotated[int, Field(ge=1, le=10_000_000)]
 
 
 class TextPart(BaseModel):
@@ -39,6 +41,15 @@ class Function(BaseModel):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     strict: bool | None = None
+
+
+class Sampling(BaseModel):
+    """Passed on to the model server as they are."""
+
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    presence_penalty: Penalty | None = None
+    frequency_penalty: Penalty | None = None
 
 
 def message_of(role: Role, content: Content | None, **fields: Any) -> Message:

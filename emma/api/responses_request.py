@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Discriminator, Field, Tag
 
-from emma.api.chat_request import Penalty, TokenLimit
 from emma.api.content import (
     MAX_MESSAGES,
     Content,
     Function,
     LongText,
+    Sampling,
+    TokenLimit,
     message_of,
     require_content,
     split_messages,
@@ -115,7 +116,7 @@ class TextOptions(BaseModel):
     format: TextFormat | None = None
 
 
-class ResponseRequest(TurnInput):
+class ResponseRequest(TurnInput, Sampling):
     conversation: Name | Conversation | None = None
     stream: bool | None = None
     store: bool | None = None
@@ -124,10 +125,6 @@ class ResponseRequest(TurnInput):
     tools: Annotated[list[FunctionTool], Field(max_length=256)] | None = None
     tool_choice: Literal["auto", "none", "required"] | NamedChoice | None = None
     parallel_tool_calls: bool | None = None
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
-    presence_penalty: Penalty | None = None
-    frequency_penalty: Penalty | None = None
     max_output_tokens: TokenLimit | None = None
     text: TextOptions | None = None
     metadata: Annotated[dict[str, Annotated[str, Field(max_length=512)]], Field(max_length=16)] | None = None
@@ -154,13 +151,8 @@ class ResponseRequest(TurnInput):
 
     def _options(self) -> dict[str, Any]:
         """In the spelling of Chat Completions, which is what the model server speaks."""
-        options: dict[str, Any] = {
-            "temperature": self.temperature,
-            "top_p": self.top_p,
-            "presence_penalty": self.presence_penalty,
-            "frequency_penalty": self.frequency_penalty,
-            "max_tokens": self.max_output_tokens,
-        }
+        options: dict[str, Any] = {name: getattr(self, name) for name in Sampling.model_fields}
+        options["max_tokens"] = self.max_output_tokens
         if self.tools:
             choice = self.tool_choice
             named = isinstance(choice, NamedChoice) and {"type": "function", "function": {"name": choice.name}}

@@ -96,7 +96,8 @@ async def follow_run(run_id: str, caller: TheCaller, request: Request) -> Respon
         async with aclosing(run.follow()) as batches:
             async for batch in batches:
                 await services.resolver.confirm(caller)
-                yield b"".join(map(sse, batch)) + (b": stream closed\n\n" if run.is_over else b"")
+                closing = batch and batch[-1]["event"].startswith("run.")
+                yield b"".join(map(sse, batch)) + (b": stream closed\n\n" if closing else b"") or b": keepalive\n\n"
 
     return EventStream(frames(), lambda error: sse(error_body(error)))
 

@@ -3,11 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from emma.assistant.turn import Proposed
 from emma.levels import Level
+
+LONGEST_SILENCE = 30
 
 Status = Literal["running", "waiting_for_approval", "stopping", "completed", "failed", "cancelled"]
 Event = dict[str, Any]
@@ -42,13 +45,14 @@ class Run:
         self.emit(f"run.{status}", at, **outcome)
 
     async def follow(self) -> AsyncGenerator[list[Event], None]:
-        """Every event from the first, in batches, until the run is over."""
+        """Every event from the first, in batches, until the run is over. A long silence gives an empty batch."""
         sent = 0
         while True:
             batch, sent, over = self.events[sent:], len(self.events), self.is_over
             yield batch
             if over:
                 return
-            while sent == len(self.events):
+            if sent == len(self.events):
                 self._changed.clear()
-                await self._changed.wait()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._changed.wait(), LONGEST_SILENCE)
