@@ -16,13 +16,14 @@ from emma.downloads.expiry import DueList
 from emma.downloads.filenames import checked_filename
 from emma.downloads.links import ID_LENGTH, Links
 from emma.downloads.public import OpenFile, PublicCopies
-from emma.errors import EmmaError, Invalid, NotFound, TooLarge
+from emma.errors import EmmaError, Invalid, NotFound, StorageError, TooLarge
 from emma.homes.clearance import HomeTransaction
 from emma.homes.files import open_file, remove_files, write_file
 from emma.homes.home import Home
 from emma.homes.homes import Homes
 from emma.homes.tables.downloads import Download
 from emma.identity.authority import Caller, Operator
+from emma.identity.tables import Principal
 from emma.ids import new_id
 from emma.levels import Level
 from emma.memory.gate import require_shareable
@@ -55,6 +56,7 @@ class Downloads:
         self._scanner = scanner
         self._homes = homes
         self._links = links
+        self._system = system
         self._public = PublicCopies(data_folder / "public", system)
         self._due = DueList(system)
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
@@ -124,8 +126,11 @@ class Downloads:
     async def remove_all_of(self, operator: Operator, principal_id: str) -> None:
         """Before a home is erased or replaced: nothing else knows which public copies are this person's."""
         home = self._homes.whole(operator, principal_id)
-        async with self._changing(home):
-            await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
+        try:
+            async with self._changing(home):
+                await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
+        except StorageError:
+            await self._remove_unclaimed(operator)
 
     async def adopt(self, operator: Operator, principal_id: str) -> None:
         """For a home that came from a backup: its files are to expire as usual, and none is public any more."""
@@ -147,6 +152,15 @@ class Downloads:
             await self._public.remove_expired()
             await self._due.sweep(clear_home)
             await self._due.wait()
+
+    async def _remove_unclaimed(self, operator: Operator) -> None:
+        """When a home cannot be read, its public copies are those that no other home lays claim to."""
+        unclaimed = await self._public.ids()
+        for person in await self._system.read(lambda tx: tx.find(Principal)) if unclaimed else ():
+            with suppress(StorageError):
+                files = await self._homes.whole(operator, person["id"]).state.read(lambda tx: tx.find(Download))
+                unclaimed -= {row["public_id"] for row in files}
+        await self._public.remove(list(unclaimed))
 
     async def _remove(self, home: Home, rows: list[Row]) -> None:
         if rows:

@@ -87,3 +87,12 @@ def test_retention_deletes_quiet_conversations_and_keeps_memories(world, alice, 
         world.restart(EMMA_RETENTION_DAYS="30")
         eventually(lambda: not files_holding(world.folder, "quinces"))
         assert transcript(alice) == ["pears", "ok"] and "plums" in alice.say("/memories")
+
+
+def test_public_links_go_with_their_owner_even_if_the_home_is_damaged(world, alice, bob):
+    poster = {"filename": "poster.txt", "text": "Jumble sale", "mode": "public"}
+    links = [person.request("POST", "/v1/downloads", poster).json()["url"] for person in (alice, bob)]
+    world.restart()
+    (world.folder / "profiles" / alice.id / "state.db").write_bytes(b"junk" * 2000)
+    world.admin("data.erase", name="Alice")
+    assert [world.http.get(link).status_code for link in links] == [404, 200]
