@@ -1,7 +1,7 @@
 """Backing up while serving, and restoring one person."""
 
 import asyncio
-from contextlib import suppress
+import json
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from emma.db import Transaction
 from emma.errors import Conflict, Invalid, StorageError
 from emma.identity import people
 from emma.identity.authority import Operator
-from emma.identity.tables import Principal
+from emma.identity.tables import Erasure, Principal
 from emma.paths import SETTINGS_FILE, TERMINAL_KEY_FILE
 from emma.reminders.due_list import BRING_FORWARD
 from emma.services import Services
@@ -22,6 +22,10 @@ async def create(services: Services, operator: Operator, path: str, overwrite: b
     """Returns how many people it holds, and what had to be left out: one damaged home must not cost everyone's."""
     target = await asyncio.to_thread(_checked_target, Path(path), services.folder, overwrite)
     async with services.upkeep:
+        # It holds everyone's content, so it is on record before anything is read.
+        await services.system.write(
+            lambda tx: audit.record(tx, operator.name, "backup", people=len(tx.find(Principal)))
+        )
         with draft_backup(services.folder, target) as (backup, publish):
             # Whatever points at something is copied before it, so that nothing in the backup dangles.
             for database in services.databases:
@@ -38,45 +42,51 @@ async def create(services: Services, operator: Operator, path: str, overwrite: b
                 except StorageError as error:
                     left_out.append(f"Group {group.owner}: {error}")
             await asyncio.to_thread(publish)
-    await services.system.write(lambda tx: audit.record(tx, operator.name, "backup", people=len(principals)))
     return {"people": len(principals), "left_out": left_out}
 
 
 async def restore_person(services: Services, operator: Operator, path: str, name: str, overwrite: bool) -> bool:
     """Returns whether the person had to be added again. Then no key or account comes back: it may have been revoked."""
-    person = await asyncio.to_thread(restore.person_in, Path(path), name)
-    principal_id = person["id"]
-
-    def register(tx: Transaction) -> bool:
-        audit.record(tx, operator.name, "restore", principal=principal_id)
-        if is_new := tx.get(Principal, id=principal_id) is None:
-            people.add(tx, principal_id, person["name"])
-        return is_new
-
     async with services.upkeep:
+        await finish_restore(services, operator)
+        person = await asyncio.to_thread(restore.person_in, Path(path), services.folder, name)
         namesake = await services.directory.read(lambda tx: people.find(tx, person["name"]))
-        if namesake and namesake["id"] != principal_id:
+        if namesake and namesake["id"] != person["id"]:
             raise Conflict(f"Someone else is now called {person['name']!r}.")
-        if services.homes.exists(operator, principal_id) and not overwrite:
+        if services.homes.exists(operator, person["id"]) and not overwrite:
             raise Conflict(f"{person['name']} has a home here. Add --overwrite to replace it with the backup's.")
-        await asyncio.to_thread(restore.unpack, Path(path), services.folder, principal_id)
-        with suppress(StorageError):  # There may be no home, or a damaged one.
-            await services.downloads.remove_all_of(operator, principal_id)
-        await services.homes.close_home(operator, principal_id)
+        await asyncio.to_thread(restore.unpack, Path(path), services.folder, person)
+        await services.homes.close_home(operator, person["id"])
         restore.commit(services.folder)  # With no await since the close, so nothing has opened the old files again.
-        is_new = await services.directory.change(register)
-    await services.due_list.bring_forward(principal_id)
-    await services.downloads.adopt(operator, principal_id)
-    return is_new
+        await finish_restore(services, operator)
+    return namesake is None
 
 
-async def note_restore(services: Services, operator: Operator) -> int:
-    """After everything has been restored. Returns the number of people."""
-    await services.system.write(lambda tx: audit.record(tx, operator.name, "restore"))
-    principals = await services.directory.read(lambda tx: tx.find(Principal))
-    # A reminder may have been set between the copy of the due list and that of its home.
-    await services.system.write(lambda tx: [tx.rows(BRING_FORWARD, id=person["id"]) for person in principals])
-    return len(principals)
+async def finish_restore(services: Services, operator: Operator) -> None:
+    """Once the files are in place. Run at every start as well, in case of a crash. Each step can be repeated."""
+    note = services.folder / restore.UNSETTLED
+    if not note.exists():
+        return
+    if alone := json.loads(note.read_text()):
+        await _take_back(services, operator, *alone)
+    else:
+        await services.system.write(lambda tx: audit.record(tx, operator.name, "restore"))
+        # A reminder may have been set between the copy of the due list and that of its home.
+        await services.system.write(lambda tx: [tx.rows(BRING_FORWARD, id=row["id"]) for row in tx.find(Principal)])
+    note.unlink()
+
+
+async def _take_back(services: Services, operator: Operator, person: dict[str, Any]) -> None:
+    def register(tx: Transaction) -> None:
+        audit.record(tx, operator.name, "restore", principal=person["id"])
+        tx.delete(Erasure, principal_id=person["id"])  # An unfinished one would remove the home again.
+        if tx.get(Principal, id=person["id"]) is None:
+            people.add(tx, person["id"], person["name"])
+
+    await services.directory.change(register)
+    await services.due_list.bring_forward(person["id"])
+    await services.downloads.adopt(operator, person["id"])
+    await services.downloads.remove_unclaimed(operator)
 
 
 async def _add_home(services: Services, operator: Operator, backup: Backup, person: dict[str, Any]) -> str | None:
@@ -84,9 +94,9 @@ async def _add_home(services: Services, operator: Operator, backup: Backup, pers
     try:
         for store in (home.responses, home.state):
             await backup.add_database(store.path, store.visit)
-    except StorageError as error:
+        await backup.add_files(home.files)
+    except (StorageError, PermissionError) as error:
         return f"{person['name']}: {error}"
-    await backup.add_files(home.files)
     return None
 
 

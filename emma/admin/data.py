@@ -1,6 +1,7 @@
 """One person's data as a whole: exporting it and erasing it. A person's own page calls these too."""
 
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from emma.archive.export import as_json, as_markdown, export_home, plain_row
@@ -8,6 +9,7 @@ from emma.audit import log as audit
 from emma.conversations.removal import remove_authors_messages
 from emma.db import Transaction
 from emma.errors import StorageError
+from emma.homes.home import Store
 from emma.homes.tables.conversations import StoredMessage
 from emma.identity import people
 from emma.identity.authority import Operator
@@ -33,10 +35,14 @@ async def export(services: Services, operator: Operator, name: str, markdown: bo
 async def beyond_the_home(services: Services, operator: Operator, principal_id: str) -> dict[str, Any]:
     """What is a person's but is kept elsewhere: their accounts, and their turns in groups."""
     bindings = await services.directory.read(lambda tx: people.bindings_of(tx, principal_id))
-    in_groups = []
+    in_groups, unreadable = [], []
     for group in services.homes.groups(operator):
-        in_groups += await group.read(lambda tx: tx.find(StoredMessage, author=principal_id))
-    return {"accounts": [dict(row) for row in bindings], "group_messages": [plain_row(row) for row in in_groups]}
+        try:
+            in_groups += await group.read(lambda tx: tx.find(StoredMessage, author=principal_id))
+        except StorageError as error:  # One damaged group must not cost everyone their export.
+            unreadable.append({"what": "A group's messages, which may hold some of yours", "why": error.message})
+    found = {"accounts": [dict(row) for row in bindings], "group_messages": [plain_row(row) for row in in_groups]}
+    return found | ({"left_out": unreadable} if unreadable else {})
 
 
 async def erase(services: Services, operator: Operator, name: str) -> None:
@@ -54,17 +60,37 @@ async def erase(services: Services, operator: Operator, name: str) -> None:
 
 
 async def finish_erasures(services: Services, operator: Operator) -> None:
-    """Run at every start as well, in case of a crash. Each step can be repeated."""
+    """Run at every start as well, in case of a crash. Each step can be repeated, and none waits for one that fails."""
+    fault: Exception | None = None
     for erasure in await services.system.read(lambda tx: tx.find(Erasure)):
-        await _purge(services, operator, erasure["principal_id"])
+        fault = await _purge(services, operator, erasure["principal_id"]) or fault
+    if fault:
+        raise StorageError(f"An erasure is unfinished, and is taken up again at the next start. {fault}")
 
 
-async def _purge(services: Services, operator: Operator, principal_id: str) -> None:
-    await services.switchboard.spool.erase(principal_id)
-    await erase_author(services.knowledge, principal_id)
-    for group in services.homes.groups(operator):
+async def _purge(services: Services, operator: Operator, principal_id: str) -> Exception | None:
+    async def remove_public_links() -> None:
+        try:
+            await services.downloads.remove_all_of(operator, principal_id)
+        except (StorageError, OSError):  # The home is damaged, or gone already.
+            await services.downloads.remove_unclaimed(operator)
+
+    async def leave(group: Store) -> None:
         await group.write(lambda tx: remove_authors_messages(tx, principal_id), scrub=True)
-    with suppress(StorageError):  # The home is gone already, or damaged: then its public links last until they expire.
-        await services.downloads.remove_all_of(operator, principal_id)
-    await services.homes.remove(operator, principal_id)
-    await services.system.write(lambda tx: tx.delete(Erasure, principal_id=principal_id), scrub=True)
+
+    steps: list[Callable[[], Awaitable[None]]] = [
+        partial(services.switchboard.spool.erase, principal_id),
+        partial(erase_author, services.knowledge, principal_id),
+        *(partial(leave, group) for group in services.homes.groups(operator)),
+        remove_public_links,
+        partial(services.homes.remove, operator, principal_id),
+    ]
+    fault = None
+    for step in steps:
+        try:
+            await step()
+        except (StorageError, OSError) as error:
+            fault = error
+    if fault is None:
+        await services.system.write(lambda tx: tx.delete(Erasure, principal_id=principal_id), scrub=True)
+    return fault

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from emma.admin.backups import finish_restore
 from emma.admin.data import finish_erasures
 from emma.archive import restore
 from emma.errors import EmmaError, StorageError
@@ -31,9 +32,10 @@ async def recovered_services(folder: Path) -> AsyncIterator[Services]:
     restore.finish(folder)
     async with open_services(folder) as services:
         try:
+            await finish_restore(services, local_operator())
             await finish_erasures(services, local_operator())
         except (StorageError, OSError) as error:
-            log.error("An erasure is unfinished, and will be taken up at the next start: %s", error)
+            log.error("A restore or an erasure is unfinished, and will be taken up at the next start: %s", error)
         yield services
 
 

@@ -49,7 +49,7 @@ def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Chan
     async def get_note(id: str, reader: TheReader) -> NoteView:
         for note in (await reader.page("id = :id AND +kind = :kind", 1, id=id, kind=kind)).data:
             return note
-        raise NotFound(f"No {kind} of yours has that id here.")
+        raise NotFound(f"No {kind} of yours has that id within sensitivity_max, which is open unless you raise it.")
 
     @router.patch(path + "/{id}", name=f"change_{kind}")
     async def change_note(

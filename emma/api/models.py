@@ -31,6 +31,11 @@ async def list_models() -> ModelList:
     return ModelList()
 
 
+@router.get(f"/v1/models/{MODEL_NAME}")
+async def get_model() -> ModelCard:
+    return ModelCard()
+
+
 @openwebui_router.get("/v1/models")
 async def list_models_for_connection(request: Request) -> ModelList:
     """Open WebUI routes everyone by whoever listed last, so its key alone gets the list. Chat still fails closed."""

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
@@ -13,7 +13,7 @@ from emma.homes.clearance import HomeTransaction
 from emma.homes.home import Home
 from emma.homes.tables.memory import WORDS
 from emma.identity.authority import Caller
-from emma.levels import ClearanceName, Level
+from emma.levels import Level, LevelName
 from emma.memory.notes import MAX_NAME, Kind, Note, select
 from emma.memory.screen import screen_of
 
@@ -101,18 +101,17 @@ class Reader:
         return NotePage(data=found[:limit], has_more=len(found) > limit)
 
 
-async def _reader(
-    request: Request, caller: TheCaller, services: TheServices, sensitivity_max: ClearanceName = "open"
-) -> Reader:
+Ceiling = Literal[LevelName, ""]  # It only ever lowers the clearance, and empty is the same as absent.
+
+
+async def _reader(request: Request, caller: TheCaller, services: TheServices, sensitivity_max: Ceiling = "") -> Reader:
     # The route's pattern, since a path may hold a session's name.
-    return Reader(services.homes.of(caller, Level.of_clearance(sensitivity_max)), request.scope["route"].path)
+    return Reader(services.homes.of(caller, Level.of_label(sensitivity_max or "open")), request.scope["route"].path)
 
 
-async def _home_to_change(
-    caller: TheCaller, services: TheServices, sensitivity_max: ClearanceName = "sensitive"
-) -> Home:
+async def _home_to_change(caller: TheCaller, services: TheServices, sensitivity_max: Ceiling = "") -> Home:
     """A change shows no text, so whoever could save a note can change it without asking for more."""
-    return services.homes.of(caller, Level.of_clearance(sensitivity_max))
+    return services.homes.of(caller, Level.of_label(sensitivity_max or "sensitive"))
 
 
 TheReader = Annotated[Reader, Depends(_reader)]

@@ -9,7 +9,7 @@ import msgspec
 from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
-from emma.api.responses_output import ResponseEvents, finished_response, input_items, pending_response
+from emma.api.responses_output import ResponseEvents, finished_response, input_items, output_items, pending_response
 from emma.api.responses_request import ResponseRequest
 from emma.api.routing import ChatRoute, Json, TheHome, caller_of, private_router, services_of, situated, start_turn
 from emma.api.shapes import ResponseObject, whole_or_streamed
@@ -19,7 +19,6 @@ from emma.conversations import responses
 from emma.conversations.threads import ROOT, Place, Stored, new_session_id
 from emma.errors import Invalid
 from emma.homes.home import Home
-from emma.memory.screen import screen_of
 
 router = private_router(ChatRoute)
 stored_router = private_router()
@@ -81,21 +80,18 @@ async def create_response(body: ResponseRequest, request: Request) -> Response:
 
 
 async def _keep(home: Home, response: dict[str, Any], turn: Turn, done: Done) -> None:
-    stored = done.stored
-    if stored is None:
-        # A command's answer can hold a code, or a note that is later forgotten. Only its place in the chain is kept.
-        seq = turn.place.after or ROOT
-        response, stored = response | {"output": []}, Stored(turn.place.session_id or new_session_id(), seq + 1, seq)
-    await responses.save(home, response["id"], msgspec.json.encode(response), done.label, stored)
+    """A command's answer is in no session, since it can hold a code. It keeps only its place in the chain."""
+    seq = turn.place.after or ROOT
+    stored = done.stored or Stored(turn.place.session_id or new_session_id(), seq + 1, seq)
+    await responses.save(home, response["id"], msgspec.json.encode(response | {"output": []}), done.label, stored)
 
 
 @stored_router.get("/v1/responses/{response_id}", response_model=ResponseObject)
 async def get_response(response_id: str, home: TheHome) -> Response:
     stored = await responses.require(home, response_id)
     response = msgspec.json.decode(stored["body"])
-    if stored["surface"] != home.state.surface and (screen := await home.state.read(screen_of)):
-        for part in (part for item in response["output"] for part in item.get("content", ())):
-            part["text"] = screen(part["text"])
+    for reply in (await responses.messages_of(home, stored))[-1:]:
+        response["output"] = output_items(response_id, reply, response["status"])
     return Json(response)
 
 
@@ -114,7 +110,7 @@ async def list_input_items(
     after: str | None = None,
 ) -> ItemList:
     stored = await responses.require(home, response_id)
-    items = input_items(response_id, await home.state.read(lambda tx: responses.input_of(tx, screen_of(tx), stored)))
+    items = input_items(response_id, (await responses.messages_of(home, stored))[:-1])
     items = items if order == "asc" else items[::-1]
     ids = [item["id"] for item in items]
     if after is not None and after not in ids:

@@ -59,8 +59,6 @@ def pending_response(body: ResponseRequest, turn: Turn) -> Json:
 
 def finished_response(pending: Json, done: Done) -> Json:
     status = "incomplete" if done.cut_short else "completed"
-    output = [_reply_item(_item_id("msg", pending["id"], 0), done.text, status)] if done.text else []
-    output += [_call_item(_item_id("fc", pending["id"], n), call) for n, call in enumerate(done.calls)]
     # The model server's cache figures would tell one person about another's prompts.
     details = {
         "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
@@ -70,9 +68,14 @@ def finished_response(pending: Json, done: Done) -> Json:
         "status": status,
         "completed_at": None if done.cut_short else int(time.time()),
         "incomplete_details": {"reason": "max_output_tokens"} if done.cut_short else None,
-        "output": output,
+        "output": output_items(pending["id"], Message("assistant", done.text, calls=tuple(done.calls)), status),
         "usage": done.usage.in_and_out() | details,
     }
+
+
+def output_items(response_id: str, reply: Message, status: str) -> list[Json]:
+    spoken = [_reply_item(_item_id("msg", response_id, 0), reply.text, status)] if reply.text else []
+    return spoken + [_call_item(_item_id("fc", response_id, n), call) for n, call in enumerate(reply.calls)]
 
 
 def input_items(response_id: str, messages: list[Message]) -> list[Json]:

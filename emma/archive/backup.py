@@ -2,8 +2,8 @@
 
 import asyncio
 import os
+import shutil
 import sqlite3
-import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -12,8 +12,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from emma.db.schema import sync_folder
 from emma.errors import StorageError
+from emma.ids import new_id
 
 MARK = b"Emma backup, format 1"
+DRAFT_LINK = ".backup-draft"  # In the data folder, while a backup is being written
 
 Visit = Callable[[Callable[[sqlite3.Connection], Any]], Awaitable[Any]]
 
@@ -28,9 +30,15 @@ class Backup:
         """Copied through its one connection: opening a live file in any other way would drop its locks."""
 
         def snapshot(connection: sqlite3.Connection) -> None:
-            with closing(sqlite3.connect(self._snapshot)) as copy:
-                copy.execute("PRAGMA synchronous = OFF")
-                connection.backup(copy)
+            try:
+                with closing(sqlite3.connect(self._snapshot)) as copy:
+                    copy.execute("PRAGMA synchronous = OFF")
+                    connection.backup(copy)
+            except sqlite3.OperationalError as error:
+                # Not the source's fault, so it must end the backup, and not have this file left out as damaged.
+                if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+                    raise OSError("The backup could not be written. Its disk may be full.") from None
+                raise
 
         def check_and_add() -> None:
             with closing(sqlite3.connect(self._snapshot)) as copy:
@@ -45,12 +53,14 @@ class Backup:
             self._snapshot.unlink(missing_ok=True)
 
     async def add_files(self, path: Path) -> None:
-        """A file, or every file below a folder. Each is written once and never changed, but may expire meanwhile."""
+        """A file, or every file in a folder. Each is written once and never changed, but may expire meanwhile."""
 
         def add() -> None:
-            for file in (path, *sorted(path.rglob("*"))):
-                with suppress(FileNotFoundError):
-                    self._add(file, file)
+            with suppress(FileNotFoundError):
+                self._add(path, path)
+                for file in sorted(path.iterdir()) if path.is_dir() else ():
+                    with suppress(FileNotFoundError):
+                        self._add(file, file)
 
         await asyncio.to_thread(add)
 
@@ -61,8 +71,12 @@ class Backup:
 @contextmanager
 def draft_backup(data_folder: Path, target: Path) -> Iterator[tuple[Backup, Callable[[], None]]]:
     """Yields the backup and the function that verifies it and puts it in place. Until then, `target` is untouched."""
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
-        draft = Path(scratch) / "draft.zip"
+    scratch = target.with_name(f".emma-backup-{new_id()}")
+    discard_draft(data_folder)
+    (data_folder / DRAFT_LINK).symlink_to(scratch)
+    try:
+        scratch.mkdir(mode=0o700)
+        draft = scratch / "draft.zip"
         draft.touch(mode=0o600)
 
         def publish() -> None:
@@ -76,7 +90,16 @@ def draft_backup(data_folder: Path, target: Path) -> Iterator[tuple[Backup, Call
 
         with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             archive.comment = MARK
-            yield Backup(data_folder, archive, Path(scratch)), publish
+            yield Backup(data_folder, archive, scratch), publish
+    finally:
+        discard_draft(data_folder)
+
+
+def discard_draft(data_folder: Path) -> None:
+    """A draft that a crash left behind is a copy of people's data that nobody knows of."""
+    if (link := data_folder / DRAFT_LINK).is_symlink():
+        shutil.rmtree(link.readlink(), ignore_errors=True)
+        link.unlink()
 
 
 def is_intact(connection: sqlite3.Connection) -> bool:

@@ -19,6 +19,7 @@ Export = dict[str, Any]
 # Passwords for other services, and what only points at or repeats other rows.
 NOT_EXPORTED = frozenset({"tool_credentials", "chats"})
 INTERNAL_COLUMNS = frozenset({"claim", "identity", "unread", "turn_key", "taken_by"})
+BOOKKEEPING = frozenset({"key", "own_label", "origin", "surface", "seq", "parent", "author", "principal_id", "issuer"})
 JSON_COLUMNS = frozenset({"body", "extra", "outcome"})
 
 
@@ -82,8 +83,9 @@ def _conversations(export: Export) -> Iterator[str]:
 
 def _fields(row: dict[str, Any]) -> Iterator[str]:
     for name, value in row.items():
-        if value is not None and not isinstance(value, bytes):
-            yield f"{name}: {_when(value) if name.endswith('_at') and isinstance(value, float) else value}"
+        if value and name not in BOOKKEEPING and not isinstance(value, bytes):
+            is_time = isinstance(value, float) and (name in ("time", "due") or name.endswith("_at"))
+            yield f"{name}: {_when(value) if is_time else value}"
 
 
 def _when(timestamp: float) -> str:

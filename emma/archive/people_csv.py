@@ -9,6 +9,7 @@ from emma.identity.accounts import CHANNELS, Account
 from emma.identity.people import checked_name
 
 SEPARATORS = ",;\t|"
+NOT_NAMES = ("", "total", "totals", "subtotal", "grandtotal", "sum", "totalt", "合計", "總計", "รวม")
 MOST_ROWS = 100_000
 
 Line = tuple[int, list[str]]
@@ -66,6 +67,9 @@ def _newcomer(line: int, columns: list[str], cells: list[str]) -> Newcomer:
                 raise Invalid(f"{cell!r} stands under no heading.")
             elif cell:
                 accounts.append(_account(column, cell))
+        # A spreadsheet's sum of Telegram ids is some stranger's id.
+        if name and _column(name) in NOT_NAMES:
+            raise Invalid(f"{name!r} is not a person's name. Remove that row.")
         return Newcomer(line, checked_name(name), accounts)
     except Invalid as error:
         raise Invalid(f"Line {line}: {error}") from None

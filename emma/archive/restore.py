@@ -4,10 +4,10 @@ Files are first unpacked and checked inside the data folder. One rename then com
 into place can be resumed: after a crash, the next start either finishes it or finds the old data untouched.
 """
 
+import json
 import os
 import shutil
 import sqlite3
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from emma.archive.backup import MARK, is_intact
+from emma.archive.backup import MARK, discard_draft, is_intact
 from emma.db import Transaction
 from emma.db.schema import sync_folder
 from emma.errors import Invalid
@@ -25,6 +25,7 @@ from emma.paths import LOCK_FILE
 UNPACKING = ".restore-unpacking"
 COMMITTED = ".restore"
 CLEAR_FIRST = ".clear-first"  # In a committed restore of everything, until the old data has gone
+UNSETTLED = ".restore-unsettled"  # Says whose home it was, until the rest of Emma has been brought in step
 KEPT = (COMMITTED, LOCK_FILE, "logs")
 
 
@@ -38,25 +39,29 @@ def holds_data(folder: Path) -> bool:
         return not is_intact(system) or bool(system.execute("SELECT 1 FROM audit LIMIT 1").fetchall())
 
 
-def person_in(backup: Path, name: str) -> dict[str, Any]:
-    with _opened(backup) as archive, tempfile.TemporaryDirectory() as scratch:
-        with closing(sqlite3.connect(archive.extract("system.db", scratch))) as system:
-            system.row_factory = sqlite3.Row
-            person = people.find(Transaction(system), name)
+def person_in(backup: Path, folder: Path, name: str) -> dict[str, Any]:
+    with _opened(backup) as archive:
+        try:
+            with closing(sqlite3.connect(archive.extract("system.db", folder / UNPACKING))) as system:
+                system.row_factory = sqlite3.Row
+                person = people.find(Transaction(system), name)
+        finally:
+            _remove(folder / UNPACKING)
         if person is None or f"profiles/{person['id']}/state.db" not in archive.namelist():
             raise Invalid(f"The backup holds nobody called {name!r}.")
         return dict(person)
 
 
-def unpack(backup: Path, folder: Path, principal_id: str | None = None) -> None:
+def unpack(backup: Path, folder: Path, person: dict[str, Any] | None = None) -> None:
     """Everything, or one person's home. Nothing that is in use changes yet."""
-    staging, prefix = folder / UNPACKING, f"profiles/{principal_id}/" if principal_id else ""
+    staging, prefix = folder / UNPACKING, f"profiles/{person['id']}/" if person else ""
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(mode=0o700)
     try:
         with _opened(backup) as archive:
             archive.extractall(staging, [name for name in archive.namelist() if name.startswith(prefix)])
-        if principal_id is None:
+        (staging / UNSETTLED).write_text(json.dumps([person] if person else []))
+        if person is None:
             (staging / CLEAR_FIRST).touch()
         for path in staging.rglob("*"):
             path.chmod(0o700 if path.is_dir() else 0o600)
@@ -74,7 +79,8 @@ def commit(folder: Path) -> None:
 
 
 def finish(folder: Path) -> None:
-    """Run before anything in the folder is opened."""
+    """Run before anything in the folder is opened. It also clears away what a crash left unfinished."""
+    discard_draft(folder)
     shutil.rmtree(folder / UNPACKING, ignore_errors=True)
     restored = folder / COMMITTED
     if not restored.exists():
@@ -96,7 +102,11 @@ def finish(folder: Path) -> None:
 
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        # A read-only folder is a reason to restore, so it must not stop one.
+        path.chmod(0o700)
+        for inner in path.iterdir():
+            _remove(inner)
+        path.rmdir()
     else:
         path.unlink(missing_ok=True)
 

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
-from emma.channels.lanes import Lanes, backoff, log_fault
+from emma.channels.lanes import LONGEST_BACKOFF, Lanes, backoff, log_fault
 from emma.channels.messages import Outgoing
 from emma.channels.spool import Delivery, Seen, Spool, State
 from emma.db import Row, Transaction
@@ -141,7 +141,8 @@ class Outbox:
         return None
 
     async def _is_due(self, parcel: Parcel) -> bool:
-        if (wait := parcel.not_before - time.time()) > 0:
+        # The clock may have gone back since. A service that still wants a longer pause will say so again.
+        if (wait := min(parcel.not_before - time.time(), LONGEST_BACKOFF)) > 0:
             parcel.disturbed = True
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), wait)

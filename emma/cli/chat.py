@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from emma.cli.common import call
 from emma.cli.serve import add_first_person
 from emma.errors import EmmaError, SetupError
 from emma.paths import TERMINAL_KEY_FILE, data_folder
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # A model must not be able to drive the terminal.
 NO_CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n"), ord("\t")})
@@ -51,9 +54,6 @@ def _converse(key: str) -> None:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
     from rich.console import Console
-    from rich.live import Live
-    from rich.markdown import Markdown
-    from rich.spinner import Spinner
 
     greeting, console = call("terminal.greeting", key=key), Console(markup=False, highlight=False)
     commands = WordCompleter(list(greeting["commands"]), meta_dict=greeting["commands"], sentence=True)
@@ -63,16 +63,12 @@ def _converse(key: str) -> None:
     )
     while True:
         try:
-            text, reply = session.prompt().strip(), ""
+            text = session.prompt().strip()
             if text in ("/quit", "/exit"):
                 return
             if not text:
                 continue
-            with Live(Spinner("dots"), console=console, refresh_per_second=12) as live:
-                for part in _reply(key, text):
-                    reply += part.get("text", "")
-                    busy = Spinner("dots", part["tool"].replace("_", " ")) if "tool" in part else None
-                    live.update(busy or Markdown(reply, hyperlinks=False))
+            _show(console, _reply(key, text))
         except EmmaError as error:
             console.print(error.message, style="red")
         except KeyboardInterrupt:
@@ -80,3 +76,28 @@ def _converse(key: str) -> None:
         except EOFError:
             return
         console.print()
+
+
+def _show(console: "Console", parts: Iterator[dict[str, str]]) -> None:
+    """The newest screenful while the reply comes, and then all of it."""
+    from rich.console import RenderableType
+    from rich.live import Live
+    from rich.markdown import Markdown
+    from rich.segment import SegmentLines
+    from rich.spinner import Spinner
+
+    reply, spinner = "", Spinner("dots")
+
+    def so_far() -> RenderableType:
+        if spinner.text or not reply:
+            return spinner
+        lines = console.render_lines(Markdown(reply, hyperlinks=False), pad=False)
+        return SegmentLines(lines[2 - console.height :], new_lines=True)
+
+    try:
+        with Live(console=console, get_renderable=so_far, refresh_per_second=8, transient=True):
+            for part in parts:
+                reply += part.get("text", "")
+                spinner.text = part.get("tool", "").replace("_", " ")
+    finally:
+        console.print(Markdown(reply, hyperlinks=False))

@@ -32,7 +32,7 @@ def restore(
     """Restore everything, with Emma stopped, or one person at any time."""
     if person is None:
         _restore_everything(file, data_folder(), overwrite)
-        tell(f"Restored {call('backups.note_restore')} people. Emma can be started again.")
+        tell(f"Restored {len(call('people.listing'))} people. Emma can be started again.")
     elif call("backups.restore_person", path=str(file.absolute()), name=person, overwrite=overwrite):
         tell(f"Restored {person}, with no account or key. Invite them again: emma people invite '{person}'")
     else:

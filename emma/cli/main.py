@@ -2,9 +2,11 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from emma import __version__
 from emma.cli import (
     channels,
     chat,
@@ -64,6 +66,12 @@ app.add_typer(tools.app, name="tools")
 app.add_typer(usage.budget, name="budget")
 app.command()(usage.usage)
 app.add_typer(knowledge.app, name="knowledge")
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    if version:
+        typer.echo(__version__)
 
 
 def main() -> None:

@@ -1,11 +1,14 @@
 """Taking messages out of a session, with whatever was derived from them."""
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 
 from emma.conversations.threads import ROOT
 from emma.homes.clearance import HomeTransaction
+from emma.homes.derived import remove_echoes
 
+SPEAKERS_TAG = re.compile(r"^\[\w+\] ")
 OF_SESSION = "session_id = :session_id"
 
 
@@ -38,7 +41,9 @@ def remove_messages(tx: HomeTransaction, session_id: str, seqs: Iterable[int]) -
 
 
 def remove_authors_messages(tx: HomeTransaction, principal_id: str) -> None:
-    """In a group's store: what a person said there, and Emma's answers to it."""
-    rows = tx.rows("SELECT session_id, seq FROM main.messages WHERE author = :id ORDER BY session_id", id=principal_id)
+    """In a group's store: what a person said there, Emma's answers to it, and where she repeated it to others."""
+    rows = tx.rows("SELECT * FROM main.messages WHERE author = :id ORDER BY session_id", id=principal_id)
     for session_id, theirs in groupby(rows, lambda row: row["session_id"]):
         remove_messages(tx, session_id, (row["seq"] for row in theirs))
+    if said := [SPEAKERS_TAG.sub("", row["text"]) for row in rows if row["role"] == "user"]:
+        remove_echoes(tx, said, min(row["created_at"] for row in rows))

@@ -1,4 +1,4 @@
-"""Stored responses. A response's object is in `response_store.db`, and its messages are in a session in `state.db`.
+"""Stored responses. A response's object is in `response_store.db`; all of its text is in a session in `state.db`.
 
 The two files cannot commit together. The messages are written first and removed first, so a crash in between
 leaves either an exchange that was never acknowledged, or a response that can be deleted again.
@@ -9,13 +9,14 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 import time
 
 from emma.conversations.removal import remove_messages
-from emma.conversations.threads import Place, Screen, Stored, screened, stored_message
+from emma.conversations.threads import Place, Stored, screened, stored_message
 from emma.db import Row
 from emma.errors import Invalid, NotFound
 from emma.homes.clearance import HomeTransaction
 from emma.homes.home import Home
 from emma.homes.tables.responses import StoredResponse
 from emma.levels import Level
+from emma.memory.screen import screen_of
 from emma.upstream.messages import Message
 
 OWN = "session_id = :session_id AND seq BETWEEN :first_seq AND :seq"
@@ -33,7 +34,7 @@ async def save(home: Home, response_id: str, body: bytes, label: Level, stored: 
 async def require(home: Home, response_id: str) -> Row:
     if response := await home.responses.read(lambda tx: tx.get(StoredResponse, id=response_id)):
         return response
-    raise NotFound("There is no such response.", code="response_not_found")
+    raise _missing()
 
 
 async def place_after(home: Home | None, response_id: str) -> Place:
@@ -45,12 +46,19 @@ async def place_after(home: Home | None, response_id: str) -> Place:
     )
 
 
-def input_of(tx: HomeTransaction, screen: Screen, response: Row) -> list[Message]:
-    rows = tx.rows(f"SELECT * FROM messages WHERE {OWN} AND seq < :seq ORDER BY seq", **_span(response))
-    return [
-        stored_message(row["role"], row["text"], row["extra"]).rewritten(screened(tx, screen, row["surface"]))
-        for row in rows
-    ]
+async def messages_of(home: Home, response: Row) -> list[Message]:
+    """Its input, and last its reply. A command has neither."""
+
+    def read(tx: HomeTransaction) -> list[Message]:
+        rows, screen = tx.rows(f"SELECT * FROM messages WHERE {OWN} ORDER BY seq", **_span(response)), screen_of(tx)
+        if response["first_seq"] <= response["seq"] and not (rows and rows[-1]["seq"] == response["seq"]):
+            raise _missing()  # Its reply has been raised above the clearance since.
+        return [
+            stored_message(row["role"], row["text"], row["extra"]).rewritten(screened(tx, screen, row["surface"]))
+            for row in rows
+        ]
+
+    return await home.state.read(read)
 
 
 async def delete(home: Home, response_id: str) -> None:
@@ -70,3 +78,7 @@ async def delete(home: Home, response_id: str) -> None:
 
 def _span(response: Row) -> dict[str, object]:
     return {name: response[name] for name in ("session_id", "first_seq", "seq")}
+
+
+def _missing() -> NotFound:
+    return NotFound("There is no such response.", code="response_not_found")

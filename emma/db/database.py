@@ -1,8 +1,10 @@
 """One connection to one file."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -57,6 +59,7 @@ class Database:
         self.owner = owner
         self._connection: _Connection | None = None
         self._inode = 0
+        self._read_only = False
         self._changing = asyncio.Lock()
 
     @classmethod
@@ -84,13 +87,15 @@ class Database:
                 connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return result
 
+        if self._read_only:
+            await self.close()  # The file may have been made writable since, but this connection never will be.
         return await self.visit(transact)
 
     async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Lend the bare connection, for a backup or an integrity check."""
         try:
             return await (self._connection or await self._connect()).visit(work)
-        except (sqlite3.DatabaseError, FileNotFoundError) as error:
+        except (sqlite3.DatabaseError, FileNotFoundError, PermissionError) as error:
             cause = CAUSES.get(getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CANTOPEN) & 0xFF)
             if cause is None or isinstance(error, sqlite3.ProgrammingError):
                 raise
@@ -114,12 +119,15 @@ class Database:
             return self._connection
 
     def _open(self) -> sqlite3.Connection:
-        self._inode = self.path.stat().st_ino
+        self._inode, self._read_only = self.path.stat().st_ino, not os.access(self.path, os.W_OK)
         connection = sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True, isolation_level=None)
         try:
             connection.row_factory = sqlite3.Row
             connection.executescript(PRAGMAS)
             self.schema.admit(connection, self.owner)
+            # A crash may have come between a deletion and its scrub. After a clean close this has nothing to do.
+            with suppress(sqlite3.OperationalError):
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         except BaseException:
             connection.close()
             raise

@@ -34,11 +34,14 @@ class Schema:
         draft = path.with_suffix(".new")
         draft.unlink(missing_ok=True)
         draft.touch(mode=0o600)
-        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {self._ddl};")
-            connection.execute("INSERT INTO stamp VALUES (?, ?, ?)", (self.kind, owner, self.version))
-            connection.commit()
-            connection.execute("PRAGMA journal_mode = WAL")
+        try:
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {self._ddl};")
+                connection.execute("INSERT INTO stamp VALUES (?, ?, ?)", (self.kind, owner, self.version))
+                connection.commit()
+                connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            raise StorageError(f"A new {self.kind} database could not be made: {error}.") from None
         draft.rename(path)
         sync_folder(path.parent)
 

@@ -54,9 +54,9 @@ class File:
 class Downloads:
     def __init__(self, data_folder: Path, system: Database, homes: Homes, scanner: Scanner, links: Links) -> None:
         self._scanner = scanner
+        self._system = system
         self._homes = homes
         self._links = links
-        self._system = system
         self._public = PublicCopies(data_folder / "public", system)
         self._due = DueList(system)
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
@@ -93,7 +93,9 @@ class Downloads:
 
     async def listing(self, home: Home) -> list[File]:
         """Newest first."""
-        return [self._file(row) for row in reversed(await home.state.read(_visible))]
+        rows = await home.state.read(_visible)
+        # A crash can leave a row without its bytes, until it expires.
+        return [self._file(row) for row in reversed(rows) if (home.files / row["id"]).exists()]
 
     async def open(self, token: str, home: Home | None) -> OpenFile:
         """What a link leads to, for the visitor with this home, or for one who has not signed in."""
@@ -124,13 +126,20 @@ class Downloads:
             await self._remove(home, [await _live(home, file_id)])
 
     async def remove_all_of(self, operator: Operator, principal_id: str) -> None:
-        """Before a home is erased or replaced: nothing else knows which public copies are this person's."""
+        """Before a home is erased: nothing else knows which public copies are this person's."""
         home = self._homes.whole(operator, principal_id)
-        try:
-            async with self._changing(home):
-                await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
-        except StorageError:
-            await self._remove_unclaimed(operator)
+        async with self._changing(home):
+            await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
+
+    async def remove_unclaimed(self, operator: Operator) -> None:
+        """After a home was lost or replaced: its public copies are those that no readable home points at."""
+        unclaimed = await self._public.ids()
+        for person in await self._system.read(lambda tx: tx.find(Principal)):
+            if unclaimed:
+                with suppress(StorageError):
+                    rows = await self._homes.whole(operator, person["id"]).state.read(lambda tx: tx.find(Download))
+                    unclaimed -= {row["public_id"] for row in rows}
+        await self._public.remove(list(unclaimed))
 
     async def adopt(self, operator: Operator, principal_id: str) -> None:
         """For a home that came from a backup: its files are to expire as usual, and none is public any more."""
@@ -153,15 +162,6 @@ class Downloads:
             await self._due.sweep(clear_home)
             await self._due.wait()
 
-    async def _remove_unclaimed(self, operator: Operator) -> None:
-        """When a home cannot be read, its public copies are those that no other home lays claim to."""
-        unclaimed = await self._public.ids()
-        for person in await self._system.read(lambda tx: tx.find(Principal)) if unclaimed else ():
-            with suppress(StorageError):
-                files = await self._homes.whole(operator, person["id"]).state.read(lambda tx: tx.find(Download))
-                unclaimed -= {row["public_id"] for row in files}
-        await self._public.remove(list(unclaimed))
-
     async def _remove(self, home: Home, rows: list[Row]) -> None:
         if rows:
             await self._public.remove([row["public_id"] for row in rows if row["public_id"]])
@@ -173,12 +173,13 @@ class Downloads:
         return self._locks.setdefault(home.files, asyncio.Lock())
 
     def _file(self, row: Row) -> File:
+        is_public = row["public_id"] is not None and self._public.has(row["public_id"])
         return File(
             id=row["id"],
             filename=row["filename"],
             size=row["size"],
-            is_public=row["public_id"] is not None,
-            url=self._links.url(row["public_id"] or row["id"]),
+            is_public=is_public,
+            url=self._links.url(row["public_id"] if is_public else row["id"]),
             label=Level(row["label"]),
             created_at=row["created_at"],
             expires_at=row["expires_at"],

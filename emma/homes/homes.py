@@ -42,7 +42,8 @@ class Homes:
             return self.of(caller).state
         if not (caller.claim.group and caller.claim.account):
             return None
-        store = self._group(digest(caller.channel, caller.claim.account.issuer, caller.claim.group)[:32])
+        # A gateway names its chats as it likes, so the same name through another gateway is another group.
+        store = self._group(digest(caller.channel, caller.vouched_by, caller.claim.group)[:32])
         async with self._creating_group:
             if not store.path.exists():
                 await asyncio.to_thread(_create_files, store)

@@ -14,14 +14,15 @@ from emma.identity.tables import Invitation, Principal
 from emma.ids import digest, new_code
 
 ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # Nothing that reads as something else; 12 of them are 60 bits
-CODE = re.compile(r"(?:/(?:start|link)(?:@\w+)?\s+)?`?([A-Z2-9]{4})-([A-Z2-9]{4})-([A-Z2-9]{4})`?", re.I | re.ASCII)
+CODE = re.compile(r"(?<![\w-])[A-HJ-NP-Z2-9]{4}(?:-[A-HJ-NP-Z2-9]{4}){2}(?![\w-])", re.I | re.ASCII)
+SEARCHED_LENGTH = 500
 LINK_LIFETIME = 600
 
 
 def code_in(text: str) -> str | None:
-    """The code that a message's first line consists of, bare or after `/start` or `/link`."""
-    match = CODE.fullmatch(text.strip().partition("\n")[0].strip())
-    return "-".join(match.groups()).upper() if match else None
+    """A code near the start of a stranger's message, whatever greeting or command comes with it."""
+    match = CODE.search(text[:SEARCHED_LENGTH])
+    return match[0].upper() if match else None
 
 
 def invite(tx: Transaction, principal_id: str, lifetime: float, asked_on: str | None = None) -> str:

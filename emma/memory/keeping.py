@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from emma.homes.clearance import HomeTransaction
+from emma.homes.derived import raise_echoes, remove_echoes
 from emma.homes.home import Home
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.levels import Level
@@ -18,6 +19,8 @@ from emma.memory.names import Names, spelled
 from emma.memory.notes import BY_KEYS, FIELDS, Note, as_json, at_any_level, changeable
 from emma.memory.screen import guarded_names, names_changed
 
+# Statements of fact. A name, or the small talk of a transcript, turns up in replies that owe it nothing.
+QUOTED_KINDS = ("memory", "promise")
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
 BY_ORIGINS = "origin IN (SELECT value FROM json_each(:keys))"
@@ -57,7 +60,12 @@ def change(tx: HomeTransaction, note: Note, **fields: Any) -> Note:
     if changed.text != note.text:
         changed.pinned = False
         _leave_behind(tx, [note])
-    return _apply(tx, [note], [changed])[note.key]
+    changed = _apply(tx, [note], [changed])[note.key]
+    if changed.label is Level.FORBIDDEN:
+        _take_out_of_replies(tx, [note])
+    elif changed.label > note.label and note.kind in QUOTED_KINDS:
+        raise_echoes(tx, [note.text], note.time, changed.label)
+    return changed
 
 
 def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
@@ -70,6 +78,7 @@ def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
         if names & {spelled(near.source or ""), spelled(near.target or "")}
     ]
     _leave_behind(tx, notes)
+    _take_out_of_replies(tx, notes)
     _apply(tx, [*notes, *relations], [])
 
 
@@ -84,6 +93,12 @@ async def forget_all(home: Home, where: str, /, **values: Any) -> bool:
     while await home.state.write(forget_some, scrub=True):
         forgot = True
     return forgot
+
+
+def _take_out_of_replies(tx: HomeTransaction, notes: Sequence[Note]) -> None:
+    """Or a chat's history would go on showing it to the model."""
+    if quoted := [note for note in notes if note.kind in QUOTED_KINDS]:
+        remove_echoes(tx, [note.text for note in quoted], min(note.time for note in quoted))
 
 
 def _is_repeat(twin: Note, note: Note) -> bool:

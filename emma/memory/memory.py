@@ -15,7 +15,7 @@ from emma.memory import keeping
 from emma.memory.extractor import Extractor
 from emma.memory.names import spelled
 from emma.memory.notes import MAX_NAME, MAX_TEXT, Note
-from emma.sanitizer import Scanner, label_for
+from emma.sanitizer import SECRETS, Scanner, label_for
 
 # Of one transaction. A large ingest is many, so that turns get in between.
 BATCH_NOTES, BATCH_CHARACTERS = 200, 50_000
@@ -64,6 +64,9 @@ class Memory:
         note = await home.state.write(change, scrub=True)
         self._extractor.notice(caller)
         return note
+
+    def holds_secret(self, note: Note) -> bool:
+        return bool(self._scanner.scan(note.text, SECRETS))
 
     async def _save(self, home: Home, batch: list[Note], *, is_last: bool) -> list[Note]:
         def save(tx: HomeTransaction) -> list[Note]:

@@ -22,10 +22,14 @@ from emma.identity.authority import Caller
 T = TypeVar("T")
 
 CLOCK_CHECK = 1  # Timers do not notice a machine that slept, or a clock that was set.
+CLOCK_SLACK = 60
 BATCH = 200
 
 # Selecting from `principals` passes over someone who has just been erased.
-BRING_FORWARD = "INSERT INTO due SELECT id, 0, 0 FROM principals WHERE id = :id ON CONFLICT DO UPDATE SET at = 0"
+BRING_FORWARD = "INSERT INTO due SELECT id, 0, 0, 0 FROM principals WHERE id = :id ON CONFLICT DO UPDATE SET at = 0"
+# An entry that was written in the future is from before the clock went back, and may be far too late.
+DUE = "SELECT principal_id FROM due WHERE at <= :now OR written_at > :now + :slack LIMIT :batch"
+STILL_RIGHT = "SELECT (SELECT max(written_at) FROM due) - :slack, (SELECT min(at) FROM due)"
 
 
 class Due(SystemTable, table=True):
@@ -34,6 +38,7 @@ class Due(SystemTable, table=True):
     principal_id: str = Field(primary_key=True, foreign_key="principals.id", ondelete="CASCADE")
     at: float | None = Field(index=True)
     waiting: bool = Field(index=True)  # Something is kept for the person's next turn.
+    written_at: float = Field(index=True)
 
 
 class DueList:
@@ -71,7 +76,7 @@ class DueList:
             if at is None and not waiting:
                 tx.delete(Due, principal_id=principal_id)
             else:
-                tx.update(Due, {"principal_id": principal_id}, at=at, waiting=waiting)
+                tx.update(Due, {"principal_id": principal_id}, at=at, waiting=waiting, written_at=time.time())
 
         if waiting:
             self._waiting[principal_id] = set()
@@ -80,22 +85,23 @@ class DueList:
         await self._system.write(write)
 
     async def postpone(self, principal_id: str, seconds: float) -> None:
-        await self._system.write(lambda tx: tx.update(Due, {"principal_id": principal_id}, at=time.time() + seconds))
+        now = time.time()
+        await self._system.write(
+            lambda tx: tx.update(Due, {"principal_id": principal_id}, at=now + seconds, written_at=now)
+        )
 
     async def next_due(self) -> list[str]:
         """Waits until someone is due. Meanwhile it only looks at the clock."""
         while True:
             self._changed.clear()
-            rows = await self._system.read(
-                lambda tx: tx.rows("SELECT * FROM due WHERE at IS NOT NULL ORDER BY at LIMIT :batch", batch=BATCH)
-            )
-            if due := [row["principal_id"] for row in rows if row["at"] <= time.time()]:
-                return due
-            if not rows:
+            if due := await self._system.read(lambda tx: tx.rows(DUE, now=time.time(), slack=CLOCK_SLACK, batch=BATCH)):
+                return [row["principal_id"] for row in due]
+            ((since, until),) = await self._system.read(lambda tx: tx.rows(STILL_RIGHT, slack=CLOCK_SLACK))
+            if until is None:
                 await self._changed.wait()
-            while not self._changed.is_set() and (wait := rows[0]["at"] - time.time()) > 0:
+            while not self._changed.is_set() and since <= (now := time.time()) < until:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), min(wait, CLOCK_CHECK))
+                    await asyncio.wait_for(self._changed.wait(), min(until - now, CLOCK_CHECK))
 
     def may_wait_for(self, caller: Caller) -> bool:
         looked = self._waiting.get(caller.principal_id)

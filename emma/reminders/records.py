@@ -37,6 +37,7 @@ DROP_OLD_REMINDERS = """
         ORDER BY last_run_at DESC LIMIT -1 OFFSET :kept
     )
 """
+SET_IN_THE_FUTURE = "SELECT * FROM reminders WHERE next_at > :now AND coalesce(last_run_at, created_at) > :now"
 NEXT_LOOK = """
     SELECT min(at), EXISTS (SELECT 1 FROM notices WHERE check_at IS NULL) FROM (
         SELECT next_at AS at FROM reminders WHERE paused_at IS NULL UNION ALL SELECT check_at FROM notices
@@ -124,6 +125,12 @@ def fire_due(tx: HomeTransaction, principal_id: str) -> None:
         if schedule.follows_clock and next_at > now:
             next_at = schedule.first(now, zone)
         tx.update(Reminder, {"id": reminder["id"]}, zone=str(zone), next_at=next_at)
+    for reminder in tx.rows(SET_IN_THE_FUTURE, now=now):
+        # The clock has gone back. A step of less than one period changes nothing, or it would repeat a firing.
+        schedule = schedule_of(reminder)
+        first = schedule.following(now, now, zone)
+        if first and reminder["next_at"] > (schedule.following(first, first, zone) or first):
+            tx.update(Reminder, {"id": reminder["id"]}, next_at=first)
     for reminder in tx.rows("SELECT * FROM reminders WHERE next_at <= :now AND paused_at IS NULL", now=now):
         is_last = reminder["times"] is not None and reminder["completed"] + 1 >= reminder["times"]
         next_at = None if is_last else schedule_of(reminder).following(reminder["next_at"], now, zone)

@@ -25,6 +25,9 @@ RETRY = 30
 FIRST_CHECK = 0.5
 LONGEST_CHECK = 300
 
+# A check that lies further ahead than any pause was planned before the clock went back.
+TO_CHECK = f"SELECT * FROM notices WHERE check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
+
 
 class Courier(Protocol):
     async def answer(self, caller: Caller, prompt: str) -> tuple[str, Level]:
@@ -61,7 +64,7 @@ class Scheduler:
     async def _visit(self, principal_id: str) -> None:
         def fire(tx: HomeTransaction) -> list[tuple[Row, Row]]:
             records.fire_due(tx, principal_id)
-            notices = tx.rows("SELECT * FROM notices WHERE check_at <= :now OR text IS NULL", now=time.time())
+            notices = tx.rows(TO_CHECK, now=time.time())
             return [(notice, tx.find(Reminder, id=notice["reminder_id"])[0]) for notice in notices]
 
         store = self._homes.whole(UPKEEP, principal_id).state

@@ -1,12 +1,13 @@
 """The real daemon on a scratch folder and free loopback ports, on a thread of this process."""
 
 import asyncio
+import itertools
 import os
 import socket
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -27,9 +28,18 @@ T = TypeVar("T")
 PORTS = ("api", "openwebui", "public", "console")
 
 
+# Below the range that outgoing connections draw on, where a port could be taken between being chosen and being used.
+_candidates = (20_000 + (os.getpid() * 617 + step) % 12_000 for step in itertools.count())
+
+
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return list(itertools.islice(filter(_is_free, _candidates), count))
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 class World:

@@ -2,6 +2,7 @@
 
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
+import aiohttp
 import httpx
 from httpx_aiohttp import AiohttpTransport
 
@@ -9,10 +10,18 @@ CONNECT_TIMEOUT = 10
 KEEP_ALIVE = 4  # Less than the 5 s after which many servers drop an idle connection
 
 
+class _Transport(AiohttpTransport):
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            return await super().handle_async_request(request)
+        except aiohttp.ClientResponseError:  # Which it leaves untranslated, with the URL and any token in it
+            raise httpx.RemoteProtocolError("The answer is not valid HTTP.") from None
+
+
 def http_client(timeout: float, headers: dict[str, str] | None = None) -> httpx.AsyncClient:
     """`timeout` is the longest silence that is put up with. aiohttp carries the bytes, for less CPU."""
     return httpx.AsyncClient(
-        transport=AiohttpTransport(limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)),
+        transport=_Transport(limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)),
         timeout=httpx.Timeout(timeout, connect=CONNECT_TIMEOUT),
         headers=headers,
         # One client serves everyone, so a cookie set during one person's call must not ride on another's.

@@ -6,6 +6,7 @@ It is on every turn's path, so it uses aiohttp itself: going through httpx cost 
 import asyncio
 import logging
 import re
+import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
@@ -112,11 +113,16 @@ class Model:
                     if response.status != 200:
                         raise await _explained(response, offered_tools="tools" in options)
                     reader = ReplyReader(events="event-stream" in response.headers.get("content-type", ""))
+                    heard_at = time.monotonic()
                     while data := await response.content.readany():
                         if text := reader.feed(data):
                             spoken = True
                             yield text
                             await _rest_of_frame(response.content)
+                        if text or b'"' in data:  # A gateway's keep-alives, which hold no JSON, can go on for ever.
+                            heard_at = time.monotonic()
+                        elif time.monotonic() - heard_at > self.settings.timeout:
+                            raise aiohttp.SocketTimeoutError
                 text, finish = reader.finish()
                 if text:
                     yield text

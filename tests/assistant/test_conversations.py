@@ -106,3 +106,10 @@ def test_a_history_that_the_client_resends_is_compacted_once(alice, model):
         history.append({"role": "assistant", "content": alice.say(history, via="openwebui", chat="c")})
     assert "They spoke of a loan" in model.last_prompt and len(model.last_prompt) < 16_000
     assert 1 <= sum(map(is_summary, model.requests)) <= 4
+
+
+def test_two_gateways_that_use_one_name_for_a_group_do_not_share_it(world, alice, bob):
+    other = {"Authorization": "Bearer " + world.admin("keys.add_gateway", name="other", channels=["telegram"])}
+    alice.say("picnic on Sunday?", **FAMILY)
+    assert "picnic" not in bob.say("where?", **FAMILY, headers=other)
+    assert "picnic" in bob.say("where?", **FAMILY)

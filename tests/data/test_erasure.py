@@ -89,10 +89,9 @@ def test_retention_deletes_quiet_conversations_and_keeps_memories(world, alice, 
         assert transcript(alice) == ["pears", "ok"] and "plums" in alice.say("/memories")
 
 
-def test_public_links_go_with_their_owner_even_if_the_home_is_damaged(world, alice, bob):
-    poster = {"filename": "poster.txt", "text": "Jumble sale", "mode": "public"}
-    links = [person.request("POST", "/v1/downloads", poster).json()["url"] for person in (alice, bob)]
-    world.restart()
-    (world.folder / "profiles" / alice.id / "state.db").write_bytes(b"junk" * 2000)
+def test_what_emma_repeated_of_an_erased_person_goes_from_the_group(world, alice, bob, model):
+    alice.say("I bring quinces", **FAMILY)
+    assert "quinces" in bob.say("and the picnic?", **FAMILY)
     world.admin("data.erase", name="Alice")
-    assert [world.http.get(link).status_code for link in links] == [404, 200]
+    assert files_holding(world.folder, "quinces") == []
+    assert "and the picnic?" in bob.say("where?", **FAMILY)

@@ -19,7 +19,7 @@ def start_link(person, via):
 
 
 @pytest.mark.parametrize(
-    ("via", "form"), [("openwebui", "{}"), ("telegram", "/start {}"), ("email", "/link {}\n-- \nMei")]
+    ("via", "form"), [("openwebui", "{}"), ("telegram", "/start {}"), ("email", "Hi Emma,\nmy code is {}, thanks")]
 )
 def test_a_code_admits_one_account_once(world, model, via, form):
     mei, code = invited(world)

@@ -4,6 +4,7 @@ import pytest
 
 from emma.selftest.model import Reply
 from tests.helpers import files_holding
+from tests.web.visitors import Visitor
 
 CARD = "my card is 4111 1111 1111 1111"
 
@@ -102,3 +103,14 @@ def test_the_relevant_stretch_of_a_long_memory_is_recalled(alice):
     prompt = alice.say("where is the spare key?")
     assert "under the gnome" in prompt
     assert prompt.count("lorem") < 50
+
+
+def test_a_sensitive_memory_stays_out_of_turns_that_do_not_ask_for_it(alice):
+    alice.say("/remember sensitive: my diagnosis is coriander")
+    assert "coriander" not in alice.say("what shall I pack?")
+    assert "coriander" in alice.say("what is my diagnosis?")
+
+
+def test_the_receipt_for_a_password_says_where_it_can_be_read(alice):
+    assert "/login" in alice.say("/remember the wifi password is hunter2blue")
+    assert "hunter2blue" in Visitor.by_chat(alice).read("memories")

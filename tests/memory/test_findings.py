@@ -73,7 +73,8 @@ def test_08_forbidden_is_above_every_clearance_and_can_only_be_deleted(notes, al
     assert "forbidden" not in notes.get("memories")
     assert "tapir" not in alice.say("what is the vault word?")
     assert alice.request("PATCH", f"/v1/memories/{id}", {"sensitivity": "open"}).status_code == 400
-    assert alice.request("GET", "/v1/memories", sensitivity_max="forbidden").status_code in (400, 422)
+    assert alice.request("GET", "/v1/memories", sensitivity_max="forbidden").json()["data"] == []
+    assert alice.request("GET", "/v1/memories", sensitivity_max="secret").status_code == 400
     notes.send("DELETE", f"memories/{id}")
     assert "forbidden" not in notes.get("memories", **ALL)
 

@@ -55,7 +55,7 @@ def account(directory: Directory, due_list: DueList) -> Ability:
 async def _profile(due_list: DueList, context: Context, text: str) -> str:
     if text:
         name, *value = text.split(maxsplit=1)
-        changes = {name.lower(): "".join(value)}
+        changes = {"display_name" if name.lower() == "name" else name.lower(): "".join(value)}
         profile = await due_list.change(context.caller, lambda tx: change_profile(tx, changes), scrub=True)
     else:
         profile = await context.home.state.read(read_profile)

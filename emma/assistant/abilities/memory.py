@@ -39,18 +39,18 @@ def remembering(memory: Memory) -> Ability:
         chosen = LABELLED.match(text)
         label = Level.of_label(chosen[1]) if chosen else None
         return await _receipt(
-            context, await memory.remember(context.caller, text[chosen.end() if chosen else 0 :], label)
+            memory, context, await memory.remember(context.caller, text[chosen.end() if chosen else 0 :], label)
         )
 
     async def remember_proposed(context: Context, arguments: dict[str, Any]) -> str:
-        return await _receipt(context, await memory.remember(context.caller, arguments["text"], context.label))
+        return await _receipt(memory, context, await memory.remember(context.caller, arguments["text"], context.label))
 
     async def correct(context: Context, text: str) -> str:
         note_id, wording = _id_and_rest(text, "Send `/correct ID the right text`. /memories shows the ids.")
         note = await memory.change(
             context.caller, context.home, lambda tx: find(tx, note_id), text=wording, pending=False
         )
-        return await _receipt(context, note, "Corrected and saved")
+        return await _receipt(memory, context, note, "Corrected and saved")
 
     async def relabel(context: Context, text: str) -> str:
         usage = "Send `/label ID LEVEL`, where the level is open, private, sensitive or forbidden."
@@ -82,10 +82,12 @@ def remembering(memory: Memory) -> Ability:
     )
 
 
-async def _receipt(context: Context, note: Note, done: str = "Saved") -> str:
+async def _receipt(memory: Memory, context: Context, note: Note, done: str = "Saved") -> str:
     saved = f"{done} as {note.label} (id {note.id})."
     if note.label is Level.FORBIDDEN:
         return f"{saved} I will never repeat it: only your export will hold it."
+    if memory.holds_secret(note):
+        return f"{saved} A password or key never goes to a model or into a chat, so read it on your own page: /login."
     if note.label > context.caller.clearance:
         summary = f"Keep {note.id} available here too, as {context.caller.clearance}."
         await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)

@@ -20,7 +20,6 @@ from emma.channels.files import MAX_DOCUMENT_CHARACTERS, cannot_read, is_documen
 from emma.channels.messages import Chat, File, Incoming
 from emma.errors import Invalid
 from emma.identity.authority import Claim
-from emma.identity.invitations import code_in
 from emma.upstream.messages import Attachment
 
 MAX_FILES = 20
@@ -81,6 +80,8 @@ def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
         return _with_content(incoming, subject, message_from_bytes(raw, Part))
     except Invalid as error:
         return replace(incoming, answer=f"Sorry, I can't read that mail. {error.message}")
+    except (ValueError, TypeError):  # The library's, on parameters with a broken character set or numbering
+        return replace(incoming, answer="Sorry, I can't read that mail. One of its headers is malformed.")
 
 
 def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
@@ -123,8 +124,8 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
 
 
 def _words(subject: str, body: str) -> str:
-    """A command or a code has to come first, whether it is in the body or the subject."""
-    if body.startswith("/") or code_in(body) or ANSWER_OR_FORWARD.match(subject):
+    """A command has to come first, whether it is in the body or the subject."""
+    if body.startswith("/") or ANSWER_OR_FORWARD.match(subject):
         return body
     return f"{subject}\n\n{body}".strip()
 

@@ -8,6 +8,8 @@ import re
 import time
 
 from aiohttp import web
+from linebot.v3 import messaging
+from linebot.v3.webhooks import Event
 
 from tests.channels.fakes.server import FakeService, units, unknown_fields
 
@@ -69,8 +71,6 @@ class FakeLine(FakeService):
             event["replyToken"] = f"reply{number}"
             self.reply_tokens[event["replyToken"]] = (group or subject, time.time())
         if self.strict:
-            from linebot.v3.webhooks import Event
-
             assert not unknown_fields(event, Event.from_dict(event).to_dict())
         return event
 
@@ -137,8 +137,6 @@ class FakeLine(FakeService):
         if path not in MODELS:
             return None
         if self.strict:
-            from linebot.v3 import messaging
-
             try:
                 if unknown := unknown_fields(body, getattr(messaging, MODELS[path]).from_dict(body).to_dict()):
                     return f"unknown fields {unknown}"

@@ -8,6 +8,8 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+import aiogram.methods
+from aiogram.types import Update
 from aiohttp import web
 
 from tests.channels.fakes.server import FakeService, units
@@ -77,8 +79,6 @@ class FakeTelegram(FakeService):
     def update(self, **kind):
         update = {"update_id": next(self.update_ids), **kind}
         if self.strict:
-            from aiogram.types import Update
-
             check_with_aiogram(Update, update)
         return update
 
@@ -108,8 +108,6 @@ class FakeTelegram(FakeService):
             return web.json_response(error(401, "Unauthorized")[1], status=401)
         method, body = request.match_info["method"], await request.json()
         if self.strict:
-            import aiogram.methods
-
             try:
                 check_with_aiogram(getattr(aiogram.methods, method[0].upper() + method[1:]), body)
             except (ValueError, AttributeError) as fault:
