@@ -22,6 +22,8 @@ from emma.identity.resolver import Stranger
 from emma.services import Services
 
 MAX_BODY_BYTES = 16_000_000
+MAX_JSON_VALUES = 1_000_000  # Once parsed, an empty object takes 25 times its bytes.
+NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[{,'))
 LARGE_BODY = 10_000
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -53,12 +55,22 @@ class BoundedRequest(Request):
 
     async def json(self) -> Any:
         if not hasattr(self, "_json"):
+            if _has_too_many_values(await self.body()):
+                raise TooLarge(f"The request's body holds more than {MAX_JSON_VALUES:,} values.")
             try:
                 self._json = pydantic_core.from_json(await self.body(), allow_inf_nan=False, cache_strings="keys")
             except ValueError as error:
                 cause = "is nested too deeply" if "recursion" in str(error) else f"is not valid JSON: {error}"
                 raise Invalid(f"The request's body {cause}.", code="invalid_json") from None
         return self._json
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counts, without parsing, the brackets and commas that stand outside strings."""
+    if len(body) <= MAX_JSON_VALUES:
+        return False
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, NOT_STRUCTURE).replace(b'""', b"")
+    return sum(map(len, marks.split(b'"', 2 * MAX_JSON_VALUES)[::2])) > MAX_JSON_VALUES
 
 
 class PrivateRoute(APIRoute):

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Request
 from pydantic import BaseModel, Field
 
+from emma.api.content import LongText
 from emma.api.models import MODEL_NAME
 from emma.api.routing import TheServices, private_router, start_turn
 from emma.api.streaming import while_connected
@@ -15,8 +16,8 @@ router = private_router()
 
 
 class SimpleChatRequest(BaseModel):
-    prompt: Annotated[str, Field(pattern=r"\S")]
-    system_prompt: str | None = None
+    prompt: Annotated[LongText, Field(pattern=r"\S")]
+    system_prompt: LongText | None = None
     model: str | None = None  # Accepted and ignored: the operator chooses the model
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import uvicorn
 import uvloop
 from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from emma import __version__
 from emma.admin.dispatch import recovered_services
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 DRAIN_SECONDS = 20
 RESTART_PAUSE = 5
 WANTED_DESCRIPTORS = 10_240
+MAX_HEAD_BYTES = 200_000
 HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store"), ("Referrer-Policy", "no-referrer")]
 
 
@@ -33,6 +35,26 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # Uvicorn would raise the signal again on leaving, before the databases are closed.
+
+
+class _BoundedHeads(HttpToolsProtocol):
+    """Uvicorn would gather a header of any length, from anyone."""
+
+    _gathered = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._gathered += len(data)
+        super().data_received(data)
+        if self._gathered > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The request's headers are over the limit of {MAX_HEAD_BYTES:,} bytes.")
+
+    def on_headers_complete(self) -> None:
+        self._gathered = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._gathered = 0
+        super().on_body(body)
 
 
 def run(folder: Path, on_ready: Callable[[Services], None]) -> None:
@@ -85,7 +107,7 @@ def _http_server(services: Services) -> uvicorn.Server:
 
     config = uvicorn.Config(
         by_port,
-        http="httptools",
+        http=_BoundedHeads,
         ws="none",
         lifespan="off",
         log_config=None,

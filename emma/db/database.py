@@ -25,7 +25,7 @@ PRAGMAS = """
     PRAGMA secure_delete = ON;
     PRAGMA foreign_keys = ON;
     PRAGMA temp_store = MEMORY;
-    PRAGMA cache_size = -512;
+    PRAGMA cache_size = -256;
     PRAGMA journal_size_limit = 4194304;
 """
 
