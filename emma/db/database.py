@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
+from urllib.parse import quote
 
 import aiosqlite
 
@@ -28,7 +29,6 @@ PRAGMAS = """
     PRAGMA cache_size = -256;
     PRAGMA journal_size_limit = 4194304;
 """
-
 CAUSES = {
     sqlite3.SQLITE_BUSY: "is locked by another program",
     sqlite3.SQLITE_CANTOPEN: "is missing or cannot be opened",
@@ -44,6 +44,13 @@ class _Connection(aiosqlite.Connection):
     async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
         return result
+
+    async def switch(self, connect: Callable[[], sqlite3.Connection]) -> None:
+        def close_and_connect(old: sqlite3.Connection) -> None:
+            old.close()
+            self._connection = connect()
+
+        await self.visit(close_and_connect)
 
 
 class Database:
@@ -110,6 +117,16 @@ class Database:
             if connection:
                 await asyncio.shield(connection.close())
 
+    async def take_over(self, idle: "Database") -> None:
+        """Close another file and open this one on its thread, since a new thread costs as much as a new connection."""
+        async with self._changing:
+            if idle._connection and not self._connection:
+                # A fault is met again by the first visit, which reports it.
+                with suppress(sqlite3.Error, OSError, StorageError):
+                    await idle._connection.switch(self._open)
+                    self._connection, idle._connection = idle._connection, None
+        await idle.close()
+
     async def _connect(self) -> _Connection:
         async with self._changing:
             if self._connection is None:
@@ -119,15 +136,16 @@ class Database:
             return self._connection
 
     def _open(self) -> sqlite3.Connection:
-        self._inode, self._read_only = self.path.stat().st_ino, not os.access(self.path, os.W_OK)
-        connection = sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True, isolation_level=None)
+        status, was_cut_off = self.path.stat(), os.access(f"{self.path}-wal", os.F_OK)
+        self._inode, self._read_only = status.st_ino, not os.access(self.path, os.W_OK)
+        connection = sqlite3.connect(f"file:{quote(str(self.path))}?mode=rw", uri=True, isolation_level=None)
         try:
             connection.row_factory = sqlite3.Row
             connection.executescript(PRAGMAS)
             self.schema.admit(connection, self.owner)
-            # A crash may have come between a deletion and its scrub. After a clean close this has nothing to do.
-            with suppress(sqlite3.OperationalError):
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if was_cut_off:  # The crash may have come between a deletion and its scrub.
+                with suppress(sqlite3.OperationalError):
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         except BaseException:
             connection.close()
             raise

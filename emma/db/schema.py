@@ -47,9 +47,14 @@ class Schema:
 
     def admit(self, connection: sqlite3.Connection, owner: str) -> None:
         """Check a file's stamp, then migrate it. Each step commits with its number, so a crash resumes there."""
-        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'stamp'").fetchall():
-            raise StorageError(f"The {self.kind} database is empty or not Emma's. The operator can run `emma doctor`.")
-        stamp = connection.execute("SELECT kind, owner, version FROM stamp").fetchall()
+        try:
+            stamp = connection.execute("SELECT kind, owner, version FROM stamp").fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+                raise
+            raise StorageError(
+                f"The {self.kind} database is empty or not Emma's. The operator can run `emma doctor`."
+            ) from None
         if [tuple(row[:2]) for row in stamp] != [(self.kind, owner)]:
             raise StorageError(f"The {self.kind} database carries another owner's stamp, so it stays closed.")
         version = stamp[0][2]

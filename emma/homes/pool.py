@@ -7,7 +7,7 @@ descriptors than a few quick ones.
 import asyncio
 import resource
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -29,41 +29,57 @@ class Pool:
 
     @asynccontextmanager
     async def lend(self, path: Path, schema: Schema, owner: str) -> AsyncIterator[Database]:
-        while path not in self._open and (path in self._closing or self._is_full()):
-            await self._make_room(path)
-        self._open[path] = database = self._open.pop(path, None) or Database(path, schema, owner)
+        while path not in self._open:
+            await self._make_room_for(path, schema, owner)
+        self._open[path] = database = self._open.pop(path)
         self._loans[path] += 1
         try:
             yield database
         finally:
-            self._loans[path] -= 1
-            if not self._loans[path]:
-                del self._loans[path]
-                self._returned.set()
+            self._return(path)
 
     async def close(self, folder: Path) -> None:
         """Close every file below a folder, once those who hold it are done."""
         while paths := [path for path in (*self._open, *self._closing) if path.is_relative_to(folder)]:
-            await (self._wait_for_a_return() if paths[0] in self._loans else self._evict(paths[0]))
+            path = paths[0]
+            if path in self._open and path not in self._loans:
+                self._retire(path, self._open.pop(path).close())
+            await self._wait_for_a_return()
 
-    def _is_full(self) -> bool:
-        return len(self._open) + len(self._closing) >= self._capacity
-
-    async def _make_room(self, wanted: Path) -> None:
+    async def _make_room_for(self, path: Path, schema: Schema, owner: str) -> None:
         # A file that is still closing must not get a second connection.
-        idle = wanted if wanted in self._closing else next((p for p in self._open if p not in self._loans), None)
-        await (self._evict(idle) if idle else self._wait_for_a_return())
+        if path in self._closing:
+            await self._wait_for_a_return()
+        elif len(self._open) < self._capacity:
+            self._open[path] = Database(path, schema, owner)
+        elif idle := next((other for other in self._open if other not in self._loans), None):
+            self._open[path] = successor = Database(path, schema, owner)
+            self._retire(idle, self._hand_over(self._open.pop(idle), successor))
+            self._loans[path] += 1
+            await asyncio.sleep(0)  # So that the hand-over is the first to use it
+        else:
+            await self._wait_for_a_return()
 
-    async def _evict(self, path: Path) -> None:
-        if path not in self._closing:
-            self._closing[path] = asyncio.create_task(self._close(self._open.pop(path)))
-        await asyncio.shield(self._closing[path])
-
-    async def _close(self, database: Database) -> None:
+    async def _hand_over(self, idle: Database, successor: Database) -> None:
         try:
-            await database.close()
+            await successor.take_over(idle)
         finally:
-            del self._closing[database.path]
+            self._return(successor.path)
+
+    def _retire(self, path: Path, closing: Coroutine[None, None, None]) -> None:
+        """In a task of its own, which no caller's cancellation can stop halfway."""
+
+        def closed(task: asyncio.Task[None]) -> None:
+            del self._closing[path]
+            self._returned.set()
+
+        self._closing[path] = asyncio.create_task(closing)
+        self._closing[path].add_done_callback(closed)
+
+    def _return(self, path: Path) -> None:
+        self._loans[path] -= 1
+        if not self._loans[path]:
+            del self._loans[path]
             self._returned.set()
 
     async def _wait_for_a_return(self) -> None:

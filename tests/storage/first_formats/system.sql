@@ -10,7 +10,7 @@ CREATE TABLE tool_servers (name VARCHAR NOT NULL, definition VARCHAR NOT NULL, P
 CREATE TABLE bindings (channel VARCHAR NOT NULL, issuer VARCHAR NOT NULL, subject VARCHAR NOT NULL, principal_id VARCHAR NOT NULL, ceiling INTEGER, created_at FLOAT NOT NULL, PRIMARY KEY (channel, issuer, subject), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
 CREATE TABLE budgets (number INTEGER NOT NULL, principal_id VARCHAR, turns INTEGER, tokens INTEGER, at_once INTEGER, PRIMARY KEY (number), UNIQUE (principal_id), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
 CREATE TABLE download_sweeps (due_at INTEGER NOT NULL, principal_id VARCHAR NOT NULL, PRIMARY KEY (due_at, principal_id), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
-CREATE TABLE due (principal_id VARCHAR NOT NULL, at FLOAT, waiting BOOLEAN NOT NULL, PRIMARY KEY (principal_id), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
+CREATE TABLE due (principal_id VARCHAR NOT NULL, at FLOAT, waiting BOOLEAN NOT NULL, written_at FLOAT NOT NULL, PRIMARY KEY (principal_id), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
 CREATE TABLE invitations (hash VARCHAR NOT NULL, principal_id VARCHAR NOT NULL, expires_at FLOAT NOT NULL, asked_on VARCHAR, channel VARCHAR, issuer VARCHAR, subject VARCHAR, confirmation VARCHAR, PRIMARY KEY (hash), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
 CREATE TABLE keys (id VARCHAR NOT NULL, hash VARCHAR NOT NULL, principal_id VARCHAR, gateway VARCHAR, channels VARCHAR, clearance INTEGER, created_at FLOAT NOT NULL, PRIMARY KEY (id), UNIQUE (hash), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
 CREATE TABLE sign_ins (hash VARCHAR NOT NULL, files_hash VARCHAR, principal_id VARCHAR, holder VARCHAR NOT NULL, expires_at FLOAT NOT NULL, PRIMARY KEY (hash), FOREIGN KEY(principal_id) REFERENCES principals (id) ON DELETE CASCADE);
@@ -19,6 +19,7 @@ CREATE TABLE usage (principal_id VARCHAR NOT NULL, day INTEGER NOT NULL, turns I
 CREATE INDEX ix_bindings_principal_id ON bindings (principal_id);
 CREATE INDEX ix_due_at ON due (at);
 CREATE INDEX ix_due_waiting ON due (waiting);
+CREATE INDEX ix_due_written_at ON due (written_at);
 CREATE INDEX ix_keys_principal_id ON keys (principal_id);
 CREATE INDEX ix_public_copies_expires_at ON public_copies (expires_at);
 CREATE INDEX ix_sign_ins_expires_at ON sign_ins (expires_at);
