@@ -16,6 +16,7 @@ from emma.paths import SETTINGS_FILE, data_folder
 from emma.settings import ModelSettings, Settings
 from emma.supervisor.manager import Definition
 
+NOT_SETTINGS = ("EMMA_HOME", "EMMA_KEY")  # Where the file is, and one person's own key
 SETTING = re.compile("(EMMA|SAFETY)_.+", re.IGNORECASE)
 SECRET = re.compile(".+_(KEY|SECRET|TOKEN|PASSWORD)", re.IGNORECASE)
 
@@ -44,7 +45,9 @@ def unsaved_settings(home: Path) -> dict[str, str]:
     """The settings of this shell that a service would miss."""
     saved = dotenv.dotenv_values(home / SETTINGS_FILE)
     given = {name.upper(): value for name, value in os.environ.items() if SETTING.fullmatch(name) and value}
-    return {name: value for name, value in sorted(given.items()) if name != "EMMA_HOME" and saved.get(name) != value}
+    return {
+        name: value for name, value in sorted(given.items()) if name not in NOT_SETTINGS and saved.get(name) != value
+    }
 
 
 def home_of(definition: Definition) -> Path:

@@ -5,13 +5,18 @@ python scripts/bench/crowd.py [--people 10000] [--streams 1000]
 
 import argparse
 import json
+import shutil
+import sqlite3
 import sys
 import time
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
 from harness import Emma, Server, kit_file, run, scratch_emma, serving, stub_model
+from turns import seed
 
 DESCRIPTORS = 256
 
@@ -29,15 +34,29 @@ def add_people(emma: Emma, count: int) -> Path:
     return keys
 
 
+def furnished(emma: Emma, count: int) -> Path:
+    """The turn benchmark's 16 people and shared passages, and then more people with copies of their memories."""
+    keys, profiles = seed(emma).keys, emma.home / "profiles"
+    originals = sorted(profiles.iterdir())
+    if names := [f"copy{number}" for number in range(count - len(originals))]:
+        keys.write_text("\n".join([keys.read_text(), *emma.add_people(names).values()]))
+    for home, original in zip(set(profiles.iterdir()) - set(originals), cycle(originals), strict=False):
+        shutil.copyfile(original / "state.db", home / "state.db")
+        with closing(sqlite3.connect(home / "state.db")) as state, state:
+            state.execute("PRAGMA synchronous = OFF")
+            state.execute("UPDATE stamp SET owner = ?", [home.name])
+    return keys
+
+
 def serve_with_few_descriptors(emma: Emma, stub: Server) -> AbstractContextManager[Server]:
     """The hard limit is lowered too, or the daemon would raise its own."""
     command = ["sh", "-c", f'ulimit -n {DESCRIPTORS}; exec "$0" -m emma serve', sys.executable]
     return serving(command, emma.ports["EMMA_API_PORT"], **emma.settings, EMMA_MODEL_URL=f"{stub.url}/v1")
 
 
-def many_people(count: int, turns: int) -> None:
+def many_people(count: int, turns: int, populate: Callable[[Emma, int], Path]) -> None:
     with scratch_emma() as few, scratch_emma() as many, stub_model() as stub:
-        keys = {few: add_people(few, 16), many: add_people(many, count)}
+        keys = {few: populate(few, 16), many: populate(many, count)}
         rounds: dict[Emma, list[dict]] = {few: [], many: []}
         for emma in (few, many) * 3:
             start = time.perf_counter()
@@ -65,8 +84,9 @@ if __name__ == "__main__":
     parser.add_argument("--people", type=int, default=10_000, help="0 skips this part")
     parser.add_argument("--turns", type=int, default=3000)
     parser.add_argument("--streams", type=int, default=1000, help="0 skips this part")
+    parser.add_argument("--empty", action="store_true", help="no memories and no shared knowledge")
     options = parser.parse_args()
     if options.people:
-        many_people(options.people, options.turns)
+        many_people(options.people, options.turns, add_people if options.empty else furnished)
     if options.streams:
         many_streams(options.streams)

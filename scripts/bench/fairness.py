@@ -3,18 +3,18 @@
 import argparse
 import asyncio
 import multiprocessing
-import random
 import statistics
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 
 import aiohttp
 from harness import Server, scratch_emma, stub_model
+from prose import Prose
 
 CHAT = "/v1/chat/completions"
-WORDS = [f"w{number:x}" for number in range(5000)]
-TEN_MEGABYTES = [{"id": str(n), "text": " ".join(random.Random(n).choices(WORDS, k=100))} for n in range(20_000)]
+PROSE = Prose()
+TEN_MEGABYTES = [{"id": str(number), "text": PROSE.sentence(35)} for number in range(40_000)]
 FLOODS = {
     "turns": ("POST", CHAT, {"messages": [{"role": "user", "content": "When is the next train?"}]}),
     "streams": ("POST", CHAT, {"messages": [{"role": "user", "content": "And the bus?"}], "stream": True}),
@@ -44,11 +44,11 @@ def flood(url: str, key: str, kind: str, connections: int, seconds: float) -> Co
     return statuses
 
 
-def latencies(daemon: Server, key: str, seconds: float) -> tuple[float, float]:
+def latencies(daemon: Server, key: str, seconds: float, ingest: Future | None = None) -> tuple[float, float]:
     """The median and the 99th percentile, in milliseconds."""
     taken, end = [], time.monotonic() + seconds
     with daemon.client(key) as http:
-        while (start := time.monotonic()) < end:
+        while (start := time.monotonic()) < end or (ingest and not ingest.done()):
             http.post(CHAT, json={"messages": [{"role": "user", "content": "Is it going to rain?"}]})
             taken.append((time.monotonic() - start) * 1000)
             time.sleep(0.005)
@@ -68,11 +68,11 @@ def main() -> None:
             latencies(daemon, keys["Quiet"], 1)
             for kind in options.only:
                 quiet = latencies(daemon, keys["Quiet"], options.seconds)
-                # The ingest is watched from its first byte.
+                # The ingest is watched from its first byte to its answer.
                 connections, ramp = (1, 0) if kind == "ingest" else (options.connections, RAMP)
                 load = other.submit(flood, daemon.url, keys["Loud"], kind, connections, options.seconds + ramp)
                 time.sleep(ramp)
-                loud = latencies(daemon, keys["Quiet"], options.seconds)
+                loud = latencies(daemon, keys["Quiet"], options.seconds, load if kind == "ingest" else None)
                 print(
                     f"{kind:9} p50 {quiet[0]:.1f} -> {loud[0]:.1f} ms, p99 {quiet[1]:.1f} -> {loud[1]:.1f} ms "
                     f"({loud[1] / quiet[1]:.2f}x); the flood's statuses: {dict(load.result())}"

@@ -4,7 +4,6 @@ python scripts/bench/interfaces.py [--repeats 100] [--only turns routes commands
 """
 
 import argparse
-import random
 import re
 import time
 from collections.abc import Callable
@@ -12,16 +11,11 @@ from itertools import count
 
 import jwt
 from harness import Emma, Server, remember, scratch_emma, stub_model
+from prose import Prose
 
 SIZES = (1, 10)
 ROUNDS = 3
-rng, serial = random.Random(7), count()
-VOCABULARY = ["".join(rng.choices("aeioubcdfghklmnprstv", k=rng.randint(3, 9))) for _ in range(3000)]
-
-
-def words(number: int) -> str:
-    """As in real text, a few words are common and most are rare."""
-    return " ".join(VOCABULARY[int(len(VOCABULARY) ** rng.random()) - 1] for _ in range(number))
+words, serial = Prose().sentence, count()
 
 
 def cpu_ms(daemon: Server, work: Callable[[], object], repeats: int) -> float:
@@ -159,7 +153,7 @@ def time_commands(emma: Emma) -> None:
         table.write_text(
             "\n".join(["name,telegram", *(f"p{next(serial)},{next(serial) + 1}" for _ in range(20 * size))])
         )
-        text.write_text("\n\n".join(words(100) + "." for _ in range(150 * size)))
+        text.write_text("\n\n".join(words(100) for _ in range(150 * size)))
         for command in (
             ["--help"],
             ["people", "import", table],
