@@ -22,6 +22,11 @@ class Commands:
         command = found and self._by_name.get(found[1].lower())
         return (command, message.text[found.end() :].strip()) if found and command else None
 
+    def is_anothers(self, text: str) -> bool:
+        """A command, but none of Emma's. In a group it is meant for some other bot."""
+        found = COMMAND.match(text)
+        return found is not None and found[1].lower() not in self._by_name
+
     async def run(self, command: Command, context: Context, text: str) -> str:
         try:
             return await command.run(context, text)

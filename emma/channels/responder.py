@@ -46,6 +46,8 @@ class Responder:
             if message.withdraws:
                 await self._withdraw(admitted, chat, message.withdraws)
                 return None
+            if chat.is_group and self.assistant.commands.is_anothers(message.text):
+                return None
             done = Done(message.answer) if message.answer else await self._converse(admitted, key, message)
         except Refused:
             raise

@@ -135,3 +135,9 @@ def test_a_message_delivered_again_after_a_restart_is_taken_once(chats, via):
     chats.settle()
     assert len(chats.shown(chats.alice, via)) == 1
     assert chats.ask(chats.alice, via, "/memories").count("fern") == 1
+
+
+def test_another_bots_command_in_a_group_is_left_alone(chats):
+    chats.send(chats.alice, "telegram", "/roll 2d6", chat=group())
+    assert "Just talk to me" in chats.ask(chats.alice, "telegram", "/help", chat=group())
+    assert chats.model.requests == []
