@@ -1,0 +1,167 @@
+"""Kill the daemon at random moments while people use every surface, then check it against their own record.
+
+What was acknowledged must be there, what was deleted must be in no file, and the rest must be whole or absent.
+"""
+
+import argparse
+import asyncio
+import random
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import aiohttp
+from channel_crashes import MARK, UNPREVENTABLE, Talker, behave, faults_in
+from chats import Chats, open_chats
+from rig import Rig, Tally, eventually, rows, scratch_rig
+from surfaces import SEGMENTS, THINGS, TURNS, Person
+
+PEOPLE = 4
+KINDS = (*TURNS, *THINGS, "response", "run")
+STORED = "SELECT text FROM messages UNION ALL SELECT text FROM notes UNION ALL SELECT text FROM reminders"
+COPIES = {"memory": 1, "job": 1, "segments": SEGMENTS, "download": 0, "public download": 0}
+
+
+@dataclass
+class Entry:
+    """One thing that a person sent, and how far they saw it get."""
+
+    person: Person
+    kind: str
+    mark: str
+    state: str = "sent"  # Then kept, deleting and deleted
+    read_at: str = ""
+    delete_at: str = ""
+
+
+async def use(person: Person, record: list[Entry], stop: asyncio.Event, tally: Tally) -> None:
+    while not stop.is_set():
+        deletable = [e for e in record[-60:] if e.person is person and e.state == "kept" and e.delete_at]
+        try:
+            if deletable and random.random() < 0.15 and (entry := random.choice(deletable)).kind != "run":
+                entry.state = "deleting"
+                answer = await person.call("DELETE", entry.delete_at)
+                entry.state = "deleted"
+            else:
+                await person.call("GET", "/health")
+                record.append(entry := Entry(person, random.choice(KINDS), f"chatapi{person.number}x{len(record)}z"))
+                if entry.kind in TURNS:
+                    answer = await person.turn(entry.kind, entry.mark)
+                else:
+                    answer, entry.read_at, entry.delete_at = await person.keep(entry.kind, entry.mark)
+                entry.state = "kept" if answer.ok else "sent"
+            tally.expect("a request that is answered succeeds", answer.ok or "restarted" in answer.text, answer)
+        except aiohttp.ClientError:
+            await asyncio.sleep(0.05)
+
+
+async def write_mail(person: Person, chats: Chats, record: list[Entry], stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        record.append(entry := Entry(person, "email", f"chatemail{person.number}x{len(record)}z", "kept"))
+        await chats.send(person, "email", entry.mark)
+        await eventually(partial(is_answered, entry, chats))
+
+
+def is_answered(mail: Entry, chats: Chats) -> bool:
+    return any(mail.mark in reply for reply in chats.replies(mail.person, "email"))
+
+
+async def check_through_the_api(rig: Rig, record: list[Entry], people: list[Person], tally: Tally) -> None:
+    for entry in record:
+        if entry.read_at:
+            answer = await entry.person.call("GET", entry.read_at)
+            is_there = answer.ok and entry.mark in answer.text
+            if entry.kind == "run":
+                tally.expect("an accepted run has an outcome", is_there or "restarted" in answer.text, answer)
+            elif entry.state == "kept":
+                tally.expect("what was acknowledged reads back", is_there, (entry.kind, answer))
+            elif entry.state == "deleted":
+                tally.expect("what was deleted stays deleted", not is_there, entry.kind)
+            elif not is_there:
+                entry.state = "deleted"  # Nobody can ask again for its deletion, so it must have left no trace.
+    for person in people:
+        for file in (await person.call("GET", "/v1/downloads")).objects[0]["data"]:
+            answer = await person.call("GET", file["url"])
+            tally.expect("a listed download opens whole", len(answer.text) == file["bytes"], (file, answer.status))
+    await rig.kill()
+    deleted = {entry.mark: entry.kind for entry in record if entry.state == "deleted"}
+    left = rig.holding(*deleted)
+    for mark, kind in deleted.items():
+        tally.expect("what was deleted is in no file", mark not in left, (kind, left.get(mark)))
+
+
+def check_on_disk(person: Person, record: list[Entry], tally: Tally) -> None:
+    state = person.folder / "state.db"
+    stored = Counter(mark for (text,) in rows(state, STORED) for mark in MARK.findall(text))
+    for entry in record:
+        whole = COPIES.get(entry.kind, 2)
+        if entry.person is not person:
+            continue
+        if entry.state == "kept" and entry.kind != "run":
+            tally.expect("what was acknowledged is stored once", stored[entry.mark] == whole, entry)
+        else:
+            tally.expect("the rest is whole or absent", stored[entry.mark] in (0, whole), entry)
+    strays = {path.stem for path in person.folder.glob("files/*")} - {
+        id for (id,) in rows(state, "SELECT id FROM downloads")
+    }
+    tally.expect("no file is without its record", not strays, strays)
+
+
+async def storm(rig: Rig, kills: int, chats: Chats, tally: Tally) -> None:
+    await rig.start()
+    people, record, stop = await Person.join(rig, PEOPLE), list[Entry](), asyncio.Event()
+    fakes = {"telegram": chats.telegram, "line": chats.line}
+    talkers = [Talker(channel, person.number, fake) for channel, fake in fakes.items() for person in people]
+    by_subject = {talker.subject: talker for talker in talkers}
+    for fake in fakes.values():
+        fake.on_shown = lambda message: by_subject[str(message["to"])].hear(message["text"])
+    await chats.bind(people)
+    async with aiohttp.ClientSession(rig.url("public"), raise_for_status=True) as webhooks:
+        traffic = asyncio.gather(
+            *(talker.talk(webhooks, stop) for talker in talkers),
+            *(use(person, record, stop, tally) for person in people * 2),
+            *(write_mail(person, chats, record, stop) for person in people),
+        )
+        for _ in range(kills):
+            # Counted in requests and not in seconds, so that a slow machine gets as far.
+            goal = len(record) + random.randint(1, 60)
+            await eventually(lambda goal=goal: len(record) >= goal or traffic.done())
+            await asyncio.sleep(random.uniform(0, 0.02))
+            await rig.kill()
+            rig.model.requests.clear()
+            await rig.start()
+        stop.set()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(traffic, 60)
+    await eventually(lambda: not any(talker.unanswered for talker in talkers))
+    await check_through_the_api(rig, record, people, tally)
+    await rig.inspect(tally)
+    for person in people:
+        check_on_disk(person, record, tally)
+    mails = [entry for entry in record if entry.kind == "email"]
+    for mail in mails:
+        tally.expect("a mail is answered", is_answered(mail, chats), mail)
+    repeats = 0
+    for talker in talkers:
+        faults = faults_in(talker, people[talker.number].folder)
+        repeats += sum(faults.pop(name, 0) for name in UNPREVENTABLE.values())
+        tally.expect("a chat's messages are all answered, in order, and act once", not faults.total(), +faults)
+    print(f"{kills} kills, {len(record) - len(mails)} HTTP writes, {sum(e.state == 'sent' for e in record)} cut off")
+    print(f"{sum(len(talker.said) for talker in talkers)} chat messages, {repeats} replies shown twice")
+    print(f"{len(mails)} mails, {len(chats.email.sent) - len(mails)} replies sent twice")
+
+
+async def main(kills: int, tally: Tally) -> None:
+    with open_chats() as chats:
+        # No summaries: this model only repeats marks.
+        async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="10000000", EMMA_EXTRACT="false") as rig:
+            rig.model.behave = behave
+            await storm(rig, kills, chats, tally)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    asyncio.run(main(parser.parse_args().kills, tally := Tally()))
+    tally.report()
