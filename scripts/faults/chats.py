@@ -15,7 +15,8 @@ from tests.channels.fakes.telegram import FakeTelegram
 
 CHANNELS = ("telegram", "line", "email")
 
-logging.getLogger("aiohttp.server").disabled = True  # Every kill cuts off the requests under way.
+for server in ("aiohttp.server", "mail.log"):
+    logging.getLogger(server).disabled = True  # Every kill cuts off the requests under way.
 
 
 def account(person: Person, channel: str) -> str:

@@ -69,6 +69,9 @@ def is_answered(mail: Entry, chats: Chats) -> bool:
 
 async def check_through_the_api(rig: Rig, record: list[Entry], people: list[Person], tally: Tally) -> None:
     for entry in record:
+        if entry.state == "deleting":
+            answer, entry.state = await entry.person.call("DELETE", entry.delete_at), "deleted"
+            tally.expect("a deletion that was cut off can be repeated", answer.status in (200, 404), answer)
         if entry.read_at:
             answer = await entry.person.call("GET", entry.read_at)
             is_there = answer.ok and entry.mark in answer.text
@@ -76,10 +79,8 @@ async def check_through_the_api(rig: Rig, record: list[Entry], people: list[Pers
                 tally.expect("an accepted run has an outcome", is_there or "restarted" in answer.text, answer)
             elif entry.state == "kept":
                 tally.expect("what was acknowledged reads back", is_there, (entry.kind, answer))
-            elif entry.state == "deleted":
+            else:
                 tally.expect("what was deleted stays deleted", not is_there, entry.kind)
-            elif not is_there:
-                entry.state = "deleted"  # Nobody can ask again for its deletion, so it must have left no trace.
     for person in people:
         for file in (await person.call("GET", "/v1/downloads")).objects[0]["data"]:
             answer = await person.call("GET", file["url"])

@@ -9,20 +9,26 @@ import asyncio
 import ctypes
 import os
 import random
+import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from itertools import count
+from itertools import product
+from pathlib import Path
 
-from channel_crashes import MARK
-from chats import CHANNELS, Chats, open_chats
+from chats import open_chats
 from harness import run
 from rig import Rig, Tally, eventually, scratch_rig
-from surfaces import THINGS, TURNS, Answer, Person
-
-from emma.selftest.model import shown
+from scene import Scene, new_mark
 
 YEAR = 365 * 24 * 3600
-NUMBERS = count()
+HARMS = {
+    "missing": lambda path: path.unlink(),
+    "empty": lambda path: path.write_bytes(b""),
+    "cut short": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "noise": lambda path: path.write_bytes(random.randbytes(path.stat().st_size)),
+    "noise after the stamp": lambda path: path.write_bytes(path.read_bytes()[:8192].ljust(path.stat().st_size, b"z")),
+    "no folder": lambda path: shutil.rmtree(path.parent),
+}
 
 
 def drop_capabilities() -> None:
@@ -31,110 +37,31 @@ def drop_capabilities() -> None:
     assert ctypes.CDLL(None).capset(version_3, none) == 0
 
 
-def new_mark(person: Person) -> str:
-    return f"chatapi{person.number}x{next(NUMBERS)}z"
-
-
-class Scene:
-    def __init__(self, name: str, rig: Rig, chats: Chats, tally: Tally) -> None:
-        self.name, self.rig, self.chats, self.tally = name, rig, chats, tally
-        self.kept: list[tuple[Person, str, str]] = []
-        self.refused = 0
-
-    async def begin(self) -> None:
-        self.rig.model.behave = lambda body: MARK.findall(shown(body))[-1] if "chatapi" in shown(body) else "Hello"
-        await self.rig.start()
-        self.one, self.other = await Person.join(self.rig, 2)
-        await self.chats.bind([self.one, self.other])
-        await self.all_is_well(self.one, self.other)
-
-    def expect(self, claim: str, holds: object, *details: object) -> None:
-        self.tally.expect(claim, holds, (self.name, *details))
-
-    async def try_everything(self, person: Person) -> dict[str, Answer]:
-        answers = {}
-        for kind in (*TURNS, *THINGS):
-            mark, address = new_mark(person), ""
-            if kind in TURNS:
-                answers[kind] = await person.turn(kind, mark)
-            else:
-                answers[kind], address, _ = await person.keep(kind, mark)
-            if answers[kind].ok and "download" not in kind:
-                self.kept.append((person, mark, address))
-        return answers | {"command": await person.turn("chat", "/memories")}
-
-    async def all_is_well(self, *people: Person) -> None:
-        for person in people:
-            for kind, answer in (await self.try_everything(person)).items():
-                self.expect("the unaffected and the recovered are served", answer.ok, kind, answer)
-            for channel in CHANNELS:
-                reply = await self.chats.ask(person, channel, mark := new_mark(person))
-                self.expect("the unaffected and the recovered are served", mark in reply, channel, reply)
-
-    async def suffers(self, person: Person, *, is_told_in_chats: bool = False) -> None:
-        for kind, answer in (await self.try_everything(person)).items():
-            self.expect("the affected succeed or get a clear error", answer.ok or answer.is_clear_error, kind, answer)
-            self.refused += not answer.ok
-        for channel in CHANNELS if is_told_in_chats else ():
-            reply = await self.chats.ask(person, channel, mark := new_mark(person))
-            self.expect("the affected get a reply in their chat", mark in reply or "database" in reply, channel, reply)
-
-    @asynccontextmanager
-    async def chats_wait(self, person: Person) -> AsyncIterator[None]:
-        """What is sent at the start of the block must be answered after it."""
-        before, accepted = {channel: len(self.chats.replies(person, channel)) for channel in CHANNELS}, []
-        for channel in CHANNELS:
-            status = await self.chats.send(person, channel, new_mark(person))
-            self.expect("a webhook is taken or put off", status in (200, 503), status)
-            accepted += [channel] * (status == 200)
+@asynccontextmanager
+async def small_disk(rig: Rig, folder: Path, size: str) -> AsyncIterator[None]:
+    folder.mkdir()
+    run(["mount", "-t", "tmpfs", "-o", f"size={size},mode=700", "tmpfs", folder])
+    try:
         yield
-        for channel in accepted:
-            answered = await eventually(lambda c=channel: len(self.chats.replies(person, c)) > before[c])
-            self.expect("a message that had to wait is answered", answered, channel)
-
-    async def commands_explain(self) -> None:
-        for words in (
-            ("people", "add", f"newcomer{next(NUMBERS)}"),
-            ("people", "export", self.one.name),
-            ("backup", self.rig.scratch / "during.zip", "--overwrite"),
-            ("doctor",),
-        ):
-            status, said = await self.rig.command(*words)
-            self.expect("a command succeeds or says why not", not status or " failed with " not in said, words, said)
-
-    async def restart_or_explain(self) -> None:
-        """If Emma cannot start, it must say why. A service manager would start it again."""
-        await self.rig.kill()
-        try:
-            await self.rig.start()
-        except SystemExit as failure:
-            last = str(failure).splitlines()[-1]
-            self.expect("a start that fails says why", last.startswith("emma: "), last)
-        else:
-            await self.suffers(self.one)
-
-    async def end(self) -> None:
-        exports = {p.id: await self.rig.admin("data.export", name=p.name) for p in (self.one, self.other)}
-        for person, mark, _ in self.kept:
-            self.expect("what was acknowledged is kept", mark in exports[person.id], mark)
-        await self.rig.inspect(self.tally)
-        print(f"{self.name}: {self.refused} requests refused", flush=True)
+    finally:
+        await rig.kill()
+        run(["umount", folder])
 
 
 async def full_disk(scene: Scene) -> None:
     rig = scene.rig
-    rig.home.mkdir()
-    run(["mount", "-t", "tmpfs", "-o", "size=48m,mode=700", "tmpfs", rig.home])
     filler = rig.home / "filler"
 
     def fill(spare: int) -> None:
+        with (rig.home / "logs" / "emma.log").open("ab") as log:  # Or its last page would still have room
+            log.write(b"\n" * (-log.tell() % 4096))
         with filler.open("ab", buffering=0) as file:
             with suppress(OSError):
                 while file.write(bytes(1 << 20)):
                     pass
             file.truncate(max(0, file.tell() - spare))
 
-    try:
+    async with small_disk(rig, rig.home, "48m"):
         await scene.begin()
         # With a little room, the disk fills at a different write each time.
         for spare in (0, *(random.randrange(4096, 300_000) for _ in range(8))):
@@ -153,9 +80,26 @@ async def full_disk(scene: Scene) -> None:
         await rig.start()
         await scene.all_is_well(scene.one, scene.other)
         await scene.end()
-    finally:
-        await rig.kill()
-        run(["umount", rig.home])
+
+
+async def full_backup_disk(scene: Scene) -> None:
+    rig, folder = scene.rig, scene.rig.scratch / "backups"
+    await scene.begin()
+    async with small_disk(rig, folder, "4m"):
+        backup = folder / "emma.zip"
+        await rig.admin("backups.create", path=str(backup))
+        await scene.one.keep("segments", "large " * 1000)
+        for spare in range(0, 1_000_000, 50_000):
+            earlier = backup.read_bytes()
+            (folder / "filler").write_bytes(b"")
+            (folder / "filler").write_bytes(bytes(shutil.disk_usage(folder).free - spare))
+            status, said = await rig.command("backup", backup, "--overwrite")
+            if status:
+                scene.refused += 1
+                scene.expect("a backup without room says so", "space" in said or "Its disk" in said, said)
+                scene.expect("it leaves only the earlier backup", backup.read_bytes() == earlier, said)
+            scene.expect("a backup leaves no draft", len(list(folder.iterdir())) == 2)
+        await scene.end()
 
 
 async def read_only(scene: Scene) -> None:
@@ -187,22 +131,11 @@ async def damage(scene: Scene) -> None:
     await scene.begin()
     await rig.admin("backups.create", path=str(backup))
     in_backup = list(scene.kept)
-    harms = {
-        "missing": lambda path: path.unlink(),
-        "empty": lambda path: path.write_bytes(b""),
-        "cut short": lambda path: os.truncate(path, path.stat().st_size // 2),
-        "noise": lambda path: path.write_bytes(random.randbytes(path.stat().st_size)),
-        "noise after the stamp": lambda path: path.write_bytes(
-            path.read_bytes()[:8192].ljust(path.stat().st_size, b"\xa5")
-        ),
-        "another's": lambda path: path.write_bytes((scene.other.folder / path.name).read_bytes()),
-        "no folder": lambda path: run(["rm", "-r", path.parent]),
-    }
-    for name, harm in harms.items():
+    theirs = {"another's": lambda path: path.write_bytes((scene.other.folder / path.name).read_bytes())}
+    for name, harm in (HARMS | theirs).items():
         for file in ("state.db", "response_store.db"):
             scene.name = f"{file} {name}"
-            rig.daemon.terminate()
-            await asyncio.to_thread(rig.daemon.join)
+            await rig.stop()
             harm(scene.one.folder / file)
             await rig.start()
             await scene.suffers(scene.one, is_told_in_chats=True)
@@ -215,6 +148,32 @@ async def damage(scene: Scene) -> None:
             scene.kept = [entry for entry in scene.kept if entry[0] is scene.other or entry in in_backup]
             await scene.all_is_well(scene.one)
     scene.name = "damage"
+    await scene.end()
+
+
+async def shared_damage(scene: Scene) -> None:
+    """These files serve everyone, so everyone is affected, and the backup of everything mends them."""
+    rig, backup = scene.rig, scene.rig.scratch / "backup.zip"
+    await scene.begin()
+    await rig.admin("backups.create", path=str(backup))
+    in_backup = list(scene.kept)
+    for file, harm in product(("system.db", "channels.db", "shared/knowledge.db"), ("missing", "noise")):
+        scene.name = f"{file} {harm}"
+        await rig.stop()
+        HARMS[harm](rig.home / file)
+        await scene.restart_or_explain()
+        await scene.commands_explain()
+        if harm == "noise" or file == "system.db":
+            status, said = await rig.command("doctor")
+            scene.expect("the doctor names the damaged file", status and Path(file).stem in said, said)
+        await rig.kill()
+        status, said = await rig.command("restore", backup, "--overwrite")
+        scene.expect("everything can be restored", not status, said)
+        await rig.start()
+        scene.kept = list(in_backup)
+        for kind, answer in (await scene.try_everything(scene.one)).items():
+            scene.expect("the unaffected and the recovered are served", answer.ok, kind, answer)
+    scene.name = "shared-damage"
     await scene.end()
 
 
@@ -268,7 +227,14 @@ async def clock(scene: Scene) -> None:
     await scene.end()
 
 
-SCENES = {"full-disk": full_disk, "read-only": read_only, "damage": damage, "clock": clock}
+SCENES = {
+    "full-disk": full_disk,
+    "full-backup-disk": full_backup_disk,
+    "read-only": read_only,
+    "damage": damage,
+    "shared-damage": shared_damage,
+    "clock": clock,
+}
 
 
 async def main(names: list[str], tally: Tally) -> None:

@@ -52,7 +52,7 @@ class Tally:
         print("checks failed")
         for claim, count in self.checks.items():
             failures = self.failures.get(claim, [])
-            print(f"{count:6} {len(failures):6}  {claim}", *failures[:4], sep="\n" + " " * 17)
+            print(f"{count:6} {len(failures):6}  {claim}", *failures[:10], sep="\n" + " " * 17)
         sys.exit(bool(self.failures))
 
 
@@ -147,6 +147,10 @@ class Rig:
                     return
             await asyncio.sleep(0.02)
         raise SystemExit(f"The daemon did not start:\n{self.output.read_text()[-2000:]}")
+
+    async def stop(self) -> None:
+        self.daemon.terminate()
+        await asyncio.to_thread(self.daemon.join)
 
     async def kill(self) -> None:
         if self.daemon:
