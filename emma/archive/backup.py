@@ -32,7 +32,7 @@ class Backup:
         def snapshot(connection: sqlite3.Connection) -> None:
             try:
                 with closing(sqlite3.connect(self._snapshot)) as copy:
-                    copy.execute("PRAGMA synchronous = OFF")
+                    copy.executescript("PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE")
                     connection.backup(copy)
             except sqlite3.OperationalError as error:
                 # Not the source's fault, so it must end the backup, and not have this file left out as damaged.
@@ -41,7 +41,8 @@ class Backup:
                 raise
 
         def check_and_add() -> None:
-            with closing(sqlite3.connect(self._snapshot)) as copy:
+            # As immutable it needs no room for a WAL, the lack of which would pass for damage.
+            with closing(sqlite3.connect(f"{self._snapshot.as_uri()}?immutable=1", uri=True)) as copy:
                 if not is_intact(copy):
                     raise StorageError(f"{path.name} is damaged.")
             self._add(self._snapshot, path)

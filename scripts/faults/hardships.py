@@ -39,8 +39,7 @@ def drop_capabilities() -> None:
 
 @asynccontextmanager
 async def small_disk(rig: Rig, folder: Path, size: str) -> AsyncIterator[None]:
-    folder.mkdir()
-    run(["mount", "-t", "tmpfs", "-o", f"size={size},mode=700", "tmpfs", folder])
+    run(["mount", "--mkdir", "-t", "tmpfs", "-o", f"size={size},mode=700", "tmpfs", folder])
     try:
         yield
     finally:
@@ -89,7 +88,7 @@ async def full_backup_disk(scene: Scene) -> None:
         backup = folder / "emma.zip"
         await rig.admin("backups.create", path=str(backup))
         await scene.one.keep("segments", "large " * 1000)
-        for spare in range(0, 1_000_000, 50_000):
+        for spare in range(0, 500_000, 12_288):
             earlier = backup.read_bytes()
             (folder / "filler").write_bytes(b"")
             (folder / "filler").write_bytes(bytes(shutil.disk_usage(folder).free - spare))
