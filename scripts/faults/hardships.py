@@ -6,7 +6,6 @@ Run it as root: it mounts a small tmpfs in its scratch folder.
 
 import argparse
 import asyncio
-import ctypes
 import os
 import random
 import shutil
@@ -19,6 +18,7 @@ from chats import open_chats
 from harness import run
 from rig import Rig, Tally, eventually, scratch_rig
 from scene import Scene, new_mark
+from tampering import drop_capabilities
 
 YEAR = 365 * 24 * 3600
 HARMS = {
@@ -29,12 +29,6 @@ HARMS = {
     "noise after the stamp": lambda path: path.write_bytes(path.read_bytes()[:8192].ljust(path.stat().st_size, b"z")),
     "no folder": lambda path: shutil.rmtree(path.parent),
 }
-
-
-def drop_capabilities() -> None:
-    """Without them, file modes bind root as they bind any user."""
-    version_3, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
-    assert ctypes.CDLL(None).capset(version_3, none) == 0
 
 
 @asynccontextmanager

@@ -3,7 +3,6 @@
 import asyncio
 import io
 import json
-import resource
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +12,10 @@ import psutil
 from chats import open_chats
 from rig import Tally, scratch_rig
 from surfaces import CHAT, Answer, Person
+from tampering import cap_memory
 
 from emma.api.routing import MAX_BODY_BYTES, MAX_JSON_VALUES
 
-CAP = 600_000_000  # Of heap and stacks
 MOST_CPU_SECONDS = 1
 ROOM = MAX_BODY_BYTES - 1000
 
@@ -47,10 +46,6 @@ ROUTES = [
     ("/api/jobs", b'{"name": "a", "schedule": "1h", "skills": %b}'),
     ("/mcp", b'{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": %b}'),
 ]
-
-
-def cap_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
 
 def peak_mb(pid: int) -> int:

@@ -34,7 +34,7 @@ OPENWEBUI_KEY, OPENWEBUI_SECRET = "key-of-open-webui-4b1d", "what-open-webui-sig
 
 os.environ["PYTHONPATH"] = os.pathsep.join(ROOTS)
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload(["rig", "surfaces", "emma.cli.main", "emma.daemon.serve", "emma.admin.in_process"])
+forks.set_forkserver_preload(["rig", "tampering", "emma.cli.main", "emma.daemon.serve", "emma.admin.in_process"])
 
 
 class Tally:
@@ -122,6 +122,8 @@ class Rig:
     def spawn(self, *words: str | Path) -> Any:
         arguments = [str(word) for word in words], environment(self.settings), self.output, self.tampering
         process = forks.Process(target=_emma, args=arguments, daemon=True)
+        # Or the new process would import the running script, and with it every fake and its SDK.
+        vars(sys.modules["__main__"]).pop("__file__", None)
         process.start()
         return process
 

@@ -15,29 +15,9 @@ from pathlib import Path
 
 from rig import Rig, Tally, rows, scratch_rig
 from surfaces import CHAT, THINGS, Person
+from tampering import add_migrations
 
-from emma.db import Transaction
-from emma.db.system import SYSTEM
 from emma.errors import EmmaError
-from emma.homes.tables import RESPONSES, STATE
-
-MIGRATIONS = 2
-
-
-def add_migrations() -> None:
-    """Emma has none yet. Running one of these twice, or half of one, shows in the `migrated` table."""
-
-    def first(tx: Transaction) -> None:
-        tx.execute("CREATE TABLE migrated (step INTEGER)")
-        tx.execute("INSERT INTO migrated VALUES (1)")
-
-    def second(tx: Transaction) -> None:
-        tx.execute("ALTER TABLE migrated ADD COLUMN filler BLOB")
-        # Larger than the page cache, so that uncommitted pages reach the WAL.
-        tx.execute("INSERT INTO migrated VALUES (2, zeroblob(2000000))")
-
-    for schema in (SYSTEM, STATE, RESPONSES):
-        object.__setattr__(schema, "migrations", (*schema.migrations, first, second))
 
 
 @dataclass
