@@ -35,6 +35,7 @@ from emma.db import Database
 from emma.db.system import SYSTEM
 from emma.downloads.downloads import Downloads
 from emma.downloads.links import Links
+from emma.errors import StorageError
 from emma.homes.homes import Homes
 from emma.identity.authority import Operator
 from emma.identity.directory import Directory
@@ -84,6 +85,13 @@ class Services:
     background: Sequence[Callable[[], Awaitable[None]]]
 
 
+def _system_database(folder: Path) -> Database:
+    """A new one beside people's homes would pass for an install that nobody has joined."""
+    if not (folder / "system.db").exists() and any(folder.glob("profiles/*")):
+        raise StorageError("The system database is missing. The operator can run `emma doctor`.")
+    return Database.ensure(folder / "system.db", SYSTEM)
+
+
 @asynccontextmanager
 async def open_services(folder: Path) -> AsyncIterator[Services]:
     settings, model_settings = load_settings(folder), ModelSettings.load(folder)
@@ -91,7 +99,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
     sections = (settings, model_settings, telegram, line, email)
     scanner = Scanner([str(folder), *(secret for section in sections for secret in section.secrets())])
     async with AsyncExitStack() as stack:
-        system = Database.ensure(folder / "system.db", SYSTEM)
+        system = _system_database(folder)
         stack.push_async_callback(system.close)
         refusals = Refusals(system)
         stack.push_async_callback(refusals.close)

@@ -37,6 +37,7 @@ def logging_to(folder: Path, level: str, scanner: Scanner) -> Iterator[None]:
     for handler in handlers:
         handler.setFormatter(DiscreetFormatter(scanner))
         logging.root.addHandler(handler)
+    logging.raiseExceptions = False  # Or on a full disk, each record would be printed as it is, with a traceback.
     # Libraries stay at warnings: below that, they log URLs with tokens and statements with their values.
     logging.getLogger("emma").setLevel(level.upper())
     try:

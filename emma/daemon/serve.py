@@ -19,6 +19,7 @@ from emma.admin.dispatch import recovered_services
 from emma.admin.listener import admin_socket
 from emma.daemon.logs import logging_to
 from emma.daemon.ports import BACKLOG, apps_by_port, listen
+from emma.errors import StorageError
 from emma.ownership import own_for_daemon
 from emma.services import Services
 
@@ -127,6 +128,8 @@ async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             return await work()
+        except StorageError as error:
+            log.error("Background work starts again in %d seconds: %s", RESTART_PAUSE, error)
         except Exception:
             log.exception("Background work failed, and starts again in %d seconds", RESTART_PAUSE)
-            await asyncio.sleep(RESTART_PAUSE)
+        await asyncio.sleep(RESTART_PAUSE)

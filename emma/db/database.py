@@ -41,6 +41,14 @@ CAUSES = {
 
 
 class _Connection(aiosqlite.Connection):
+    async def open(self) -> None:
+        try:
+            await self
+        except Exception:
+            # Its thread still has to report that it has stopped, and prints a traceback if the loop has gone by then.
+            await asyncio.to_thread(self._thread.join)
+            raise
+
     async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
         return result
@@ -131,7 +139,7 @@ class Database:
         async with self._changing:
             if self._connection is None:
                 connection = _Connection(self._open, iter_chunk_size=64)
-                await connection
+                await connection.open()
                 self._connection = connection
             return self._connection
 

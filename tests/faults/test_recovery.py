@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +109,13 @@ def test_a_repeating_reminder_carries_on_after_the_clock_was_wrong(world, alice,
     with later(minutes=115):
         time.sleep(0.1)
         assert job()["next_run_at"] == planned
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"junk" * 2000)])
+def test_without_its_system_database_emma_says_so_and_can_be_restored(world, alice, backup, run_emma, harm):
+    world.stop()
+    harm(world.folder / "system.db")
+    assert "The system database is" in run_emma(world.folder, "people", "list", ok=False).stderr
+    run_emma(world.folder, "restore", backup, "--overwrite")
+    world.start()
+    assert "keeps bees" in alice.say("hi")
