@@ -25,10 +25,8 @@ from emma.audit.refusals import Refusals
 from emma.channels.channel import AnyChannel
 from emma.channels.courier import Courier
 from emma.channels.email.settings import EmailSettings
-from emma.channels.line.channel import Line
 from emma.channels.line.settings import LineSettings
 from emma.channels.switchboard import Switchboard
-from emma.channels.telegram.channel import Telegram
 from emma.channels.telegram.settings import TelegramSettings
 from emma.conversations import retention
 from emma.db import Database
@@ -138,7 +136,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             usage(meter),
             account(directory, due_list),
         ]
-        channels: list[AnyChannel] = []
+        channels: list[AnyChannel] = []  # Each is loaded only where it is set up, to spare its libraries' memory.
         if email.address:
             from emma.channels.email.channel import Email
             from emma.channels.email.handoff import handoff
@@ -162,8 +160,12 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         runs = Runs(assistant, homes)
         stack.push_async_callback(runs.close)
         if telegram.token:
+            from emma.channels.telegram.channel import Telegram
+
             channels.append(Telegram(telegram, settings.public_url, assistant.commands.all))
         if line.token:
+            from emma.channels.line.channel import Line
+
             channels.append(Line(line, settings.link_base))
         switchboard: Switchboard = Switchboard(folder, reception, assistant, channels)
         stack.push_async_callback(switchboard.close)

@@ -5,7 +5,7 @@ from typing import Any
 from emma.audit import log as audit
 from emma.channels import spool
 from emma.channels.spool import Cursor, Delivery
-from emma.channels.telegram.channel import BOT_NAME
+from emma.channels.telegram.settings import BOT_NAME
 from emma.db import Transaction
 from emma.errors import NotFound
 from emma.identity.authority import Operator

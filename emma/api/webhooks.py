@@ -4,8 +4,6 @@ from fastapi import APIRouter, Request, Response
 
 from emma.api.routing import BoundedRequest, services_of
 from emma.channels.channel import ChannelError
-from emma.channels.line import channel as line
-from emma.channels.telegram import channel as telegram
 from emma.errors import NotFound, SetupError
 
 router = APIRouter()
@@ -16,17 +14,17 @@ class WebhookRequest(BoundedRequest):
 
 
 async def telegram_webhook(request: Request) -> Response:
-    return await _receive(request, telegram.Telegram, "x-telegram-bot-api-secret-token")
+    return await _receive(request, "telegram", "x-telegram-bot-api-secret-token")
 
 
 async def line_webhook(request: Request) -> Response:
-    return await _receive(request, line.Line, "x-line-signature")
+    return await _receive(request, "line", "x-line-signature")
 
 
-async def _receive(request: Request, kind: type[telegram.Telegram | line.Line], proof_header: str) -> Response:
+async def _receive(request: Request, name: str, proof_header: str) -> Response:
     switchboard = services_of(request).switchboard
-    channel = switchboard.channels.get(kind.name)
-    if not isinstance(channel, telegram.Telegram | line.Line):
+    channel = switchboard.channels.get(name)
+    if channel is None:
         raise NotFound("This channel is not set up.")
     body = await WebhookRequest(request.scope, request.receive).body()
     try:
@@ -37,5 +35,5 @@ async def _receive(request: Request, kind: type[telegram.Telegram | line.Line], 
 
 
 # Plain routes, since they need none of FastAPI's parsing and are on every turn's path.
-router.add_route(telegram.WEBHOOK_PATH, telegram_webhook, methods=["POST"])
-router.add_route(line.WEBHOOK_PATH, line_webhook, methods=["POST"])
+router.add_route("/telegram/webhook", telegram_webhook, methods=["POST"])
+router.add_route("/line/webhook", line_webhook, methods=["POST"])

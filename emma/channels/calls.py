@@ -9,6 +9,7 @@ import httpx
 from aiohttp import ClientError, ClientOSError
 
 from emma.channels.channel import TryAgain
+from emma.errors import TooLarge
 
 JSON = {"content-type": "application/json"}
 
@@ -26,3 +27,12 @@ def reaching(service: str) -> Iterator[None]:
     except (httpx.HTTPError, ClientError, TimeoutError) as error:
         never_sent = isinstance(error, httpx.ConnectTimeout) or isinstance(error.__cause__, ClientOSError)
         raise TryAgain(f"{service} cannot be reached ({type(error).__name__})", unsure=not never_sent) from None
+
+
+async def read_limited(response: httpx.Response, limit: int) -> bytes:
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > limit:
+            raise TooLarge("The file is too large.")
+    return bytes(content)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from emma.channels.messages import Chat, File, Incoming, Outgoing
-from emma.errors import Refused
+from emma.errors import NotFound, Refused
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +84,10 @@ class Channel(ABC, Generic[Part]):
     @abstractmethod
     async def send(self, attempt: Attempt[Part]) -> None:
         """Returns once the service has accepted the part. Raises `TryAgain` or `Rejected`."""
+
+    async def receive(self, door: Door, proof: str, body: bytes, /) -> None:
+        """Take a webhook's request. Raises `Refused` unless the proof holds."""
+        raise NotFound("This channel takes no webhook.")
 
     async def fetch(self, file: File, limit: int) -> bytes:
         """Raises `TooLarge`, `TryAgain` or `Rejected`."""

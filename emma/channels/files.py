@@ -3,8 +3,6 @@
 import asyncio
 import base64
 
-import httpx
-
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
 from emma.channels.lanes import backoff
 from emma.channels.messages import File, Incoming
@@ -36,15 +34,6 @@ async def as_said(channel: AnyChannel, incoming: Incoming) -> Message:
         else:
             attachments += (Attachment(file.name, await asyncio.to_thread(_text, file.name, content)),)
     return Message("user", incoming.text, images, attachments=attachments)
-
-
-async def read_limited(response: httpx.Response, limit: int) -> bytes:
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > limit:
-            raise TooLarge("The file is too large.")
-    return bytes(content)
 
 
 async def _fetch(channel: AnyChannel, file: File) -> bytes:

@@ -6,8 +6,7 @@ import aiohttp
 import httpx
 from httpx_aiohttp import AiohttpTransport
 
-CONNECT_TIMEOUT = 10
-KEEP_ALIVE = 4  # Less than the 5 s after which many servers drop an idle connection
+from emma.upstream import CONNECT_TIMEOUT, KEEP_ALIVE
 
 
 class _Transport(AiohttpTransport):

@@ -6,20 +6,20 @@ It is on every turn's path, so it uses aiohttp itself: going through httpx cost 
 import asyncio
 import logging
 import re
+import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
 
 import aiohttp
-import httpx
 import msgspec
 from yarl import URL
 
 from emma.errors import EmmaError, Invalid, ModelError
 from emma.sanitizer import SECRETS, Placeholders, Scanner
 from emma.settings import ModelSettings
-from emma.upstream.http import CONNECT_TIMEOUT, KEEP_ALIVE
+from emma.upstream import CONNECT_TIMEOUT, KEEP_ALIVE
 from emma.upstream.messages import Finish, Message, ToolCall
 from emma.upstream.wire import ReplyReader, wire_message
 
@@ -54,7 +54,7 @@ class Model:
             headers["Authorization"] = f"Bearer {settings.key.get_secret_value()}"
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=KEEP_ALIVE, ssl=self._url.scheme == "http" or httpx.create_ssl_context()
+                limit=0, keepalive_timeout=KEEP_ALIVE, ssl=self._url.scheme == "http" or _tls()
             ),
             headers=headers,
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -137,6 +137,13 @@ class Model:
             if spoken or pause is None:
                 raise fault
             await asyncio.sleep(max(pause, fault.pause))
+
+
+def _tls() -> ssl.SSLContext:
+    """The same roots as for the channels: some Pythons on macOS have none of their own."""
+    import httpx
+
+    return httpx.create_ssl_context()
 
 
 async def _rest_of_frame(body: aiohttp.StreamReader) -> None:

@@ -5,9 +5,8 @@ from typing import Any
 import httpx
 import msgspec
 
-from emma.channels.calls import JSON, parsed, reaching
+from emma.channels.calls import JSON, parsed, reaching, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
-from emma.channels.files import read_limited
 from emma.channels.line.settings import LineSettings
 from emma.upstream.http import http_client
 

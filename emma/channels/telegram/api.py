@@ -6,9 +6,8 @@ import httpx
 import msgspec
 from msgspec import Raw, Struct
 
-from emma.channels.calls import JSON, parsed, reaching
+from emma.channels.calls import JSON, parsed, reaching, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
-from emma.channels.files import read_limited
 from emma.channels.telegram.settings import TelegramSettings
 from emma.errors import TooLarge
 from emma.upstream.http import http_client

@@ -5,6 +5,8 @@ from pydantic_settings import SettingsConfigDict
 
 from emma.settings import Section, Url
 
+BOT_NAME = "telegram bot"  # The cursor that holds it, for invitation links
+
 
 class TelegramSettings(Section):
     model_config = SettingsConfigDict(env_prefix="EMMA_TELEGRAM_")
