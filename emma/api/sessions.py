@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from emma.api.content import LongText
 from emma.api.keyed import checked_session_id
@@ -29,7 +29,8 @@ from emma.services import Services
 
 router = private_router(prefix="/api/sessions")
 
-Limit = Annotated[int, Query(ge=1, le=200)]
+LARGEST_PAGE = 200
+Limit = Annotated[int, Query(ge=1), AfterValidator(lambda limit: min(limit, LARGEST_PAGE))]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 

@@ -47,6 +47,7 @@ def test_a_chat_with_no_id_stores_its_last_exchange_as_a_new_session(alice, mode
     )
     page = alice.request("GET", "/api/sessions", limit=1).json()
     assert page["has_more"] is True
+    assert alice.request("GET", "/api/sessions", limit=1000).json()["limit"] == 200
     assert transcript(alice, page["data"][0]["id"]) == ["c", "second"]
 
 
