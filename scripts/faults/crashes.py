@@ -39,12 +39,12 @@ async def use(person: Person, record: list[Entry], stop: asyncio.Event, tally: T
     while not stop.is_set():
         deletable = [e for e in record[-60:] if e.person is person and e.state == "kept" and e.delete_at]
         try:
+            await person.call("GET", "/health")  # Nothing is recorded while the daemon is down.
             if deletable and random.random() < 0.15 and (entry := random.choice(deletable)).kind != "run":
                 entry.state = "deleting"
                 answer = await person.call("DELETE", entry.delete_at)
                 entry.state = "deleted"
             else:
-                await person.call("GET", "/health")
                 record.append(entry := Entry(person, random.choice(KINDS), f"chatapi{person.number}x{len(record)}z"))
                 if entry.kind in TURNS:
                     answer = await person.turn(entry.kind, entry.mark)
