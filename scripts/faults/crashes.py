@@ -37,9 +37,9 @@ class Entry:
 
 async def use(person: Person, record: list[Entry], stop: asyncio.Event, tally: Tally) -> None:
     while not stop.is_set():
-        deletable = [e for e in record[-60:] if e.person is person and e.state == "kept" and e.delete_at]
         try:
             await person.call("GET", "/health")  # Nothing is recorded while the daemon is down.
+            deletable = [e for e in record[-60:] if e.person is person and e.state == "kept" and e.delete_at]
             if deletable and random.random() < 0.15 and (entry := random.choice(deletable)).kind != "run":
                 entry.state = "deleting"
                 answer = await person.call("DELETE", entry.delete_at)
