@@ -14,7 +14,7 @@ from emma.homes.tables.conversations import StoredMessage
 from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Erasure, Principal
-from emma.knowledge.proposals import erase_author
+from emma.knowledge.proposals import erase_author, offered_by
 from emma.services import Services
 
 
@@ -33,7 +33,7 @@ async def export(services: Services, operator: Operator, name: str, markdown: bo
 
 
 async def beyond_the_home(services: Services, operator: Operator, principal_id: str) -> dict[str, Any]:
-    """What is a person's but is kept elsewhere: their accounts, and their turns in groups."""
+    """What is a person's but is kept elsewhere: their accounts, their turns in groups, and what they offered."""
     bindings = await services.directory.read(lambda tx: people.bindings_of(tx, principal_id))
     in_groups, unreadable = [], []
     for group in services.homes.groups(operator):
@@ -42,6 +42,7 @@ async def beyond_the_home(services: Services, operator: Operator, principal_id: 
         except StorageError as error:  # One damaged group must not cost everyone their export.
             unreadable.append({"what": "A group's messages, which may hold some of yours", "why": error.message})
     found = {"accounts": [dict(row) for row in bindings], "group_messages": [plain_row(row) for row in in_groups]}
+    found["offered_for_sharing"] = await offered_by(services.knowledge, principal_id)
     return found | ({"left_out": unreadable} if unreadable else {})
 
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from typing import Any
 
 from emma.db import Transaction
 from emma.errors import RateLimited
@@ -12,7 +13,7 @@ from emma.knowledge import shelf
 from emma.knowledge.labels import Label
 from emma.knowledge.library import Knowledge
 from emma.knowledge.redactor import Redactor
-from emma.knowledge.tables import Document, Status
+from emma.knowledge.tables import Body, Document, Status
 from emma.sanitizer import Names
 
 MAX_CHARACTERS = 4000
@@ -53,6 +54,17 @@ async def propose(knowledge: Knowledge, author: Caller, text: str, names: Names)
         shelf.put(tx, document, redacted.text, redacted.findings)
 
     await knowledge.change(store)
+
+
+async def offered_by(knowledge: Knowledge, principal_id: str) -> list[dict[str, Any]]:
+    def read(tx: Transaction) -> list[dict[str, Any]]:
+        return [
+            {"status": document["status"], "added_at": document["added_at"], "text": body["text"]}
+            for document in tx.find(Document, author=principal_id)
+            for body in tx.find(Body, document_id=document["id"])
+        ]
+
+    return await knowledge.database.read(read)
 
 
 async def erase_author(knowledge: Knowledge, principal_id: str) -> None:

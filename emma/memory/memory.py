@@ -17,8 +17,10 @@ from emma.memory.names import spelled
 from emma.memory.notes import MAX_NAME, MAX_TEXT, Note
 from emma.sanitizer import SECRETS, Scanner, label_for
 
-# Of one transaction. A large ingest is many, so that turns get in between.
-BATCH_NOTES, BATCH_CHARACTERS = 200, 50_000
+# A commit of index pages holds up everyone's syncs, so a large ingest makes few, with the owner's turns in between.
+TRANSACTION_CHARACTERS = 1_000_000
+BATCH_CHARACTERS = 200_000  # What is indexed at once, which bounds the memory that it takes
+CHARACTERS_A_NOTE = 100  # What one costs beyond its text
 
 
 class Memory:
@@ -39,7 +41,7 @@ class Memory:
         saved: list[Note] = []
         for note in notes:
             _check(note)
-        for batch in _batches(notes):
+        for batch in _batches(notes, TRANSACTION_CHARACTERS):
             saved += await self._save(home, batch, is_last=len(saved) + len(batch) == len(notes))
         self._extractor.notice(caller)
         return saved
@@ -71,7 +73,7 @@ class Memory:
     async def _save(self, home: Home, batch: list[Note], *, is_last: bool) -> list[Note]:
         def save(tx: HomeTransaction) -> list[Note]:
             scanned = [replace(n, own_label=max(n.own_label, label_for(self._scanner, n.text))) for n in batch]
-            return keeping.save(tx, scanned)
+            return [note for part in _batches(scanned, BATCH_CHARACTERS) for note in keeping.save(tx, part)]
 
         # Only a segment can replace another text.
         return await home.state.write(save, scrub=is_last and batch[0].kind == "segment")
@@ -85,13 +87,13 @@ def _check(note: Note) -> None:
         raise Invalid(f"The {field} of that {note.kind} has no words.", param=field)
 
 
-def _batches(notes: Sequence[Note]) -> list[list[Note]]:
+def _batches(notes: Sequence[Note], limit: int) -> list[list[Note]]:
     batches: list[list[Note]] = []
-    size = 0
+    size = limit
     for note in notes:
-        size += len(note.text)
-        if not batches or len(batches[-1]) == BATCH_NOTES or size > BATCH_CHARACTERS:
+        if size >= limit:
             batches.append([])
-            size = len(note.text)
+            size = 0
         batches[-1].append(note)
+        size += len(note.text) + CHARACTERS_A_NOTE
     return batches

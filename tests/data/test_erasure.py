@@ -59,6 +59,7 @@ def test_an_export_holds_everything_of_one_person_and_is_audited(world, alice, b
     alice.say("/remember forbidden: quinces")
     alice.say("![x](http://example.com/x.png)\n# plums")
     alice.say("pears", **FAMILY)
+    alice.say("/share The gate squeaks")
     bob.say("/remember turnips")
     bob.say("leeks", **FAMILY)
     as_json, as_markdown = (
@@ -70,6 +71,7 @@ def test_an_export_holds_everything_of_one_person_and_is_audited(world, alice, b
             "plums",
             "pears",
         ]
+    assert json.loads(as_json)["offered_for_sharing"][0]["text"] == "The gate squeaks"
     assert json.loads(as_json)["notes"][0]["label"] == "forbidden"
     assert "\n    ![x]" in as_markdown and "\n# plums" not in as_markdown
     assert world.admin("audit.listing", limit=1)[-1]["action"] == "people.export"
