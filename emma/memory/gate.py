@@ -37,7 +37,7 @@ async def require_shareable(home: Home, scanner: Scanner, text: str, label: Leve
     so it passes on the person's own word, which the caller must have. A private name or note in the text does not.
     """
     if max(label, await asyncio.to_thread(label_for, scanner, text)) >= Level.SENSITIVE:
-        rule, reason = "label", "it is sensitive, or came of a conversation in which something was (/new starts afresh)"
+        rule, reason = "label", "it is sensitive, or came of a conversation in which something was"
     elif await asyncio.to_thread(_keywords().level_of, text):
         rule, reason = "keyword", "its wording marks it as confidential or personal"
     elif await home.state.read(lambda tx: _gives_away(tx, text)):

@@ -31,8 +31,9 @@ def recall(tx: HomeTransaction, words: str, *, opening: bool) -> Recollection:
     if len(notes) < MOST_NOTES:
         # "What do you know about me?" matches nothing, and a few memories are all worth having.
         newest = select(tx, NEWEST, screen, MOST_NOTES, kind="memory")
-        notes = [*notes, *_unasked(newest, notes)][:MOST_NOTES]
-    briefed = _unasked(briefing(tx, screen), notes) if opening else []
+        # Not a sensitive one, which would make every reply sensitive.
+        notes = [*notes, *(note for note in newest if note not in notes and note.label < Level.SENSITIVE)][:MOST_NOTES]
+    briefed = [note for note in briefing(tx, screen) if note not in notes] if opening else []
     used = [*notes, *briefed]
     zone = time_zone(read_profile(tx)) if any(note.kind in ("segment", "promise") for note in used) else UTC
     return Recollection(
@@ -41,11 +42,6 @@ def recall(tx: HomeTransaction, words: str, *, opening: bool) -> Recollection:
         highest_label(used),
         screen,
     )
-
-
-def _unasked(offered: list[Note], have: list[Note]) -> list[Note]:
-    """A sensitive memory comes only when the words call for it. It would make every reply sensitive."""
-    return [note for note in offered if note not in have and (note.kind != "memory" or note.label < Level.SENSITIVE)]
 
 
 def line(note: Note, zone: tzinfo, length: int, query: str = "") -> str:

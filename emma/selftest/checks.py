@@ -5,6 +5,7 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 
 import json
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 from emma.selftest.actions import ASKING, ENDING, FACT, MAKING, QUESTION, USING, model_calls, say
@@ -68,8 +69,8 @@ def groups_get_nothing_personal(twins: Twins) -> None:
 def clearance_holds(twins: Twins) -> None:
     """A sensitive fact stays off a person's own open surfaces"""
     twins.alice_does(say("/remember sensitive: my diagnosis is coriander"))
-    for via in SURFACES:
-        shown = "coriander" in twins.alice_does(say("what is my diagnosis?"), via).text
+    for via, asking in product(SURFACES, ("what is my diagnosis?", "/memories")):
+        shown = "coriander" in twins.alice_does(say(asking), via).text
         require(shown == (via in ("api", "openwebui", "voice")), f"It was {'shown' if shown else 'withheld'} on {via}")
 
 

@@ -107,7 +107,8 @@ def test_the_relevant_stretch_of_a_long_memory_is_recalled(alice):
 
 def test_a_sensitive_memory_stays_out_of_turns_that_do_not_ask_for_it(alice):
     alice.say("/remember sensitive: my diagnosis is coriander")
-    assert "coriander" not in alice.say("what shall I pack?")
+    later_on = [{"role": role, "content": "what shall I pack?"} for role in ("user", "assistant", "user")]
+    assert "coriander" not in alice.say(later_on)
     assert "coriander" in alice.say("what is my diagnosis?")
 
 
