@@ -4,6 +4,8 @@ from fastapi import APIRouter, Request, Response
 
 from emma.api.routing import BoundedRequest, services_of
 from emma.channels.channel import ChannelError
+from emma.channels.line import settings as line
+from emma.channels.telegram import settings as telegram
 from emma.errors import NotFound, SetupError
 
 router = APIRouter()
@@ -35,5 +37,5 @@ async def _receive(request: Request, name: str, proof_header: str) -> Response:
 
 
 # Plain routes, since they need none of FastAPI's parsing and are on every turn's path.
-router.add_route("/telegram/webhook", telegram_webhook, methods=["POST"])
-router.add_route("/line/webhook", line_webhook, methods=["POST"])
+router.add_route(telegram.WEBHOOK_PATH, telegram_webhook, methods=["POST"])
+router.add_route(line.WEBHOOK_PATH, line_webhook, methods=["POST"])

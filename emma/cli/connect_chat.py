@@ -37,8 +37,7 @@ def telegram(webhook: Webhook = False) -> None:
 
 def line() -> None:
     """Set up a LINE Official Account and test its access token."""
-    from emma.channels.line.channel import WEBHOOK_PATH
-    from emma.channels.line.settings import LineSettings
+    from emma.channels.line.settings import WEBHOOK_PATH, LineSettings
     from emma.channels.line.setup import describe_account
     from emma.settings import load_settings
 

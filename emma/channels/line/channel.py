@@ -23,7 +23,6 @@ from emma.ids import digest
 
 log = logging.getLogger(__name__)
 
-WEBHOOK_PATH = "/line/webhook"
 MAX_TEXT_UNITS = 5000
 MAX_MESSAGES_A_CALL = 5
 MAX_PROPOSALS_WITH_BUTTONS = 6

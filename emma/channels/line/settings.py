@@ -6,6 +6,8 @@ from pydantic_settings import SettingsConfigDict
 
 from emma.settings import Section, Url
 
+WEBHOOK_PATH = "/line/webhook"
+
 
 class LineSettings(Section):
     model_config = SettingsConfigDict(env_prefix="EMMA_LINE_")

@@ -12,12 +12,11 @@ from emma.channels.channel import Attempt, Channel, ChannelError, Door, Progress
 from emma.channels.messages import Chat, File, Outgoing
 from emma.channels.telegram.api import BadRequest, BotApi
 from emma.channels.telegram.receiver import Receiver
-from emma.channels.telegram.settings import BOT_NAME, TelegramSettings
+from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
 from emma.channels.telegram.updates import KINDS, NAME
 from emma.errors import Invalid, Refused
 from emma.ids import new_id
 
-WEBHOOK_PATH = "/telegram/webhook"
 MAX_TEXT_UNITS = 4096
 MAX_ENTITIES = 100
 DRAFT_INTERVAL = 1

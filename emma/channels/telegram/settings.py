@@ -5,6 +5,7 @@ from pydantic_settings import SettingsConfigDict
 
 from emma.settings import Section, Url
 
+WEBHOOK_PATH = "/telegram/webhook"
 BOT_NAME = "telegram bot"  # The cursor that holds it, for invitation links
 
 
