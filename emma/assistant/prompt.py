@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from emma.assistant.wrapping import defused, wrapped
 from emma.knowledge.library import Passage
 from emma.rules.profile import time_zone
 from emma.rules.system_rules import GUARDRAIL
+from emma.sanitizer.wrapping import defused, wrapped
 from emma.upstream.messages import Message
 
 GROUP_NOTICE = "Several people read this chat, and a tag in brackets tells their messages apart."

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from emma.assistant.turn import Done, Turn
-from emma.assistant.wrapping import defused
 from emma.conversations import compaction, threads
 from emma.conversations.threads import ROOT, Screen, Thread
 from emma.homes.clearance import HomeTransaction
@@ -15,6 +14,7 @@ from emma.levels import Level
 from emma.memory.recall import recall
 from emma.rules.profile import read_profile
 from emma.sanitizer import SECRETS, Scanner, label_for
+from emma.sanitizer.wrapping import defused
 from emma.upstream.messages import Message, estimated_tokens
 from emma.upstream.model import Model
 

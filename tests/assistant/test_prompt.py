@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emma.assistant.wrapping import MARKER, defused, wrapped
+from emma.sanitizer.wrapping import ANGLE_MARKER, SQUARE_MARKER, defused, wrapped
 from emma.selftest.model import Reply, shown
 from tests.helpers import files_holding
 
@@ -61,7 +61,7 @@ def test_no_lower_layer_can_forge_a_role_or_leave_its_wrapper(world, alice, mode
 
 @given(st.lists(st.sampled_from([*"<>[]|/ ", "im_start", "INST", "recalled", "s", "SYS"])).map("".join))
 def test_defusing_leaves_no_marker_however_they_are_nested(text):
-    assert not MARKER.search(defused(text))
+    assert not ANGLE_MARKER.search(defused(text)) and not SQUARE_MARKER.search(defused(text))
     assert wrapped("recalled", text, text).count("<") == 2
 
 

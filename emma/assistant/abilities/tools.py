@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 
 from emma.assistant.ability import Ability, Command, Context, Tool
-from emma.assistant.wrapping import defused
 from emma.errors import Invalid, Refused
 from emma.ids import digest
 from emma.sanitizer import SECRETS, Scanner, label_for
+from emma.sanitizer.wrapping import defused
 from emma.tools.toolbox import Access, Toolbox
 from emma.tools.values import RemoteTool, ToolFailed
 
