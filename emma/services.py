@@ -50,6 +50,7 @@ from emma.settings import ModelSettings, Settings, load_settings
 from emma.tools.toolbox import Toolbox
 from emma.upstream.model import Model
 from emma.usage.meter import Meter
+from emma.worker import Worker
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Services:
     homes: Homes
     rules: SystemRules
     scanner: Scanner
+    worker: Worker
     model: Model | None
     knowledge: Knowledge
     downloads: Downloads
@@ -97,6 +99,8 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
     sections = (settings, model_settings, telegram, line, email)
     scanner = Scanner([str(folder), *(secret for section in sections for secret in section.secrets())])
     async with AsyncExitStack() as stack:
+        worker = Worker()
+        stack.push_async_callback(worker.close)
         system = _system_database(folder)
         stack.push_async_callback(system.close)
         refusals = Refusals(system)
@@ -141,7 +145,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             from emma.channels.email.channel import Email
             from emma.channels.email.handoff import handoff
 
-            channels.append(Email(email, folder, settings.link_base))
+            channels.append(Email(email, folder, settings.link_base, worker))
             abilities.append(handoff(directory, resolver, scanner, lambda: switchboard.outbox))
         abilities.append(proposals(abilities))
         assistant = Assistant(
@@ -167,7 +171,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             from emma.channels.line.channel import Line
 
             channels.append(Line(line, settings.link_base))
-        switchboard: Switchboard = Switchboard(folder, reception, assistant, channels)
+        switchboard: Switchboard = Switchboard(folder, reception, assistant, worker, channels)
         stack.push_async_callback(switchboard.close)
         scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox))
         background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run, extractor.run]
@@ -185,6 +189,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             homes=homes,
             rules=rules,
             scanner=scanner,
+            worker=worker,
             model=model,
             knowledge=knowledge,
             meter=meter,

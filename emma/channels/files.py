@@ -9,6 +9,7 @@ from emma.channels.messages import File, Incoming
 from emma.documents import SUFFIXES, read_document
 from emma.errors import Invalid, TooLarge
 from emma.upstream.messages import Attachment, Message
+from emma.worker import JobFailed, Worker
 
 MAX_FILE_BYTES = 5 << 20
 MAX_DOCUMENT_CHARACTERS = 250_000
@@ -24,7 +25,7 @@ def is_document(name: str) -> bool:
     return name.lower().endswith(DOCUMENT_SUFFIXES)
 
 
-async def as_said(channel: AnyChannel, incoming: Incoming) -> Message:
+async def as_said(channel: AnyChannel, incoming: Incoming, worker: Worker, owner: str) -> Message:
     """Raises `Invalid` or `TooLarge`, with what to tell the sender."""
     images, attachments = incoming.images, incoming.attachments
     for file in incoming.files:
@@ -32,7 +33,7 @@ async def as_said(channel: AnyChannel, incoming: Incoming) -> Message:
         if file.image_type:
             images += (f"data:{file.image_type};base64,{base64.b64encode(content).decode()}",)
         else:
-            attachments += (Attachment(file.name, await asyncio.to_thread(_text, file.name, content)),)
+            attachments += (Attachment(file.name, await _text(file.name, content, worker, owner)),)
     return Message("user", incoming.text, images, attachments=attachments)
 
 
@@ -51,10 +52,11 @@ async def _fetch(channel: AnyChannel, file: File) -> bytes:
     raise Invalid("Sorry, I couldn't fetch that file. Please send it again.")
 
 
-def _text(name: str, content: bytes) -> str:
+async def _text(name: str, content: bytes, worker: Worker, owner: str) -> str:
+    name = name if name.lower().endswith(SUFFIXES) else "plain.txt"
     try:
-        text = read_document(name if name.lower().endswith(SUFFIXES) else "plain.txt", content)
-    except Invalid as error:
+        text = await worker.run(read_document, name, content, owner=owner)
+    except (Invalid, JobFailed) as error:
         raise Invalid(f"Sorry, I can't read that file. {error.message}") from None
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise TooLarge(f"Sorry, that document is too long for me. I can read {MAX_DOCUMENT_CHARACTERS:,} characters.")

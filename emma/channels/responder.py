@@ -17,6 +17,7 @@ from emma.conversations.threads import Place
 from emma.errors import EmmaError, Refused
 from emma.identity.authority import Caller
 from emma.identity.reception import Reception
+from emma.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ CUT_SHORT = "\n\n(The reply was cut short at the model's length limit.)"
 class Responder:
     reception: Reception
     assistant: Assistant
+    worker: Worker
     channels: Mapping[str, AnyChannel]
 
     async def respond(self, key: str, message: Incoming, principal_id: str | None) -> Outgoing | None:
@@ -66,7 +68,7 @@ class Responder:
         if channel is None:
             raise EmmaError("This channel was switched off before I could answer. Please send that again.")
         async with self._showing_progress(channel, chat, caller) as progress:
-            said = [await as_said(channel, message)]
+            said = [await as_said(channel, message, self.worker, caller.principal_id)]
             turn = Turn(said, place=Place(chat=chat.name), stream=channel.streams(chat), key=key)
             async with aclosing(self.assistant.run(caller, turn)) as events:
                 async for event in events:

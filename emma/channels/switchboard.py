@@ -13,17 +13,20 @@ from emma.channels.responder import Responder
 from emma.channels.spool import Spool
 from emma.errors import EmmaError
 from emma.identity.reception import Reception
+from emma.worker import Worker
 
 EXPIRY_INTERVAL = 3600
 
 
 class Switchboard:
-    def __init__(self, folder: Path, reception: Reception, assistant: Assistant, channels: Iterable[AnyChannel]):
+    def __init__(
+        self, folder: Path, reception: Reception, assistant: Assistant, worker: Worker, channels: Iterable[AnyChannel]
+    ):
         self.channels = {channel.name: channel for channel in channels}
         self.spool = Spool(folder)
         self.outbox = Outbox(self.spool, assistant.resolver, self.channels)
         self.intake = Intake(
-            self.spool, assistant.resolver, Responder(reception, assistant, self.channels), self.outbox
+            self.spool, assistant.resolver, Responder(reception, assistant, worker, self.channels), self.outbox
         )
         self.is_running = False
 

@@ -21,6 +21,7 @@ from emma.channels.lanes import log_fault
 from emma.channels.messages import File, Incoming, Outgoing
 from emma.errors import Refused, TooLarge
 from emma.ids import digest
+from emma.worker import Worker
 
 HOUR = 3600
 SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.
@@ -41,9 +42,10 @@ class Email(Channel[bytes]):
     name = NAME
     answers_strangers = False
 
-    def __init__(self, settings: EmailSettings, folder: Path, link_base: str) -> None:
+    def __init__(self, settings: EmailSettings, folder: Path, link_base: str, worker: Worker) -> None:
         self._settings = settings
         self._link_base = link_base
+        self._worker = worker
         self._login = Login(settings, folder)
         self._verifier = Verifier(settings)
         self._cursor = f"email {digest(settings.servers.imap, self._login.user, settings.mailbox)[:16]}"
