@@ -1,13 +1,13 @@
 """The first stage of the chain, and the only one that sees a document as it came."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from emma.sanitizer import Names, SanitizedText, Scanner, Span, mask, sanitize
+from emma.sanitizer.normalizing import normalized
 
 MAX_FINDINGS = 200  # Whose places are kept. All are counted.
 CONTEXT = 40
@@ -43,7 +43,7 @@ class Redactor:
 
 def allowance_key(value: str) -> str:
     """The same for a number however it is spaced, and for an address however it is cased."""
-    plain = unicodedata.normalize("NFKC", value).casefold().strip()
+    plain = normalized("NFKC", value).casefold().strip()
     return plain if "@" in plain else SPACING.sub("", plain)
 
 

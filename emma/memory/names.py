@@ -11,6 +11,7 @@ from emma.search.terms import UNSPACED, UNSPACED_LETTER, WORD, folded, words_of
 
 # A name this long also counts inside a word, as in a plural or a compound. A shorter one would be found everywhere.
 DISTINCTIVE = 5
+STRETCH = 4096  # Characters searched at a time
 
 NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
@@ -21,10 +22,15 @@ class _Matcher:
     def __init__(self, patterns: Sequence[Named]) -> None:
         self.patterns = patterns
         self._automaton = AhoCorasick([p for p, _ in patterns], implementation=Implementation.ContiguousNFA)
+        self._longest = max((len(pattern) for pattern, _ in patterns), default=0)
 
-    def find(self, spelling: str) -> list[tuple[Level, int, int]]:
-        found = self._automaton.find_matches_as_indexes(spelling, overlapping=True)
-        return [(self.patterns[pattern][1], start, end) for pattern, start, end in found]
+    def find(self, spelling: str, offset: int) -> list[tuple[Level, int, int]]:
+        """The names that begin in one stretch."""
+        stretch = spelling[offset : offset + STRETCH + self._longest]
+        found = self._automaton.find_matches_as_indexes(stretch, overlapping=True)
+        return [
+            (self.patterns[index][1], offset + start, offset + end) for index, start, end in found if start < STRETCH
+        ]
 
 
 class Names:
@@ -55,7 +61,14 @@ class Names:
         )
 
     def _find(self, spelling: str) -> list[tuple[Level, int, int]]:
-        return [found for matcher in self._matchers for found in matcher.find(spelling)]
+        found = []
+        for offset in range(0, len(spelling), STRETCH):
+            for matcher in self._matchers:
+                found += matcher.find(spelling, offset)
+            # Names inside names can match hundreds of times at each character. Such a text counts as one name.
+            if len(found) > offset + STRETCH:
+                return [(self.highest, 0, len(spelling))]
+        return found
 
 
 def spelled(text: str) -> str:
@@ -66,7 +79,8 @@ def spelled(text: str) -> str:
 
 def _spelled_with_places(text: str) -> tuple[str, list[int]]:
     """As `spelled`, with the place in `text` of each character."""
-    pieces = [folded(character) for character in text]
+    plain = {character: folded(character) for character in set(text)}
+    pieces = [plain[character] for character in text]
     origins = [place for place, piece in enumerate(pieces) for _ in piece]
     spelling, places = [" "], [0]
     for word in WORD.finditer("".join(pieces)):

@@ -1,12 +1,11 @@
 """Secrets that only the words before them give away: `password = ...`, "the API key for staging is ..."."""
 
 import re
+import string
 from collections.abc import Iterator
 
-from ahocorasick_rs import AhoCorasick, MatchKind
-
 from emma.sanitizer.folding import TOKEN
-from emma.sanitizer.rule import CONTEXT, Rule, utf8
+from emma.sanitizer.rule import CONTEXT, Rule
 from emma.sanitizer.spans import SECRETS, Kind, Span
 from emma.sanitizer.values import describes, has_digit, is_code, is_prose, is_stand_in, looks_random, variety
 
@@ -20,9 +19,24 @@ _KEY = (
 )
 _AMBIGUOUS = ("pass", "passe", "pw", "pwd", "psk")
 CUE_SIGN = rf"(?i:{_PASSWORD}|{_KEY})(?:[^a-z]|$)"
-_CUE = re.compile(rf"(?i:(?P<password>{_PASSWORD})|{_KEY})(?![a-z])")
-# Finds where to try `_CUE`, twenty times faster than it would find that out itself.
-_CUE_WORDS = AhoCorasick(f"{_PASSWORD}|{_KEY}".split("|"), matchkind=MatchKind.LeftmostLongest)
+_PASSWORD_WORDS = frozenset(_PASSWORD.split("|"))
+
+
+def _any_case(words: str) -> str:
+    """A pattern that spells out each first letter: `re` then skips to those, many times faster than with (?i)."""
+    endings: dict[str, list[str]] = {}
+    for word in words.split("|"):
+        for first in sorted({word[0], word[0].upper()}):
+            endings.setdefault(first, []).append(word[1:])
+    return "|".join(f"{first}(?i:{'|'.join(rest)})" for first, rest in endings.items())
+
+
+def _backwards(joiners: str, words: str) -> re.Pattern[str]:
+    """Matches a reversed text that ended in one of the words, and perhaps one joiner."""
+    return re.compile(f"[{joiners}]?(?:{words[::-1]})")
+
+
+_CUE = rf"(?P<cue>{_any_case(f'{_PASSWORD}|{_KEY}')})(?![a-z])"
 
 _SAYS = r"'s\b| (?:is|was|er|var|ist|to|til)\b| ?(?:は|是|為|为|คือ)"
 _NAME_END = r"(?:[_-]?(?i:base|value|prod|production|dev|test|[0-9]{1,2}))?"
@@ -32,138 +46,165 @@ _ASSIGNS = (
     r"(?:\*\*(?= ))?(?:(?<=:) ?\r?\n)?[ \t]{0,24}+"
 )
 _TELLS = rf"(?: (?:for|of|on|to|til|på)(?: [!-~]{{1,16}}){{1,3}}?)?(?:{_SAYS})(?: now| nå)?[:、]? {{0,2}}+"
-_LINK = re.compile(f"{_ASSIGNS}|{_TELLS}| ")
+_LINK = f"(?P<link>(?>{_ASSIGNS}|{_TELLS}| ))"
 _QUOTES = {'"': '"', "'": "'", "`": "`", "「": "」", "“": "”", "‘": "’", "«": "»", '\\"': '\\"', "**": "**"}
 _OPENER = "|".join(map(re.escape, _QUOTES))
 _LONGEST_QUOTED = 128
-_QUOTED = re.compile(
-    "|".join(
-        rf"{re.escape(opener)}((?:(?!{re.escape(closer)})(?:\\.|.)){{1,{_LONGEST_QUOTED}}}+){re.escape(closer)}"
-        for opener, closer in _QUOTES.items()
-    )
+# A value also stops at a second opener, or a row of them would each be read to the limit.
+_INSIDE = {opener: rf"(?:(?!{re.escape(opener)}|{re.escape(closer)})(?:\\.|.))" for opener, closer in _QUOTES.items()}
+_QUOTED = "|".join(
+    rf"{re.escape(opener)}({_INSIDE[opener]}{{1,{_LONGEST_QUOTED}}}+){re.escape(closer)}"
+    for opener, closer in _QUOTES.items()
 )
-_OPEN_QUOTE = re.compile(
-    "|".join(
-        rf"{re.escape(opener)}(?:(?!{re.escape(closer)})(?:\\.|.)){{0,{_LONGEST_QUOTED}}}+\Z"
-        for opener, closer in _QUOTES.items()
-    )
-)
+_UNCLOSED = "|".join(rf"{re.escape(opener)}{_INSIDE[opener]}{{0,{_LONGEST_QUOTED}}}+\Z" for opener in _QUOTES)
 # A bare value stops where the JSON string, element, query or connection string around it goes on.
-_BARE = re.compile(rf"""(?:{_OPENER})?((?:(?!["`\\]|</|\)\]\(|[&;][A-Za-z_]{{2,20}}=|'[,;)}}\]])[{TOKEN}])++)""")
+_BARE = rf"""(?:{_OPENER})?((?:[A-Za-z0-9]++|(?!["`\\]|</|\)\]\(|[&;][A-Za-z_]{{2,20}}=|'[,;)}}\]])[{TOKEN}])++)"""
+_VALUE = re.compile(f"{_QUOTED}|{_BARE}")
+_SHORTEST = 4
+# Whatever these patterns turn down costs no Python, which matters in a text that is all cues.
+_ASSIGNMENT = re.compile(rf"{_CUE}(?={_LINK}(?:{_OPENER}|[{TOKEN}]{{{_SHORTEST}}}))")
+_OPEN_QUOTE = re.compile(f"{_CUE}(?={_LINK}(?:{_UNCLOSED}))")
+# From the start of a cue to the end of its operator.
+_LONGEST_NAME = 32
 # How far back a cue can be whose quoted value is still open.
 REACH = 2 * _LONGEST_QUOTED + 128
 
-_QUALIFIED = re.compile(
-    r"(?i)(?:api|access|secret|private|auth|app|client|signing|encryption|master|licen[sc]e|account|session|refresh"
-    r"|bot|admin|service|shared|subscription|bearer|jwt|webhook)[ _.-]?\Z"
+# These two read backwards from a cue.
+_QUALIFIED = _backwards(
+    " _.-",
+    "api|access|secret|private|auth|app|client|signing|encryption|master|license|licence|account|session|refresh"
+    "|bot|admin|service|shared|subscription|bearer|jwt|webhook",
 )
-_HARMLESS_NAME = re.compile(
-    r"(?i)(?:public|pub|primary|foreign|sort|partition|cache|idempotency|page|next|pagination|continuation"
-    r"|mon|tur|hoc|don|by|com|redacted:)[ _-]?\Z"
+_HARMLESS_NAME = _backwards(
+    " _-",
+    "public|pub|primary|foreign|sort|partition|cache|idempotency|page|next|pagination|continuation"
+    "|mon|tur|hoc|don|by|com|redacted:",
 )
 _NEARBY = 48
-_GOES_ON = re.compile("[A-Za-z0-9+/]")
-_LONG_RUN = re.compile(r"(?<![A-Za-z0-9+/_.~%@\\-])[A-Za-z0-9+/_-]{20}")
+# Random text, such as an attachment in Base64, is full of short cues.
+_ANNOUNCER = re.compile(
+    rf"(?:{_any_case('|'.join(word for word in f'{_PASSWORD}|{_KEY}'.split('|') if word not in _AMBIGUOUS))})"
+    r"(?![a-z]|(?<=[A-Za-z])[A-Z0-9+/])"
+)
+_SHORTEST_RUN = 20
 _RUN = re.compile(r"[A-Za-z0-9+/_-]++(?:[.~][A-Za-z0-9+/_-]++)*+=*+")
+_STARTS_RUN = re.compile(r"(?<![A-Za-z0-9+/_.~%@\\-])")
+# Turns each character that a run may hold into "a". Looking for twenty of those is much faster than a pattern is.
+_RUN_SIGNS = (string.ascii_letters + string.digits + "+/_-").encode()
+_AS_SHAPE = bytes.maketrans(_RUN_SIGNS, b"a" * len(_RUN_SIGNS))
 _OTHER_THING = re.compile(
     r"(?i)sha-?[0-9]|md5|digest|commit|hash|checksum|fingerprint|revision|uuid|\bid\b|_id|ssh-|://|emma-file|\n.*\n"
     r"|[.!?。] |#[0-9]|\]\(|-----"
 )
-_SCHEME = re.compile(r"(?i)(?:basic|bearer|token) ([A-Za-z0-9+/_.~-]{8,}+=*+)")
+_HEADER = re.compile(
+    r"(?i)authorization(?![A-Za-z0-9+/])(?=(?s:.{0,6}?)(?:basic|bearer|token) ([A-Za-z0-9+/_.~-]{8,}+=*+))"
+)
 
 
-def _find(text: str, start: int, end: int) -> Iterator[Span]:
-    # Both guards keep the work linear when one endless token is full of cues.
-    bare_end = run_end = 0
-    for cue in _cues(text, max(0, start - CONTEXT), end):
-        link = _LINK.match(text, cue.end(), end)
-        if link and link.end() >= bare_end:
-            value = _QUOTED.match(text, link.end(), end)
-            quoted = value is not None
-            if not quoted and (value := _BARE.match(text, link.end(), end)):
-                bare_end = value.end()
-            if value and (span := _assigned(cue, link, value, quoted)):
-                yield span
-        # Random text, such as an attachment in Base64, is full of short cues.
-        if cue[0].lower() in _AMBIGUOUS or (cue[0].isascii() and _GOES_ON.match(text, cue.end())):
+def _find_assigned(text: str, start: int, end: int) -> Iterator[Span]:
+    position, bare_end = max(0, start - CONTEXT), 0
+    while cue := _ASSIGNMENT.search(text, position, end):
+        position, value_start = cue.end(), cue.end("link")
+        if value_start < bare_end or _HARMLESS_NAME.match(before := _before(cue)):
             continue
-        limit = min(end, cue.end() + _NEARBY + 20)
-        if cue[0].lower() == "authorization" and (scheme := _SCHEME.search(text, cue.end(), cue.end() + 20)):
-            header = _SCHEME.match(text, scheme.start(), end)
-            if header and not is_prose(header[1]) and not is_stand_in(header[1]):
-                yield Span(*header.span(1), Kind.SECRET)
-        for near in _LONG_RUN.finditer(text, max(cue.end(), run_end), limit):
-            if near.start() < run_end:
-                continue
-            if _OTHER_THING.search(text, cue.end(), near.start()) or not (run := _RUN.match(text, near.start(), end)):
+        word = cue[0].lower()
+        named = word == "secret" or bool(_QUALIFIED.match(before)) or (before[:1] == "_" and cue[0].isupper())
+        if (named or word == "token" or word in _PASSWORD_WORDS) and (value := _VALUE.match(text, value_start, end)):
+            quoted = value.lastindex != _VALUE.groups
+            if not quoted:
+                # An endless token may be full of cues. Only one at its end can have a value of its own.
+                bare_end = value.end()
+                position = max(position, bare_end - _LONGEST_NAME)
+            if span := _assigned(cue, before, named, value, quoted):
+                yield span
+
+
+def _find_headers(text: str, start: int, end: int) -> Iterator[Span]:
+    for header in _HEADER.finditer(text, max(0, start - CONTEXT), end):
+        if not is_prose(header[1]) and not is_stand_in(header[1]):
+            yield Span(*header.span(1), Kind.SECRET)
+
+
+def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
+    """Random strings soon after a cue."""
+    start = max(0, start - CONTEXT)
+    for run in _runs(text, start, end):
+        # One character of the run is included, to see whether the cue's word goes on.
+        cues = list(_ANNOUNCER.finditer(text, max(start, run.start() - _NEARBY - _LONGEST_NAME), run.start() + 1))
+        for cue in reversed(cues):
+            if run.start() - cue.end() > _NEARBY:
                 break
-            run_end = run.end()
-            if looks_random(run[0]):
-                yield Span(*run.span(), Kind.SECRET)
+            if not _HARMLESS_NAME.match(_before(cue)):
+                if not _OTHER_THING.search(text, cue.end(), run.start()) and looks_random(run[0]):
+                    yield Span(*run.span(), Kind.SECRET)
+                break
 
 
-def _cues(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
-    # "İ" is the one letter whose lower case is longer.
-    lowered = utf8(text[start:end]).decode().replace("İ", "I").lower()
-    for _, place, _ in _CUE_WORDS.find_matches_as_indexes(lowered):
-        cue = _CUE.match(text, start + place, end)
-        if cue and not _HARMLESS_NAME.search(text, max(0, cue.start() - 14), cue.start()):
-            yield cue
+def _runs(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    shape, place = text[start:end].encode("ascii", "replace").translate(_AS_SHAPE), 0
+    while (place := shape.find(b"a" * _SHORTEST_RUN, place)) >= 0 and (run := _RUN.match(text, start + place, end)):
+        place = run.end() - start
+        if _STARTS_RUN.match(text, run.start()):
+            yield run
 
 
-def _assigned(cue: re.Match[str], link: re.Match[str], match: re.Match[str], quoted: bool) -> Span | None:
+def _before(cue: re.Match[str]) -> str:
+    """What leads up to a cue, reversed and in lower case."""
+    start = cue.start()
+    return cue.string[max(0, start - 14) : start][::-1].lower()
+
+
+def _assigned(cue: re.Match[str], before: str, named: bool, match: re.Match[str], quoted: bool) -> Span | None:
     start, end = match.span(match.lastindex or 0)
-    text, operator = match.string, link["operator"]
+    text, link, operator = match.string, cue["link"], cue["operator"]
     value = text[start:end]
     if not quoted:
         value = value.rstrip(".,;:'")
-        value = value.rstrip(")]}") if not any(bracket in value for bracket in "([{") else value
-    word, before = cue[0].lower(), text[max(0, cue.start() - 14) : cue.start()]
-    variable = cue[0].isupper() and link[0] == "="
-    if len(value) < 4 or is_stand_in(value) or (not quoted and not variable and is_code(value)):
+        value = value if "(" in value or "[" in value or "{" in value else value.rstrip(")]}")
+    word = cue[0].lower()
+    variable = cue[0].isupper() and link == "="
+    if len(value) < _SHORTEST or is_stand_in(value) or (not quoted and not variable and is_code(value)):
         return None
-    if "\n" in link[0] and not has_digit(value):
+    if "\n" in link and not has_digit(value):
         return None
     assigned = operator in ("=", ":", ":=", "=>")
-    if link[0] == " " and not before.endswith("--"):
+    if link == " " and not before.startswith("--"):
         # With nothing but a space between, only something that looks made up counts.
-        secret = bool(cue["password"]) and word not in _AMBIGUOUS and len(value) >= 8 and variety(value) >= 3
-    elif word in _AMBIGUOUS and not before.endswith(("_", "-")):
+        secret = word in _PASSWORD_WORDS and word not in _AMBIGUOUS and len(value) >= 8 and variety(value) >= 3
+    elif word in _AMBIGUOUS and not before.startswith(("_", "-")):
         secret = assigned and variety(value) >= 2 and has_digit(value) and not is_prose(value)
-    elif cue["password"]:
+    elif word in _PASSWORD_WORDS:
         ends_sentence = text[start + len(value) : start + len(value) + 1] in ("", ".", "\n")
         secret = (
             quoted
             or not is_prose(value)
             or (assigned and (operator == "=" or len(value) >= 6))
-            or (link[0].endswith(" is ") and ends_sentence and len(value) >= 6 and not describes(value))
+            or (link.endswith(" is ") and ends_sentence and len(value) >= 6 and not describes(value))
         )
     else:
-        named = word == "secret" or _QUALIFIED.search(before) or (cue[0].isupper() and before.endswith("_"))
         made_up = not is_prose(value) and (has_digit(value) or len(value) >= 24)
         secret = (
-            bool(named or word == "token")
-            and len(value) >= 8
+            len(value) >= 8
             and " " not in value
             and any(map(str.isalpha, value))
-            and (made_up or variable or (bool(named) and assigned and quoted))
+            and (made_up or variable or (named and assigned and quoted))
         )
     return Span(start, start + len(value), Kind.SECRET) if secret else None
 
 
 def quote_is_open(text: str, position: int) -> bool:
     """Whether a quoted value that follows a cue may go on past this position."""
-    for cue in _cues(text, max(0, position - REACH), position):
-        link = _LINK.match(text, cue.end(), position)
-        if link and _OPEN_QUOTE.match(text, link.end(), position):
-            return True
-    return False
+    cues = _OPEN_QUOTE.finditer(text, max(0, position - REACH), position)
+    return any(not _HARMLESS_NAME.match(_before(cue)) for cue in cues)
 
 
-_SIGN = (
+_ASSIGNMENT_SIGN = (
     rf"(?i:{_PASSWORD})(?:[^a-z]|$)"
-    rf"""|(?i:{_KEY})(?:[A-Za-z0-9_-]*[\\"'`*\]]*[ \t]*[:=>|]|{_SAYS}| (?:for|of|on|på) """
-    r"|(?s:.*)[A-Za-z0-9+/_-]{20})"
+    rf"""|(?i:{_KEY})(?:[A-Za-z0-9_-]*[\\"'`*\]]*[ \t]*[:=>|]|{_SAYS}| (?:for|of|on|på) )"""
     r"|--[a-z-]*(?i:secret|token|key) "
 )
-RULE = Rule(SECRETS, _SIGN, _find)
+RULES = (
+    Rule(SECRETS, _ASSIGNMENT_SIGN, _find_assigned),
+    Rule(SECRETS, "(?is)authorization.*(?:basic|bearer|token) ", _find_headers),
+    Rule(SECRETS, rf"(?i:{_PASSWORD}|{_KEY})(?s:.*)[A-Za-z0-9+/_-]{{{_SHORTEST_RUN}}}", _find_announced),
+)

@@ -10,7 +10,7 @@ from emma.sanitizer.folding import INVISIBLE, LOOKALIKES, TOKEN, fold
 from emma.sanitizer.rule import CONTEXT, compile_signs, utf8
 from emma.sanitizer.spans import SECRETS, Kind, Span, merged
 
-_RULES = (*tokens.RULES, credentials.RULE, *addresses.RULES, *identifiers.RULES, *numbers.RULES)
+_RULES = (*tokens.RULES, *credentials.RULES, *addresses.RULES, *identifiers.RULES, *numbers.RULES)
 # Small enough that most windows need few rules, and that no search keeps other threads waiting.
 _WINDOW = 2048
 _WINDOW_END = re.compile(rf"\n|[^{TOKEN}ー](?<![0-9A-Z().+-].)(?=[^ 0-9(.ー-])(?![A-Za-z0-9]{{1,4}}\b)")
@@ -71,5 +71,6 @@ def _windows(text: str) -> Iterator[tuple[int, int]]:
         position = edge.end()
         if edge[0] == "\n" or not credentials.quote_is_open(text, position):
             yield start, position
-            start, position = position, position + _WINDOW
+            start = position
+        position += _WINDOW
     yield start, len(text)

@@ -1,12 +1,13 @@
 """Which identifier a number is, going by its check digits, its grouping and the words before it."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from emma.sanitizer.rule import Rule
+from emma.sanitizer.rule import Rule, after_last_digit
 from emma.sanitizer.spans import Kind, Span
 
 _CARD_CUE = re.compile(r"card|\bcc\b|visa|maestro|amex|kort|カード|卡|บัตรเครดิต|บัตรเดบิต")
@@ -22,6 +23,7 @@ _CARD_ISSUER = re.compile("4|5[1-5]|2[2-7]|3[04-9]|6[0245]|50|5[6-8]|6[37]|2131|
 _CARD_GROUPS = re.compile(
     r"[0-9]+|[0-9]{4}([ .-]{1,3})(?:[0-9]{4}\1[0-9]{4}(?:\1[0-9]{1,4}){0,2}|[0-9]{6}\1[0-9]{4,5})"
 )
+_DOUBLED = str.maketrans("0123456789", "0246813579")
 _SSN_GROUPS = re.compile(r"[0-9]{3}([ .-])[0-9]{2}\1[0-9]{4}")
 _BIRTH_NUMBER_GROUPS = re.compile(r"(?:[0-9]{2}[ .]?){2}[0-9]{2}[ -]?[0-9]{3} ?[0-9]{2}")
 _ACCOUNT_GROUPS = re.compile(r"[0-9]{4}([ .-]?)[0-9]{2}\1[0-9]{5}")
@@ -29,6 +31,7 @@ _JAPANESE_GROUPS = re.compile(r"[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}")
 _THAI_GROUPS = re.compile(r"[0-9]([ -])[0-9]{4}\1[0-9]{5}\1[0-9]{2}\1[0-9]")
 
 _IBAN = re.compile(r"[0-9](?<=[A-Za-z]{2}.)(?<![A-Za-z0-9]...)[0-9](?=((?:[ -]?[A-Za-z0-9]){11,30}))")
+_IBAN_DIGITS = {ord(sign): str(int(sign, 36)) for sign in string.digits + string.ascii_uppercase}
 _TAIWANESE = re.compile(r"[1289](?<=[A-Za-z].)(?<![A-Za-z0-9]..)[0-9]{8}(?![A-Za-z0-9])")
 # A letter stands for 10 plus its place here.
 _TAIWANESE_LETTERS = "ABCDEFGHJKLMNPQRSTUVXYWZIO"
@@ -55,7 +58,7 @@ def identifier_kind(number: str, digits: str, before: str) -> Kind | None:
             return Kind.NATIONAL_ID
         if _is_card(number, digits, before):
             return Kind.CARD
-    return Kind.ACCOUNT if 7 <= count <= 18 and _ACCOUNT_CUE.search(before) else None
+    return Kind.ACCOUNT if 7 <= count <= 18 and _ACCOUNT_CUE.search(before, after_last_digit(before)) else None
 
 
 def _is_birth_number(digits: str) -> bool:
@@ -81,7 +84,13 @@ def _is_national_id(number: str, digits: str, before: str) -> bool:
 def _is_card(number: str, digits: str, before: str) -> bool:
     issued = _CARD_ISSUER.match(digits) and (len(digits) > 13 or (len(digits) == 13 and digits[0] == "4"))
     likely = (issued and _CARD_GROUPS.fullmatch(number)) or _CARD_CUE.search(before)
-    return bool(likely and _stdnum("luhn").checksum(digits) == 0)
+    return bool(likely and _passes_luhn(digits))
+
+
+def _passes_luhn(digits: str) -> bool:
+    """Without a loop in Python: in a long row of digit groups, every four groups are checked."""
+    values = (digits[-1::-2] + digits[-2::-2].translate(_DOUBLED)).encode()
+    return (sum(values) - ord("0") * len(values)) % 10 == 0
 
 
 @cache
@@ -94,12 +103,10 @@ def _find_ibans(text: str, start: int, end: int) -> Iterator[Span]:
     for match in _IBAN.finditer(text, start, end):
         begin = match.start() - 2
         length = _iban_length(text[begin : begin + 2].upper())
-        places = [place for place in range(begin, match.end(1)) if text[place] not in " -"]
-        if 4 < length <= len(places):
-            stop = places[length - 1] + 1
-            compact = text[begin:stop].replace(" ", "").replace("-", "").upper()
-            if _stdnum("iso7064.mod_97_10").is_valid(compact[4:] + compact[:4]):
-                yield Span(begin, stop, Kind.IBAN)
+        compact = (text[begin : begin + 4] + match[1]).replace(" ", "").replace("-", "")[:length].upper()
+        if 4 < length == len(compact) and int((compact[4:] + compact[:4]).translate(_IBAN_DIGITS)) % 97 == 1:
+            places = [place for place in range(begin, match.end(1)) if text[place] not in " -"]
+            yield Span(begin, places[length - 1] + 1, Kind.IBAN)
 
 
 def _find_taiwanese_ids(text: str, start: int, end: int) -> Iterator[Span]:

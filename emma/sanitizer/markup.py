@@ -6,9 +6,14 @@ they meant before. So there is no need to guess what a renderer takes for code.
 
 import re
 
+from emma.sanitizer.rule import compile_signs, utf8
+
+# A tag that is still open after so many characters, or so many other tags' starts, is made inert unread.
 _LONGEST_TAG = 1024
+_MOST_NESTED = 16
+_TAG_START = re.compile("<(?=[A-Za-z?!])")
 _OPENING = re.compile(
-    r"!(?=\[)|<(?=[A-Za-z?!])"
+    rf"!(?=\[)|{_TAG_START.pattern}"
     r"|(?:```|~~~)[ \t]{0,200}+(?P<language>(?i:html|svg|xml|css|javascript|js|mermaid|vega-lite|vega))(?![\w-])"
     r"|(?:```|~~~)(?P<gap>[ \t]{200})"
 )
@@ -20,14 +25,17 @@ _TAG = re.compile(
     rf"""<[^ \t\n\r\f/>]++(?:{_SPACE}|/|[^>][^ \t\n\r\f/>=]*+"""
     rf"""(?:{_SPACE}*+={_SPACE}*+(?:"[^"]*+"?|'[^']*+'?|[^ \t\n\r\f>]*+))?+)*+(>)?"""
 )
-_LOADS = re.compile(
-    r"""(?ix) \A<(?:[^\s/>]*:)?(?:script|style)(?![\w-]) | \A<\?xml-stylesheet | \A<!entity
-    | (?<![\w?&-])(?:on[a-z]{3,}|src|srcset|srcdoc|imagesrcset|data|poster|background|http-equiv|attributename
-                    |attributionsrc|manifest|codebase)[\s>]*=
-    | \A(?!<a\s).*?\bhref[\s>]*=
-    | url\((?!['"]?\#) | image(?:-set)?\( | \bsrc\(
-    | =[\s>]*(?:"[^"]*|'[^']*|[^\s>]*)(?:\\|&\#|&lpar|&bsol)""",
-    re.DOTALL,
+# RE2 reads a tag once, where `re` would read on from each "=" in it.
+_LOADS = compile_signs(
+    f"(?is){sign}"
+    for sign in (
+        r"\A<(?:(?:[^\s/>]*:)?(?:script|style)(?:[^\w-]|\z)|\?xml-stylesheet|!entity)",
+        r"[^\w?&-](?:on[a-z]{3,}|src|srcset|srcdoc|imagesrcset|data|poster|background|http-equiv|attributename"
+        r"|attributionsrc|manifest|codebase)[\s>]*=",
+        r"\A<(?:[^a]|a\S).*\bhref[\s>]*=",
+        r"""url\((?:[^'"#]|['"][^#]|['"]?\z)|image(?:-set)?\(|\bsrc\(""",
+        r"""=[\s>]*(?:"[^"]*|'[^']*|[^\s>]*)(?:\\|&#|&lpar|&bsol)""",
+    )
 )
 # A space put into such a tag could move the end of a quoted value, and with it the end of the tag.
 _NESTED = re.compile(r"<[A-Za-z?!]|!\[")
@@ -57,6 +65,8 @@ class InertMarkup:
     def _defuse(self, text: str, cut: int, finished: bool) -> str:
         pieces: list[str] = []
         position = 0
+        starts = [tag.start() for tag in _TAG_START.finditer(text)]
+        limits = dict(zip(starts, starts[_MOST_NESTED:], strict=False))
         for opening in _OPENING.finditer(text):
             if opening.start() >= cut:
                 break
@@ -66,7 +76,7 @@ class InertMarkup:
                 new = opening[0][:3] + "text" + opening["gap"]
             elif opening[0] == "!":
                 new = "! "
-            elif (loads := self._loads(text, opening.start(), finished)) is None:
+            elif (loads := self._loads(text, opening.start(), limits.get(opening.start()), finished)) is None:
                 cut = opening.start()
                 break
             else:
@@ -77,18 +87,19 @@ class InertMarkup:
         self.held = text[cut:]
         return "".join(pieces) + text[position:cut]
 
-    def _loads(self, text: str, start: int, finished: bool) -> bool | None:
+    def _loads(self, text: str, start: int, limit: int | None, finished: bool) -> bool | None:
         """None while the tag is incomplete."""
-        tag = _TAG.match(text, start, start + _LONGEST_TAG)
+        end = min(limit, start + _LONGEST_TAG) if limit else start + _LONGEST_TAG
+        tag = _TAG.match(text, start, end)
         if tag is None or not tag[1]:
-            if len(text) - start >= _LONGEST_TAG:
+            if len(text) >= end:
                 return True
             if not finished:
                 return None
         source = tag[0] if tag else text[start:]
         leaves_its_fence = self._has_page and ("```" in source or "~~~" in source)
         shifts = ('"' in source or "'" in source) and _NESTED.search(source, 1)
-        return bool(leaves_its_fence or shifts or _LOADS.search(source))
+        return bool(leaves_its_fence or shifts or _LOADS(utf8(source)))
 
     def _language(self, written: str) -> str:
         name = written.lower()

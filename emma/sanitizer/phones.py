@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from emma.sanitizer.rule import after_last_digit
+
 _CUE_BEFORE = re.compile(
     r"(?:phone|\btel\b|telefon|\btlf|mobil|\bmob\b|\bcell|\bfax|\bcall|\bdial|\bring|\btext(?:ed)?\b(?!=)"
     r"|\bsms|whatsapp"
@@ -41,7 +43,7 @@ def is_phone(number: str, digits: str, before: str, after: str) -> bool:
         _NORTH_AMERICAN.fullmatch(number)
         or _AREA_IN_BRACKETS.fullmatch(number)
         or _CUE_AFTER.match(after)
-        or _CUE_BEFORE.search(before)
+        or _CUE_BEFORE.search(before, after_last_digit(before))
         or (_SPACED_NORTH_AMERICAN.fullmatch(number) and _is_valid(digits, "US"))
         or (_NORWEGIAN.fullmatch(number) and _is_valid(digits, "NO"))
         or (_WITH_TRUNK_PREFIX.fullmatch(number) and _is_national(number))
@@ -58,18 +60,18 @@ def _is_possible(international: str) -> bool:
 
 def _is_national(number: str) -> bool:
     national = "".join(filter(str.isdigit, number))[1:]
-    return not _POSTCODE.fullmatch(number) and any(_is_valid(national, region) for region in _REGIONS)
+    return not _POSTCODE.fullmatch(number) and _is_valid(national, *_REGIONS)
 
 
-def _is_valid(national: str, region: str) -> bool:
-    return len(national) >= 8 and _numbering_plan(region).fullmatch(national) is not None
+def _is_valid(national: str, *regions: str) -> bool:
+    return len(national) >= 8 and _numbering_plan(regions).fullmatch(national) is not None
 
 
 @cache
-def _numbering_plan(region: str) -> re.Pattern[str]:
-    """The region's fixed and mobile ranges as one pattern: parsing a number for each region takes 50 times longer."""
+def _numbering_plan(regions: tuple[str, ...]) -> re.Pattern[str]:
+    """The regions' fixed and mobile ranges as one pattern: parsing a number for each region takes 50 times longer."""
     from phonenumbers import PhoneMetadata
 
-    plan = PhoneMetadata.metadata_for_region(region)
-    ranges = (plan.fixed_line, plan.mobile, plan.toll_free) if plan else ()
+    plans = filter(None, map(PhoneMetadata.metadata_for_region, regions))
+    ranges = (kind for plan in plans for kind in (plan.fixed_line, plan.mobile, plan.toll_free))
     return re.compile("|".join(kind.national_number_pattern or "" for kind in ranges if kind))

@@ -1,5 +1,6 @@
 """A rule is a cheap sign and a careful search. One pass of RE2 tells which searches a text needs, usually none."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from emma.sanitizer.spans import Kind, Span
 
 # No rule reads further than this to the left of a finding. Streams and windows rely on it.
 CONTEXT = 160
+_THROUGH_LAST_DIGIT = re.compile("(?s).*[0-9]")
 
 
 class Rule(NamedTuple):
@@ -28,6 +30,12 @@ def compile_signs(signs: Iterable[str]) -> Callable[[bytes], list[int] | None]:
     patterns.Compile()
     match: Callable[[bytes], list[int] | None] = patterns.Match
     return match
+
+
+def after_last_digit(text: str) -> int:
+    """Where to look for the words that name a number. In a row of numbers, each word is then read only once."""
+    digits = _THROUGH_LAST_DIGIT.match(text)
+    return digits.end() if digits else 0
 
 
 def utf8(text: str) -> bytes:

@@ -36,7 +36,7 @@ def is_prose(value: str) -> bool:
 
 
 def has_digit(value: str) -> bool:
-    return any(map(str.isdigit, value))
+    return not value.isalpha() and any(map(str.isdigit, value))
 
 
 def variety(value: str) -> int:

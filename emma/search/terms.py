@@ -2,7 +2,6 @@
 
 import re
 import threading
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
@@ -10,6 +9,7 @@ from itertools import pairwise
 
 import Stemmer
 
+from emma.sanitizer.normalizing import normalized
 from emma.search.vocabulary import BASE_FORMS, STOP_WORDS
 
 HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -38,8 +38,8 @@ def folded(text: str) -> str:
     """Without the differences of case, width and accent, or invisible characters."""
     if text.isascii():
         return text.lower()
-    plain = ACCENT_OR_INVISIBLE.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", plain)
+    plain = ACCENT_OR_INVISIBLE.sub("", normalized("NFKD", text).casefold())
+    return normalized("NFC", plain)
 
 
 def words_of(text: str) -> list[str]:

@@ -33,9 +33,6 @@ ORDINARY = (
     "stay for 3 nights, but I never wrote it down. Also, what should I cook tonight? There is rice, half a cabbage "
     "and some eggs in the fridge, and the children will be home at about six o'clock."
 )
-# Each is repeated to fill a text, to make some rule start over and over.
-HOSTILE = ["a", "1", "1 ", "1.", "a@", "a@b.", "a:", "eyJ-", "sk-", "password=", 'password="', "key ", "://a:", "NO93 "]
-HOSTILE += ["authorization basic ", "-----BEGIN PRIVATE KEY-----", "\u200b1", "語", "<a", "<a b='", "![", "`"]
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -100,20 +97,6 @@ def report_turn_costs(scanner: Scanner) -> None:
         print(f"To {name}: {seconds / 2000 / count * 1e6:.1f} µs")
 
 
-def report_hostile(scanner: Scanner) -> None:
-    for name, work in (
-        ("scan", scanner.scan),
-        ("stream", lambda text: through_filter(scanner, [text[i : i + 16] for i in range(0, len(text), 16)])),
-    ):
-        costs = {}
-        for unit in HOSTILE:
-            texts = (unit * (size // len(unit)) for size in (10_000, 40_000))
-            costs[unit] = [cpu_seconds(lambda work=work, text=text: work(text), 1) / len(text) for text in texts]
-        worst = max(costs, key=lambda unit: costs[unit][1])
-        small, large = (cost * 1e6 for cost in costs[worst])
-        print(f"Worst text to {name}, {worst!r} repeated: {small:.1f} µs a character at 10 KB, {large:.1f} at 40 KB")
-
-
 def longest_wait(work: Callable[[], object]) -> float:
     """The most CPU time that `work`, in another thread, uses while this one cannot run."""
     worker, longest, last = threading.Thread(target=work), 0.0, time.process_time()
@@ -170,7 +153,6 @@ def main() -> None:
     print(f"Longest wait of another thread during 10 MB: {longest_wait(lambda: find(document)) * 1e3:.0f} ms")
     report_secrets(scanner)
     report_turn_costs(scanner)
-    report_hostile(scanner)
 
 
 if __name__ == "__main__":

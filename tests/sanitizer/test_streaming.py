@@ -39,6 +39,7 @@ MARKUP_PARTS = [
     *["!", "[", "]", "![a]", "(//e.example/x)", "[a]: //e.example/x", "\n", "\n\n", " ", "<", ">", "/", "=", '"', "'"],
     *["<img", "<div", "<a", "<svg>", " src=//e.example", " onclick=x", " a=", "<script>", "<style>", "<!--", "-->"],
     *["```", "`", "~~~", "html", "js", "\\", "sandbox:", HANDLE, "emma-file:" + "f" * 16, "password=hunter22", "語"],
+    "<b" * 9,
 ]
 
 
