@@ -11,7 +11,7 @@ from emma.search.terms import UNSPACED, UNSPACED_LETTER, WORD, folded, words_of
 
 # A name this long also counts inside a word, as in a plural or a compound. A shorter one would be found everywhere.
 DISTINCTIVE = 5
-STRETCH = 4096  # Characters searched at a time
+STRETCH = 512  # Characters searched at a time
 
 NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 

@@ -3,11 +3,23 @@
 import re
 import string
 from collections.abc import Iterator
+from itertools import repeat
+
+from ahocorasick_rs import AhoCorasick, MatchKind
 
 from emma.sanitizer.folding import TOKEN
-from emma.sanitizer.rule import CONTEXT, Rule
+from emma.sanitizer.rule import CONTEXT, Rule, utf8
 from emma.sanitizer.spans import SECRETS, Kind, Span
-from emma.sanitizer.values import describes, has_digit, is_code, is_prose, is_stand_in, looks_random, variety
+from emma.sanitizer.values import (
+    BLANK_WORD,
+    describes,
+    has_digit,
+    is_code,
+    is_prose,
+    is_stand_in,
+    looks_random,
+    variety,
+)
 
 _PASSWORD = (
     "passwords|password|passwd|passphrase|passcode|passordet|passord|passwort|pass|pwd|pw|psk|lösenord|contraseña|passe"
@@ -22,21 +34,13 @@ CUE_SIGN = rf"(?i:{_PASSWORD}|{_KEY})(?:[^a-z]|$)"
 _PASSWORD_WORDS = frozenset(_PASSWORD.split("|"))
 
 
-def _any_case(words: str) -> str:
-    """A pattern that spells out each first letter: `re` then skips to those, many times faster than with (?i)."""
-    endings: dict[str, list[str]] = {}
-    for word in words.split("|"):
-        for first in sorted({word[0], word[0].upper()}):
-            endings.setdefault(first, []).append(word[1:])
-    return "|".join(f"{first}(?i:{'|'.join(rest)})" for first, rest in endings.items())
-
-
 def _backwards(joiners: str, words: str) -> re.Pattern[str]:
     """Matches a reversed text that ended in one of the words, and perhaps one joiner."""
     return re.compile(f"[{joiners}]?(?:{words[::-1]})")
 
 
-_CUE = rf"(?P<cue>{_any_case(f'{_PASSWORD}|{_KEY}')})(?![a-z])"
+_CUE = f"(?i:{_PASSWORD}|{_KEY})(?![a-z])"
+_CUE_WORDS = AhoCorasick(f"{_PASSWORD}|{_KEY}".split("|"), matchkind=MatchKind.LeftmostLongest)
 
 _SAYS = r"'s\b| (?:is|was|er|var|ist|to|til)\b| ?(?:は|是|為|为|คือ)"
 _NAME_END = r"(?:[_-]?(?i:base|value|prod|production|dev|test|[0-9]{1,2}))?"
@@ -62,10 +66,9 @@ _BARE = rf"""(?:{_OPENER})?((?:[A-Za-z0-9]++|(?!["`\\]|</|\)\]\(|[&;][A-Za-z_]{{
 _VALUE = re.compile(f"{_QUOTED}|{_BARE}")
 _SHORTEST = 4
 # Whatever these patterns turn down costs no Python, which matters in a text that is all cues.
-_ASSIGNMENT = re.compile(rf"{_CUE}(?={_LINK}(?:{_OPENER}|[{TOKEN}]{{{_SHORTEST}}}))")
+_ASSIGNMENT = re.compile(rf"{_CUE}(?={_LINK}(?:{_OPENER}|(?=[{TOKEN}]{{{_SHORTEST}}})(?!{BLANK_WORD}[.,;:]?\s)))")
 _OPEN_QUOTE = re.compile(f"{_CUE}(?={_LINK}(?:{_UNCLOSED}))")
-# From the start of a cue to the end of its operator.
-_LONGEST_NAME = 32
+_LONGEST_CUE = 16
 # How far back a cue can be whose quoted value is still open.
 REACH = 2 * _LONGEST_QUOTED + 128
 
@@ -82,10 +85,7 @@ _HARMLESS_NAME = _backwards(
 )
 _NEARBY = 48
 # Random text, such as an attachment in Base64, is full of short cues.
-_ANNOUNCER = re.compile(
-    rf"(?:{_any_case('|'.join(word for word in f'{_PASSWORD}|{_KEY}'.split('|') if word not in _AMBIGUOUS))})"
-    r"(?![a-z]|(?<=[A-Za-z])[A-Z0-9+/])"
-)
+_ANNOUNCER = re.compile(f"(?!(?i:{'|'.join(_AMBIGUOUS)})(?![A-Za-z])){_CUE}(?!(?<=[A-Za-z])[A-Z0-9+/])")
 _SHORTEST_RUN = 20
 _RUN = re.compile(r"[A-Za-z0-9+/_-]++(?:[.~][A-Za-z0-9+/_-]++)*+=*+")
 _STARTS_RUN = re.compile(r"(?<![A-Za-z0-9+/_.~%@\\-])")
@@ -102,9 +102,10 @@ _HEADER = re.compile(
 
 
 def _find_assigned(text: str, start: int, end: int) -> Iterator[Span]:
-    position, bare_end = max(0, start - CONTEXT), 0
-    while cue := _ASSIGNMENT.search(text, position, end):
-        position, value_start = cue.end(), cue.end("link")
+    bare_end = 0
+    for cue in _at_cues(_ASSIGNMENT, text, max(0, start - CONTEXT), end):
+        value_start = cue.end("link")
+        # An endless token may be full of cues, and is read once.
         if value_start < bare_end or _HARMLESS_NAME.match(before := _before(cue)):
             continue
         word = cue[0].lower()
@@ -112,9 +113,7 @@ def _find_assigned(text: str, start: int, end: int) -> Iterator[Span]:
         if (named or word == "token" or word in _PASSWORD_WORDS) and (value := _VALUE.match(text, value_start, end)):
             quoted = value.lastindex != _VALUE.groups
             if not quoted:
-                # An endless token may be full of cues. Only one at its end can have a value of its own.
                 bare_end = value.end()
-                position = max(position, bare_end - _LONGEST_NAME)
             if span := _assigned(cue, before, named, value, quoted):
                 yield span
 
@@ -130,7 +129,7 @@ def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
     start = max(0, start - CONTEXT)
     for run in _runs(text, start, end):
         # One character of the run is included, to see whether the cue's word goes on.
-        cues = list(_ANNOUNCER.finditer(text, max(start, run.start() - _NEARBY - _LONGEST_NAME), run.start() + 1))
+        cues = list(_at_cues(_ANNOUNCER, text, max(start, run.start() - _NEARBY - _LONGEST_CUE), run.start() + 1))
         for cue in reversed(cues):
             if run.start() - cue.end() > _NEARBY:
                 break
@@ -138,6 +137,14 @@ def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
                 if not _OTHER_THING.search(text, cue.end(), run.start()) and looks_random(run[0]):
                     yield Span(*run.span(), Kind.SECRET)
                 break
+
+
+def _at_cues(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    """Tries a pattern at each cue, which is ten times faster than letting it search."""
+    # "İ" is the one letter whose lower case is longer.
+    lowered = utf8(text[start:end]).decode().replace("İ", "I").lower()
+    places = [start + place for _, place, _ in _CUE_WORDS.find_matches_as_indexes(lowered)]
+    return filter(None, map(pattern.match, repeat(text), places, repeat(end)))
 
 
 def _runs(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
@@ -194,7 +201,7 @@ def _assigned(cue: re.Match[str], before: str, named: bool, match: re.Match[str]
 
 def quote_is_open(text: str, position: int) -> bool:
     """Whether a quoted value that follows a cue may go on past this position."""
-    cues = _OPEN_QUOTE.finditer(text, max(0, position - REACH), position)
+    cues = _at_cues(_OPEN_QUOTE, text, max(0, position - REACH), position)
     return any(not _HARMLESS_NAME.match(_before(cue)) for cue in cues)
 
 

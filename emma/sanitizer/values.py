@@ -5,13 +5,18 @@ from itertools import pairwise
 
 from emma.sanitizer.folding import LETTERS
 
+BLANK_WORD = (
+    "(?i:password|passwd|secret|token|none|null|true|false|string|bool|boolean|bytes|text|required|optional|undefined"
+    "|hidden|invalid|incorrect|expired|missing|unknown|changed|please|should|something|enter|click|choose|create"
+    "|change|select|minimum|secretstr)"
+)
+
 is_stand_in = re.compile(
     r"""(?x) \[REDACTED | \[[A-Z_]+_[0-9]+\] | [a-z]{2,12}:// | emma-file: | sandbox: | \[[^\]]{0,80}\]\(
     | \$\{ | \$\( | \$[A-Z_]+$ | \$[a-z_]+$ | \{\{ | \{[\w.\[\]]*\}?$ | <[A-Za-z_ -]*>?$ | %\(?\w*\)?s$
     | (?:~|\.{0,2})/[a-z._-]+(?:/|$) | [*x.•_-]+$ | (?i:your[_ -][a-z_ -]*)$
-    | (?i:password|passwd|secret|token|none|null|true|false|string|bool|boolean|bytes|text|required|optional|undefined
-       |hidden|invalid|incorrect|expired|missing|unknown|changed|please|should|something|enter|click|choose|create
-       |change|select|minimum|varchar.*|secretstr)$"""
+    | (?i:varchar.*)$ | """
+    + f"{BLANK_WORD}$"
 ).match
 
 is_code = re.compile(
