@@ -129,8 +129,8 @@ def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
     start = max(0, start - CONTEXT)
     for run in _runs(text, start, end):
         # One character of the run is included, to see whether the cue's word goes on.
-        cues = list(_at_cues(_ANNOUNCER, text, max(start, run.start() - _NEARBY - _LONGEST_CUE), run.start() + 1))
-        for cue in reversed(cues):
+        earliest = max(start, run.start() - _NEARBY - _LONGEST_CUE)
+        for cue in _at_cues(_ANNOUNCER, text, earliest, run.start() + 1, step=-1):
             if run.start() - cue.end() > _NEARBY:
                 break
             if not _HARMLESS_NAME.match(_before(cue)):
@@ -139,12 +139,12 @@ def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
                 break
 
 
-def _at_cues(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterator[re.Match[str]]:
-    """Tries a pattern at each cue, which is ten times faster than letting it search."""
+def _at_cues(pattern: re.Pattern[str], text: str, start: int, end: int, step: int = 1) -> Iterator[re.Match[str]]:
+    """Tries a pattern at each cue, which is ten times faster than letting it search. A step of -1 goes back."""
     # "İ" is the one letter whose lower case is longer.
     lowered = utf8(text[start:end]).decode().replace("İ", "I").lower()
     places = [start + place for _, place, _ in _CUE_WORDS.find_matches_as_indexes(lowered)]
-    return filter(None, map(pattern.match, repeat(text), places, repeat(end)))
+    return filter(None, map(pattern.match, repeat(text), places[::step], repeat(end)))
 
 
 def _runs(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
@@ -201,7 +201,7 @@ def _assigned(cue: re.Match[str], before: str, named: bool, match: re.Match[str]
 
 def quote_is_open(text: str, position: int) -> bool:
     """Whether a quoted value that follows a cue may go on past this position."""
-    cues = _at_cues(_OPEN_QUOTE, text, max(0, position - REACH), position)
+    cues = _at_cues(_OPEN_QUOTE, text, max(0, position - REACH), position, step=-1)
     return any(not _HARMLESS_NAME.match(_before(cue)) for cue in cues)
 
 

@@ -93,10 +93,15 @@ def functions() -> dict[str, Callable[[str], object]]:
 
 
 def cpu_seconds(work: Callable[[str], object], text: str) -> float:
-    began = time.thread_time()
-    with suppress(EmmaError):
-        work(text)
-    return time.thread_time() - began
+    """The better of two tries, since one may pay for imports, for compiling patterns or for a full collection."""
+
+    def once() -> float:
+        began = time.thread_time()
+        with suppress(EmmaError):
+            work(text)
+        return time.thread_time() - began
+
+    return min(once(), once())
 
 
 def filled(case: tuple[str, str], size: int) -> str:
@@ -114,8 +119,7 @@ def main() -> None:
     print(f"{'µs a character':16}{'prose':>7}{'worst':>7}{'at 10x':>8}  worst text")
     for name in options.chosen or works:
         work = works[name]
-        # The first try pays for imports and for compiling patterns.
-        small = {case: min(cpu_seconds(work, filled(case, size // 10)) for _ in range(2)) for case in HOSTILE}
+        small = {case: cpu_seconds(work, filled(case, size // 10)) for case in HOSTILE}
         large = {case: cpu_seconds(work, filled(case, size)) for case in sorted(small, key=small.__getitem__)[-4:]}
         worst = max(large, key=large.__getitem__)
         ratios.append(large[worst] / small[worst])
