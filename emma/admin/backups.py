@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,8 @@ from emma.services import Services
 
 async def create(services: Services, operator: Operator, path: str, overwrite: bool = False) -> dict[str, Any]:
     """Returns how many people it holds, and what had to be left out: one damaged home must not cost everyone's."""
-    target = await asyncio.to_thread(_checked_target, Path(path), services.folder, overwrite)
     async with services.upkeep:
+        target = await asyncio.to_thread(_checked_target, Path(path), services.folder, overwrite)
         # It holds everyone's content, so it is on record before anything is read.
         await services.system.write(
             lambda tx: audit.record(tx, operator.name, "backup", people=len(tx.find(Principal)))
@@ -105,6 +106,6 @@ def _checked_target(target: Path, folder: Path, overwrite: bool) -> Path:
         raise Invalid(f"{target} is not a file's name in a folder that exists.")
     if target.resolve().is_relative_to(folder.resolve()):
         raise Invalid("A backup belongs outside the data folder.")
-    if target.exists() and not overwrite:
+    if os.path.lexists(target) and not overwrite:
         raise Conflict(f"{target} exists. Choose another name, or add --overwrite.")
     return target

@@ -4,14 +4,16 @@ import getpass
 import inspect
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from emma.admin.backups import finish_restore
 from emma.admin.data import finish_erasures
+from emma.admin.people import clear_leftovers
 from emma.archive import restore
 from emma.errors import EmmaError, StorageError
 from emma.giving_way import giving_way
@@ -34,17 +36,17 @@ async def recovered_services(folder: Path) -> AsyncIterator[Services]:
         try:
             await finish_restore(services, local_operator())
             await finish_erasures(services, local_operator())
+            await clear_leftovers(services, local_operator())
         except (StorageError, OSError) as error:
-            log.error("A restore or an erasure is unfinished, and will be taken up at the next start: %s", error)
+            log.error("What a crash left is not all cleared up, and will be taken up at the next start: %s", error)
         yield services
 
 
 async def answer(services: Services, request: bytes) -> AsyncGenerator[bytes, None]:
     """Lines of JSON: any number with an `item`, then one with the `result` or the `error`."""
     name, arguments = msgspec.json.decode(request)
-    topic, _, verb = name.partition(".")
     try:
-        running = getattr(import_module(f"emma.admin.{topic}"), verb)(services, local_operator(), **arguments)
+        running = _operation(name)(services, local_operator(), **arguments)
         with giving_way():
             if inspect.isasyncgen(running):
                 async with aclosing(running):
@@ -53,12 +55,29 @@ async def answer(services: Services, request: bytes) -> AsyncGenerator[bytes, No
             result = await running if inspect.isawaitable(running) else None
         yield _line(result=result)
     except EmmaError as error:
-        yield _line(error=error.message, code=error.code)
+        yield error_line(error)
     except OSError as error:
         yield _line(error=f"{error.strerror}: {error.filename}" if error.filename else str(error), code="os_error")
     except Exception as error:
         log.exception("%s failed", name)
         yield _line(error=f"{name} failed with {type(error).__name__}. The log has the details.", code="fault")
+
+
+def is_stream(request: bytes) -> bool:
+    """Whether the operation reports as it goes."""
+    name, _ = msgspec.json.decode(request, type=tuple[str, msgspec.Raw])
+    with suppress(ImportError, AttributeError):
+        return inspect.isasyncgenfunction(_operation(name))
+    return False
+
+
+def error_line(error: EmmaError) -> bytes:
+    return _line(error=error.message, code=error.code)
+
+
+def _operation(name: str) -> Any:
+    topic, _, verb = name.partition(".")
+    return getattr(import_module(f"emma.admin.{topic}"), verb)
 
 
 def _line(**fields: object) -> bytes:

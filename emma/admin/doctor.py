@@ -10,12 +10,15 @@ from typing import TypedDict
 
 import httpx
 
-from emma.admin import channels
+from emma.admin import channels, people
 from emma.archive.backup import Visit, is_intact
+from emma.archive.layout import own_names
 from emma.audit import log as audit
 from emma.errors import EmmaError, StorageError
+from emma.homes.orphans import is_unused
 from emma.identity.authority import Operator
 from emma.identity.tables import Principal
+from emma.interruption import stop_if_interrupted, unless_interrupted
 from emma.paths import SETTINGS_FILE
 from emma.services import Services
 
@@ -36,8 +39,10 @@ async def examine(services: Services, operator: Operator) -> AsyncIterator[Findi
     yield _settings(services)
     async for finding in _databases(services, operator):
         yield finding
+    async for finding in _ownerless_homes(services, operator):
+        yield finding
     yield await _audit_chain(services)
-    yield await _model(services)
+    yield await unless_interrupted(_model(services))
     for channel in await channels.health(services, operator):
         if channel["status"] != "off":
             yield _channel(**channel)
@@ -54,7 +59,7 @@ def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = Fa
 def _permissions(folder: Path) -> Finding:
     """By `stat` alone: opening a live database would drop its locks."""
     exposed, stuck = [], []
-    for path in (folder, *folder.rglob("*")):
+    for path in (folder, *(folder / name for name in own_names(folder)), *folder.glob("logs/emma.log*")):
         if not path.exists():
             continue
         mode = stat.S_IMODE(path.stat().st_mode)
@@ -98,6 +103,7 @@ async def _databases(services: Services, operator: Operator) -> AsyncIterator[Fi
         files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
     sound = 0
     for name, visit, fix in files:
+        stop_if_interrupted()
         try:
             if not await visit(is_intact):
                 raise StorageError("It fails SQLite's integrity check.")
@@ -105,6 +111,21 @@ async def _databases(services: Services, operator: Operator) -> AsyncIterator[Fi
         except StorageError as error:
             yield _finding("databases", f"{name}: {error.message.partition(' The operator')[0]}", fix=fix)
     yield _finding("databases", f"{sound} of {len(files)} pass the integrity check.")
+
+
+async def _ownerless_homes(services: Services, operator: Operator) -> AsyncIterator[Finding]:
+    unused = 0
+    for principal_id in await people.ownerless_homes(services, operator):
+        stop_if_interrupted()
+        if await is_unused(services.homes.whole(operator, principal_id)):
+            unused += 1
+        elif services.homes.exists(operator, principal_id):
+            home = services.folder / "profiles" / principal_id
+            fix = "Restore a backup that has its owner, or move the folder away."
+            yield _finding("homes", f"{home} belongs to nobody, and may hold someone's data.", fix=fix)
+    if unused:
+        fix = "Unless people are being added right now, the next start removes them."
+        yield _finding("homes", f"Empty homes that belong to nobody: {unused}.", fix=fix, note=True)
 
 
 async def _audit_chain(services: Services) -> Finding:

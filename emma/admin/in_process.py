@@ -1,33 +1,35 @@
 """Operations run by a command that holds the data folder's lock itself."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from emma.admin.dispatch import answer, recovered_services
-
-T = TypeVar("T")
+from emma.interruption import interrupt_on, signals_deferred
 
 
 @contextmanager
-def in_process(folder: Path) -> Iterator[Callable[[bytes], Iterator[bytes]]]:
-    stack = AsyncExitStack()
+def in_process(folder: Path) -> Iterator[tuple[Callable[[bytes], Iterator[bytes]], Callable[[], object]]]:
+    """Yields the function that answers a request, and the one that interrupts it."""
+    stack, stop = AsyncExitStack(), asyncio.Event()
+
+    async def next_line(lines: AsyncIterator[bytes]) -> bytes | None:
+        interrupt_on(stop)
+        return await anext(lines, None)
+
     with asyncio.Runner() as runner:
         services = runner.run(stack.enter_async_context(recovered_services(folder)))
 
         def exchange(request: bytes) -> Iterator[bytes]:
             lines = answer(services, request)
             stack.push_async_callback(lines.aclose)
-            while line := runner.run(_awaited(anext(lines, None))):
+            while line := runner.run(next_line(lines)):
                 yield line
 
         try:
-            yield exchange
+            yield exchange, partial(runner.get_loop().call_soon_threadsafe, stop.set)
         finally:
-            runner.run(stack.aclose())
-
-
-async def _awaited(awaitable: Awaitable[T]) -> T:
-    return await awaitable
+            with signals_deferred():
+                runner.run(stack.aclose())

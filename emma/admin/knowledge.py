@@ -24,6 +24,7 @@ async def add(
     """`text` comes from `read_document`. It replaces the document of the same path, or without one, of the same name.
 
     Returns the document with its `findings`, and `change`: added, replaced or unchanged. `hold` asks no model.
+    A new text that is not published is stored as a rewrite, whose `replaces` names the document that stays in force.
     """
     submission = Submission(name, path or name, text, Label.named(label), file_hash)
     return await _curator(services, operator).add(submission, hold=hold)
@@ -37,8 +38,8 @@ async def unchanged(
 
 
 async def listing(services: Services, operator: Operator) -> list[dict[str, Any]]:
-    rows = await services.knowledge.database.read(lambda tx: tx.find(Document))
-    return await _with_authors(services, [shelf.summary(row) for row in rows])
+    rows = await services.knowledge.database.read(lambda tx: [shelf.summary(tx, row) for row in tx.find(Document)])
+    return await _with_authors(services, rows)
 
 
 async def review(services: Services, operator: Operator) -> list[dict[str, Any]]:
@@ -58,7 +59,7 @@ async def approve(services: Services, operator: Operator, id: str) -> dict[str, 
 
 
 async def remove(services: Services, operator: Operator, ids: list[str]) -> None:
-    """All of them or none. Also how something that waits is turned down."""
+    """All of them or none. Also how something that waits is turned down. A document's rewrite goes with it."""
     await _curator(services, operator).remove(ids)
 
 

@@ -1,17 +1,21 @@
 """People, their bindings and their invitations."""
 
+import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from emma.admin import keys
 from emma.audit import log as audit
 from emma.db import Transaction
 from emma.errors import EmmaError, Invalid
+from emma.homes import orphans
 from emma.identity import invitations, people
 from emma.identity.accounts import Account
 from emma.identity.authority import Operator
 from emma.identity.tables import Binding, Principal
+from emma.interruption import stop_if_interrupted
 from emma.levels import Level
 from emma.services import Services
 
@@ -23,6 +27,14 @@ MAX_INVITATION_DAYS = 90
 async def add(services: Services, operator: Operator, names: list[str]) -> list[str]:
     """All of them or none. Returns their principal ids."""
     return await add_with_accounts(services, operator, [(name, []) for name in names])
+
+
+async def add_first(services: Services, operator: Operator, name: str) -> str | None:
+    """Adds someone if nobody is here yet, and returns a key for them."""
+    if await services.directory.read(lambda tx: tx.row("SELECT 1 FROM principals LIMIT 1")):
+        return None
+    (key,) = await keys.add(services, operator, await add(services, operator, [name]))
+    return key
 
 
 async def add_with_accounts(
@@ -39,8 +51,9 @@ async def add_with_accounts(
 
     ids: list[str] = []
     try:
-        # Homes first: a crash in between leaves an empty folder that nobody is resolved to.
+        # Homes first: a crash in between leaves empty ones, which the next start removes.
         for _ in newcomers:
+            stop_if_interrupted()
             ids.append(await services.homes.create(operator))
         await services.directory.change(register)
     except (EmmaError, OSError):
@@ -48,6 +61,22 @@ async def add_with_accounts(
             await services.homes.remove(operator, principal_id)
         raise
     return ids
+
+
+async def ownerless_homes(services: Services, operator: Operator) -> list[str]:
+    """Their ids. One that is being erased still has its record."""
+    found = await asyncio.to_thread(orphans.home_ids, services.folder)
+    query = "SELECT id FROM principals UNION ALL SELECT principal_id FROM erasures"
+    return sorted(found - {row["id"] for row in await services.directory.read(lambda tx: tx.rows(query))})
+
+
+async def clear_leftovers(services: Services, operator: Operator) -> None:
+    """Run at every start, before anyone can be added: removes unused homes of nobody's, and outdated invitations."""
+    for principal_id in await ownerless_homes(services, operator):
+        if await orphans.is_unused(services.homes.whole(operator, principal_id)):
+            await services.homes.remove(operator, principal_id)
+    if await services.directory.read(invitations.outdated):
+        await services.directory.change(lambda tx: invitations.end_outdated(tx, operator))
 
 
 async def listing(services: Services, operator: Operator) -> list[dict[str, Any]]:
@@ -80,9 +109,19 @@ async def unbind(services: Services, operator: Operator, name: str, channel: str
 
 
 async def invite(services: Services, operator: Operator, name: str, days: float = 7) -> str:
+    """Returns the code. The person's earlier one stops working."""
     if not 0 < days <= MAX_INVITATION_DAYS:
         raise Invalid(f"An invitation lasts more than 0 and at most {MAX_INVITATION_DAYS} days.")
     return await _change(services, operator, name, "invite", lambda tx, who: invitations.invite(tx, who, days * 86400))
+
+
+async def open_invitations(services: Services, operator: Operator) -> list[dict[str, Any]]:
+    """Each person's `id` and `name`, and `expires_at`. The codes themselves are not kept."""
+    return [dict(row) for row in await services.directory.read(invitations.still_open)]
+
+
+async def uninvite(services: Services, operator: Operator, name: str) -> None:
+    await _change(services, operator, name, "uninvite", invitations.cancel)
 
 
 async def suspend(services: Services, operator: Operator, name: str) -> None:

@@ -1,5 +1,6 @@
 """Budgets, and how much people use. Counts say nothing of what was said."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from emma.audit import log as audit
@@ -34,17 +35,12 @@ async def set_budget(
     limits = {unit: limit for unit, limit in given.items() if limit is not None}
     if not limits:
         raise Invalid("Give a limit of turns a day, tokens a day or turns at once.")
-    if not all(0 <= limit <= MAX_LIMIT for limit in limits.values()):
-        raise Invalid(f"A limit is a whole number from 1 to {MAX_LIMIT:,}, or 0 for none.")
+    await _store(services, operator, name, limits)
 
-    def change(tx: Transaction) -> None:
-        principal_id = _principal_id(tx, name)
-        before = tx.row(FORGET_BUDGET, id=principal_id)
-        kept = {unit: before[unit] for unit in Budget._fields} if before else {}
-        tx.insert(StoredBudget, principal_id=principal_id, **(kept | limits))
-        audit.record(tx, operator.name, "usage.set_budget", principal=principal_id, **limits)
 
-    await services.meter.change_budgets(change)
+async def replace_budget(services: Services, operator: Operator, name: str | None, limits: dict[str, int]) -> None:
+    """As `set_budget`, but a limit that is not given is taken away."""
+    await _store(services, operator, name, dict.fromkeys(Budget._fields) | limits)
 
 
 async def clear_budget(services: Services, operator: Operator, name: str | None = None) -> None:
@@ -63,12 +59,22 @@ async def budget(services: Services, operator: Operator, name: str | None = None
     return services.meter.budget(await services.system.read(lambda tx: _principal_id(tx, name)))._asdict()
 
 
+async def own_budget(services: Services, operator: Operator, name: str) -> dict[str, int | None]:
+    """A person's own limits, with None for each that follows everyone's."""
+    row = await services.system.read(lambda tx: tx.get(StoredBudget, principal_id=_principal_id(tx, name)))
+    return {unit: row[unit] if row else None for unit in Budget._fields}
+
+
 async def listing(services: Services, operator: Operator, days: int = 1) -> list[dict[str, Any]]:
     """Each person's use over the last days, the heaviest first, with their budget."""
     before = today() - _checked(days)
     await services.meter.write()
     rows = await services.system.read(lambda tx: tx.rows(BY_PERSON, before=before))
-    return [{**dict(row), "budget": services.meter.budget(row["id"])._asdict()} for row in rows]
+    own = {row["principal_id"] for row in await services.system.read(lambda tx: tx.find(StoredBudget))}
+    return [
+        {**dict(row), "budget": services.meter.budget(row["id"])._asdict(), "own_budget": row["id"] in own}
+        for row in rows
+    ]
 
 
 async def by_day(
@@ -77,6 +83,21 @@ async def by_day(
     """`day`, `turns` and `tokens` of a person or of everyone, oldest first, with no day left out."""
     principal_id = await services.system.read(lambda tx: _principal_id(tx, name))
     return await services.meter.by_day(principal_id, _checked(days))
+
+
+async def _store(services: Services, operator: Operator, name: str | None, limits: Mapping[str, int | None]) -> None:
+    if not all(0 <= (limit or 0) <= MAX_LIMIT for limit in limits.values()):
+        raise Invalid(f"A limit is a whole number from 1 to {MAX_LIMIT:,}, or 0 for none.")
+
+    def change(tx: Transaction) -> None:
+        principal_id = _principal_id(tx, name)
+        before = tx.row(FORGET_BUDGET, id=principal_id)
+        after = {unit: before[unit] if before else None for unit in Budget._fields} | dict(limits)
+        if any(limit is not None for limit in after.values()):
+            tx.insert(StoredBudget, principal_id=principal_id, **after)
+        audit.record(tx, operator.name, "usage.set_budget", principal=principal_id, **limits)
+
+    await services.meter.change_budgets(change)
 
 
 def _principal_id(tx: Transaction, name: str | None) -> str | None:

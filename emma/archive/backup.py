@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from emma.archive.layout import OWN_FILE
 from emma.db.schema import sync_folder
 from emma.errors import StorageError
 from emma.ids import new_id
+from emma.interruption import stop_if_interrupted
 
 MARK = b"Emma backup, format 1"
 DRAFT_LINK = ".backup-draft"  # In the data folder, while a backup is being written
+SCRATCH_PREFIX = ".emma-backup-"  # Of the folder beside the backup that it leads to
 
 Visit = Callable[[Callable[[sqlite3.Connection], Any]], Awaitable[Any]]
 
@@ -28,6 +31,9 @@ class Backup:
 
     async def add_database(self, path: Path, visit: Visit) -> None:
         """Copied through its one connection: opening a live file in any other way would drop its locks."""
+
+        if not OWN_FILE.fullmatch(self._name(path)):
+            raise ValueError(f"{self._name(path)} is not in the layout, so it could not be restored.")
 
         def snapshot(connection: sqlite3.Connection) -> None:
             try:
@@ -47,6 +53,7 @@ class Backup:
                     raise StorageError(f"{path.name} is damaged.")
             self._add(self._snapshot, path)
 
+        stop_if_interrupted()
         try:
             await visit(snapshot)
             await asyncio.to_thread(check_and_add)
@@ -54,25 +61,29 @@ class Backup:
             self._snapshot.unlink(missing_ok=True)
 
     async def add_files(self, path: Path) -> None:
-        """A file, or every file in a folder. Each is written once and never changed, but may expire meanwhile."""
+        """A file, or Emma's files in a folder. Each is written once and never changed, but may expire meanwhile."""
 
         def add() -> None:
             with suppress(FileNotFoundError):
                 self._add(path, path)
                 for file in sorted(path.iterdir()) if path.is_dir() else ():
-                    with suppress(FileNotFoundError):
-                        self._add(file, file)
+                    if OWN_FILE.fullmatch(self._name(file)):
+                        with suppress(FileNotFoundError):
+                            self._add(file, file)
 
         await asyncio.to_thread(add)
 
     def _add(self, source: Path, path: Path) -> None:
-        self._archive.write(source, path.relative_to(self._data_folder))
+        self._archive.write(source, self._name(path))
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._data_folder).as_posix()
 
 
 @contextmanager
 def draft_backup(data_folder: Path, target: Path) -> Iterator[tuple[Backup, Callable[[], None]]]:
     """Yields the backup and the function that verifies it and puts it in place. Until then, `target` is untouched."""
-    scratch = target.with_name(f".emma-backup-{new_id()}")
+    scratch = target.with_name(f"{SCRATCH_PREFIX}{new_id()}")
     discard_draft(data_folder)
     (data_folder / DRAFT_LINK).symlink_to(scratch)
     try:
@@ -98,7 +109,7 @@ def draft_backup(data_folder: Path, target: Path) -> Iterator[tuple[Backup, Call
 
 def discard_draft(data_folder: Path) -> None:
     """A draft that a crash left behind is a copy of people's data that nobody knows of."""
-    if (link := data_folder / DRAFT_LINK).is_symlink():
+    if (link := data_folder / DRAFT_LINK).is_symlink() and link.readlink().name.startswith(SCRATCH_PREFIX):
         shutil.rmtree(link.readlink(), ignore_errors=True)
         link.unlink()
 

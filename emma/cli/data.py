@@ -8,6 +8,7 @@ import typer
 
 from emma.cli.common import AsJson, call, group, read_text, show, tell
 from emma.errors import Conflict, EmmaError, Invalid
+from emma.interruption import signals_deferred
 from emma.ownership import reach
 from emma.paths import data_folder
 
@@ -94,6 +95,12 @@ def _restore_everything(file: Path, folder: Path, overwrite: bool) -> None:
             raise Conflict("Emma is running. Stop it to restore everything, or restore one person with --person.")
         restore.finish(folder)
         if restore.holds_data(folder) and not overwrite:
-            raise Conflict(f"{folder} holds data. Add --overwrite to replace all of it with the backup's.")
-        restore.unpack(file, folder)
-        restore.commit(folder)
+            raise Conflict(f"{folder} holds data. Add --overwrite to replace Emma's files there with the backup's.")
+        with signals_deferred(lambda: tell("Finishing the restore first.")):
+            left_out = restore.unpack(file, folder)
+            settings_copy = restore.keep_settings(folder)
+            restore.commit(folder)
+    if left_out:
+        tell(f"Files that are not Emma's were left in the backup: {len(left_out)}, such as {left_out[0]!r}.")
+    if settings_copy:
+        tell(f"The backup's settings now hold. Those that were here are kept as {settings_copy}.")

@@ -17,7 +17,13 @@ app.command()(add)
 @app.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List every document."""
-    show(call("knowledge.listing"), as_json, "id", "source", "status", "label", "checked_by", "redacted", "added_at")
+    documents = call("knowledge.listing")
+    for document in [] if as_json else documents:
+        if document["replaces"]:
+            document["status"] += f" rewrite of {document['replaces']}"
+        elif document["rewrite"]:
+            document["status"] += ", still in force"
+    show(documents, as_json, "id", "source", "status", "label", "checked_by", "redacted", "added_at")
 
 
 @app.command("show")
@@ -36,6 +42,8 @@ def review(as_json: AsJson = False) -> None:
     for document in waiting:
         title = f"proposed by {document['author']}" if document["author"] else document["source"]
         typer.echo(printable(f"{document['id']}  {title}  {document['reason']}".strip()))
+        if document["replaces"]:
+            typer.echo(f"    A rewrite of {document['replaces']}, which stays in force until this is published.")
         for line in filter(None, printable(document["text"]).split("\n")):
             typer.echo(f"    | {line}")
         if len(document["text"]) < document["characters"]:
@@ -60,7 +68,7 @@ def approve(
         for id in dict.fromkeys(ids or [document["id"] for document in waiting if document["status"] == "held"]):
             document = admin.call("knowledge.approve", id=id)
             tell(f"{printable(document['source'])}: {document['status']}. {document['reason']}")
-            typer.echo(id)
+            typer.echo(document["id"])
     if proposals := sum(document["status"] == "proposed" for document in waiting):
         tell(f"Proposals still waiting: {proposals}. Approve each by its id from `emma knowledge review`.")
     elif every and not waiting:
@@ -69,8 +77,15 @@ def approve(
 
 @app.command()
 def remove(ids: list[str]) -> None:
-    """Delete documents, or turn proposals down."""
-    call("knowledge.remove", ids=ids)
+    """Delete documents, or turn proposals and rewrites down."""
+    with open_admin(data_folder()) as admin:
+        rewrites = [document for document in admin.call("knowledge.listing") if document["replaces"]]
+        admin.call("knowledge.remove", ids=ids)
+    for rewrite in rewrites:
+        if rewrite["replaces"] in ids:
+            tell(f"{printable(rewrite['source'])}: removed, and its rewrite too.")
+        elif rewrite["id"] in ids:
+            tell(f"{printable(rewrite['source'])}: the rewrite is removed, and {rewrite['replaces']} stays in force.")
 
 
 @app.command()

@@ -126,8 +126,13 @@ def _report(progress: str, document: dict[str, Any]) -> None:
     change, status = document["change"], document["status"]
     if change == "unchanged" and status == "published":
         tell(f"{progress}: unchanged, skipped.")
+    elif document["replaces"]:
+        tell(f"{progress}: the new text is {status}. {document['reason']}")
+        tell(f"  The earlier text, {document['replaces']}, stays in force.")
     else:
         tell(f"{progress}: {'replaced and ' * (change == 'replaced')}{status}. {document['reason']}".strip())
+    if document.get("dropped_rewrite"):
+        tell("  Its unpublished rewrite is dropped.")
     if change != "unchanged" and (redacted := document["redacted"]):
         tell("  Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redacted.items()))
         for finding in document["findings"][:FINDINGS_SHOWN]:

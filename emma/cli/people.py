@@ -37,6 +37,19 @@ def invite(name: str, days: Annotated[float, typer.Option(help="How long the cod
     if link := call("channels.invitation_link", code=code):
         tell(f"On Telegram, opening this link sends it: {link}")
     tell(f"Give this to {name} alone. Whoever sends it to Emma in a direct chat within {days:g} days becomes {name}.")
+    tell(f"Any earlier code for {name} no longer works.")
+
+
+@app.command()
+def invitations(as_json: AsJson = False) -> None:
+    """List the invitations that are still open."""
+    show(call("people.open_invitations"), as_json, "id", "name", "expires_at")
+
+
+@app.command()
+def uninvite(name: str) -> None:
+    """Cancel a person's invitation, at once."""
+    call("people.uninvite", name=name)
 
 
 @app.command()

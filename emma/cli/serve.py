@@ -26,12 +26,11 @@ def init() -> None:
 
 
 def add_first_person(folder: Path) -> None:
+    name = getpass.getuser()
     with open_admin(folder) as admin:
-        if admin.call("people.listing"):
+        if not (key := admin.call("people.add_first", name=name)):
             return
-        name = getpass.getuser()
-        admin.call("people.add", names=[name])
-        (folder / TERMINAL_KEY_FILE).write_text(admin.call("keys.add", names=[name])[0])
+        (folder / TERMINAL_KEY_FILE).write_text(key)
     tell(f"Added you as {name}, with a key for `emma chat`.")
 
 

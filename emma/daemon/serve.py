@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import resource
-import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +19,7 @@ from emma.admin.listener import admin_socket
 from emma.daemon.logs import logging_to
 from emma.daemon.ports import BACKLOG, apps_by_port, listen
 from emma.errors import StorageError
+from emma.interruption import SIGNALS
 from emma.ownership import own_for_daemon
 from emma.services import Services
 
@@ -71,7 +71,7 @@ def run(folder: Path, on_ready: Callable[[Services], None]) -> None:
 
     async def main() -> None:
         stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
+        for number in SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         await serve(folder, stop, ready)
 
@@ -84,7 +84,8 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         services = await stack.enter_async_context(recovered_services(folder))
         stack.enter_context(logging_to(folder, services.settings.log_level, services.scanner))
         sockets = listen(services.settings, stack.enter_context(ExitStack()))
-        await stack.enter_async_context(admin_socket(services))
+        admin = await stack.enter_async_context(AsyncExitStack())
+        await admin.enter_async_context(admin_socket(services, DRAIN_SECONDS))
         server = _http_server(services)
         workers = [asyncio.create_task(_keep_running(work)) for work in services.background]
         serving = asyncio.create_task(server.serve(sockets))
@@ -96,6 +97,7 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         server.should_exit = True
         for worker in workers:
             worker.cancel()
+        await admin.aclose()
         await asyncio.wait([serving, *workers])
         serving.result()
 

@@ -5,11 +5,11 @@ import string
 import time
 
 from emma.audit import log as audit
-from emma.db import Transaction
-from emma.errors import Invalid, Refused
+from emma.db import Row, Transaction
+from emma.errors import Invalid, NotFound, Refused
 from emma.identity import people
 from emma.identity.accounts import Account
-from emma.identity.authority import Caller
+from emma.identity.authority import Caller, Operator
 from emma.identity.tables import Invitation, Principal
 from emma.ids import digest, new_code
 
@@ -17,6 +17,16 @@ ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # Nothing that reads as something
 CODE = re.compile(r"(?<![\w-])[A-HJ-NP-Z2-9]{4}(?:-[A-HJ-NP-Z2-9]{4}){2}(?![\w-])", re.I | re.ASCII)
 SEARCHED_LENGTH = 500
 LINK_LIFETIME = 600
+
+END = "DELETE FROM invitations WHERE principal_id = :id AND asked_on IS :asked_on RETURNING expires_at"
+OPEN = """
+    SELECT id, name, expires_at FROM invitations JOIN principals ON id = principal_id
+    WHERE asked_on IS NULL AND expires_at >= :now ORDER BY invitations.rowid
+"""
+INVITED_AND_JOINED = """
+    SELECT iif(action = 'people.invite', json_extract(details, '$.principal'), actor), action FROM audit
+    WHERE action IN ('people.invite', 'invitation.redeem') ORDER BY number
+"""
 
 
 def code_in(text: str) -> str | None:
@@ -26,6 +36,8 @@ def code_in(text: str) -> str | None:
 
 
 def invite(tx: Transaction, principal_id: str, lifetime: float, asked_on: str | None = None) -> str:
+    """Returns a new code, which ends the person's earlier one from the same place."""
+    tx.rows(END, id=principal_id, asked_on=asked_on)
     tx.execute("DELETE FROM invitations WHERE expires_at < :now", now=time.time())
     code = "-".join(new_code(ALPHABET, 4) for _ in range(3))
     tx.insert(
@@ -34,8 +46,35 @@ def invite(tx: Transaction, principal_id: str, lifetime: float, asked_on: str | 
     return code
 
 
+def still_open(tx: Transaction) -> list[Row]:
+    """The operator's invitations, oldest first."""
+    return tx.rows(OPEN, now=time.time())
+
+
+def cancel(tx: Transaction, principal_id: str) -> None:
+    if not any(row["expires_at"] >= time.time() for row in tx.rows(END, id=principal_id, asked_on=None)):
+        raise NotFound("That person has no open invitation. `emma people invitations` shows who has.")
+
+
+def outdated(tx: Transaction) -> list[Row]:
+    """The invitations that Emma 0.1 left open although a newer one was made, or their person has joined since."""
+    rows = tx.rows("SELECT hash, principal_id FROM invitations WHERE asked_on IS NULL ORDER BY rowid")
+    newest = {row["principal_id"]: row for row in rows}
+    last_action = dict(map(tuple, tx.rows(INVITED_AND_JOINED))) if rows else {}
+    return [
+        row
+        for row in rows
+        if row is not newest[row["principal_id"]] or last_action.get(row["principal_id"]) == "invitation.redeem"
+    ]
+
+
+def end_outdated(tx: Transaction, operator: Operator) -> None:
+    for row in outdated(tx):
+        tx.delete(Invitation, hash=row["hash"])
+        audit.record(tx, operator.name, "people.uninvite", principal=row["principal_id"], what="outdated")
+
+
 def start_link(tx: Transaction, caller: Caller) -> str:
-    tx.delete(Invitation, principal_id=caller.principal_id, asked_on=_asker(caller))
     return invite(tx, caller.principal_id, LINK_LIFETIME, _asker(caller))
 
 

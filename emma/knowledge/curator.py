@@ -18,6 +18,7 @@ from emma.db import Database, Row, Transaction
 from emma.errors import Conflict, Invalid, NotFound
 from emma.identity.authority import Operator
 from emma.ids import digest, new_id
+from emma.interruption import unless_interrupted
 from emma.knowledge import shelf
 from emma.knowledge.chain import Chain, Outcome
 from emma.knowledge.labels import Label
@@ -49,30 +50,37 @@ class Curator:
 
     async def unchanged(self, file_hashes: Mapping[str, str], label: Label) -> dict[str, dict[str, Any]]:
         redactor = await self._redactor()
-        documents = {row["origin"]: row for row in await self._read(lambda tx: tx.find(Document))}
-        return {
-            path: shelf.summary(document) | {"change": "unchanged"}
-            for path, file_hash in file_hashes.items()
-            if (document := documents.get(digest(path)))
-            and document["status"] != Status.HELD
-            and document["fingerprint"] == self._fingerprint(file_hash, label, redactor)
-        }
+
+        def read(tx: Transaction) -> dict[str, dict[str, Any]]:
+            return {
+                path: shelf.summary(tx, document) | {"change": "unchanged"}
+                for path, file_hash in file_hashes.items()
+                for document in _versions(tx, digest(path))[-1:]
+                if document["status"] != Status.HELD
+                and document["fingerprint"] == self._fingerprint(file_hash, label, redactor)
+            }
+
+        return await self._read(read)
 
     async def add(self, file: Submission, *, hold: bool) -> dict[str, Any]:
         if not (file.name.strip() and file.text.strip()):
             raise Invalid("A document needs a name and some text.")
         redactor, origin = await self._redactor(), digest(file.path)
         redacted = await asyncio.to_thread(redactor.redact, file.text)
-        outcome = await self._chain.judge(redacted.for_model, file.label, hold=hold)
+        outcome = await unless_interrupted(self._chain.judge(redacted.for_model, file.label, hold=hold))
         model_failed, text_hash = outcome.model_failed, digest(str(redacted.for_model), str(file.label))
-        earlier = await self._read(lambda tx: _earlier(tx, origin))
-        if earlier and earlier["text_hash"] == text_hash and _stands(earlier, outcome):
-            outcome = _outcome_of(earlier)
+        versions = await self._read(lambda tx: [_with_text(tx, row) for row in _versions(tx, origin)])
+        if judged := next((old for old in versions if old["text_hash"] == text_hash and _stands(old, outcome)), None):
+            outcome = _outcome_of(judged)
+        current, rewrite = [*versions, None, None][:2]
+        in_force = current["id"] if current and _stays_in_force(current, redacted.text, text_hash, outcome) else None
+        earlier, dropped = (rewrite, None) if in_force else (current, rewrite)
         text = outcome.placeholder or redacted.text
         document = {
             "id": earlier["id"] if earlier else new_id(8),
             "source": str(redactor.redact(file.name).for_model)[-MAX_SOURCE_LENGTH:],
-            "origin": origin,
+            "origin": None if in_force else origin,
+            "replaces": in_force,
             "fingerprint": None if model_failed else self._fingerprint(file.file_hash, file.label, redactor),
             "text_hash": text_hash,
             **_columns(outcome),
@@ -84,11 +92,15 @@ class Curator:
         )
         change = "unchanged" if is_same else "replaced" if earlier else "added"
         if not is_same:
-            await self._audit("add", document=document["id"], change=change, status=outcome.status)
+            await self._audit("add", document=document["id"], change=change, status=outcome.status, replaces=in_force)
+        if dropped:
+            await self._audit("remove", documents=[dropped["id"]])
 
         def store(tx: Transaction) -> dict[str, Any]:
-            if _id_of(tx.get(Document, origin=origin)) != _id_of(earlier):
-                raise Conflict("The same file was added or removed meanwhile. Try again.")
+            if _states(_versions(tx, origin)) != _states(versions):
+                raise Conflict("The same file was added, approved or removed meanwhile. Try again.")
+            if dropped:
+                shelf.remove(tx, dropped["id"])
             if is_same:
                 tx.update(Document, {"id": document["id"]}, **document)
             else:
@@ -100,34 +112,42 @@ class Curator:
 
         stored = await self._knowledge.change(store)
         del stored["text"]
-        return stored | {"change": change, "model_failed": model_failed}
+        return stored | {"change": change, "model_failed": model_failed, "dropped_rewrite": bool(dropped)}
 
     async def approve(self, document_id: str) -> dict[str, Any]:
         document, text = await self._read(
             lambda tx: (shelf.named(tx, document_id), shelf.body(tx, document_id)["text"])
         )
         if document["status"] not in (Status.HELD, Status.PROPOSED):
-            raise Conflict(f"Document {document_id} is {document['status']}, so it does not wait for approval.")
+            rewrites = await self._read(lambda tx: shelf.rewrites_of(tx, document_id))
+            hint = f" Its rewrite has the id {rewrites[0]}." if rewrites else ""
+            raise Conflict(f"Document {document_id} is {document['status']}, so it does not wait for approval.{hint}")
         outcome = _outcome_of({**document, "text": text})
         if document["status"] == Status.PROPOSED:
-            outcome = await self._chain.judge(Redactor(self._knowledge.scanner).redact(text).for_model, Label.PUBLIC)
+            for_model = Redactor(self._knowledge.scanner).redact(text).for_model
+            outcome = await unless_interrupted(self._chain.judge(for_model, Label.PUBLIC))
         if outcome.status != Status.WITHHELD:
             outcome = Outcome(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
-        await self._audit("approve", document=document_id, status=outcome.status)
+        await self._audit("approve", document=document_id, status=outcome.status, replaces=document["replaces"])
 
         def store(tx: Transaction) -> dict[str, Any]:
             if shelf.named(tx, document_id) != document:
                 raise Conflict(f"Document {document_id} changed meanwhile. Review it again.")
             findings = [] if outcome.placeholder else shelf.full(tx, document_id)["findings"]
-            shelf.put(tx, {**document, **_columns(outcome)}, outcome.placeholder or text, findings)
-            return shelf.summary(shelf.named(tx, document_id))
+            approved = {**document, **_columns(outcome)}
+            if document["replaces"]:
+                old = shelf.named(tx, document["replaces"])
+                shelf.remove(tx, document_id)
+                approved |= {"id": old["id"], "origin": old["origin"], "replaces": None}
+            shelf.put(tx, approved, outcome.placeholder or text, findings)
+            return shelf.summary(tx, shelf.named(tx, approved["id"]))
 
         return await self._knowledge.change(store)
 
     async def remove(self, ids: Sequence[str]) -> None:
         await self._read(lambda tx: [shelf.named(tx, document_id) for document_id in ids])
         await self._audit("remove", documents=ids)
-        await self._knowledge.change(lambda tx: shelf.remove(tx, *ids))
+        await self._knowledge.change(lambda tx: shelf.remove(tx, *ids, *shelf.rewrites_of(tx, *ids)))
 
     async def allow(self, value: str) -> None:
         if self._knowledge.scanner.scan(value, SECRETS):
@@ -172,13 +192,26 @@ class Curator:
         await self._system.write(lambda tx: audit.record(tx, self._operator.name, f"knowledge.{verb}", **details))
 
 
-def _earlier(tx: Transaction, origin: str) -> dict[str, Any] | None:
+def _versions(tx: Transaction, origin: str) -> list[Row]:
+    """A file's document, and then its rewrite, as far as there are any."""
     document = tx.get(Document, origin=origin)
-    return {**document, "text": shelf.body(tx, document["id"])["text"]} if document else None
+    return [document, *tx.find(Document, replaces=document["id"])] if document else []
 
 
-def _id_of(document: Row | Mapping[str, Any] | None) -> str | None:
-    return document["id"] if document else None
+def _with_text(tx: Transaction, document: Row) -> dict[str, Any]:
+    return {**document, "text": shelf.body(tx, document["id"])["text"]}
+
+
+def _states(versions: Sequence[Row | Mapping[str, Any]]) -> list[tuple[str, str]]:
+    return [(version["id"], version["status"]) for version in versions]
+
+
+def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Outcome) -> bool:
+    """A published text gives way only to a published one, or to a verdict or a label against that very text."""
+    if current["status"] != Status.PUBLISHED or outcome.status == Status.PUBLISHED:
+        return False
+    is_same_text = current["text_hash"] == text_hash or current["text"] == text
+    return not (is_same_text and (outcome.status == Status.WITHHELD or outcome.label >= Label.CONFIDENTIAL))
 
 
 def _stands(earlier: Mapping[str, Any], outcome: Outcome) -> bool:

@@ -13,7 +13,7 @@ from emma.knowledge.tables import INDEX, Allowance, Body, Document, Status, Stor
 
 BATCH = 500  # Passages indexed at a time, which bounds the memory that a large document takes
 PREVIEW_CHARACTERS = 600
-SHOWN = ("id", "source", "author", "status", "label", "reason", "checked_by", "characters", "added_at")
+SHOWN = ("id", "source", "author", "status", "label", "reason", "checked_by", "characters", "added_at", "replaces")
 
 
 def put(tx: Transaction, document: Mapping[str, Any], text: str, findings: Sequence[Mapping[str, Any]]) -> None:
@@ -49,13 +49,22 @@ def body(tx: Transaction, document_id: str) -> Row:
     return row
 
 
-def summary(document: Row) -> dict[str, Any]:
-    return {name: document[name] for name in SHOWN} | {"redacted": json.loads(document["redacted"])}
+def summary(tx: Transaction, document: Row) -> dict[str, Any]:
+    """`rewrite` is the `id` and `status` of a newer text that is not published."""
+    rewrite = tx.get(Document, replaces=document["id"])
+    return {name: document[name] for name in SHOWN} | {
+        "redacted": json.loads(document["redacted"]),
+        "rewrite": rewrite and {"id": rewrite["id"], "status": rewrite["status"]},
+    }
+
+
+def rewrites_of(tx: Transaction, *ids: str) -> list[str]:
+    return [row["id"] for document_id in ids for row in tx.find(Document, replaces=document_id)]
 
 
 def full(tx: Transaction, document_id: str) -> dict[str, Any]:
     document, stored = named(tx, document_id), body(tx, document_id)
-    return summary(document) | {"text": stored["text"], "findings": json.loads(stored["findings"])}
+    return summary(tx, document) | {"text": stored["text"], "findings": json.loads(stored["findings"])}
 
 
 def waiting(tx: Transaction) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
-from emma.db import Schema
+from emma.db import Schema, Transaction
 from emma.search import TextIndex
 
 
@@ -36,6 +36,7 @@ class Document(KnowledgeTable, table=True):
     redacted: str  # JSON: how many findings of each type
     characters: int
     added_at: float
+    replaces: str | None = Field(index=True)  # For a rewrite: the published document that is in force meanwhile
 
 
 class Body(KnowledgeTable, table=True):
@@ -75,5 +76,10 @@ class Allowance(KnowledgeTable, table=True):
     value: str
 
 
+def _add_rewrites(tx: Transaction) -> None:
+    tx.execute("ALTER TABLE documents ADD COLUMN replaces VARCHAR")
+    tx.execute("CREATE INDEX ix_documents_replaces ON documents (replaces)")
+
+
 INDEX = TextIndex("postings")
-KNOWLEDGE = Schema("knowledge", KnowledgeTable.metadata, INDEX.ddl)
+KNOWLEDGE = Schema("knowledge", KnowledgeTable.metadata, INDEX.ddl, migrations=[_add_rewrites])

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emma.errors import SetupError
+from emma.interruption import signals_deferred
 from emma.paths import SETTINGS_FILE
 from emma.settings import load_settings, save_settings
 from emma.supervisor.environment import check_definition, default_definition, home_of, settings_of, unsaved_settings
@@ -196,7 +197,8 @@ class Service:
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise SetupError("Another `emma service` command is at work. Wait for it to finish.") from None
-            yield
+            with signals_deferred(lambda: self._say("Finishing first, so that the service is not left half changed.")):
+                yield
         finally:
             os.close(folder)
 

@@ -57,7 +57,7 @@ def test_a_person_is_suspended_resumed_unbound_and_erased(world, operator, alice
 
 def test_a_persons_own_limit_leaves_the_others_following_everyones(world, operator, alice):
     operator.do("usage/budget", turns="50", tokens="9000")
-    operator.do("people/budget", id=alice.id, turns="1", tokens="9000")
+    operator.do("people/budget", id=alice.id, turns="1", tokens="")
     operator.do("usage/budget", turns="50", tokens="8000")
     assert world.admin("usage.budget", name="Alice") == {"turns": 1, "tokens": 8000, "at_once": 0}
     alice.say("hi")
@@ -65,6 +65,20 @@ def test_a_persons_own_limit_leaves_the_others_following_everyones(world, operat
 
     operator.do("people/usual_budget", id=alice.id)
     assert world.admin("usage.budget", name="Alice")["turns"] == 50
+
+
+def test_a_persons_limit_that_equals_everyones_is_stored(world, operator, alice):
+    operator.do("usage/budget", turns="50", tokens="9000")
+    assert 'name="turns" value="" placeholder="50"' in operator.read("people", id=alice.id)
+    operator.do("people/budget", id=alice.id, turns="50", tokens="", at_once="0")
+    assert "own budget" in operator.read("usage")
+    operator.do("usage/budget", turns="10", tokens="", at_once="2")
+    assert world.admin("usage.budget", name="Alice") == {"turns": 50, "tokens": 0, "at_once": 0}
+    assert 'name="at_once" value="0"' in operator.read("people", id=alice.id)
+
+    operator.do("people/budget", id=alice.id, turns="", tokens="", at_once="")
+    assert world.admin("usage.budget", name="Alice") == {"turns": 10, "tokens": 0, "at_once": 2}
+    assert "own budget" not in operator.read("usage")
 
 
 def test_rules_are_reverted(world, operator):

@@ -12,16 +12,24 @@ from emma.web.site import PAGE_SIZE, Notice, Section, Visit
 
 async def page(visit: Visit[Operator]) -> dict[str, Any]:
     everyone = await people.listing(visit.services, visit.who)
+    invited = {row["id"]: row for row in await people.open_invitations(visit.services, visit.who)}
     if not visit["id"]:
         found = [person for person in everyone if visit["q"].strip().casefold() in person["name"].casefold()]
-        return {"person": None, "people": found[visit.offset :][: PAGE_SIZE + 1], "total": len(everyone)}
+        return {
+            "person": None,
+            "people": found[visit.offset :][: PAGE_SIZE + 1],
+            "total": len(everyone),
+            "invited": invited,
+        }
     person = next((person for person in everyone if person["id"] == visit["id"]), None)
     if person is None:
         raise NotFound("That person is not here any more.")
     return {
         "person": person,
         "channels": CHANNELS,
-        "budget": await usage.budget(visit.services, visit.who, visit["id"]),
+        "invited": invited,
+        "budget": await usage.own_budget(visit.services, visit.who, visit["id"]),
+        "usual_budget": await usage.budget(visit.services, visit.who),
     }
 
 
@@ -35,8 +43,15 @@ async def invite(visit: Visit[Operator]) -> Notice:
     link = await channels.invitation_link(visit.services, visit.who, code)
     how = "scan the QR code to join on Telegram, or send" if link else "send"
     return Notice(
-        f"Within 7 days, they {how} this to Emma in a direct chat. It works once.", secret=code, qr=link or code
+        f"Within 7 days, they {how} this to Emma in a direct chat. It works once, and ends any earlier one.",
+        secret=code,
+        qr=link or code,
     )
+
+
+async def uninvite(visit: Visit[Operator]) -> str:
+    await people.uninvite(visit.services, visit.who, visit["id"])
+    return "The invitation is cancelled. Its code no longer works."
 
 
 async def add_key(visit: Visit[Operator]) -> Notice:
@@ -82,6 +97,7 @@ section = Section(
     page,
     add=add,
     invite=invite,
+    uninvite=uninvite,
     key=add_key,
     bind=bind,
     unbind=unbind,

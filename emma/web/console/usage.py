@@ -20,12 +20,9 @@ async def page(visit: Visit[Operator]) -> dict[str, Any]:
 
 
 async def set_budget(visit: Visit[Operator]) -> str:
-    """One person's, or with no id everyone's. Only the limits that were changed become the person's own."""
-    whose = visit["id"] or None
-    before = await usage.budget(visit.services, visit.who, whose)
-    changed = {unit: limit for unit in Budget._fields if (limit := visit.number(unit, 0)) != before[unit]}
-    if changed:
-        await usage.set_budget(visit.services, visit.who, whose, **changed)
+    """One person's, or with no id everyone's. Each limit that is filled in is stored, and an empty one taken away."""
+    limits = {unit: visit.number(unit) for unit in Budget._fields if visit[unit].strip()}
+    await usage.replace_budget(visit.services, visit.who, visit["id"] or None, limits)
     return "The budget is saved."
 
 
