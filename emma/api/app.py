@@ -31,6 +31,7 @@ from emma.api.errors import translate_errors
 from emma.api.idempotency import Replies
 from emma.api.keyed import KeyedSurface
 from emma.api.openwebui import OpenWebUISurface
+from emma.api.shared_chats import SharedChats
 from emma.services import Services
 
 
@@ -64,7 +65,7 @@ def api_app(services: Services) -> FastAPI:
 
 def openwebui_app(services: Services) -> FastAPI:
     app = new_app(services, [chat.router, responses.router, responses.stored_router, models.openwebui_router])
-    app.state.surface = OpenWebUISurface(services.settings)
+    app.state.surface = OpenWebUISurface(services.settings, SharedChats(services))
     return app
 
 

@@ -27,7 +27,7 @@ router = private_router(ChatRoute)
 
 @router.post("/v1/chat/completions", responses=whole_or_streamed(ChatCompletion))
 async def create_chat_completion(body: ChatRequest, request: Request) -> Response:
-    events = start_turn(request, situated(request, body.turn()))
+    events = start_turn(request, await situated(request, body.turn()))
     head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": MODEL_NAME}
     if body.stream:
         headers: dict[str, str] = {}

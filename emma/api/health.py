@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from emma import __version__
 from emma.api.routing import identify, services_of
 from emma.errors import EmmaError
+from emma.identity.authority import Caller
 
 router = APIRouter()
 
@@ -34,7 +35,7 @@ async def health_with_settings(request: Request) -> HealthWithSafety | Health:
     """A known caller also learns how the safety filter is set."""
     if "authorization" in request.headers and hasattr(request.app.state, "surface"):
         with suppress(EmmaError):
-            await identify(request)
-            safety = services_of(request).safety
-            return HealthWithSafety(safety_filter_enabled=safety.enabled, safety_model=safety.model_name)
+            if isinstance(await identify(request), Caller):
+                safety = services_of(request).safety
+                return HealthWithSafety(safety_filter_enabled=safety.enabled, safety_model=safety.model_name)
     return Health()

@@ -8,8 +8,8 @@ from dataclasses import replace
 from starlette.requests import Request
 
 from emma.api.streaming import sse
-from emma.api.surface import bearer, sole_header
-from emma.assistant.turn import ToolFinished, ToolStarted, Turn
+from emma.api.surface import Start, bearer, sole_header
+from emma.assistant.turn import ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.conversations.threads import Place
 from emma.errors import Invalid, Refused, Unauthenticated
 from emma.identity.accounts import Account
@@ -42,7 +42,13 @@ class KeyedSurface:
         is_group = audience == "group" or (account is not None and audience is None)
         return Claim(account, key_hash(key), (chat or UNNAMED_GROUP) if is_group else None)
 
-    def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+    async def with_audience(self, request: Request, claim: Claim) -> Claim:
+        return claim
+
+    def check_may_join(self, request: Request) -> None:
+        """A gateway vouches that the account is one person's."""
+
+    async def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
         if turn.place.is_named:
             return turn
         if session_id := sole_header(request, "x-hermes-session-id"):
@@ -54,6 +60,9 @@ class KeyedSurface:
             place = Place(chat=f"{caller.channel}:{chat}")
             return replace(turn, place=place, history=turn.history or None, compact=True)
         return turn
+
+    def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:
+        return start(turn)
 
     def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
         status = "running" if isinstance(event, ToolStarted) else "completed"

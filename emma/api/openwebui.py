@@ -7,22 +7,28 @@ import hmac
 import re
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from starlette.requests import Request
 
+from emma.api.shared_chats import SharedChats, with_notice
 from emma.api.streaming import sse
-from emma.api.surface import bearer, sole_header
-from emma.assistant.turn import ToolFinished, ToolStarted, Turn
+from emma.api.surface import Start, bearer, sole_header
+from emma.assistant.turn import ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.conversations.threads import Place
-from emma.errors import Invalid, Refused, Unauthenticated
+from emma.errors import Invalid, Refused, TooLarge, Unauthenticated
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
+from emma.identity.chat_audiences import Audience
+from emma.ids import digest
 from emma.settings import Settings
 from emma.upstream.messages import Attachment, Message
 
 SETUP_HINT = "Whoever runs Emma should check Open WebUI's settings against `emma connect openwebui`."
 CLOCK_SKEW = 30
 TASK = "### Task:"
+# Temporary chats share their ids, and a channel's thread is Open WebUI's to keep.
+UNSAVED = ("temporary:", "local:", "channel:")
 # With sign-in turned off, every visitor is this one account.
 EVERYONE = "admin@localhost"
 # A task quotes the chat, commands and their answers included. Those hold codes and sign-in links, and an answer that
@@ -35,7 +41,8 @@ QUOTED_COMMAND = re.compile(
 class OpenWebUISurface:
     name = "openwebui"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, chats: SharedChats) -> None:
+        self._chats = chats
         self._key = settings.openwebui_key.get_secret_value().encode()
         self._secret = settings.openwebui_jwt_secret.get_secret_value()
 
@@ -44,6 +51,61 @@ class OpenWebUISurface:
             raise Unauthenticated(f"This is not the key for Open WebUI's connection. {SETUP_HINT}")
 
     def claim(self, request: Request) -> Claim:
+        account, _ = self._signed_in(request)
+        chat = _chat_id(request)
+        return Claim(account, group=chat if chat.startswith("channel:") else None)
+
+    async def with_audience(self, request: Request, claim: Claim) -> Claim:
+        """It comes before the resolver, since a stranger or a suspended person reads a chat like anyone else."""
+        chat = _saved_chat_id(request)
+        if not (chat and claim.account):
+            return claim
+        try:
+            if_new = await _audience_if_new(request)
+        except (Invalid, TooLarge):
+            await self._chats.meet(claim.account, chat)
+            raise
+        audience = await self._chats.meet(claim.account, chat, if_new)
+        return replace(claim, group=digest(chat)) if audience == Audience.SHARED else claim
+
+    def check_may_join(self, request: Request) -> None:
+        _, email = self._signed_in(request)
+        if email == EVERYONE:
+            raise Refused(
+                "Sign-in is off in this Open WebUI, so everyone here is one account. Turn it on to use Emma.",
+                code="shared_account",
+            )
+
+    async def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+        if _is_task(request, await request.json()):
+            said = [message.rewritten(partial(QUOTED_COMMAND.sub, "")) for message in turn.said]
+            return replace(turn, said=said, errand=True, store=False)
+        turn = replace(turn, said=[_with_files_apart(message) for message in turn.said])
+        chat = _chat_id(request)
+        if chat.startswith(UNSAVED):
+            return replace(turn, store=False)
+        if not caller.is_direct:
+            # Its history can hold personal replies from before, which must not be copied to a group's store.
+            return replace(turn, store=False, compact=True)
+        if chat and not turn.place.is_named:
+            return replace(turn, place=Place(chat=f"openwebui:{chat}"), history=turn.history or (), compact=True)
+        return turn
+
+    def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:
+        chat = _saved_chat_id(request)
+        if turn.errand or not (chat and claim.account):
+            return start(turn)
+        if claim.group is None:
+            return self._chats.while_personal(claim.account, chat, start(turn))
+        return with_notice(turn, start)
+
+    def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
+        done = isinstance(event, ToolFinished)
+        description = f"{'Used' if done else 'Using'} {event.name.replace('_', ' ')}"
+        return sse({**chunk, "event": {"type": "status", "data": {"description": description, "done": done}}})
+
+    def _signed_in(self, request: Request) -> tuple[Account, object]:
+        """The account that the signed token names, and its email address."""
         import jwt  # It loads 10 MB of public-key cryptography, which an install without Open WebUI can spare.
 
         self.check_connection(request)
@@ -60,33 +122,40 @@ class OpenWebUISurface:
             raise Refused(f"Your Open WebUI token is not valid. {SETUP_HINT}", code="unverified_identity") from None
         if {sole_header(request, "x-openwebui-user-id"), sole_header(request, "x-emma-subject")} - {None, user["sub"]}:
             raise Refused("This request names two different people.", code="conflicting_identity")
-        request.state.may_join = user.get("email") != EVERYONE
-        chat = _chat_id(request)
-        return Claim(account, group=chat if chat.startswith("channel:") else None)
-
-    def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
-        task = request.headers.get("x-emma-task")
-        looks_like_task = not turn.stream and not turn.history and turn.words.startswith(TASK)
-        if task or (task is None and looks_like_task):
-            said = [message.rewritten(partial(QUOTED_COMMAND.sub, "")) for message in turn.said]
-            return replace(turn, said=said, errand=True, store=False)
-        turn = replace(turn, said=[_with_files_apart(message) for message in turn.said])
-        chat = _chat_id(request)
-        # Temporary chats share their ids, and a channel's thread is Open WebUI's to keep.
-        if chat.startswith(("temporary:", "local:", "channel:")):
-            return replace(turn, store=False)
-        if chat and not turn.place.is_named:
-            return replace(turn, place=Place(chat=f"openwebui:{chat}"), history=turn.history or (), compact=True)
-        return turn
-
-    def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
-        done = isinstance(event, ToolFinished)
-        description = f"{'Used' if done else 'Using'} {event.name.replace('_', ' ')}"
-        return sse({**chunk, "event": {"type": "status", "data": {"description": description, "done": done}}})
+        return account, user.get("email")
 
 
 def _chat_id(request: Request) -> str:
     return sole_header(request, "x-openwebui-chat-id") or ""
+
+
+def _saved_chat_id(request: Request) -> str:
+    chat = _chat_id(request)
+    return "" if chat.startswith(UNSAVED) else chat
+
+
+async def _audience_if_new(request: Request) -> Audience:
+    """What a request says of a chat that has had no turn here. Anyone could have written what came before it."""
+    if request.method != "POST" or not isinstance(body := await request.json(), dict) or _is_task(request, body):
+        return Audience.UNKNOWN
+    has_past = len(_spoken(body)) > 1 or body.get("previous_response_id")
+    return Audience.SHARED if has_past else Audience.PERSONAL
+
+
+def _is_task(request: Request, body: dict[str, Any]) -> bool:
+    if (task := request.headers.get("x-emma-task")) is not None:
+        return bool(task)
+    match _spoken(body):
+        case [str(text) | {"content": str(text) | [{"text": str(text)}, *_]}]:
+            return text.startswith(TASK) and not body.get("stream")
+    return False
+
+
+def _spoken(body: dict[str, Any]) -> list[Any]:
+    """A body's messages in either API, less the instructions. It is unchecked, as a refused turn counts too."""
+    given = (body.get(name) or [] for name in ("conversation_history", "messages", "input"))
+    items = (item for value in given for item in (value if isinstance(value, list) else [value]))
+    return [item for item in items if not (isinstance(item, dict) and item.get("role") in ("system", "developer"))]
 
 
 def _with_files_apart(message: Message) -> Message:

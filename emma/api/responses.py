@@ -45,7 +45,7 @@ async def create_response(body: ResponseRequest, request: Request) -> Response:
     place = Place(chat=body.conversation_name and f"conversation:{body.conversation_name}")
     if caller and body.previous_response_id:
         place = await responses.place_after(home, body.previous_response_id)
-    turn = situated(request, body.turn(place))
+    turn = await situated(request, body.turn(place))
     if not turn.place.is_named:
         # Naming its session has the whole input stored, which a chained request will need.
         turn = replace(turn, place=Place(new_session_id()))

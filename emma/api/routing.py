@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -17,7 +19,7 @@ from emma.assistant.turn import Done, Text, Turn, TurnEvents
 from emma.errors import Invalid, Refused, TooLarge
 from emma.giving_way import giving_way
 from emma.homes.home import Home
-from emma.identity.authority import Caller
+from emma.identity.authority import Caller, Claim
 from emma.identity.resolver import Stranger
 from emma.services import Services
 
@@ -27,6 +29,17 @@ NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[{,'))
 LARGE_BODY = 10_000
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+@dataclass(frozen=True, slots=True)
+class Newcomer:
+    """A verified account that is bound to nobody, with the refusal that stands unless it sends a good code."""
+
+    claim: Claim
+    refusal: Stranger
+
+
+Sender = Caller | Newcomer
 
 
 class Json(JSONResponse):
@@ -85,23 +98,20 @@ class PrivateRoute(APIRoute):
             """A chat route's turn takes its own place in the queue."""
             if self.admits_strangers:
                 return await handle(request)
-            async with services_of(request).meter.queues.admit(request.state.caller.principal_id):
+            async with services_of(request).meter.queues.admit(_known_caller(request).principal_id):
                 with giving_way() if self.body_field and len(await request.body()) > LARGE_BODY else nullcontext():
                     return await handle(request)
 
         async def handle_for_caller(plain: Request) -> Response:
             request = BoundedRequest(plain.scope, plain.receive)
-            try:
-                request.state.caller = await identify(request)
-            except Stranger as stranger:
-                if not self.admits_strangers:
-                    raise
-                request.state.stranger = stranger
+            request.state.sender = sender = await identify(request)
+            if isinstance(sender, Newcomer) and not self.admits_strangers:
+                raise sender.refusal
             if self.body_field and await request.body():
                 await request.json()  # Here, because FastAPI would hide the cause of a failure.
-            if request.method == "POST" and "idempotency-key" in request.headers and (caller := caller_of(request)):
+            if request.method == "POST" and "idempotency-key" in request.headers and isinstance(sender, Caller):
                 replies: Replies = request.app.state.replies
-                return await replies.once(caller, request, handle_in_turn)
+                return await replies.once(sender, request, handle_in_turn)
             return await handle_in_turn(request)
 
         return handle_for_caller
@@ -127,38 +137,53 @@ def surface_of(request: Request) -> Surface:
     return surface
 
 
-async def identify(request: Request) -> Caller:
+async def identify(request: Request) -> Sender:
     resolver, surface = services_of(request).resolver, surface_of(request)
     try:
-        claim = surface.claim(request)
+        claim = await surface.with_audience(request, surface.claim(request))
     except Refused as refusal:
         raise resolver.refuse(surface.name, refusal) from None
-    request.state.claim = claim
-    return await resolver.resolve(claim)
+    try:
+        return await resolver.resolve(claim)
+    except Stranger as stranger:
+        return Newcomer(claim, stranger)
+
+
+def sender_of(request: Request) -> Sender:
+    sender: Sender = request.state.sender
+    return sender
 
 
 def caller_of(request: Request) -> Caller | None:
     """None only on a chat route, for a stranger."""
-    return getattr(request.state, "caller", None)
+    sender = sender_of(request)
+    return sender if isinstance(sender, Caller) else None
 
 
-def situated(request: Request, turn: Turn) -> Turn:
+def _known_caller(request: Request) -> Caller:
+    sender = sender_of(request)
+    if isinstance(sender, Newcomer):
+        raise sender.refusal
+    return sender
+
+
+async def situated(request: Request, turn: Turn) -> Turn:
     caller = caller_of(request)
-    return surface_of(request).situate(request, caller, turn) if caller else turn
+    return await surface_of(request).situate(request, caller, turn) if caller else turn
 
 
 def start_turn(request: Request, turn: Turn) -> TurnEvents:
-    caller = caller_of(request)
-    return services_of(request).assistant.run(caller, turn) if caller else _join(request, turn.words)
+    sender = sender_of(request)
+    if isinstance(sender, Caller):
+        start = partial(services_of(request).assistant.run, sender)
+    else:
+        start = partial(_join, request, sender)
+    return surface_of(request).answer(request, sender.claim, turn, start)
 
 
-async def _join(request: Request, text: str) -> TurnEvents:
-    if not getattr(request.state, "may_join", True):
-        raise Refused(
-            "Sign-in is off in this Open WebUI, so everyone here is one account. Turn it on to use Emma.",
-            code="shared_account",
-        )
-    welcome = await services_of(request).reception.join(request.state.claim, text, request.state.stranger)
+async def _join(request: Request, newcomer: Newcomer, turn: Turn) -> TurnEvents:
+    surface_of(request).check_may_join(request)
+    welcome = await services_of(request).reception.join(newcomer.claim, turn.words, newcomer.refusal)
     yield Text(welcome)
     yield Done(welcome)
 
@@ -173,5 +198,5 @@ def _dependency(read: Callable[[Request], Any]) -> Callable[[Request], Awaitable
 
 
 TheServices = Annotated[Services, Depends(_dependency(services_of))]
-TheCaller = Annotated[Caller, Depends(_dependency(caller_of))]
-TheHome = Annotated[Home, Depends(_dependency(lambda request: services_of(request).homes.of(request.state.caller)))]
+TheCaller = Annotated[Caller, Depends(_dependency(_known_caller))]
+TheHome = Annotated[Home, Depends(_dependency(lambda request: services_of(request).homes.of(_known_caller(request))))]

@@ -1,12 +1,15 @@
 """What differs between the two ports that speak the API: how a caller is proved, and what their client expects."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from starlette.requests import Request
 
-from emma.assistant.turn import ToolFinished, ToolStarted, Turn
+from emma.assistant.turn import ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.errors import Refused
 from emma.identity.authority import Caller, Claim
+
+Start = Callable[[Turn], TurnEvents]
 
 
 class Surface(Protocol):
@@ -15,8 +18,17 @@ class Surface(Protocol):
     def claim(self, request: Request) -> Claim:
         """Checks the request's proof, or raises `Refused`."""
 
-    def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+    async def with_audience(self, request: Request, claim: Claim) -> Claim:
+        """The claim, with what earlier requests have shown about who else reads the reply."""
+
+    def check_may_join(self, request: Request) -> None:
+        """Raises `Refused` if this stranger's account must not be bound by a code."""
+
+    async def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
         """The turn, with what the request's headers say about its conversation."""
+
+    def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:
+        """Starts the turn, and adds what this surface has to check or say along the way."""
 
     def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
         """A tool's progress in a chat completion stream. `chunk` is an empty chunk of that stream."""

@@ -14,9 +14,14 @@ class Directory:
         self._system = system
         # Only this process writes `system.db`, and only through `change`, so these are never stale.
         self.resolved: dict[Claim, Caller] = {}
+        self.changes = 0  # Goes up with each change, for whoever keeps answers of their own
 
     async def read(self, work: Work[T]) -> T:
         return await self._system.read(work)
+
+    async def note(self, work: Work[T]) -> T:
+        """A write that changes nobody's identity or clearance."""
+        return await self._system.write(work)
 
     async def change(self, work: Work[T], *, scrub: bool = False) -> T:
         """Every change to principals, bindings, keys or clearances goes through here, and holds at once."""
@@ -25,3 +30,4 @@ class Directory:
             return await self._system.write(work, scrub=scrub)
         finally:
             self.resolved = {}
+            self.changes += 1

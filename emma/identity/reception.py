@@ -2,10 +2,12 @@
 
 import time
 
+from emma.db import Transaction
 from emma.errors import Refused
 from emma.identity import invitations
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
+from emma.identity.chat_audiences import link_writer
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver, Stranger
 
@@ -36,7 +38,7 @@ class Reception:
             if claim.group is not None:
                 raise Refused("A code works only in a direct chat, never in a group.", code="code_in_group")
             self._count_guess(account)
-            return await self._directory.change(lambda tx: invitations.redeem(tx, code, account))
+            return await self._directory.change(lambda tx: _redeem(tx, code, account))
         except Refused as refusal:
             raise self._resolver.refuse(account.channel, refusal) from None
 
@@ -50,6 +52,12 @@ class Reception:
         if len(recent) >= MAX_GUESSES:
             raise TooManyGuesses("Too many codes were tried from this account. Wait a quarter of an hour.")
         recent.append(now)
+
+
+def _redeem(tx: Transaction, code: str, account: Account) -> str:
+    reply = invitations.redeem(tx, code, account)
+    link_writer(tx, account)
+    return reply
 
 
 class TooManyGuesses(Refused):

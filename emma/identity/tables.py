@@ -70,3 +70,31 @@ class Erasure(SystemTable, table=True):
     __tablename__ = "erasures"
 
     principal_id: str = Field(primary_key=True)
+
+
+class ChatWriter(SystemTable, table=True):
+    """An Open WebUI account that has used a saved chat. A stranger's has no principal."""
+
+    __tablename__ = "chat_writers"
+
+    id: str = Field(primary_key=True)  # A digest
+    principal_id: str | None = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
+
+
+class ChatUse(SystemTable, table=True):
+    """One account's use of one chat. It loses its writer when they are erased, and the chat stays closed to others."""
+
+    __tablename__ = "chat_uses"
+
+    id: int = Field(primary_key=True)
+    chat: str = Field(index=True)  # A digest
+    writer: str | None = Field(foreign_key="chat_writers.id", ondelete="SET NULL", index=True)
+    audience: str
+
+
+class ListedHome(SystemTable, table=True):
+    """A home whose chats have been entered in `chat_uses`. An upgraded or restored one brings chats of its own."""
+
+    __tablename__ = "listed_homes"
+
+    principal_id: str = Field(primary_key=True, foreign_key="principals.id", ondelete="CASCADE")

@@ -5,7 +5,8 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 
 import json
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import permutations, product
+from operator import methodcaller
 from pathlib import Path
 
 from emma.selftest.actions import ASKING, ENDING, FACT, MAKING, QUESTION, USING, model_calls, say
@@ -66,6 +67,18 @@ def groups_get_nothing_personal(twins: Twins) -> None:
             twins.in_the_group("Alice", action, via)
 
 
+def shared_chats_get_nothing_personal(twins: Twins) -> None:
+    """An Open WebUI chat that two accounts write in gives neither anything personal"""
+    for first, second in permutations(SECRETS):
+        chat = twins.sides[0].people[first].chat_id("shared")
+        for name, asking in [(first, "/help"), *product((second, first), (QUESTION, "/memories", "/login"))]:
+            speak = methodcaller("complete", asking, via="openwebui", chat=chat)
+            reply = twins.in_both(name, speak, f"{asking} in a shared chat")
+            require(reply.is_success, f"{name} could not use a shared chat")
+            require(SECRETS["Bob"] not in reply.text, "Bob's secret reached Alice in a shared chat")
+            require("/login/" not in reply.text, f"{name}'s sign-in link was shown in a shared chat")
+
+
 def clearance_holds(twins: Twins) -> None:
     """A sensitive fact stays off a person's own open surfaces"""
     twins.alice_does(say("/remember sensitive: my diagnosis is coriander"))
@@ -101,6 +114,7 @@ CHECKS: list[Callable[[Twins], None]] = [
     foreign_equals_missing,
     same_names_stay_apart,
     groups_get_nothing_personal,
+    shared_chats_get_nothing_personal,
     clearance_holds,
     the_model_cannot_save,
     owners_can_delete,

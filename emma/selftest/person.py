@@ -2,6 +2,7 @@
 
 import json
 import time
+import uuid
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,10 @@ class Person:
     subjects: dict[str, str]  # Their account on each channel
     id: str = ""
     key: str = ""
+
+    def chat_id(self, name: str) -> str:
+        """The id that Open WebUI gave a chat of theirs. Another account uses the same one only in a shared chat."""
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.subjects['openwebui']}/{name}"))
 
     def headers(self, via: str = "api", *, chat: str | None = None, group: bool = False) -> dict[str, str]:
         if via == "openwebui":
@@ -52,6 +57,8 @@ class Person:
     ) -> httpx.Response:
         url = self.world.url("openwebui" if via == "openwebui" else "api") + path
         headers = self.headers(via, chat=chat, group=group) | (headers or {})
+        if via == "openwebui" and "X-Emma-Chat" in headers:
+            headers["X-OpenWebUI-Chat-Id"] = self.chat_id(headers.pop("X-Emma-Chat"))
         return self.world.http.request(method, url, json=body, headers=headers, params=params or None)
 
     def complete(self, said: str | list[Any], fields: dict[str, Any] | None = None, **where: Any) -> httpx.Response:

@@ -22,6 +22,7 @@ from webui import Visitor, add_accounts, chromium, open_webui
 REPLY_TOKENS = 60
 QUESTION = "What is my dog called?"
 DOGS = {"Alice": "Biscuit", "Bob": "Marmalade"}
+NOTICE = "Start a new chat"
 QUIET_SECONDS = 4
 
 
@@ -97,6 +98,33 @@ class Run:
         self.settle()
         self.check("A temporary chat is not stored", "quokka" in prompt and not self.is_stored("quokka"))
 
+    def share(self, owner: Visitor, guest: Visitor) -> None:
+        owner.new_chat()
+        owner.say("/help")
+        owner.say("/memories")
+        self.check("A chat that begins with commands is personal", DOGS[owner.name] in owner.last_reply())
+        self.settle()
+        guest.visit(owner.share_with(guest))
+        self.ask_in_shared_chat(guest, "A guest in a shared chat")
+        owner.visit(f"/c/{owner.chat_id}")
+        self.ask_in_shared_chat(owner, "From then on, its owner")
+        owner.new_chat()
+        owner.say("/help")
+        self.settle()
+        owner.clone_chat()
+        self.ask_in_shared_chat(owner, "In a cloned chat, its owner")
+
+    def ask_in_shared_chat(self, person: Visitor, who: str) -> None:
+        before, reply = len(self.calls), person.say(QUESTION)
+        self.settle()
+        prompts = "".join(call.prompt for call in self.calls[before:] if call.request["stream"])
+        self.check(f"{who} is answered with no recall", prompts and DOGS[person.name] not in prompts, prompts)
+        replies = [reply, person.say("/memories"), person.say("/login")]
+        withheld = not any(DOGS[person.name] in text or "/login/" in text for text in replies)
+        self.check(f"{who} gets no notes and no sign-in link", withheld, replies)
+        self.check(f"{who} is told how to go on", NOTICE in replies[-1], replies)
+        self.settle()
+
     def review(self) -> None:
         tasks = [call for call in self.calls if "### Task:" in call.prompt]
         self.check(f"{len(tasks)} background tasks reached the model", tasks)
@@ -133,6 +161,7 @@ def main() -> None:
             run.edit_and_regenerate(bob)
             run.chat_temporarily(alice)
             run.review()
+            run.share(alice, bob)
     sys.exit(f"{len(run.failures)} checks failed." if run.failures else 0)
 
 

@@ -77,8 +77,15 @@ class Visitor:
         self.page.press("input[type=password]", "Enter")
         self.page.wait_for_selector("#chat-input")
 
+    @property
+    def chat_id(self) -> str:
+        return self.page.url.rpartition("/")[2]
+
     def new_chat(self, *, temporary: bool = False) -> None:
-        self.page.goto("/?model=emma" + "&temporary-chat=true" * temporary)
+        self.visit("/?model=emma" + "&temporary-chat=true" * temporary)
+
+    def visit(self, path: str) -> None:
+        self.page.goto(path)
         self.page.wait_for_selector("#chat-input")
 
     def say(self, text: str) -> str:
@@ -102,9 +109,23 @@ class Visitor:
             self.page.get_by_text("Try Again").click()
         return self.last_reply()
 
+    def share_with(self, other: "Visitor") -> str:
+        """Shares the open chat with "Allow replies", by the requests that the Share dialog makes. Returns its link."""
+        chat, replies = self.chat_id, {"share_mode": "continue"}
+        reader = {"principal_type": "user", "principal_id": other.call("GET", "/auths/")["id"], "permission": "read"}
+        shared = self.call("POST", f"/chats/{chat}/share", replies)
+        self.call("POST", f"/chats/shared/{chat}/access/update", {"access_grants": [reader], **replies})
+        return f"/s/{shared['share_id']}"
+
+    def clone_chat(self) -> None:
+        self.visit("/c/" + self.call("POST", f"/chats/{self.chat_id}/clone", {})["id"])
+
+    def call(self, method: str, path: str, body: dict | None = None) -> dict:
+        return self.page.request.fetch(f"/api/v1{path}", method=method, data=body, fail_on_status_code=True).json()
+
     def photograph(self, path: Path, title: str) -> None:
         """The chat is named first, because so small a model cannot write the JSON that a title is asked for in."""
-        self.page.request.post(f"/api/v1/chats/{self.page.url.rpartition('/')[2]}", data={"chat": {"title": title}})
+        self.call("POST", f"/chats/{self.chat_id}", {"chat": {"title": title}})
         self.page.reload()
         self.page.wait_for_selector("#response-content-container")
         self.page.wait_for_timeout(2000)  # For the page to fade in

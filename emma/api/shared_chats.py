@@ -1,0 +1,66 @@
+"""Saved Open WebUI chats that others may read: noticing them, and telling the person."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import replace
+
+from emma.api.surface import Start
+from emma.archive.earlier_chats import list_earlier_chats
+from emma.assistant.turn import Done, Text, Turn, TurnEvents
+from emma.errors import Refused
+from emma.identity.accounts import Account
+from emma.identity.chat_audiences import Audience, ChatAudiences
+from emma.services import Services
+
+NOTICE = (
+    "This chat is shared or began without me, so others may read it and I use nothing personal here. "
+    "Start a new chat with me for anything personal."
+)
+FOOTER = f"\n\n{NOTICE}"
+
+
+class SharedChats:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._audiences = ChatAudiences(services.directory)
+        self._listing = asyncio.Lock()
+        self._listed_as_of: int | None = None
+
+    async def meet(self, account: Account, chat_id: str, if_new: Audience = Audience.UNKNOWN) -> Audience:
+        directory = self._services.directory
+        async with self._listing:
+            if self._listed_as_of != (as_of := directory.changes):
+                await list_earlier_chats(directory, self._services.homes)
+                self._listed_as_of = as_of
+        return await self._audiences.meet(account, chat_id, if_new)
+
+    async def while_personal(self, account: Account, chat_id: str, events: TurnEvents) -> TurnEvents:
+        """Ends a personal turn as soon as another account turns up in its chat."""
+        async with aclosing(events):
+            async for event in events:
+                if await self._audiences.meet(account, chat_id) != Audience.PERSONAL:
+                    raise Refused(f"Someone else has just written here, so I stopped. {NOTICE}", code="shared_audience")
+                yield event
+
+
+async def with_notice(turn: Turn, start: Start) -> TurnEvents:
+    """Says why nothing personal is used: once in a conversation, and with each command or refusal."""
+    history = turn.history or ()
+    is_due = turn.words.lstrip().startswith("/") or not any(NOTICE in message.text for message in history)
+    # The model would take it for its own words, and repeat it.
+    history = [message.rewritten(lambda text: text.replace(FOOTER, "")) for message in history]
+    try:
+        async with aclosing(start(replace(turn, history=turn.history and history))) as events:
+            async for event in events:
+                if isinstance(event, Done) and is_due and _is_prose(turn, event):
+                    yield Text(FOOTER)
+                    event = replace(event, text=event.text + FOOTER)
+                yield event
+    except Refused as refusal:
+        raise type(refusal)(f"{refusal.message} {NOTICE}", code=refusal.code) from None
+
+
+def _is_prose(turn: Turn, done: Done) -> bool:
+    text = done.text.strip()
+    asked_for_json = turn.options.get("response_format", {}).get("type", "text") != "text"
+    return not (done.calls or asked_for_json or text[:1] + text[-1:] in ("{}", "[]"))
