@@ -55,9 +55,6 @@ async def _fetch(channel: AnyChannel, file: File) -> bytes:
 async def _text(name: str, content: bytes, worker: Worker, owner: str) -> str:
     name = name if name.lower().endswith(SUFFIXES) else "plain.txt"
     try:
-        text = await worker.run(read_document, name, content, owner=owner)
+        return await worker.run(read_document, name, content, MAX_DOCUMENT_CHARACTERS, owner=owner)
     except (Invalid, JobFailed) as error:
         raise Invalid(f"Sorry, I can't read that file. {error.message}") from None
-    if len(text) > MAX_DOCUMENT_CHARACTERS:
-        raise TooLarge(f"Sorry, that document is too long for me. I can read {MAX_DOCUMENT_CHARACTERS:,} characters.")
-    return text

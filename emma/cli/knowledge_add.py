@@ -1,10 +1,11 @@
-"""`emma knowledge add`. Files are read here, so that the daemon spends no time or memory on parsing them."""
+"""`emma knowledge add`. It reads files in a worker of its own, so that the daemon spends nothing on parsing them."""
 
 import hashlib
 import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,10 @@ from emma.paths import data_folder
 FINDINGS_SHOWN = 5
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
 UNREADABLE = "not read"
+READING_SECONDS = 600
+READING_MEGABYTES = 1000
+
+Reader = Callable[[str, bytes], str]
 
 
 def add(
@@ -44,13 +49,13 @@ def add(
                 not_read(file, error)
     if not files and not tally:
         raise Invalid("There is no Markdown, text, HTML, PDF, Word or CSV file there.")
-    with open_admin(data_folder()) as admin:
+    with open_admin(data_folder()) as admin, _reader() as reader:
         known, failures = admin.call("knowledge.unchanged", file_hashes=hashes, label=label), 0
         for number, (file, name) in enumerate(files.items(), start=1):
             progress = f"[{number}/{len(files)}] {name}"
             try:
                 document = known.get(_key(file)) or _send(
-                    admin, file, name, label, failures >= MODEL_FAILURES, progress
+                    admin, reader, file, name, label, failures >= MODEL_FAILURES, progress
                 )
             except (Invalid, OSError) as error:
                 not_read(progress, error)
@@ -108,14 +113,34 @@ def _read(file: Path) -> bytes:
         return stream.read(MAX_BYTES + 1)  # One more, so that the reader sees that it is too large
 
 
-def _send(admin: Admin, file: Path, name: str, label: str, hold: bool, progress: str) -> Any:
-    from emma.documents import read_document
+@contextmanager
+def _reader() -> Iterator[Reader]:
+    import asyncio
 
+    from emma.documents import read_document
+    from emma.worker import JobFailed, Limits, Worker
+
+    worker, limits = Worker(), Limits(READING_SECONDS, READING_MEGABYTES)
+
+    def read(name: str, data: bytes) -> str:
+        try:
+            return runner.run(worker.run(read_document, name, data, owner="operator", limits=limits))
+        except JobFailed as failure:
+            raise Invalid(failure.message) from None
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        try:
+            yield read
+        finally:
+            runner.run(worker.close())
+
+
+def _send(admin: Admin, reader: Reader, file: Path, name: str, label: str, hold: bool, progress: str) -> Any:
     if is_terminal := sys.stderr.isatty():
         typer.echo(f"{progress} ...", err=True, nl=False)
     try:
         data = _read(file)
-        content = {"text": read_document(name, data), "file_hash": hashlib.sha256(data).hexdigest()}
+        content = {"text": reader(name, data), "file_hash": hashlib.sha256(data).hexdigest()}
         return admin.call("knowledge.add", name=name, path=_key(file), label=label, hold=hold, **content)
     finally:
         if is_terminal:

@@ -1,11 +1,14 @@
 """What a reader of an HTML page would see."""
 
+import io
 import re
 from collections.abc import Mapping
 
+from emma.documents.limits import MAX_CHARACTERS, check_elements, check_length
 from emma.errors import Invalid
 
 MAX_DEPTH = 1000
+CHUNK_CHARACTERS = 1 << 16
 
 UNSEEN = {"head", "script", "style", "template", "noscript", "svg", "iframe"}
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -17,18 +20,21 @@ MARKS = HEADINGS | {"li": "- "}
 SPACES = re.compile(r"\s+")
 
 
-def html_to_text(html: str) -> str:
-    """Raises `Invalid` when the markup is nested too deeply."""
+def html_to_text(html: str, max_characters: int = MAX_CHARACTERS) -> str:
+    """Raises `Invalid` past a limit. The page decides what this costs, so run it in the worker."""
     from lxml import etree  # type: ignore[import-untyped]
 
+    ends = html.count("</")  # One that ends nothing has the parser search all that is open.
+    check_elements(max(ends, html.count("<") - ends))
     # No tree is built, so the nesting is refused as it is read, before it has cost anything.
-    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True)
+    parser = etree.HTMLParser(target=_Reader(max_characters), encoding="utf-8", huge_tree=True)
     return str(etree.fromstring(html.encode(errors="replace") + b" ", parser))
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self._pieces: list[str] = []
+    def __init__(self, max_characters: int) -> None:
+        self._max_characters = max_characters
+        self._text, self._length, self._last = io.StringIO(), 0, ""
         self._open: list[tuple[bool, bool, str]] = [(False, False, "")]  # Unseen, preformatted, a link's address
         # What goes before the next text, if any comes.
         self._breaks, self._gap, self._mark = 0, "", ""
@@ -47,13 +53,17 @@ class _Reader:
 
     def end(self, tag: str) -> None:
         link = self._open[-1][2]
-        if link.startswith(("http://", "https://")) and self._pieces and not self._pieces[-1].endswith(link):
+        if link.startswith(("http://", "https://")) and self._last and not self._last.endswith(link):
             self.data(f" ({link})")
         if not self._open.pop()[0]:
             self._breaks = max(self._breaks, BREAKS.get(tag, 0))
             self._mark = "" if tag in MARKS else self._mark
 
     def data(self, text: str) -> None:
+        for start in range(0, len(text), CHUNK_CHARACTERS):
+            self._write(text[start : start + CHUNK_CHARACTERS])
+
+    def _write(self, text: str) -> None:
         unseen, preformatted, _ = self._open[-1]
         if unseen:
             return
@@ -61,8 +71,10 @@ class _Reader:
         if words != text and text[0].isspace():
             self._gap = self._gap or " "
         if words:
-            self._pieces.append(("\n" * self._breaks or self._gap) + self._mark + words)
+            self._last = ("\n" * self._breaks or self._gap) + self._mark + words
+            self._length += self._text.write(self._last)
+            check_length(self._length, self._max_characters)
             self._breaks, self._gap, self._mark = 0, " " if not preformatted and text[-1].isspace() else "", ""
 
     def close(self) -> str:
-        return "".join(self._pieces).removeprefix(" | ").strip()
+        return self._text.getvalue().removeprefix(" | ").strip()

@@ -1,33 +1,13 @@
-import io
+import asyncio
 import zipfile
 
 import docx
-import pypdf
 import pytest
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from emma.documents import MAX_BYTES, html_to_text, read_document
 from emma.errors import Invalid
-
-
-def saved(write):
-    write(stream := io.BytesIO())
-    return stream.getvalue()
-
-
-def pdf(text, password=None):
-    def names(**entries):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-    writer, content = pypdf.PdfWriter(), StreamObject()
-    content.set_data(f"BT /F 12 Tf 20 20 Td ({text}) Tj ET".encode())
-    page = writer.add_blank_page(200, 200)
-    font = names(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = names(Font=names(F=font))
-    page.replace_contents(content)
-    if password:
-        writer.encrypt(password)
-    return saved(writer.write)
+from emma.worker import Limits, Worker
+from tests.knowledge.files import cell, paragraph, pdf, saved, table, word
 
 
 def zip_bomb(stream):
@@ -93,3 +73,57 @@ def test_a_title_above_a_table_is_not_taken_for_its_header():
 def test_an_unreadable_file_is_refused_with_the_cause(name, make, cause):
     with pytest.raises(Invalid, match=cause):
         read_document(name, make())
+
+
+def read_in_little_memory(name, data):
+    async def read():
+        worker = Worker()
+        try:
+            return await worker.run(read_document, name, data, owner="alice", limits=Limits(120, megabytes=250))
+        finally:
+            await worker.close()
+
+    return asyncio.run(read())
+
+
+COSTLY = {
+    "empty paragraphs": ("a.docx", lambda: word("<w:p/>" * 8_000_000), "2,000,000 elements"),
+    "a wide span": ("a.docx", lambda: word(table(cell("a", 10**9))), "1,000 columns"),
+    "a long cell spanned": ("a.docx", lambda: word(table(cell("a" * 900_000, 1000))), "20,000,000 characters"),
+    "a long cell merged down": (
+        "a.docx",
+        lambda: word(table(cell("a" * 900_000, merge="restart"), *[cell(merge="continue")] * 5000)),
+        "20,000,000 characters",
+    ),
+    "nested tables": ("a.docx", lambda: word("<w:tbl><w:tr><w:tc>" * 5000), "250 levels"),
+    "entities": ("a.docx", lambda: word(paragraph("&a;"), '<!DOCTYPE d [<!ENTITY a "b">]>'), "damaged"),
+    "many rows": ("a.csv", lambda: b"item,price,city\n" + b"Tea,12.50,Oslo\n" * 3_200_000, "20,000,000 characters"),
+    "blank rows": ("a.csv", lambda: b"\n" * 48_000_000, "2,000,000 rows"),
+    "a long row": ("a.csv", lambda: b'"a\n",' * 9_000_000, "1,000,000 characters"),
+    "a wide row": ("a.csv", lambda: b"a," * 400_000, "20,000 columns"),
+    "a long header": ("a.csv", lambda: b"a" * 10_000 + b",b\n" + b"1,2\n" * 5_000_000, "20,000,000 characters"),
+    "stray tags": ("a.html", lambda: b"<b>" * 900 + b"</i>" * 10_000_000, "2,000,000 elements"),
+    "a long stream": ("a.pdf", lambda: pdf("a", padding=" " * 70_000_000), "20 MB"),
+    "a shared stream": ("a.pdf", lambda: pdf("a", padding="q Q " * 100_000, pages=500), "100 times its size"),
+}
+
+
+@pytest.mark.parametrize(("name", "make", "limit"), COSTLY.values(), ids=COSTLY)
+def test_a_costly_file_is_refused_in_little_memory_with_the_limit_named(name, make, limit):
+    with pytest.raises(Invalid, match=limit):
+        read_in_little_memory(name, make())
+
+
+def test_large_files_within_the_limits_are_read_whole_in_little_memory():
+    assert read_in_little_memory("a.docx", word("<w:p/>" * 1_500_000 + paragraph("The end"))) == "The end"
+    rows = read_in_little_memory("a.csv", b"Item,Price\n" + b"Tea,3\n" * 500_000)
+    assert rows.split("\n\n") == ["Item: Tea; Price: 3"] * 500_000
+    assert read_in_little_memory("a.pdf", pdf("Page", pages=200)).split() == ["Page"] * 200
+
+
+def test_a_merged_cell_is_repeated_in_every_row_and_column_that_it_covers():
+    rows = [cell("Shop") + cell("Item", span=2), cell("Quay", merge="restart") + cell("Tea") + cell("hot")]
+    rows += [cell(merge="continue") + cell("Cake", span=2)] * 5000
+    text = read_document("a.docx", word(table(*rows) + table(cell("Next") + cell("table"))))
+    cakes = ["Shop: Quay; Item: Cake; Item: Cake"] * 5000
+    assert text.split("\n\n") == ["Shop: Quay; Item: Tea; Item: hot", *cakes, "Next | table"]
