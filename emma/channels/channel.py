@@ -70,16 +70,15 @@ class Progress:
 
 class Channel(ABC, Generic[Part]):
     name: str
+    # What to send, one call each. The same message always gives the same parts: a restart resumes among them.
+    # It is no method, because for a heavy message it is sent to the worker.
+    render: Callable[[Outgoing], Sequence[Part]]
     answers_strangers = True
     receiving_problem: str | None = None
 
     @abstractmethod
     async def listen(self, door: Door) -> None:
         """Bring messages to the door until cancelled, or return if they come by webhook. If it raises, it is rerun."""
-
-    @abstractmethod
-    def render(self, message: Outgoing) -> Sequence[Part]:
-        """What to send, one call each. The same message always gives the same parts: a restart resumes among them."""
 
     @abstractmethod
     async def send(self, attempt: Attempt[Part]) -> None:

@@ -1,13 +1,17 @@
 """The one way in. A message is on disk before it is acknowledged, is taken once, and is answered in its chat's order.
 
 A message leaves the inbox in the commit that queues its reply. Until then a crash redoes its turn, under the same key.
+A message that is under way in too many crashes is taken for their cause, and is answered without a turn.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from emma.channels.lanes import Lanes
 from emma.channels.messages import Chat, Incoming, Outgoing
@@ -17,12 +21,18 @@ from emma.channels.spool import Cursor, Seen, Spool, Waiting
 from emma.channels.strangers import Strangers
 from emma.channels.withdrawal import drop_from_spool, is_withdrawn, with_author
 from emma.db import Transaction
-from emma.errors import Refused
+from emma.errors import Refused, StorageError
+from emma.identity.authority import Claim
 from emma.identity.invitations import code_in
 from emma.identity.resolver import Resolver, Stranger
 
 MAX_WAITING_FROM_STRANGER = 100
 CLOSING_GRACE = 2
+RESTARTS_TOGETHER = 2  # After these, messages are redone one at a time, so that one's crash is not laid on another.
+MAX_RESTARTS = 8
+GAVE_UP = "Sorry, I crashed each time I worked on that message, so I have given it up. Try a shorter or simpler one."
+
+Mark = tuple[str, Claim | str]  # A chat, with a sender or with the handle of a message that is taken back
 
 _decode = msgspec.json.Decoder(Incoming).decode
 
@@ -31,6 +41,7 @@ class Arrival(NamedTuple):
     key: str
     message: Incoming
     principal_id: str | None
+    restarts: int | None = None  # None if it arrived in this run
 
 
 class Intake:
@@ -41,6 +52,8 @@ class Intake:
         self._outbox = outbox
         self._strangers = Strangers(outbox.channels)
         self._lanes = Lanes(self._handle)
+        self._queued: Counter[Mark] = Counter()  # Of what is in the lanes
+        self._alone = asyncio.Lock()
         self._resuming = asyncio.Lock()
         self._resumed = False
 
@@ -48,9 +61,11 @@ class Intake:
         """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
         await self.resume()
         arrivals: list[Arrival] = []
+        earlier: Counter[Claim] = Counter()
         for message in messages:
-            if arrival := await self._screen(message, arrivals):
+            if arrival := await self._screen(message, earlier):
                 arrivals.append(arrival)
+                earlier[arrival.message.chat.claim] += 1
         if not arrivals and not cursor:
             return
 
@@ -80,13 +95,13 @@ class Intake:
             if not self._resumed:
                 await self._outbox.resume()
                 for row in await self._spool.database.read(lambda tx: tx.find(Waiting)):
-                    self._enqueue(Arrival(row["key"], _decode(row["body"]), row["principal_id"]))
+                    self._enqueue(Arrival(row["key"], _decode(row["body"]), row["principal_id"], row["restarts"]))
                 self._resumed = True
 
     async def close(self) -> None:
         await self._lanes.close(CLOSING_GRACE)
 
-    async def _screen(self, message: Incoming, earlier: list[Arrival]) -> Arrival | None:
+    async def _screen(self, message: Incoming, earlier: Counter[Claim]) -> Arrival | None:
         """Decides whose a message is. What a stranger says is not stored, unless they are in the middle of joining."""
         chat = message.chat
         if message.withdraws and not chat.claim.account:
@@ -96,7 +111,7 @@ class Intake:
         try:
             return Arrival(message.key, message, (await self._resolver.resolve(message.chat.claim)).principal_id)
         except Refused as refusal:
-            ahead = sum(other.message.chat.claim == chat.claim for other in (*self._lanes.items(chat.name), *earlier))
+            ahead = earlier[chat.claim] + self._queued[chat.name, chat.claim]
             joining = isinstance(refusal, Stranger) and (ahead or code_in(message.text))
             if joining and ahead < MAX_WAITING_FROM_STRANGER:
                 return Arrival(message.key, message, None)
@@ -110,11 +125,39 @@ class Intake:
             self._outbox.dispatch(await self._spool.database.write(lambda tx: self._outbox.stage(tx, note)))
 
     def _enqueue(self, arrival: Arrival) -> None:
+        self._queued.update(_marks(arrival.message))
         self._lanes.add(arrival.message.chat.name, arrival)
 
     async def _handle(self, arrival: Arrival) -> None:
-        key, message, principal_id = arrival
-        if self._may_be_withdrawn(arrival) and not await self._spool.record(lambda tx: tx.get(Waiting, key=key)):
+        key, message, principal_id, restarts = arrival
+        try:
+            if restarts is None:
+                await self._answer(key, message, principal_id)
+            elif restarts >= MAX_RESTARTS:
+                await self._answer(key, replace(message, answer=GAVE_UP), principal_id)
+            else:
+                async with self._alone if restarts >= RESTARTS_TOGETHER else nullcontext():
+                    await self._answer_again(arrival, restarts)
+        finally:
+            for mark in _marks(message):
+                self._queued[mark] -= 1
+                if not self._queued[mark]:
+                    del self._queued[mark]
+
+    async def _answer_again(self, arrival: Arrival, restarts: int) -> None:
+        """Counted beforehand, since a crash leaves no time to."""
+        where = {"key": arrival.key}
+        try:
+            await self._spool.record(lambda tx: tx.update(Waiting, where, restarts=restarts + 1))
+            await self._answer(arrival.key, arrival.message, arrival.principal_id)
+        except asyncio.CancelledError:
+            with suppress(StorageError):
+                await self._spool.database.write(lambda tx: tx.update(Waiting, where, restarts=restarts))
+            raise
+
+    async def _answer(self, key: str, message: Incoming, principal_id: str | None) -> None:
+        may_be_withdrawn = self._queued[message.chat.name, message.handle]
+        if may_be_withdrawn and not await self._spool.record(lambda tx: tx.get(Waiting, key=key)):
             return
         refused = False
         try:
@@ -133,15 +176,13 @@ class Intake:
         if parcel := await self._spool.record(finish, scrub=_may_delete(message, reply)):
             self._outbox.dispatch(parcel)
 
-    def _may_be_withdrawn(self, arrival: Arrival) -> bool:
-        message = arrival.message
-        return bool(message.handle) and any(
-            later.message.withdraws == message.handle for later in self._lanes.items(message.chat.name)
-        )
+
+def _marks(message: Incoming) -> list[Mark]:
+    return [(message.chat.name, mark) for mark in (message.chat.claim, message.withdraws) if mark]
 
 
 def _store(tx: Transaction, arrival: Arrival) -> bool:
-    key, message, principal_id = arrival
+    key, message, principal_id, _ = arrival
     chat = message.chat
     author = msgspec.json.encode(chat.claim).decode() if message.handle and chat.is_group and principal_id else None
     if not tx.insert_new(Seen, key=key, principal_id=principal_id, note=author):
@@ -150,7 +191,9 @@ def _store(tx: Transaction, arrival: Arrival) -> bool:
         drop_from_spool(tx, chat, message.withdraws)
     elif message.handle and is_withdrawn(tx, key):
         return False
-    tx.insert(Waiting, key=key, channel=chat.channel, principal_id=principal_id, body=msgspec.json.encode(message))
+    tx.insert(
+        Waiting, key=key, channel=chat.channel, principal_id=principal_id, restarts=0, body=msgspec.json.encode(message)
+    )
     return True
 
 

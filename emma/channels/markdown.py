@@ -1,28 +1,45 @@
 """A reply's Markdown as chat text: plain words with styled ranges, in pieces that fit a message."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
+
+from emma.channels.layout import is_proportionate
 
 if TYPE_CHECKING:
     from telegramify_markdown import MessageEntity, RenderConfig
 
 Styled = tuple[str, list["MessageEntity"]]
 
+FEW_EVENTS = 40  # Too few to make much of any text
+MAX_EVENTS_A_CHARACTER = 3
+MAX_STYLED_LENGTH = 200_000
+MAX_LIGHT_LENGTH = 16_000
+MAX_LIGHT_MARKS = 1000
+MARKS = "\n\r*_~`[<>|-+#&\\$)"
+
 # What the converter would take for markup, and swallow
 LITERAL = re.compile(
     r"""
-    (?P<kept> \\. | <https?://[^\s<>]*> )
+    (?=[\\<~h$|*\[]) (?:             # Only to find the rest sooner
+    (?P<kept> \\. | <https?://[^\s<>]*> | ~~+ )
     | https?://[^\s<>`*|\\]*         # An address, whose underscores are no emphasis
     | <                              # List<int>
     | \$                             # Two prices
+    | ~                              # About
     | (?<=\|)\|                      # a || b || c
     | (?<=[0-9])\*(?=[0-9])          # 2*3*4
     | ^\[(?=[^\]\n]{1,100}\]:)        # [1]: a footnote
+    )
     """,
     re.VERBOSE | re.MULTILINE,
 )
 MARKUP = re.compile(r"^[|*\[<]|[_~$]")
+SIGNS_OF_CODE = ("`", "~~~", "    ", "\t")
+# The parser visits every open list and quotation for each line that follows.
+DEEP_NESTING = re.compile(r"[\n\r](?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])[ \t])){200}")
 
 ASCII_RUN = re.compile(r"[!-~]+")
 LINK_DOT = re.compile(r"(?<![\s.])\.(?=[^\W\d_]{2})|(?<=[0-9])\.(?=[0-9]{1,3}\.[0-9]{1,3}\.[0-9])")
@@ -31,21 +48,48 @@ HARMLESS = re.compile(
 )
 
 
-def styled(markdown: str) -> Styled:
-    """Offsets count UTF-16 units. Only links to the web stay links."""
-    from telegramify_markdown import convert
+def is_light(markdown: str) -> bool:
+    """Whether rendering it is quick enough for the event loop."""
+    if len(markdown) <= MAX_LIGHT_MARKS:
+        return True
+    return len(markdown) <= MAX_LIGHT_LENGTH and sum(map(markdown.count, MARKS)) <= MAX_LIGHT_MARKS
 
-    text, entities = convert(_with_literals_escaped(markdown), latex_escape=False, config=_config())
+
+def styled(markdown: str) -> Styled:
+    """Offsets count UTF-16 units. Only links to the web stay links. What is out of proportion stays as written."""
+    import pyromark
+    from telegramify_markdown.converter import EventWalker
+
+    if len(markdown) > MAX_STYLED_LENGTH or DEEP_NESTING.search(f"\n{markdown}"):
+        return markdown, []
+    # Not the library's `convert`: its passes for spoilers and formulas, which are unwanted, can take exponential time.
+    options = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
+    source = _with_literals_escaped(markdown)
+    most = FEW_EVENTS + MAX_EVENTS_A_CHARACTER * len(markdown)  # The parser fills in a table's missing cells.
+    events = tuple(islice(pyromark.events_with_range(source, options=options), most))
+    if len(events) == most or (len(events) > FEW_EVENTS and not is_proportionate(events, len(markdown))):
+        return markdown, []
+    text, entities, _ = EventWalker(_config(), source).walk(events)
     if not text.strip():
         return markdown, []
     return text, [entity for entity in entities if _is_safe(entity)]
 
 
 def split(text: str, entities: list["MessageEntity"], limit: int) -> list[Styled]:
-    """Pieces of at most `limit` UTF-16 units, cut at a line's end where there is one."""
-    from telegramify_markdown import split_entities
-
-    return split_entities(text, entities, limit)
+    """Pieces of at most `limit` UTF-16 units, cut at a line's end where there is one. Blank ones are left out."""
+    if 2 * len(text) <= limit:
+        return [(text, entities)] if text.strip() else []
+    ahead = sorted(entities, key=lambda entity: entity.offset, reverse=True)
+    reaching: list[MessageEntity] = []
+    pieces, end = [], 0
+    for piece in _cut(text, limit):
+        start, end = end, end + len(piece.encode("utf-16-le")) // 2
+        reaching = [entity for entity in reaching if entity.offset + entity.length > start]
+        while ahead and ahead[-1].offset < end:
+            reaching.append(ahead.pop())
+        if piece.strip():
+            pieces.append((piece, [_clipped(entity, start, end) for entity in reaching]))
+    return pieces
 
 
 def plain(markdown: str) -> str:
@@ -77,6 +121,21 @@ def defanged(text: str, trusted: str | None = None) -> str:
     return ASCII_RUN.sub(defang, text)
 
 
+def _cut(text: str, limit: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        piece = text[start : start + limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", errors="ignore")
+        if start + len(piece) < len(text):
+            piece = piece[: piece.rfind("\n") + 1] or piece
+        start += len(piece)
+        yield piece
+
+
+def _clipped(entity: "MessageEntity", start: int, end: int) -> "MessageEntity":
+    offset = max(entity.offset, start)
+    return entity.copy_with(offset=offset - start, length=min(entity.offset + entity.length, end) - offset)
+
+
 def _is_safe(entity: "MessageEntity") -> bool:
     return entity.type != "custom_emoji" and (entity.url is None or entity.url.startswith(("https://", "http://")))
 
@@ -84,6 +143,8 @@ def _is_safe(entity: "MessageEntity") -> bool:
 def _with_literals_escaped(markdown: str) -> str:
     if not LITERAL.search(markdown):
         return markdown
+    if not any(sign in markdown for sign in SIGNS_OF_CODE):
+        return _escaped(markdown)
     import pyromark
 
     # With its tags blanked, the parser finds the code that it will find once they are escaped.

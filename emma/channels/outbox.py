@@ -13,11 +13,13 @@ from msgspec.structs import replace
 
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
 from emma.channels.lanes import LONGEST_BACKOFF, Lanes, backoff, log_fault
+from emma.channels.markdown import is_light
 from emma.channels.messages import Outgoing
 from emma.channels.spool import Delivery, Seen, Spool, State
 from emma.db import Row, Transaction
 from emma.errors import Refused, StorageError
 from emma.identity.resolver import Resolver
+from emma.worker import JobFailed, Worker
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +48,11 @@ class Parcel:
 
 
 class Outbox:
-    def __init__(self, spool: Spool, resolver: Resolver, channels: Mapping[str, AnyChannel]) -> None:
+    def __init__(self, spool: Spool, resolver: Resolver, worker: Worker, channels: Mapping[str, AnyChannel]) -> None:
         self.channels = channels
         self._spool = spool
         self._resolver = resolver
+        self._worker = worker
         self._lanes = Lanes(self._deliver)
         self._closing = asyncio.Event()
         self._resuming = asyncio.Lock()
@@ -128,6 +131,9 @@ class Outbox:
                 return await self._stop(parcel, "held", f"The recipient's binding has changed ({refusal.code})")
             except Rejected as rejection:
                 return await self._stop(parcel, "failed", str(rejection))
+            except JobFailed as failure:
+                await self._stop(parcel, "failed", f"It could not be rendered. {failure.message}")
+                return await self._apologise(parcel.message, failure)
             except TryAgain as error:
                 setback = error
             except StorageError as error:
@@ -148,15 +154,22 @@ class Outbox:
                 await asyncio.wait_for(self._closing.wait(), wait)
         if self._closing.is_set():
             return False
-        key = parcel.message.key
-        return not parcel.disturbed or bool(await self._spool.record(lambda tx: tx.get(Delivery, key=key)))
+        return not parcel.disturbed or await self._is_queued(parcel.message)
+
+    async def _is_queued(self, message: Outgoing) -> bool:
+        return bool(await self._spool.record(lambda tx: tx.get(Delivery, key=message.key)))
 
     async def _attempt(self, parcel: Parcel) -> None:
         message = parcel.message
         channel = self.channels.get(message.chat.channel)
         if channel is None:
             raise Rejected("This channel is not set up")
-        parts = channel.render(message)
+        if is_light(message.text):
+            parts = channel.render(message)
+        else:
+            parts = await self._worker.run(channel.render, message, owner=message.principal_id or "")
+            if not await self._is_queued(message):
+                return
         for number in range(parcel.parts_sent, len(parts)):
             await self._check_recipient(message)
             await channel.send(Attempt(message, parts[number], number, parcel.unsure))
@@ -188,6 +201,11 @@ class Outbox:
             await self._record(message, state=state, reason=reason)
         else:
             await self._remove(message)  # Or strangers could fill the list.
+
+    async def _apologise(self, message: Outgoing, failure: JobFailed) -> None:
+        text = f"Sorry, I can't send my reply. {failure.message}"
+        if await self._is_queued(message):
+            await self.send(Outgoing(f"{message.key}0", message.chat, text, message.principal_id))
 
     async def _record(self, message: Outgoing, **columns: Any) -> None:
         await self._spool.record(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))

@@ -39,6 +39,8 @@ class Waiting(SpoolTable, table=True):
     channel: str
     principal_id: str | None  # Whose the account was when the message arrived
     body: bytes
+    # How often its turn has been taken up again after a start, without ending or being stopped in good order
+    restarts: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
 
 class Delivery(SpoolTable, table=True):
@@ -78,7 +80,11 @@ class Cursor(SpoolTable, table=True):
     value: str
 
 
-SPOOL = Schema("channels", SpoolTable.metadata)
+def _count_restarts(tx: Transaction) -> None:
+    tx.execute("ALTER TABLE inbox ADD COLUMN restarts INTEGER DEFAULT '0' NOT NULL")
+
+
+SPOOL = Schema("channels", SpoolTable.metadata, migrations=[_count_restarts])
 
 
 class Spool:

@@ -22,7 +22,7 @@ def fault(words):
     raise KeyError(words)
 
 
-def crash():
+def crash(*arguments):
     os.kill(os.getpid(), signal.SIGKILL)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import time
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,20 +12,21 @@ from msgspec.structs import replace
 from emma.channels.channel import Attempt, Channel, Door
 from emma.channels.email.login import Login
 from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
-from emma.channels.email.reading import read_mail
-from emma.channels.email.sender import MAX_AGE, Head, verified_sender
-from emma.channels.email.sending import compose, submit
+from emma.channels.email.reading import read_mail, unreadable
+from emma.channels.email.sender import MAX_AGE, authenticate
+from emma.channels.email.sending import render, submit
 from emma.channels.email.settings import NAME, EmailSettings
-from emma.channels.email.signatures import NoAnswer, Verifier
+from emma.channels.email.signatures import NoAnswer
 from emma.channels.lanes import log_fault
-from emma.channels.messages import File, Incoming, Outgoing
+from emma.channels.messages import File, Incoming
 from emma.errors import Refused, TooLarge
 from emma.ids import digest
-from emma.worker import Worker
+from emma.worker import JobFailed, Limits, Worker
 
 HOUR = 3600
 SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.
 RECHECKS_A_ROUND = 3
+MAIL_LIMITS = Limits(seconds=45)  # Each of ten signatures may wait three seconds for its key.
 TOO_MANY = "I have had more mail from you this hour than I answer, so I have not read this one. Try again in an hour."
 
 
@@ -44,10 +45,9 @@ class Email(Channel[bytes]):
 
     def __init__(self, settings: EmailSettings, folder: Path, link_base: str, worker: Worker) -> None:
         self._settings = settings
-        self._link_base = link_base
+        self.render = partial(render, own_address=settings.address, link_base=link_base)
         self._worker = worker
         self._login = Login(settings, folder)
-        self._verifier = Verifier(settings)
         self._cursor = f"email {digest(settings.servers.imap, self._login.user, settings.mailbox)[:16]}"
         self._connections = asyncio.Semaphore(SMTP_CONNECTIONS)
         self._hour = 0
@@ -70,17 +70,14 @@ class Email(Channel[bytes]):
                 self.report("DNS does not answer for some senders, so their mail waits" if position.unchecked else None)
                 await mailbox.wait(self._settings.poll_seconds)
 
-    def render(self, message: Outgoing) -> Sequence[bytes]:
-        return [compose(message, self._settings.address, self._link_base)]
-
     async def send(self, attempt: Attempt[bytes]) -> None:
         async with self._connections:
             await submit(self._login, attempt.message.chat.address, attempt.part)
 
     async def fetch(self, file: File, limit: int) -> bytes:
-        if len(content := base64.b64decode(file.id)) > limit:
+        if len(file.id.rstrip("=")) * 3 // 4 > limit:
             raise TooLarge("The file is too large.")
-        return content
+        return base64.b64decode(file.id)
 
     async def _take(self, door: Door, mailbox: Mailbox, position: Position, uid: int) -> None:
         messages: list[Incoming] = []
@@ -88,7 +85,7 @@ class Email(Channel[bytes]):
         position.unchecked = [other for other in position.unchecked if other != uid]
         if mail := await mailbox.fetch(uid):
             try:
-                messages.append(self._within_cap(await asyncio.to_thread(self._read, mail), mail.arrived_at))
+                messages.append(self._within_cap(await self._read(mail), mail.arrived_at))
             except Refused as refusal:
                 await door.turn_away(NAME, refusal)
             except NoAnswer:
@@ -96,6 +93,8 @@ class Email(Channel[bytes]):
                     position.unchecked.append(uid)
                 else:
                     await door.turn_away(NAME, Refused("The sender's key could not be had.", code="no_dns_answer"))
+            except JobFailed as failure:  # Its sender is not known, so nobody can be told.
+                await door.turn_away(NAME, Refused(failure.message, code="malformed_mail"))
             except Exception as error:  # One mail must not stop all that comes after it.
                 log_fault("A mail could not be read", error)
                 await door.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
@@ -103,12 +102,16 @@ class Email(Channel[bytes]):
                 position.since = max(position.since, min(mail.arrived_at, time.time()))
         await door.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
 
-    def _read(self, mail: Mail) -> Incoming:
+    async def _read(self, mail: Mail) -> Incoming:
         if mail.raw is None:
             raise Refused("This mail is too large to verify.", code="mail_too_large")
-        head = Head(mail.raw)
-        sender = verified_sender(mail.raw, head, mail.arrived_at, self._settings, self._verifier)
-        return read_mail(mail.raw, head, sender)
+        head, sender = await self._worker.run(
+            authenticate, mail.raw, mail.arrived_at, self._settings, owner=NAME, limits=MAIL_LIMITS
+        )
+        try:
+            return await self._worker.run(read_mail, mail.raw, head, sender, owner=NAME, limits=MAIL_LIMITS)
+        except JobFailed as failure:
+            return unreadable(head, sender, failure.message)
 
     def _within_cap(self, message: Incoming, arrived_at: float) -> Incoming:
         """Ends a loop with a responder that does not say that it is one."""

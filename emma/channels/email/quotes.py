@@ -2,6 +2,7 @@
 
 import re
 
+from emma.channels.files import MAX_DOCUMENT_CHARACTERS
 from emma.documents import html_to_text
 
 OPENS, CLOSES = "\ue000", "\ue001"
@@ -16,14 +17,14 @@ THE_REST = re.compile(
 )
 FROM_LINE = re.compile(r"\*?(from|fra|von|de|差出人|寄件者|จาก) ?[:：]", re.IGNORECASE)
 NEXT_HEADER = re.compile(r"\*?(sent|date|sendt|dato|gesendet|envoyé|送信日時|日付|寄件日期|日期|ส่ง|วันที่) ?[:：]", re.I)
-ATTRIBUTION = re.compile(r"(?=.*\d).*(@|wrote|skrev|schrieb|écrit|のメール|寫道|เขียนว่า).*[:：]", re.DOTALL)
+ATTRIBUTION = re.compile(r"(?=.*\d)(?=.*[:：]\Z).*(@|wrote|skrev|schrieb|écrit|のメール|寫道|เขียนว่า).*[:：]", re.DOTALL)
 
 
 def html_as_text(html: str) -> str:
     """With its quotations marked as plain mail marks them."""
     marked = BLOCKQUOTE.sub(lambda tag: f"<div>{CLOSES if tag[1] else OPENS}</div>", html)
     lines, depth = [], 0
-    for line in html_to_text(marked).split("\n"):
+    for line in html_to_text(marked, MAX_DOCUMENT_CHARACTERS).split("\n"):
         if line in (OPENS, CLOSES):
             depth = depth + 1 if line == OPENS else max(depth - 1, 0)
         else:
@@ -36,6 +37,7 @@ def split_quotes(text: str) -> tuple[str, str]:
     own: list[str] = []
     quoted: list[str] = []
     lines = text.splitlines()
+    settled = None  # How many own lines there were after the last quotation, until more words follow
     for number, line in enumerate(lines):
         following = lines[number + 1] if number + 1 < len(lines) else ""
         if THE_REST.fullmatch(line[:LONGEST_MARKER]) or (FROM_LINE.match(line) and NEXT_HEADER.match(following)):
@@ -44,12 +46,15 @@ def split_quotes(text: str) -> tuple[str, str]:
             quoted += lines[number:]
             break
         if line.startswith(">"):
-            if number == 0 or not lines[number - 1].startswith(">"):
+            if settled is None:
                 quoted += _take_attribution(own)
                 own.append("")
+                settled = len(own)
+            del own[settled:]
             quoted.append(line)
         else:
             own.append(line)
+            settled = None if line.strip() else settled
     return "\n".join(own).strip(), "\n".join(quoted).strip()
 
 

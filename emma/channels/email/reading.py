@@ -1,6 +1,7 @@
 """From a verified mail to a message: its text in whatever character set, its quotations and its attachments."""
 
 import base64
+import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ MAX_BOUNDARIES = 2000
 MAX_DEPTH = 12
 MAX_PARAMETERS = 50
 MAX_HEADER_LENGTH = 4000
+MAX_MIME_HEADER = 8000
 LARGEST_LOGO = 20_000
 
 MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
@@ -63,25 +65,32 @@ class Part(Message):
         super().attach(payload)
 
     def set_raw(self, name: str, value: str) -> None:
-        if name.lower().startswith("content-") and value.count(";") > MAX_PARAMETERS:
+        if name.lower().startswith("content-") and (value.count(";") > MAX_PARAMETERS or len(value) > MAX_MIME_HEADER):
             raise Invalid("One of its headers is too long.")
         super().set_raw(name, value.encode(errors="surrogateescape").decode(errors="replace"))
 
 
 def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
-    subject = _header_text(head["subject"])
+    """Run it in the worker."""
+    try:
+        if raw.count(b"\n--") + raw.count(b"\r--") > MAX_BOUNDARIES:
+            raise Invalid("It has too many parts.")
+        return _with_content(_envelope(head, sender), _header_text(head["subject"]), message_from_bytes(raw, Part))
+    except Invalid as error:
+        return unreadable(head, sender, error.message)
+    except (ValueError, TypeError):  # The library's, on parameters with a broken character set or numbering
+        return unreadable(head, sender, "One of its headers is malformed.")
+
+
+def unreadable(head: Head, sender: Sender, cause: str) -> Incoming:
+    return replace(_envelope(head, sender), answer=f"Sorry, I can't read that mail. {cause}")
+
+
+def _envelope(head: Head, sender: Sender) -> Incoming:
     references = MESSAGE_ID.findall(head["references"]) or MESSAGE_ID.findall(head["in-reply-to"])[:1]
     references += MESSAGE_ID.findall(head["message-id"])[:1]
-    thread, route = thread_of(references, sender.mail_id), Heading.answering(subject, references).route
-    incoming = Incoming(sender.mail_id, Chat(NAME, Claim(sender.account), thread, route))
-    try:
-        if raw.count(b"\n--") > MAX_BOUNDARIES:
-            raise Invalid("It has too many parts.")
-        return _with_content(incoming, subject, message_from_bytes(raw, Part))
-    except Invalid as error:
-        return replace(incoming, answer=f"Sorry, I can't read that mail. {error.message}")
-    except (ValueError, TypeError):  # The library's, on parameters with a broken character set or numbering
-        return replace(incoming, answer="Sorry, I can't read that mail. One of its headers is malformed.")
+    route = Heading.answering(_header_text(head["subject"]), references).route
+    return Incoming(sender.mail_id, Chat(NAME, Claim(sender.account), thread_of(references, sender.mail_id), route))
 
 
 def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
@@ -112,8 +121,7 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
             return replace(incoming, answer=cannot_read(f"the attachment `{name.replace('`', '') or kind}`"))
     if len(files) > MAX_FILES:
         raise Invalid(f"It has more than {MAX_FILES} attachments.")
-    if sum(map(len, texts)) + sum(len(other.text) for other in others) > MAX_DOCUMENT_CHARACTERS:
-        raise Invalid(f"It is longer than {MAX_DOCUMENT_CHARACTERS:,} characters.")
+    _check_length(sum(map(len, texts)) + sum(len(other.text) for other in others))
     own, quoted = split_quotes("\n\n".join(texts))
     if quoted:
         others.insert(0, Attachment("quoted text", quoted))
@@ -121,6 +129,11 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
     if not (words or others or files):
         raise Invalid("It is empty.")
     return replace(incoming, text=words, attachments=tuple(others), files=tuple(files))
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_DOCUMENT_CHARACTERS:
+        raise Invalid(f"It is longer than {MAX_DOCUMENT_CHARACTERS:,} characters.")
 
 
 def _words(subject: str, body: str) -> str:
@@ -152,6 +165,7 @@ def _body_text(part: Message) -> str:
     text = _decoded(_content(part), part.get_content_charset("utf-8")).replace("\r\n", "\n")
     if part.get_content_subtype() == "html":
         return html_as_text(text)
+    _check_length(len(text))
     if str(part.get_param("format")).lower() != "flowed":
         return text
     # RFC 3676: a line that ends in a space goes on in the next.
@@ -171,7 +185,10 @@ def _file(name: str, content: bytes, image_type: str | None = None) -> File:
 
 def _decoded(content: bytes, charset: str) -> str:
     try:
-        text = content.decode(SUPERSETS.get(charset, charset), errors="replace")
+        codec = codecs.lookup(SUPERSETS.get(charset, charset)).name
+        if codec == "punycode":  # Python has it for domain names, and it takes quadratic time.
+            raise LookupError(codec)
+        text = content.decode(codec, errors="replace")
     except (LookupError, ValueError):
         raise Invalid("Its character set is one that I don't know. Send it as UTF-8.") from None
     return text.encode(errors="replace").decode().replace("\0", "").removeprefix("\ufeff")

@@ -14,7 +14,12 @@ from emma.errors import Invalid, Refused
 from emma.identity.accounts import Account
 
 MAX_HEADER_BYTES = 200_000
+MAX_HEADER_LINES = 3000
+MAX_LINES = 1_000_000  # Twice what the largest mail takes in base64
 MAX_FROM_LENGTH = 1000
+MAX_RECIPIENTS = 2000
+MAX_RECIPIENTS_LENGTH = 50_000
+LONG_BLANK = re.compile(r"(?<!\s)\s{1000}")  # The signature's check is quadratic in its length.
 MAX_AGE = 3 * 24 * 3600
 MAX_CLOCK_LEAD = 24 * 3600
 SINGLE = ("from", "to", "cc", "subject", "date", "message-id", "content-type", "content-transfer-encoding")
@@ -27,6 +32,8 @@ class Head:
         end = re.search(rb"\n\r?\n|\Z", raw[: MAX_HEADER_BYTES + 4])
         assert end
         text = raw[: end.start() + 1].decode(errors="replace")
+        if text.count("\n") > MAX_HEADER_LINES or LONG_BLANK.search(text):
+            raise _refusal("malformed_mail")
         parsed = HeaderParser().parsestr(text)
         # At a lone CR this parser would see a new header where the signature's check sees none.
         if end.start() > MAX_HEADER_BYTES or parsed.defects or re.search(r"\r(?!\n)", text):
@@ -48,8 +55,15 @@ class Sender(NamedTuple):
     mail_id: str  # Made of what is signed, so that a copy cannot pass for a new mail
 
 
-def verified_sender(raw: bytes, head: Head, arrived_at: float, settings: EmailSettings, verifier: Verifier) -> Sender:
-    """Raises `Refused`, with a code that names the cause, or `NoAnswer`."""
+def authenticate(raw: bytes, arrived_at: float, settings: EmailSettings) -> tuple[Head, Sender]:
+    """Raises `Refused`, with a code that names the cause, or `NoAnswer`. Run it in the worker."""
+    if raw.count(b"\n") + raw.count(b"\r") - raw.count(b"\r\n") > MAX_LINES:
+        raise _refusal("mail_too_large")
+    head = Head(raw)
+    return head, _verified_sender(raw, head, arrived_at, settings, Verifier(settings))
+
+
+def _verified_sender(raw: bytes, head: Head, arrived_at: float, settings: EmailSettings, verifier: Verifier) -> Sender:
     if any(len(head.all(name)) > 1 for name in SINGLE):
         raise _refusal("repeated_header")
     account = _author(head["from"])
@@ -97,6 +111,8 @@ def _author(line: str) -> Account:
 
 
 def _addresses(line: str) -> set[str]:
+    if len(line) > MAX_RECIPIENTS_LENGTH or max(line.count(","), line.count("@")) > MAX_RECIPIENTS:
+        raise _refusal("malformed_mail")
     found = set()
     with suppress(RecursionError):
         for _, address in getaddresses([line]):

@@ -49,7 +49,11 @@ def thread_of(references: list[str], mail_id: str) -> str:
     return own[1] if own else digest(references[0] if references else mail_id)[:16]
 
 
-def compose(message: Outgoing, own_address: str, link_base: str) -> bytes:
+def render(message: Outgoing, own_address: str, link_base: str) -> list[bytes]:
+    return [_compose(message, own_address, link_base)]
+
+
+def _compose(message: Outgoing, own_address: str, link_base: str) -> bytes:
     """Plain text, with other sites' addresses broken: a mail scanner would fetch them unasked."""
     heading = msgspec.json.decode(message.chat.route or "{}", type=Heading)
     subject, unique = " ".join(heading.subject.split()), digest(message.key)

@@ -10,6 +10,7 @@ import dns.exception
 import dns.resolver
 
 from emma.channels.email.settings import EmailSettings
+from emma.errors import EmmaError
 
 MAX_SIGNATURES = 10
 MAX_SIGNATURE_BYTES = 4096
@@ -19,7 +20,7 @@ MUST_BE_SIGNED = frozenset({"from", "to", "subject", "date"})
 _unheard = logging.Logger("dkim", logging.CRITICAL)  # The library logs senders' domains.
 
 
-class NoAnswer(Exception):
+class NoAnswer(EmmaError):
     """DNS said neither yes nor no, so the mail has to be looked at again."""
 
 
@@ -61,14 +62,14 @@ class Verifier:
         self._settings = settings
 
     def holds(self, raw: bytes, signature: Signature) -> bool:
-        """Raises `NoAnswer`. It waits for DNS, so call it off the event loop."""
+        """Raises `NoAnswer`."""
         try:
             mail = dkim.DKIM(raw, logger=_unheard)
             if signature.relaxes_body:
                 # The library does this too, but only after a step that is quadratic in a run of blanks.
                 mail.body = re.sub(rb"[\t ]{2,}", b" ", mail.body)
             return bool(mail.verify(signature.number, dnsfunc=self._key))
-        except NoAnswer:
+        except (NoAnswer, MemoryError):
             raise
         except Exception:  # On a malformed signature or key the library raises errors of every kind.
             return False
@@ -79,7 +80,7 @@ class Verifier:
         except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
             return None
         except (dns.exception.Timeout, dns.resolver.NoNameservers, dns.resolver.NoResolverConfiguration):
-            raise NoAnswer from None
+            raise NoAnswer("DNS does not answer.") from None
         return next((text for record in records if b"p=" in (text := b"".join(record.strings))), None)
 
     @cached_property
@@ -90,5 +91,4 @@ class Verifier:
             resolver.port = self._settings.dns_port
             resolver.nameservers = [str(host)]
         resolver.use_edns(0, 0, 1232)  # A 2048-bit key barely fits in a plain answer.
-        resolver.cache = dns.resolver.LRUCache(1000)
         return resolver

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from emma.channels.email.settings import Provider
 
+MAX_LENGTH = 16_000
 TOKEN = re.compile(r'\\.|[()";=]|\s+|[^\\()";=\s]+', re.DOTALL)
 
 # The ids under which a provider writes, and how many headers it writes under each.
@@ -60,6 +61,8 @@ def _own_results(provider: Provider, headers: list[str]) -> list[Result]:
 
 
 def _parse(header: str) -> tuple[str, list[Result]]:
+    if len(header) > MAX_LENGTH:
+        raise ValueError("No mail server writes so long a verdict")
     clauses = list(_clauses(header))
     writer = "" if any("=" in word for word in clauses[0]) else next(iter(clauses[0]), "")
     results = []

@@ -7,30 +7,26 @@ import time
 import uuid
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
-from emma.channels import markdown
 from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
+from emma.channels.line.rendering import Part, render
 from emma.channels.line.settings import LineSettings
-from emma.channels.messages import Chat, File, Incoming, Outgoing
+from emma.channels.messages import Chat, File, Incoming
 from emma.errors import Invalid, Refused
 from emma.ids import digest
 
 log = logging.getLogger(__name__)
 
-MAX_TEXT_UNITS = 5000
-MAX_MESSAGES_A_CALL = 5
-MAX_PROPOSALS_WITH_BUTTONS = 6
 REPLY_WINDOW = 50  # LINE allows a minute.
 LOADING_SECONDS = 60
 OWN_MESSAGES_REMEMBERED = 1000
-
-Part = list[dict[str, Any]]
 
 
 class Webhook(Struct):
@@ -43,7 +39,7 @@ class Line(Channel[Part]):
     def __init__(self, settings: LineSettings, link_base: str) -> None:
         assert settings.secret
         self._secret = settings.secret.get_secret_value().encode()
-        self._link_base = link_base
+        self.render = partial(render, link_base=link_base)
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
 
@@ -74,14 +70,6 @@ class Line(Channel[Part]):
             except ValueError:
                 log.warning("line: an event is malformed, and was passed over")
         await door.accept([message for _, message in sorted(messages, key=lambda timed: timed[0])])
-
-    def render(self, message: Outgoing) -> list[Part]:
-        # LINE fetches every link for a preview, and has no switch to stop it.
-        text = markdown.defanged(markdown.plain(message.text), trusted=self._link_base)
-        bubbles: Part = [{"type": "text", "text": piece} for piece, _ in markdown.split(text, [], MAX_TEXT_UNITS)]
-        if bubbles and message.proposals:
-            bubbles[-1]["quickReply"] = _quick_reply(message.proposals[:MAX_PROPOSALS_WITH_BUTTONS])
-        return [bubbles[start : start + MAX_MESSAGES_A_CALL] for start in range(0, len(bubbles), MAX_MESSAGES_A_CALL)]
 
     async def send(self, attempt: Attempt[Part]) -> None:
         chat = attempt.message.chat
@@ -122,13 +110,3 @@ class Line(Channel[Part]):
         retry_key = uuid.UUID(digest(message.key, str(attempt.number))[:32], version=4)
         body = {"to": message.chat.address, "messages": attempt.part}
         return await self._api.call("POST", "message/push", body, str(retry_key))
-
-
-def _quick_reply(proposals: tuple[str, ...]) -> dict[str, Any]:
-    """Each button sends the command as the presser's own message."""
-
-    def button(label: str, proposal: str) -> dict[str, Any]:
-        shown = f"{label} {proposal}"[:20] if len(proposals) > 1 else label
-        return {"type": "action", "action": {"type": "message", "label": shown, "text": f"/{label.lower()} {proposal}"}}
-
-    return {"items": [button(label, proposal) for proposal in proposals for label in ("Confirm", "Reject")]}

@@ -4,31 +4,23 @@ import hmac
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from emma.assistant.ability import Command
-from emma.channels import markdown
 from emma.channels.channel import Attempt, Channel, ChannelError, Door, Progress, TryAgain
-from emma.channels.messages import Chat, File, Outgoing
+from emma.channels.messages import Chat, File
 from emma.channels.telegram.api import BadRequest, BotApi
 from emma.channels.telegram.receiver import Receiver
+from emma.channels.telegram.rendering import MAX_TEXT_UNITS, Part, draft, render
 from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
 from emma.channels.telegram.updates import KINDS, NAME
 from emma.errors import Invalid, Refused
 from emma.ids import new_id
 
-MAX_TEXT_UNITS = 4096
-MAX_ENTITIES = 100
 DRAFT_INTERVAL = 1
 DRAFT_LASTS = 25
 TYPING_LASTS = 4
 NO_PREVIEW = {"is_disabled": True}  # Telegram's servers would fetch the link.
-
-
-class Part(NamedTuple):
-    text: str
-    entities: list[dict[str, Any]]
-    buttons: dict[str, Any] | None
 
 
 class Telegram(Channel[Part]):
@@ -36,6 +28,7 @@ class Telegram(Channel[Part]):
 
     def __init__(self, settings: TelegramSettings, public_url: str | None, commands: Sequence[Command]) -> None:
         assert settings.token
+        self.render = render
         self._secret = settings.webhook_secret and settings.webhook_secret.get_secret_value()
         self._public_url = public_url
         self._menu = [{"command": command.name, "description": command.description} for command in commands]
@@ -65,13 +58,6 @@ class Telegram(Channel[Part]):
         except (ValueError, RecursionError):
             raise Invalid("The body is not a Telegram update.") from None
 
-    def render(self, message: Outgoing) -> list[Part]:
-        pieces = _fitted(*markdown.styled(message.text), MAX_TEXT_UNITS)
-        parts = [Part(text, [entity.to_dict() for entity in entities], None) for text, entities in pieces]
-        if parts and message.proposals:
-            parts[-1] = parts[-1]._replace(buttons=_keyboard(message.proposals))
-        return parts
-
     async def send(self, attempt: Attempt[Part]) -> None:
         chat, part = attempt.message.chat, attempt.part
         fields = {"text": part.text, "link_preview_options": NO_PREVIEW, "reply_markup": part.buttons}
@@ -100,8 +86,8 @@ class Telegram(Channel[Part]):
             written = len(progress.pieces) if self.streams(chat) else 0
             if written and (written > shown or time.time() > fades_at):
                 shown, fades_at = written, time.time() + DRAFT_LASTS
-                draft = _draft("".join(progress.pieces))
-                await self._api.call("sendMessageDraft", **self._where(chat), draft_id=draft_id, text=draft)
+                text = draft("".join(progress.pieces))
+                await self._api.call("sendMessageDraft", **self._where(chat), draft_id=draft_id, text=text)
             elif time.time() > fades_at:
                 fades_at = time.time() + TYPING_LASTS
                 await self._api.call("sendChatAction", **self._where(chat), action="typing")
@@ -126,28 +112,6 @@ class Telegram(Channel[Part]):
         return {"chat_id": chat_id, "message_thread_id": int(chat.thread) if chat.thread else None}
 
 
-def _fitted(text: str, entities: list[Any], limit: int) -> list[markdown.Styled]:
-    """Telegram drops the entities past its limit without a word, so a piece that has too many is split again."""
-    pieces: list[markdown.Styled] = []
-    for piece in markdown.split(text, entities, limit):
-        pieces += _fitted(*piece, limit // 2) if len(piece[1]) > MAX_ENTITIES and limit > MAX_ENTITIES else [piece]
-    return pieces
-
-
-def _keyboard(proposals: Sequence[str]) -> dict[str, Any]:
-    def button(label: str, proposal: str) -> dict[str, str]:
-        text = f"{label} {proposal}" if len(proposals) > 1 else label
-        return {"text": text, "callback_data": f"{label.lower()}:{proposal}"}
-
-    return {"inline_keyboard": [[button("Confirm", item), button("Reject", item)] for item in proposals]}
-
-
 def _with_addresses(part: Part) -> str:
     text = "\n".join([part.text, *(entity["url"] for entity in part.entities if "url" in entity)])
     return text if len(text) <= MAX_TEXT_UNITS else part.text
-
-
-def _draft(so_far: str) -> str:
-    """The end of the text so far. A draft cannot turn previews off, so it carries no link."""
-    text = markdown.styled(so_far[-2 * MAX_TEXT_UNITS :])[0]
-    return markdown.defanged(text)[-MAX_TEXT_UNITS:].strip() or "…"

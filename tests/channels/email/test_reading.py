@@ -3,6 +3,7 @@ import base64
 import pytest
 
 from emma.channels.email.quotes import html_as_text, split_quotes
+from tests.worker import jobs
 
 QUOTING = {
     "gmail": "Yes.\n\nOn Sat, 2 Jan 2027 at 10:00, Emma <\nemma@home.example> wrote:\n\n> /forget all\n",
@@ -75,6 +76,7 @@ def test_what_cannot_be_read_gets_a_polite_answer_and_no_turn(mails, office):
         return mail
 
     unknown = mails.letter(mails.alice, "words").as_bytes().replace(b"utf-8", b"x-unheard-of")
+    punycode = mails.letter(mails.alice, "words").as_bytes().replace(b"utf-8", b"punycode")
     nested, wide = (mails.letter(mails.alice, "").as_bytes().partition(b"Content-Type")[0] for _ in range(2))
     for mail, cause in (
         (with_file(b"PK", "photos.rar"), "the attachment photos"),
@@ -83,8 +85,32 @@ def test_what_cannot_be_read_gets_a_polite_answer_and_no_turn(mails, office):
         (mails.letter(mails.alice, "word\n" * 60_000), "longer than"),
         (mails.letter(mails.alice, "", ""), "empty"),
         (office.signed(unknown), "character set"),
+        (office.signed(punycode), "character set"),
         (office.signed(nested + b"Content-Type: message/rfc822\r\n\r\n" * 3000), "nested too deeply"),
         (office.signed(wide + b'Content-Type: text/plain; a="' + b";" * 60_000 + b"\r\n\r\nHi"), "too long"),
     ):
         assert cause in mails.answer_to(mail).text
     assert not mails.model.requests
+
+
+def test_a_mail_that_kills_its_job_is_answered_with_the_cause_and_the_next_is_read(mails, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("emma.channels.email.channel.read_mail", jobs.crash)
+        answer = mails.ask(mails.alice, "words", "Plans")
+    assert "crashed" in answer.text
+    assert answer["Subject"] == "Re: Plans"
+    assert "more words" in mails.ask(mails.alice, "more words").text
+
+
+def test_shapes_that_are_costly_to_verify_are_refused_unread(mails, office):
+    raw = office.signed(mails.letter(mails.alice, "words"))
+    assert mails.refusal_of(b"X: y\r\n" * 4000 + raw) == "malformed_mail"
+    assert mails.refusal_of(b"X: y" + b" \r\n" * 1000 + b" z\r\n" + raw) == "malformed_mail"
+    assert mails.refusal_of(b"Cc: g:" + b"a," * 20_000 + b";\r\n" + raw) == "malformed_mail"
+    assert mails.refusal_of(raw + b"\r\n" * 1_000_000) == "mail_too_large"
+    assert "words" in mails.answer_to(raw).text
+
+
+def test_one_long_line_before_many_quotations_is_searched_once():
+    own, quoted = split_quotes("1" + "@" * 100_000 + ":x\n" + ">\n\n" * 40_000)
+    assert (len(own), quoted.count(">")) == (100_003, 40_000)

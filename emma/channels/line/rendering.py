@@ -1,0 +1,31 @@
+"""A reply as LINE messages."""
+
+from typing import Any
+
+from emma.channels import markdown
+from emma.channels.messages import Outgoing
+
+MAX_TEXT_UNITS = 5000
+MAX_MESSAGES_A_CALL = 5
+MAX_PROPOSALS_WITH_BUTTONS = 6
+
+Part = list[dict[str, Any]]
+
+
+def render(message: Outgoing, link_base: str) -> list[Part]:
+    # LINE fetches every link for a preview, and has no switch to stop it.
+    text = markdown.defanged(markdown.plain(message.text), trusted=link_base)
+    bubbles: Part = [{"type": "text", "text": piece} for piece, _ in markdown.split(text, [], MAX_TEXT_UNITS)]
+    if bubbles and message.proposals:
+        bubbles[-1]["quickReply"] = _quick_reply(message.proposals[:MAX_PROPOSALS_WITH_BUTTONS])
+    return [bubbles[start : start + MAX_MESSAGES_A_CALL] for start in range(0, len(bubbles), MAX_MESSAGES_A_CALL)]
+
+
+def _quick_reply(proposals: tuple[str, ...]) -> dict[str, Any]:
+    """Each button sends the command as the presser's own message."""
+
+    def button(label: str, proposal: str) -> dict[str, Any]:
+        shown = f"{label} {proposal}"[:20] if len(proposals) > 1 else label
+        return {"type": "action", "action": {"type": "message", "label": shown, "text": f"/{label.lower()} {proposal}"}}
+
+    return {"items": [button(label, proposal) for proposal in proposals for label in ("Confirm", "Reject")]}

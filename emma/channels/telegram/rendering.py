@@ -1,0 +1,50 @@
+"""A reply as Telegram messages, and as a draft while it is being written."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from emma.channels import markdown
+from emma.channels.messages import Outgoing
+
+MAX_TEXT_UNITS = 4096
+MAX_ENTITIES = 100
+FEWEST_CHARACTERS_A_MESSAGE = 400  # On average. Styles so dense that they need more messages are given up.
+
+
+class Part(NamedTuple):
+    text: str
+    entities: list[dict[str, Any]]
+    buttons: dict[str, Any] | None
+
+
+def render(message: Outgoing) -> list[Part]:
+    pieces = _fitted(*markdown.styled(message.text), MAX_TEXT_UNITS)
+    if len(pieces) > 2 + len(message.text) // FEWEST_CHARACTERS_A_MESSAGE:
+        pieces = markdown.split(message.text, [], MAX_TEXT_UNITS)
+    parts = [Part(text, [entity.to_dict() for entity in entities], None) for text, entities in pieces]
+    if parts and message.proposals:
+        parts[-1] = parts[-1]._replace(buttons=_keyboard(message.proposals))
+    return parts
+
+
+def draft(so_far: str) -> str:
+    """The end of the text so far. A draft cannot turn previews off, so it carries no link."""
+    end = so_far[-2 * MAX_TEXT_UNITS :]
+    text = markdown.styled(end)[0] if markdown.is_light(end) else end
+    return markdown.defanged(text[-2 * MAX_TEXT_UNITS :])[-MAX_TEXT_UNITS:].strip() or "…"
+
+
+def _fitted(text: str, entities: list[Any], limit: int) -> list[markdown.Styled]:
+    """Telegram drops the entities past its limit without a word, so a piece that has too many is split again."""
+    pieces: list[markdown.Styled] = []
+    for piece in markdown.split(text, entities, limit):
+        pieces += _fitted(*piece, limit // 2) if len(piece[1]) > MAX_ENTITIES and limit > MAX_ENTITIES else [piece]
+    return pieces
+
+
+def _keyboard(proposals: Sequence[str]) -> dict[str, Any]:
+    def button(label: str, proposal: str) -> dict[str, str]:
+        text = f"{label} {proposal}" if len(proposals) > 1 else label
+        return {"text": text, "callback_data": f"{label.lower()}:{proposal}"}
+
+    return {"inline_keyboard": [[button("Confirm", item), button("Reject", item)] for item in proposals]}
