@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import Self
 
 from emma.errors import SetupError
 from emma.paths import ADMIN_SOCKET, LOCK_FILE
@@ -16,7 +16,35 @@ PATIENCE = 60  # For a command that holds the folder, or a daemon that is starti
 LONGEST_SOCKET_PATH = 100
 
 
-def reach(folder: Path) -> socket.socket | IO[bytes]:
+class FolderLock:
+    """Proves that its holder owns a data folder. Making one takes the lock, so a second cannot be made."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.chmod(folder.stat().st_mode & 0o700)
+            self._file = (folder / LOCK_FILE).open("ab")
+        except OSError as error:
+            raise SetupError(f"Cannot use {folder}: {error.strerror}. Set EMMA_HOME to a folder of your own.") from None
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._file.close()
+            raise
+
+    @property
+    def is_held(self) -> bool:
+        return not self._file.closed
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._file.close()
+
+
+def reach(folder: Path) -> socket.socket | FolderLock:
     """A connection to the daemon if one runs, or else the folder's lock, which lasts until it is closed."""
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
@@ -26,7 +54,7 @@ def reach(folder: Path) -> socket.socket | IO[bytes]:
     raise SetupError(f"Another Emma process is busy with {folder}. Try again when it has finished.")
 
 
-def own_for_daemon(folder: Path) -> IO[bytes]:
+def own_for_daemon(folder: Path) -> FolderLock:
     found = reach(folder)
     if isinstance(found, socket.socket):
         found.close()
@@ -56,16 +84,8 @@ def _connect(folder: Path) -> socket.socket | None:
     return connection
 
 
-def _lock(folder: Path) -> IO[bytes] | None:
+def _lock(folder: Path) -> FolderLock | None:
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(folder.stat().st_mode & 0o700)
-        lock = (folder / LOCK_FILE).open("ab")
-    except OSError as error:
-        raise SetupError(f"Cannot use {folder}: {error.strerror}. Set EMMA_HOME to a folder of your own.") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return FolderLock(folder)
     except BlockingIOError:
-        lock.close()
         return None
-    return lock

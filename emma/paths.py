@@ -8,6 +8,7 @@ import platformdirs
 SETTINGS_FILE = "emma.env"
 ADMIN_SOCKET = "admin.sock"
 LOCK_FILE = "emma.lock"
+PUBLIC_COPIES = "public"
 TERMINAL_KEY_FILE = "terminal.key"
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from emma.archive.earlier_chats import list_earlier_chats
 from emma.assistant.abilities.account import account
 from emma.assistant.abilities.conversation import conversation
 from emma.assistant.abilities.files import files
@@ -35,6 +36,7 @@ from emma.downloads.downloads import Downloads
 from emma.downloads.links import Links
 from emma.errors import StorageError
 from emma.homes.homes import Homes
+from emma.homes.orphans import home_ids
 from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.reception import Reception
@@ -80,6 +82,7 @@ class Services:
     runs: Runs
     switchboard: Switchboard
     databases: Sequence[Database]  # Those that belong to the whole install
+    list_earlier_chats: Callable[[], Awaitable[None]]
     upkeep: asyncio.Lock  # Held by backup, restore and erasure, which must not overlap
     # Run by the daemon until it cancels them. A command that runs in process starts none.
     background: Sequence[Callable[[], Awaitable[None]]]
@@ -87,13 +90,13 @@ class Services:
 
 def _system_database(folder: Path) -> Database:
     """A new one beside people's homes would pass for an install that nobody has joined."""
-    if not (folder / "system.db").exists() and any(folder.glob("profiles/*")):
+    if not (folder / "system.db").exists() and home_ids(folder):
         raise StorageError("The system database is missing. The operator can run `emma doctor`.")
     return Database.ensure(folder / "system.db", SYSTEM)
 
 
 @asynccontextmanager
-async def open_services(folder: Path) -> AsyncIterator[Services]:
+async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Services]:
     settings, model_settings = load_settings(folder), ModelSettings.load(folder)
     telegram, line, email = TelegramSettings.load(folder), LineSettings.load(folder), EmailSettings.load(folder)
     sections = (settings, model_settings, telegram, line, email)
@@ -105,7 +108,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         stack.push_async_callback(system.close)
         refusals = Refusals(system)
         stack.push_async_callback(refusals.close)
-        homes = Homes(folder)
+        homes = Homes(folder, scanner)
         stack.push_async_callback(homes.close)
         model = Model(model_settings, scanner) if model_settings.url else None
         if model:
@@ -119,20 +122,20 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
         reception = Reception(directory, resolver)
         rules = await SystemRules.load(system)
         links = Links(settings.link_base, settings.signing_secret.get_secret_value())
-        downloads = Downloads(folder, system, homes, scanner, links)
+        downloads = Downloads(folder, system, homes, worker, links)
         meter = await Meter.load(system)
         stack.push_async_callback(meter.close)
-        due_list = await DueList.load(system, homes)
+        due_list = await DueList.load(system)
         toolbox = await Toolbox.load(system, homes)
         stack.push_async_callback(toolbox.close)
 
-        extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, scanner, model)
-        memory = Memory(homes, scanner, extractor)
+        extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, model)
+        memory = Memory(directory, extractor)
 
         abilities = [
             conversation(homes),
-            remembering(memory),
-            reminders(due_list, scanner),
+            remembering(memory, scanner),
+            reminders(due_list),
             share(knowledge, directory),
             outside_tools(toolbox, scanner),
             files(downloads, scanner),
@@ -156,6 +159,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             scanner=scanner,
             model=model,
             meter=meter,
+            due_list=due_list,
             safety=safety,
             abilities=abilities,
             commands=Commands(command for ability in abilities for command in ability.commands),
@@ -173,11 +177,11 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             channels.append(Line(line, settings.link_base))
         switchboard: Switchboard = Switchboard(folder, reception, assistant, worker, channels)
         stack.push_async_callback(switchboard.close)
-        scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox))
+        scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox), operator)
         background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run, extractor.run]
-        background.append(partial(downloads.keep_sweeping, Operator("upkeep")))
+        background.append(partial(downloads.keep_sweeping, operator))
         if settings.retention_days:
-            background.append(partial(retention.keep_only, settings.retention_days, directory, homes))
+            background.append(partial(retention.keep_only, settings.retention_days, directory, homes, operator))
         yield Services(
             folder=folder,
             settings=settings,
@@ -200,6 +204,7 @@ async def open_services(folder: Path) -> AsyncIterator[Services]:
             runs=runs,
             switchboard=switchboard,
             databases=[switchboard.spool.database, knowledge.database, system],
+            list_earlier_chats=partial(list_earlier_chats, directory, homes, operator),
             upkeep=asyncio.Lock(),
             background=background,
             memory=memory,

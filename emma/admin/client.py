@@ -72,5 +72,5 @@ def open_admin(folder: Path) -> Iterator[Admin]:
         else:
             from emma.admin.in_process import in_process
 
-            with in_process(folder) as local:
+            with in_process(found) as local:
                 yield Admin(*local, daemon_is_up=False)

@@ -1,21 +1,54 @@
 """One person's data as a whole: exporting it and erasing it. A person's own page calls these too."""
 
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from emma.archive.export import as_json, as_markdown, export_home, plain_row
+from emma.archive.export import as_json, as_markdown
 from emma.audit import log as audit
-from emma.conversations.removal import remove_authors_messages
+from emma.conversations.erasure import erase_member
 from emma.db import Transaction
-from emma.errors import StorageError
-from emma.homes.home import Store
+from emma.db.rows import as_dict
+from emma.errors import Refused, StorageError
+from emma.homes.export import Export, export_home, plain_row
+from emma.homes.home import HomeFiles
 from emma.homes.tables.conversations import StoredMessage
 from emma.identity import people
-from emma.identity.authority import Operator
+from emma.identity.authority import Caller, Operator
+from emma.identity.clearances import highest_clearance
 from emma.identity.tables import Erasure, Principal
 from emma.knowledge.proposals import erase_author, offered_by
+from emma.knowledge.tables import Status
 from emma.services import Services
+
+
+class OwnData:
+    """Lets a person export and erase their own data, which reaches past their home, and nobody else's."""
+
+    def __init__(self, services: Services, operator: Operator) -> None:
+        self._services = services
+        self._operator = operator
+
+    async def sees_all(self, caller: Caller) -> bool:
+        """Whether this is the person's most trusted surface."""
+        return caller.clearance >= await self._services.directory.read(lambda tx: highest_clearance(tx, caller))
+
+    async def export(self, caller: Caller, markdown: bool) -> str:
+        services = self._services
+        await services.system.write(lambda tx: audit.record(tx, caller.principal_id, "own.export"))
+        elsewhere = await _kept_elsewhere(services, self._operator, caller.principal_id)
+        if not await self.sees_all(caller):
+            # An offer carries no label, and until it is published it may be as private as where it was made.
+            offers = elsewhere["offered_for_sharing"]
+            elsewhere["offered_for_sharing"] = [offer for offer in offers if offer["status"] == Status.PUBLISHED]
+        return await _export(services.homes.of(caller), caller.name, elsewhere, markdown)
+
+    async def erase(self, caller: Caller) -> None:
+        """Refuses a lower surface: a borrowed phone must not destroy what it cannot even read."""
+        if not await self.sees_all(caller):
+            raise Refused("This sign-in sees only part of your data, so it cannot erase it all.")
+        await erase(self._services, self._operator.acting_for(caller.principal_id), caller.principal_id)
 
 
 async def export(services: Services, operator: Operator, name: str, markdown: bool = False) -> str:
@@ -27,13 +60,17 @@ async def export(services: Services, operator: Operator, name: str, markdown: bo
         return person
 
     person = await services.system.write(note)
-    everything = await export_home(services.homes.whole(operator, person["id"]), person["name"])
-    everything |= await beyond_the_home(services, operator, person["id"])
+    elsewhere = await _kept_elsewhere(services, operator, person["id"])
+    return await _export(services.homes.whole(operator, person["id"]), person["name"], elsewhere, markdown)
+
+
+async def _export(home: HomeFiles, name: str, elsewhere: Export, markdown: bool) -> str:
+    everything = {"name": name, "id": home.state.owner, "exported_at": time.time()} | await export_home(home, elsewhere)
     return as_markdown(everything) if markdown else as_json(everything)
 
 
-async def beyond_the_home(services: Services, operator: Operator, principal_id: str) -> dict[str, Any]:
-    """What is a person's but is kept elsewhere: their accounts, their turns in groups, and what they offered."""
+async def _kept_elsewhere(services: Services, operator: Operator, principal_id: str) -> Export:
+    """Returns a person's accounts, their turns in groups, and what they offered for sharing."""
     bindings = await services.directory.read(lambda tx: people.bindings_of(tx, principal_id))
     in_groups, unreadable = [], []
     for group in services.homes.groups(operator):
@@ -41,7 +78,10 @@ async def beyond_the_home(services: Services, operator: Operator, principal_id: 
             in_groups += await group.read(lambda tx: tx.find(StoredMessage, author=principal_id))
         except StorageError as error:  # One damaged group must not cost everyone their export.
             unreadable.append({"what": "A group's messages, which may hold some of yours", "why": error.message})
-    found = {"accounts": [dict(row) for row in bindings], "group_messages": [plain_row(row) for row in in_groups]}
+    found = {
+        "accounts": [dict(row) for row in bindings],
+        "group_messages": [plain_row(as_dict(row)) for row in in_groups],
+    }
     found["offered_for_sharing"] = await offered_by(services.knowledge, principal_id)
     return found | ({"left_out": unreadable} if unreadable else {})
 
@@ -56,6 +96,7 @@ async def erase(services: Services, operator: Operator, name: str) -> None:
         audit.record(tx, operator.name, "people.erase", principal=principal_id)
 
     async with services.upkeep:
+        await services.list_earlier_chats()  # Or the next to write in one of theirs would pass for its owner.
         await services.directory.change(begin, scrub=True)
         await finish_erasures(services, operator)
 
@@ -76,13 +117,10 @@ async def _purge(services: Services, operator: Operator, principal_id: str) -> E
         except (StorageError, OSError):  # The home is damaged, or gone already.
             await services.downloads.remove_unclaimed(operator)
 
-    async def leave(group: Store) -> None:
-        await group.write(lambda tx: remove_authors_messages(tx, principal_id), scrub=True)
-
     steps: list[Callable[[], Awaitable[None]]] = [
         partial(services.switchboard.spool.erase, principal_id),
         partial(erase_author, services.knowledge, principal_id),
-        *(partial(leave, group) for group in services.homes.groups(operator)),
+        *(partial(erase_member, group, services.worker, principal_id) for group in services.homes.groups(operator)),
         remove_public_links,
         partial(services.homes.remove, operator, principal_id),
     ]

@@ -1,6 +1,5 @@
 """Running an operation from its request, the same way inside the daemon and inside a command."""
 
-import getpass
 import inspect
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -23,30 +22,26 @@ from emma.services import Services, open_services
 log = logging.getLogger(__name__)
 
 
-def local_operator() -> Operator:
-    """Whoever can open the data folder's socket or take its lock is the account that Emma runs under."""
-    return Operator(f"operator:{getpass.getuser()}")
-
-
 @asynccontextmanager
-async def recovered_services(folder: Path) -> AsyncIterator[Services]:
+async def recovered_services(folder: Path, operator: Operator) -> AsyncIterator[Services]:
     """The services, once whatever a crash left half done has been finished."""
     restore.finish(folder)
-    async with open_services(folder) as services:
+    async with open_services(folder, operator) as services:
         try:
-            await finish_restore(services, local_operator())
-            await finish_erasures(services, local_operator())
-            await clear_leftovers(services, local_operator())
+            await finish_restore(services, operator)
+            await services.list_earlier_chats()
+            await finish_erasures(services, operator)
+            await clear_leftovers(services, operator)
         except (StorageError, OSError) as error:
             log.error("What a crash left is not all cleared up, and will be taken up at the next start: %s", error)
         yield services
 
 
-async def answer(services: Services, request: bytes) -> AsyncGenerator[bytes, None]:
+async def answer(services: Services, operator: Operator, request: bytes) -> AsyncGenerator[bytes, None]:
     """Lines of JSON: any number with an `item`, then one with the `result` or the `error`."""
     name, arguments = msgspec.json.decode(request)
     try:
-        running = _operation(name)(services, local_operator(), **arguments)
+        running = _operation(name)(services, operator, **arguments)
         with giving_way():
             if inspect.isasyncgen(running):
                 async with aclosing(running):

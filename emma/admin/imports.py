@@ -8,18 +8,19 @@ from emma.admin.people import add_with_accounts
 from emma.archive import hermes
 from emma.archive.people_csv import Newcomer, read_people
 from emma.audit import log as audit
-from emma.conversations import sessions, threads
+from emma.conversations import sessions
 from emma.db import Row, Transaction
 from emma.errors import Conflict, Invalid
-from emma.homes.clearance import HomeTransaction
+from emma.homes import note_changes
+from emma.homes.messages import as_reply, tip
+from emma.homes.notes import Note
 from emma.homes.tables.conversations import Session, StoredMessage, Title
 from emma.homes.tables.memory import StoredNote
+from emma.homes.transaction import HomeTransaction
 from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Binding, Principal
 from emma.levels import Level
-from emma.memory import keeping
-from emma.memory.notes import Note
 from emma.sanitizer import Scanner, label_for
 from emma.services import Services
 
@@ -90,16 +91,16 @@ def _add_session(
     """Adds the messages that an earlier import has not. Nobody labelled them, so they count as private."""
     session_id = f"hermes_{session.id}"
     keyed = ((f"{session_id}:{said.id}", said) for said in session.messages)
-    new = [(key, said) for key, said in keyed if not tx.get(StoredMessage, turn_key=key)]
+    new = [(key, said) for key, said in keyed if not tx.has(StoredMessage, turn_key=key)]
     if dry_run or not new:
         return len(new)
     common = {"label": Level.PRIVATE, "surface": "import"}
     times = {"started_at": session.messages[0].at, "last_active": session.messages[-1].at}
     tx.insert_new(Session, id=session_id, source=session.source, **times, **common)
     # A title is written by the model, from the same answers that were left out.
-    if session.title and not session.left_out and not tx.get(Title, title=session.title):
+    if session.title and not session.left_out and not tx.has(Title, title=session.title):
         tx.insert_new(Title, session_id=session_id, title=session.title[: sessions.MAX_TITLE_LENGTH], **common)
-    for seq, (key, said) in enumerate(new, threads.tip(tx, session_id) + 1):
+    for seq, (key, said) in enumerate(new, tip(tx, session_id) + 1):
         tx.insert(
             StoredMessage,
             **common | {"label": max(Level.PRIVATE, label_for(scanner, said.text))},
@@ -108,6 +109,7 @@ def _add_session(
             parent=seq - 1,
             role=said.role,
             text=said.text,
+            **(as_reply(said.text, seq - 1) if said.role == "assistant" else {}),
             author=owner,
             turn_key=key,
             prompt_tokens=0,
@@ -119,7 +121,7 @@ def _add_session(
 
 def _add_memories(tx: HomeTransaction, scanner: Scanner, entries: list[str], dry_run: bool) -> int:
     notes = [Note("memory", entry, max(Level.PRIVATE, label_for(scanner, entry))) for entry in dict.fromkeys(entries)]
-    new = [note for note in notes if not tx.get(StoredNote, identity=note.identity)]
+    new = [note for note in notes if not tx.has(StoredNote, identity=note.identity)]
     if not dry_run:
-        keeping.save(tx, new)
+        note_changes.save(tx, new)
     return len(new)

@@ -4,26 +4,27 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 
 from emma.admin.dispatch import answer, recovered_services
+from emma.identity.authority import Operator
 from emma.interruption import interrupt_on, signals_deferred
+from emma.ownership import FolderLock
 
 
 @contextmanager
-def in_process(folder: Path) -> Iterator[tuple[Callable[[bytes], Iterator[bytes]], Callable[[], object]]]:
+def in_process(lock: FolderLock) -> Iterator[tuple[Callable[[bytes], Iterator[bytes]], Callable[[], object]]]:
     """Yields the function that answers a request, and the one that interrupts it."""
-    stack, stop = AsyncExitStack(), asyncio.Event()
+    stack, stop, operator = AsyncExitStack(), asyncio.Event(), Operator(lock)
 
     async def next_line(lines: AsyncIterator[bytes]) -> bytes | None:
         interrupt_on(stop)
         return await anext(lines, None)
 
     with asyncio.Runner() as runner:
-        services = runner.run(stack.enter_async_context(recovered_services(folder)))
+        services = runner.run(stack.enter_async_context(recovered_services(lock.folder, operator)))
 
         def exchange(request: bytes) -> Iterator[bytes]:
-            lines = answer(services, request)
+            lines = answer(services, operator, request)
             stack.push_async_callback(lines.aclose)
             while line := runner.run(next_line(lines)):
                 yield line

@@ -8,6 +8,7 @@ from typing import Any
 
 from emma.admin.dispatch import answer, error_line, is_stream
 from emma.errors import SetupError
+from emma.identity.authority import Operator
 from emma.interruption import Interrupted, interrupt_on, unless_interrupted
 from emma.ownership import socket_address
 from emma.paths import ADMIN_SOCKET
@@ -27,14 +28,14 @@ class _Connection:
         self._writer = writer
         writer.transport.set_write_buffer_limits(0)  # So that an answer has left before the daemon does
 
-    async def serve(self, services: Services) -> None:
+    async def serve(self, services: Services, operator: Operator) -> None:
         interrupt_on(self.stop)
         coming = asyncio.create_task(self._next_request())
         with closing(self._writer), suppress(ConnectionError):
             try:
                 while request := await unless_interrupted(coming):
                     coming = asyncio.create_task(self._next_request())
-                    await self._answer(services, request)
+                    await self._answer(services, operator, request)
             except Interrupted as error:
                 self._writer.write(error_line(error))  # It is read as the answer to whatever is asked next.
             finally:
@@ -47,9 +48,9 @@ class _Connection:
         self.stop.set()
         return b""
 
-    async def _answer(self, services: Services, request: bytes) -> None:
+    async def _answer(self, services: Services, operator: Operator, request: bytes) -> None:
         self.can_be_cancelled = is_stream(request)
-        async with aclosing(answer(services, request)) as lines:
+        async with aclosing(answer(services, operator, request)) as lines:
             async for line in lines:
                 self.can_be_cancelled = True
                 self._writer.write(line)
@@ -57,7 +58,7 @@ class _Connection:
 
 
 @asynccontextmanager
-async def admin_socket(services: Services, drain_seconds: float) -> AsyncIterator[None]:
+async def admin_socket(services: Services, operator: Operator, drain_seconds: float) -> AsyncIterator[None]:
     """On leaving, waits until each operation under way has been finished or undone, and answered."""
     connections: dict[Any, _Connection] = {}
     is_closing = False
@@ -69,7 +70,7 @@ async def admin_socket(services: Services, drain_seconds: float) -> AsyncIterato
             return
         connections[task := asyncio.current_task()] = connection = _Connection(reader, writer)
         try:
-            await connection.serve(services)
+            await connection.serve(services, operator)
         finally:
             del connections[task]
 

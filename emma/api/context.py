@@ -9,22 +9,21 @@ from pydantic import BaseModel
 
 from emma.api.note_shapes import Limit, NoteView, Offset, TheReader
 from emma.api.routing import private_router
+from emma.homes.notes import OF_KIND, timestamp
 from emma.memory.briefing import briefing
-from emma.memory.notes import OF_KIND, newest, timestamp
 from emma.memory.ranking import search
 from emma.memory.recall import excerpt
-from emma.memory.screen import screen_of
 from emma.rules.profile import read_profile, time_zone
 
 router = private_router()
 
 ON_DAY = """
     key IN (
-        SELECT key FROM main.notes WHERE kind IN ('memory', 'segment', 'entity', 'relation', 'promise')
+        SELECT key FROM notes WHERE kind IN ('memory', 'segment', 'entity', 'relation', 'promise')
         AND pending = 0 AND label IN (0, 1, 2) AND time >= :start AND time < :end
     ) ORDER BY time, key
 """
-FELT = newest(f"{OF_KIND} AND time >= :start AND emotion IS NOT NULL")
+FELT = f"{OF_KIND} AND time >= :start AND emotion IS NOT NULL"
 PREVIEW_LENGTH, SUMMARY_LINES = 120, 20
 
 
@@ -55,13 +54,13 @@ class Arc(BaseModel):
 
 @router.get("/v1/context", response_model_exclude_none=True)
 async def search_context(reader: TheReader, query: str = "", limit: Limit = 10) -> Results:
-    return Results(results=await reader.read(lambda tx: search(tx, query, limit, screen_of(tx))))
+    return Results(results=await reader.read(lambda tx: search(tx, query, limit)))
 
 
 @router.get("/v1/briefing", response_model_exclude_none=True)
 async def get_briefing(reader: TheReader) -> Results:
     """What Emma is told as a conversation opens."""
-    return Results(results=await reader.read(lambda tx: briefing(tx, screen_of(tx))))
+    return Results(results=await reader.read(briefing))
 
 
 @router.get("/v1/daily", response_model_exclude_none=True)
@@ -86,6 +85,6 @@ async def emotion_arc(
 ) -> Arc:
     """The latest segments that came with an emotion, oldest first."""
     start = time.time() - days * 24 * 3600 if days else float("-inf")
-    page = await reader.page(FELT, limit, offset, kind="segment", start=start)
+    page = await reader.newest(FELT, limit, offset, kind="segment", start=start)
     moods = [Mood.model_validate(dict(note, text_preview=excerpt(note.text, PREVIEW_LENGTH))) for note in page.data]
     return Arc(data=moods[::-1], has_more=page.has_more)

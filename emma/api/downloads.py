@@ -1,18 +1,16 @@
 """`/v1/downloads`: the caller's own files. The links themselves are served on the public port."""
 
-import asyncio
 from base64 import b64decode
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.api.routing import TheHome, TheServices, private_router
 from emma.downloads.downloads import DEFAULT_LIFETIME, MAX_LIFETIME, File
 from emma.downloads.links import ID_LENGTH
 from emma.errors import EmmaError, Invalid
 from emma.ids import new_id
 from emma.levels import ClearanceName, Level
-from emma.sanitizer import label_for
 
 router = private_router()
 
@@ -27,9 +25,9 @@ class NewDownload(BaseModel):
     expires_in: Annotated[float, Field(gt=0, le=MAX_LIFETIME, strict=True)] | None = None
     sensitivity: ClearanceName | None = None
 
-    def content(self) -> bytes:
+    def content(self) -> str | bytes:
         if self.text is not None and self.base64 is None:
-            return self.text.encode()
+            return self.text
         if self.text is not None or self.base64 is None:
             raise Invalid("Send the file's content as either `text` or `base64`.", param="text")
         try:
@@ -60,16 +58,14 @@ class RevokedDownload(BaseModel):
 
 
 @router.post("/v1/downloads")
-async def create_download(body: NewDownload, caller: TheCaller, home: TheHome, services: TheServices) -> Download:
+async def create_download(body: NewDownload, home: TheHome, services: TheServices) -> Download:
     downloads = services.downloads
-    label = Level.of_label(body.sensitivity) if body.sensitivity else caller.default_label
-    if body.text:
-        label = max(label, await asyncio.to_thread(label_for, services.scanner, body.text))
+    label = Level.of_label(body.sensitivity) if body.sensitivity else None
     lifetime = body.expires_in or DEFAULT_LIFETIME
-    file = await downloads.add(caller, new_id(ID_LENGTH), body.filename, body.content(), label, lifetime)
+    file = await downloads.add(home, new_id(ID_LENGTH), body.filename, body.content(), lifetime, label)
     if body.mode == "public":
         try:
-            file = await downloads.publish(caller, file.id)
+            file = await downloads.publish(home, file.id)
         except EmmaError:
             await downloads.revoke(home, file.id)
             raise
@@ -82,9 +78,9 @@ async def list_downloads(home: TheHome, services: TheServices) -> DownloadList:
 
 
 @router.post("/v1/downloads/{download_id}/publish")
-async def publish_download(download_id: str, caller: TheCaller, services: TheServices) -> Download:
+async def publish_download(download_id: str, home: TheHome, services: TheServices) -> Download:
     """Gives a private file a public link, which expires when the file does."""
-    return _shown(await services.downloads.publish(caller, download_id))
+    return _shown(await services.downloads.publish(home, download_id))
 
 
 @router.delete("/v1/downloads/{download_id}")

@@ -10,10 +10,11 @@ from pydantic import BaseModel
 
 from emma.api.memories import Changes, add_note_routes, in_own_zone
 from emma.api.note_shapes import Labelled, Limit, Name, NotePage, NoteView, Offset, Receipt, TheReader
-from emma.api.routing import TheCaller, TheHome, TheServices, private_router
-from emma.homes.clearance import HomeTransaction
-from emma.identity.authority import Caller
-from emma.memory.notes import DUE, NEWEST, PENDING, Note, highest_label, relation, within_clearance
+from emma.api.routing import TheHome, TheServices, private_router
+from emma.homes.home import Home
+from emma.homes.notes import OF_KIND, PENDING, Note, relation, select
+from emma.homes.transaction import HomeTransaction
+from emma.memory.briefing import DUE
 from emma.services import Services
 
 router = private_router()
@@ -67,30 +68,30 @@ class Clusters(BaseModel):
 
 
 @router.post("/v1/entities")
-async def add_entity(body: NewEntity, caller: TheCaller, services: TheServices) -> Receipt:
-    return await _keep(services, caller, body, Note("entity", body.name, body.label(caller), type=body.type))
+async def add_entity(body: NewEntity, home: TheHome, services: TheServices) -> Receipt:
+    return await _keep(services, home, body, Note("entity", body.name, body.label(home.caller), type=body.type))
 
 
 @router.post("/v1/relations")
-async def add_relation(body: NewRelation, caller: TheCaller, home: TheHome, services: TheServices) -> Receipt:
+async def add_relation(body: NewRelation, home: TheHome, services: TheServices) -> Receipt:
     def between_names(tx: HomeTransaction) -> Note:
-        ends = {note.id: note for end in (body.source, body.target) for note in within_clearance(tx, ENTITY, id=end)}
+        ends = {note.id: note for end in (body.source, body.target) for note in select(tx, ENTITY, 1, id=end)}
         source, target = (ends[end].text if end in ends else end for end in (body.source, body.target))
-        return relation(source, body.type, target, max(body.label(caller), highest_label(ends.values())))
+        return relation(source, body.type, target, body.label(home.caller))
 
-    return await _keep(services, caller, body, await home.state.read(between_names))
+    return await _keep(services, home, body, await home.state.read(between_names))
 
 
 @router.post("/v1/promises")
-async def add_promise(body: NewPromise, caller: TheCaller, home: TheHome, services: TheServices) -> Receipt:
+async def add_promise(body: NewPromise, home: TheHome, services: TheServices) -> Receipt:
     (due,) = await in_own_zone(home, body.due)
-    return await _keep(services, caller, body, Note("promise", body.text.strip(), body.label(caller), due=due))
+    return await _keep(services, home, body, Note("promise", body.text.strip(), body.label(home.caller), due=due))
 
 
 @router.get("/v1/entities/clustered", response_model_exclude_none=True)
 async def clustered_entities(reader: TheReader, limit: Limit = 1000, offset: Offset = 0) -> Clusters:
     """By type, the largest cluster first."""
-    page = await reader.page(NEWEST, limit, offset, kind="entity")
+    page = await reader.newest(OF_KIND, limit, offset, kind="entity")
     by_type: dict[str, list[NoteView]] = {}
     for entity in page.data:
         by_type.setdefault((entity.type or "").lower(), []).append(entity)
@@ -101,7 +102,7 @@ async def clustered_entities(reader: TheReader, limit: Limit = 1000, offset: Off
 @router.get("/v1/entities/pending", response_model_exclude_none=True)
 async def pending_notes(reader: TheReader, limit: Limit = 200, offset: Offset = 0) -> NotePage:
     """The entities, relations and promises that wait to be confirmed."""
-    return await reader.page(PENDING, limit, offset)
+    return await reader.newest(PENDING, limit, offset)
 
 
 @router.get("/v1/promises/due", response_model_exclude_none=True)
@@ -112,8 +113,8 @@ async def due_promises(
     return await reader.page(DUE, limit, offset, kind="promise", until=time.time() + days * 24 * 3600)
 
 
-async def _keep(services: Services, caller: Caller, body: Confirmable, note: Note) -> Receipt:
-    (kept,) = await services.memory.keep(caller, [replace(note, pending=body.pending)])
+async def _keep(services: Services, home: Home, body: Confirmable, note: Note) -> Receipt:
+    (kept,) = await services.memory.save(home, [replace(note, pending=body.pending)])
     return Receipt.of(kept)
 
 

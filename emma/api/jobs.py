@@ -7,17 +7,15 @@ from typing import Annotated, Any, Literal
 from fastapi import Path
 from pydantic import BaseModel, Field, StringConstraints
 
-from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.api.routing import TheHome, TheServices, private_router
 from emma.errors import Conflict, Invalid
-from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.reminders import Reminder
+from emma.homes.transaction import HomeTransaction
 from emma.identity import people
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.ids import new_id
-from emma.levels import Level
 from emma.reminders import records
-from emma.sanitizer import label_for
 from emma.services import Services
 
 router = private_router(prefix="/api/jobs")
@@ -58,28 +56,26 @@ class NewJob(JobChanges):
 
 @router.get("")
 async def list_jobs(home: TheHome, include_disabled: bool = False) -> dict[str, Any]:
-    listed, zone = await home.state.read(lambda tx: (records.screened(tx, tx.find(Reminder)), records.zone_of(tx)))
+    listed, zone = await home.state.read(lambda tx: (tx.find(Reminder), records.zone_of(tx)))
     return {"jobs": [_job(row, zone) for row in listed if include_disabled or _state(row) == "scheduled"]}
 
 
 @router.post("")
-async def create_job(body: NewJob, services: TheServices, caller: TheCaller, _: TheHome) -> dict[str, Any]:
-    to = await _recipient(services, caller, body.deliver)
-    fields = {
+async def create_job(body: NewJob, services: TheServices, home: TheHome) -> dict[str, Any]:
+    to = await _recipient(services, home.caller, body.deliver)
+    fields: dict[str, Any] = {
         "when": body.schedule,
         "text": body.prompt or body.name,
-        "label": _label(caller, to, _found_label(services, body)),
         "name": body.name,
         "is_prompt": bool(body.prompt) and not body.no_agent,
         "times": body.repeat,
         "paused_at": time.time() if body.enabled is False else None,
+        "label": min(home.caller.default_label, to.default_label),  # Whoever names a channel has chosen its level.
         **records.addressed(to),
     }
-
-    def add(tx: HomeTransaction) -> dict[str, Any]:
-        return _shown(tx, records.add(tx, new_id(12), **fields)["id"])  # type: ignore[arg-type]
-
-    return await services.due_list.change(caller, add)
+    return await services.due_list.change(
+        home, lambda tx: _deliverable(tx, records.add(tx, new_id(12), **fields), to, body)
+    )
 
 
 @router.get("/{job_id}")
@@ -88,57 +84,52 @@ async def get_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
 
 
 @router.patch("/{job_id}")
-async def update_job(job_id: JobId, body: JobChanges, services: TheServices, caller: TheCaller) -> dict[str, Any]:
-    to = await _recipient(services, caller, body.deliver)
+async def update_job(job_id: JobId, body: JobChanges, services: TheServices, home: TheHome) -> dict[str, Any]:
+    to = await _recipient(services, home.caller, body.deliver)
     reworded = body.name is not None or body.prompt is not None
-    found = _found_label(services, body)
 
     def update(tx: HomeTransaction) -> dict[str, Any]:
         job = records.find(tx, job_id)
-        label = _label(caller, to, Level(max(found, job["label"])))
-        if to is caller and not (reworded and job["deliver"] == "local"):
-            label = max(found, job["label"])  # New words for a job on a channel are meant for that channel.
-        changes: dict[str, Any] = {"label": label}
-        if body.name:
-            changes["name"] = body.name
-        if label > max(job["label"], caller.clearance):
-            changes["surface"] = tx.surface  # It was said here, so it stays visible here.
+        changes: dict[str, Any] = {"name": body.name} if body.name else {}
         if body.prompt is not None:
-            changes["text"] = body.prompt or body.name or job["name"]
+            changes["text"] = body.prompt or body.name or job.name
         if body.no_agent is not None:
             changes["is_prompt"] = not body.no_agent
         if body.deliver:
             changes |= records.addressed(to)
+        if reworded and changes.get("deliver", job.deliver) != "local":
+            changes["label"] = job.label  # New words for a job on a channel are meant for that channel.
         if "repeat" in body.model_fields_set:
             changes["times"] = body.repeat
         if body.enabled is not None:
-            changes |= _resumed(tx, job) if body.enabled else {"paused_at": job["paused_at"] or time.time()}
+            changes |= _resumed(tx, job) if body.enabled else {"paused_at": job.paused_at or time.time()}
         if body.schedule is not None:
             changes |= records.timing(tx, body.schedule)
-        tx.update(Reminder, {"id": job_id}, **changes)
-        return _shown(tx, job_id)
+        if changes:
+            tx.update(Reminder, {"id": job_id}, **changes)
+        return _deliverable(tx, records.find(tx, job_id), to, body)
 
-    return await services.due_list.change(caller, update, scrub=reworded)
+    return await services.due_list.change(home, update, scrub=reworded)
 
 
 @router.delete("/{job_id}")
 async def delete_job(job_id: JobId, home: TheHome) -> dict[str, bool]:
-    await home.state.write(lambda tx: records.cancel(tx, job_id), scrub=True)
+    await records.cancel(home, job_id)
     return {"ok": True}
 
 
 @router.post("/{job_id}/pause")
-async def pause_job(job_id: JobId, services: TheServices, caller: TheCaller) -> dict[str, Any]:
-    return await update_job(job_id, JobChanges(enabled=False), services, caller)
+async def pause_job(job_id: JobId, services: TheServices, home: TheHome) -> dict[str, Any]:
+    return await update_job(job_id, JobChanges(enabled=False), services, home)
 
 
 @router.post("/{job_id}/resume")
-async def resume_job(job_id: JobId, services: TheServices, caller: TheCaller) -> dict[str, Any]:
-    return await update_job(job_id, JobChanges(enabled=True), services, caller)
+async def resume_job(job_id: JobId, services: TheServices, home: TheHome) -> dict[str, Any]:
+    return await update_job(job_id, JobChanges(enabled=True), services, home)
 
 
 @router.post("/{job_id}/run")
-async def run_job(job_id: JobId, services: TheServices, caller: TheCaller) -> dict[str, Any]:
+async def run_job(job_id: JobId, services: TheServices, home: TheHome) -> dict[str, Any]:
     """Its next firing happens now, and it goes on from there."""
 
     def hasten(tx: HomeTransaction) -> dict[str, Any]:
@@ -146,7 +137,7 @@ async def run_job(job_id: JobId, services: TheServices, caller: TheCaller) -> di
         tx.update(Reminder, {"id": job_id}, next_at=time.time(), paused_at=None)
         return _shown(tx, job_id)
 
-    return await services.due_list.change(caller, hasten)
+    return await services.due_list.change(home, hasten)
 
 
 async def _recipient(services: Services, caller: Caller, deliver: Deliver | None) -> Caller:
@@ -154,7 +145,11 @@ async def _recipient(services: Services, caller: Caller, deliver: Deliver | None
     if deliver in (None, "local", "origin"):
         return caller
     bindings = await services.directory.read(lambda tx: people.bindings_of(tx, caller.principal_id))
-    accounts = [Account(row["channel"], row["subject"], row["issuer"]) for row in bindings if row["channel"] == deliver]
+    accounts = [
+        Account(bound["channel"], bound["subject"], bound["issuer"])
+        for bound in bindings
+        if bound["channel"] == deliver
+    ]
     if not accounts:
         raise Invalid(f"You have no {deliver} account linked. Add one with /link.", param="deliver")
     if len(accounts) > 1:
@@ -162,21 +157,17 @@ async def _recipient(services: Services, caller: Caller, deliver: Deliver | None
     return await services.resolver.resolve_again(Claim(accounts[0]), caller.principal_id)
 
 
-def _found_label(services: Services, body: JobChanges) -> Level:
-    return label_for(services.scanner, f"{body.name or ''}\n{body.prompt or ''}")
+def _deliverable(tx: HomeTransaction, job: Reminder, to: Caller, asked: JobChanges) -> dict[str, Any]:
+    """Returns the job, or undoes the change if the channel that was asked for is not cleared for it."""
+    if asked.deliver == to.channel and job.label > to.clearance:
+        raise Invalid(f"This job is {job.label}, and {to.channel} is cleared only for {to.clearance}.", param="deliver")
+    return {"job": _job(job, records.zone_of(tx))}
 
 
-def _label(caller: Caller, to: Caller, found: Level) -> Level:
-    """Whoever asks for it on a channel has chosen that channel's level, unless the words show it to be higher."""
-    if to is not caller and found > to.clearance:
-        raise Invalid(f"This job is {found}, and {to.channel} is cleared only for {to.clearance}.", param="deliver")
-    return max(found, min(caller.default_label, to.default_label))
-
-
-def _resumed(tx: HomeTransaction, job: records.Shown) -> dict[str, Any]:
+def _resumed(tx: HomeTransaction, job: Reminder) -> dict[str, Any]:
     """What a repeating job missed while it was paused is left out. A single one still fires."""
-    now, next_at = time.time(), job["next_at"]
-    if job["paused_at"] and next_at and next_at <= now:
+    now, next_at = time.time(), job.next_at
+    if job.paused_at and next_at and next_at <= now:
         next_at = records.schedule_of(job).following(next_at, now, records.zone_of(tx)) or next_at
     return {"paused_at": None, "next_at": next_at}
 
@@ -185,33 +176,33 @@ def _shown(tx: HomeTransaction, job_id: str) -> dict[str, Any]:
     return {"job": _job(records.find(tx, job_id), records.zone_of(tx))}
 
 
-def _state(row: records.Shown) -> str:
-    return "completed" if row["next_at"] is None else "paused" if row["paused_at"] else "scheduled"
+def _state(row: Reminder) -> str:
+    return "completed" if row.next_at is None else "paused" if row.paused_at else "scheduled"
 
 
-def _job(row: records.Shown, zone: tzinfo) -> dict[str, Any]:
+def _job(row: Reminder, zone: tzinfo) -> dict[str, Any]:
     def iso(moment: float | None) -> str | None:
         return None if moment is None else datetime.fromtimestamp(moment, zone).isoformat(timespec="seconds")
 
-    schedule, delivery = records.schedule_of(row), row["last_delivery"]
+    schedule, delivery = records.schedule_of(row), row.last_delivery
     return {
-        "id": row["id"],
-        "name": row["name"],
-        "prompt": row["text"],
-        "no_agent": not row["is_prompt"],
+        "id": row.id,
+        "name": row.name,
+        "prompt": row.text,
+        "no_agent": not row.is_prompt,
         "schedule": {"kind": schedule.kind, "expr": schedule.expr, "display": schedule.display},
         "schedule_display": schedule.display,
-        "repeat": {"times": 1 if schedule.kind == "once" else row["times"], "completed": row["completed"]},
+        "repeat": {"times": 1 if schedule.kind == "once" else row.times, "completed": row.completed},
         "enabled": _state(row) == "scheduled",
         "state": _state(row),
-        "paused_at": iso(row["paused_at"]),
-        "created_at": iso(row["created_at"]),
-        "next_run_at": iso(row["next_at"]),
-        "last_run_at": iso(row["last_run_at"]),
-        "last_status": "error" if row["last_error"] else "ok" if delivery == "delivered" else delivery,
-        "last_error": row["last_error"],
-        "last_delivery_error": UNDELIVERED.get(delivery),
-        "deliver": row["deliver"],
+        "paused_at": iso(row.paused_at),
+        "created_at": iso(row.created_at),
+        "next_run_at": iso(row.next_at),
+        "last_run_at": iso(row.last_run_at),
+        "last_status": "error" if row.last_error else "ok" if delivery == "delivered" else delivery,
+        "last_error": row.last_error,
+        "last_delivery_error": UNDELIVERED.get(delivery or ""),
+        "deliver": row.deliver,
         "skills": [],
         **ABSENT,
     }

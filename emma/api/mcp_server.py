@@ -16,10 +16,9 @@ from emma.api.context import Results
 from emma.api.memories import NewMemory
 from emma.api.note_shapes import NotePage, Reader, Receipt
 from emma.errors import EmmaError
+from emma.homes.notes import OF_KIND
 from emma.identity.authority import Caller
-from emma.memory.notes import NEWEST
 from emma.memory.ranking import search
-from emma.memory.screen import screen_of
 from emma.services import Services
 
 # It would log what clients send.
@@ -40,15 +39,17 @@ class Page(BaseModel):
 
 async def _search(services: Services, caller: Caller, asked: Query) -> Results:
     reader = Reader(services.homes.of(caller), "mcp search")
-    return Results(results=await reader.read(lambda tx: search(tx, asked.query, asked.limit, screen_of(tx))))
+    return Results(results=await reader.read(lambda tx: search(tx, asked.query, asked.limit)))
 
 
 async def _entities(services: Services, caller: Caller, page: Page) -> NotePage:
-    return await Reader(services.homes.of(caller), "mcp entities").page(NEWEST, page.limit, page.offset, kind="entity")
+    return await Reader(services.homes.of(caller), "mcp entities").newest(
+        OF_KIND, page.limit, page.offset, kind="entity"
+    )
 
 
 async def _remember(services: Services, caller: Caller, new: NewMemory) -> Receipt:
-    return Receipt.of(await services.memory.remember(caller, new.text, new.label(caller)))
+    return Receipt.of(await services.memory.remember(services.homes.of(caller), new.text, new.label(caller)))
 
 
 class Tool(NamedTuple):

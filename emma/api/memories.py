@@ -7,11 +7,10 @@ from fastapi import APIRouter
 from pydantic import ConfigDict
 
 from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, NotePage, NoteView, Offset, Receipt, TheReader
-from emma.api.routing import TheCaller, TheServices, private_router
+from emma.api.routing import TheHome, TheServices, private_router
 from emma.errors import NotFound
 from emma.homes.home import Home
-from emma.memory import keeping
-from emma.memory.notes import NEWEST, Kind, find, forbidden_ids, timestamp
+from emma.homes.notes import OF_KIND, Kind, find, forbidden_ids, timestamp
 from emma.rules.profile import read_profile, time_zone
 
 router = private_router()
@@ -32,8 +31,8 @@ class MemoryChanges(Changes):
 
 
 @router.post("/v1/memories")
-async def add_memory(body: NewMemory, caller: TheCaller, services: TheServices) -> Receipt:
-    return Receipt.of(await services.memory.remember(caller, body.text, body.label(caller)))
+async def add_memory(body: NewMemory, home: TheHome, services: TheServices) -> Receipt:
+    return Receipt.of(await services.memory.remember(home, body.text, body.label(home.caller)))
 
 
 def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Changes]) -> None:
@@ -41,7 +40,7 @@ def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Chan
 
     @router.get(path, name=f"list_{kind}", response_model_exclude_none=True)
     async def list_notes(reader: TheReader, limit: Limit = 200, offset: Offset = 0) -> NotePage:
-        page = await reader.page(NEWEST, limit, offset, kind=kind)
+        page = await reader.newest(OF_KIND, limit, offset, kind=kind)
         page.forbidden = await reader.home.state.read(lambda tx: forbidden_ids(tx, kind)) or None
         return page
 
@@ -55,16 +54,15 @@ def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Chan
     async def change_note(
         id: str,
         body: changes,  # type: ignore[valid-type]
-        caller: TheCaller,
         home: HomeToChange,
         services: TheServices,
     ) -> Receipt:
-        fields = await fields_of(body, caller, home)
-        return Receipt.of(await services.memory.change(caller, home, lambda tx: find(tx, id, kind), **fields))
+        fields = await fields_of(body, home)
+        return Receipt.of(await services.memory.change(home, lambda tx: find(tx, id, kind), **fields))
 
     @router.delete(path + "/{id}", name=f"forget_{kind}")
-    async def forget_note(id: str, home: HomeToChange) -> Deleted:
-        await home.state.write(lambda tx: keeping.forget(tx, [find(tx, id, kind)]), scrub=True)
+    async def forget_note(id: str, home: HomeToChange, services: TheServices) -> Deleted:
+        await services.memory.forget(home, lambda tx: find(tx, id, kind))
         return Deleted(id=id)
 
 
@@ -73,10 +71,10 @@ async def in_own_zone(home: Home, *moments: datetime | None) -> list[float | Non
     return [None if moment is None else timestamp(moment, zone) for moment in moments]
 
 
-async def fields_of(body: Changes, caller: TheCaller, home: Home) -> dict[str, Any]:
+async def fields_of(body: Changes, home: Home) -> dict[str, Any]:
     fields = body.model_dump(exclude_none=True)
     if fields.pop("sensitivity", None) is not None:
-        fields["own_label"] = body.label(caller)
+        fields["own_label"] = body.label(home.caller)
     if "name" in fields:
         fields["text"] = fields.pop("name")
     if "due" in fields:

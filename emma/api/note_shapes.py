@@ -9,13 +9,11 @@ from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from emma.api.routing import TheCaller, TheServices
-from emma.homes.clearance import HomeTransaction
 from emma.homes.home import Home
-from emma.homes.tables.memory import WORDS
+from emma.homes.notes import MAX_NAME, Kind, Note, counts, newest, select
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.levels import Level, LevelName
-from emma.memory.notes import MAX_NAME, Kind, Note, select
-from emma.memory.screen import screen_of
 
 log = logging.getLogger(__name__)
 
@@ -89,15 +87,21 @@ class Reader:
         self._route = route
 
     async def read(self, find: Callable[[HomeTransaction], list[Note]]) -> list[NoteView]:
-        clearance = self.home.state.clearance
-        notes, *sizes = await self.home.state.read(
-            lambda tx: (find(tx), WORDS.size(tx, Level.FORBIDDEN), WORDS.size(tx, clearance))
+        notes, sizes = await self.home.state.read(lambda tx: (find(tx), counts(tx)))
+        log.info(
+            "[SENSITIVITY] %s: %d→%d notes, %d read (max=%s)", self._route, *sizes, len(notes), self.home.clearance
         )
-        log.info("[SENSITIVITY] %s: %d→%d notes, %d read (max=%s)", self._route, *sizes, len(notes), clearance)
         return [NoteView.of(note) for note in notes]
 
     async def page(self, where: str, limit: int, offset: int = 0, /, **values: Any) -> NotePage:
-        found = await self.read(lambda tx: select(tx, where, screen_of(tx), offset + limit + 1, **values)[offset:])
+        """Returns a page of the notes that meet a condition, in the order that it gives."""
+        return await self._page(lambda tx: select(tx, where, offset + limit + 1, **values), limit, offset)
+
+    async def newest(self, where: str | tuple[str, ...], limit: int, offset: int = 0, /, **values: Any) -> NotePage:
+        return await self._page(lambda tx: newest(tx, where, offset + limit + 1, **values), limit, offset)
+
+    async def _page(self, first: Callable[[HomeTransaction], list[Note]], limit: int, offset: int) -> NotePage:
+        found = await self.read(lambda tx: first(tx)[offset:])
         return NotePage(data=found[:limit], has_more=len(found) > limit)
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic import ConfigDict, create_model
 
-from emma.api.routing import TheCaller, TheHome, TheServices, private_router
-from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
+from emma.api.routing import TheHome, TheServices, private_router
+from emma.reminders.profile import change_profile
+from emma.rules.profile import ALLOWED_FIELDS, read_profile
 
 router = private_router()
 
@@ -19,7 +20,6 @@ async def get_profile(home: TheHome) -> dict[str, str]:
 
 
 @router.patch("/v1/profile", response_model=Profile)
-async def update_profile(body: Profile, services: TheServices, caller: TheCaller) -> dict[str, str]:
+async def update_profile(body: Profile, services: TheServices, home: TheHome) -> dict[str, str]:
     """Sets the fields that are given. Null clears one."""
-    changes = body.model_dump(exclude_unset=True)
-    return await services.due_list.change(caller, lambda tx: change_profile(tx, changes), scrub=True)
+    return await change_profile(services.due_list, home, body.model_dump(exclude_unset=True))

@@ -16,9 +16,10 @@ from emma.api.shapes import ResponseObject, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, while_connected
 from emma.assistant.turn import Done, Started, Text, Turn, whole
 from emma.conversations import responses
-from emma.conversations.threads import ROOT, Place, Stored, new_session_id
+from emma.conversations.threads import Place, Stored, new_session_id
 from emma.errors import Invalid
 from emma.homes.home import Home
+from emma.homes.messages import ROOT
 
 router = private_router(ChatRoute)
 stored_router = private_router()
@@ -49,14 +50,14 @@ async def create_response(body: ResponseRequest, request: Request) -> Response:
     if not turn.place.is_named:
         # Naming its session has the whole input stored, which a chained request will need.
         turn = replace(turn, place=Place(new_session_id()))
-    keeper = home if turn.store else None
-    pending = pending_response(body, turn) | {"store": keeper is not None}
+    is_kept = home is not None and turn.store
+    pending = pending_response(body, turn) | {"store": is_kept}
     events = start_turn(request, turn)
 
     async def finish(done: Done) -> dict[str, Any]:
         response = finished_response(pending, done)
-        if keeper:
-            await _keep(keeper, response, turn, done)
+        if caller and is_kept:
+            await _keep(services_of(request).homes.of(caller, sources=done.sources), response, turn, done)
         return response
 
     if not turn.stream:
@@ -83,13 +84,13 @@ async def _keep(home: Home, response: dict[str, Any], turn: Turn, done: Done) ->
     """A command's answer is in no session, since it can hold a code. It keeps only its place in the chain."""
     seq = turn.place.after or ROOT
     stored = done.stored or Stored(turn.place.session_id or new_session_id(), seq + 1, seq)
-    await responses.save(home, response["id"], msgspec.json.encode(response | {"output": []}), done.label, stored)
+    await responses.save(home, response["id"], msgspec.json.encode(response | {"output": []}), stored)
 
 
 @stored_router.get("/v1/responses/{response_id}", response_model=ResponseObject)
 async def get_response(response_id: str, home: TheHome) -> Response:
     stored = await responses.require(home, response_id)
-    response = msgspec.json.decode(stored["body"])
+    response = msgspec.json.decode(stored.body)
     for reply in (await responses.messages_of(home, stored))[-1:]:
         response["output"] = output_items(response_id, reply, response["status"])
     return Json(response)

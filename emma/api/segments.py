@@ -9,11 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from emma.api.memories import MemoryChanges, fields_of, in_own_zone
 from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, Name, NotePage, Offset, Receipt, TheReader
-from emma.api.routing import TheCaller, TheHome, TheServices, private_router
+from emma.api.routing import TheHome, TheServices, private_router
 from emma.errors import Invalid, NotFound
-from emma.homes.clearance import HomeTransaction
-from emma.memory import keeping
-from emma.memory.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, changeable
+from emma.homes.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, find
 
 router = private_router()
 
@@ -41,7 +39,7 @@ class Ingested(BaseModel):
 
 
 @router.post("/v1/segments")
-async def add_segments(body: Transcript, caller: TheCaller, home: TheHome, services: TheServices) -> Ingested:
+async def add_segments(body: Transcript, home: TheHome, services: TheServices) -> Ingested:
     """A segment whose id the session already has is replaced."""
     for id, count in Counter(segment.id for segment in body.segments).most_common(1):
         if count > 1:
@@ -51,7 +49,7 @@ async def add_segments(body: Transcript, caller: TheCaller, home: TheHome, servi
         Note(
             "segment",
             segment.text,
-            segment.label(caller),
+            segment.label(home.caller),
             id=segment.id,
             time=now if moment is None else moment,
             session_id=body.session_id,
@@ -60,7 +58,7 @@ async def add_segments(body: Transcript, caller: TheCaller, home: TheHome, servi
         )
         for segment, moment in zip(body.segments, times, strict=True)
     ]
-    kept = await services.memory.keep(caller, notes)
+    kept = await services.memory.save(home, notes)
     return Ingested(session_id=body.session_id, segments=[Receipt.of(note) for note in kept])
 
 
@@ -71,27 +69,21 @@ async def list_segments(session_id: str, reader: TheReader, limit: Limit = 1000,
 
 
 @router.delete(SESSION)
-async def forget_transcript(session_id: str, home: HomeToChange) -> Deleted:
-    if not await keeping.forget_all(home, IN_SESSION, session_id=session_id):
+async def forget_transcript(session_id: str, home: HomeToChange, services: TheServices) -> Deleted:
+    if not await services.memory.forget_all(home, session_id):
         raise NotFound("No transcript of yours has that id here.")
     return Deleted(id=session_id)
 
 
 @router.patch(SESSION + "/{id:path}")
 async def change_segment(
-    session_id: str, id: str, body: MemoryChanges, caller: TheCaller, home: HomeToChange, services: TheServices
+    session_id: str, id: str, body: MemoryChanges, home: HomeToChange, services: TheServices
 ) -> Receipt:
-    fields = await fields_of(body, caller, home)
-    return Receipt.of(await services.memory.change(caller, home, lambda tx: _segment(tx, session_id, id), **fields))
+    fields = await fields_of(body, home)
+    return Receipt.of(await services.memory.change(home, lambda tx: find(tx, id, "segment", session_id), **fields))
 
 
 @router.delete(SESSION + "/{id:path}")
-async def forget_segment(session_id: str, id: str, home: HomeToChange) -> Deleted:
-    await home.state.write(lambda tx: keeping.forget(tx, [_segment(tx, session_id, id)]), scrub=True)
+async def forget_segment(session_id: str, id: str, home: HomeToChange, services: TheServices) -> Deleted:
+    await services.memory.forget(home, lambda tx: find(tx, id, "segment", session_id))
     return Deleted(id=id)
-
-
-def _segment(tx: HomeTransaction, session_id: str, id: str) -> Note:
-    for note in changeable(tx, "id = :id AND +session_id = :session_id", id=id, session_id=session_id):
-        return note
-    raise NotFound("No segment of yours has that id here.")

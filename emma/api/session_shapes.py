@@ -5,7 +5,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from emma.api.models import MODEL_NAME
-from emma.conversations.threads import stored_message
+from emma.conversations.browsing import Overview
+from emma.homes.tables.conversations import StoredMessage
+from emma.upstream.messages import stored_message
 from emma.upstream.wire import wire_call
 
 
@@ -36,16 +38,25 @@ class SessionView(BaseModel):
     has_model_config: bool = False
 
     @classmethod
-    def of(cls, session: dict[str, Any], owner: str) -> Self:
+    def of(cls, overview: Overview, owner: str) -> Self:
+        session = overview.session
         return cls(
-            **session,
+            id=session.id,
+            source=session.source,
             user_id=owner,
-            parent_session_id=session["forked_from"],
-            has_system_prompt=bool(session["instructions"]),
-            tool_call_count=session["calls"],
-            api_call_count=session["replies"],
-            input_tokens=session["prompt_tokens"],
-            output_tokens=session["completion_tokens"],
+            title=overview.title,
+            preview=overview.preview,
+            started_at=session.started_at,
+            last_active=session.last_active,
+            ended_at=session.ended_at,
+            end_reason=session.end_reason,
+            parent_session_id=session.forked_from,
+            has_system_prompt=bool(session.instructions),
+            message_count=overview.message_count,
+            tool_call_count=overview.calls,
+            api_call_count=overview.replies,
+            input_tokens=overview.prompt_tokens,
+            output_tokens=overview.completion_tokens,
         )
 
 
@@ -83,17 +94,17 @@ class MessageView(BaseModel):
     reasoning_content: str | None = None
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> Self:
-        message = stored_message(row["role"], row["text"], row["extra"])
+    def of(cls, row: StoredMessage) -> Self:
+        message = stored_message(row.role, row.text, row.extra)
         return cls(
-            id=row["seq"],
-            session_id=row["session_id"],
+            id=row.seq,
+            session_id=row.session_id,
             role=message.role,
             content=message.text,
             tool_call_id=message.call_id,
             tool_calls=[wire_call(call) for call in message.calls] or None,
-            timestamp=row["created_at"],
-            token_count=row["completion_tokens"] or None,
+            timestamp=row.created_at,
+            token_count=row.completion_tokens or None,
             finish_reason="tool_calls" if message.calls else "stop" if message.role == "assistant" else None,
         )
 

@@ -20,12 +20,9 @@ from emma.api.session_shapes import (
 from emma.conversations import browsing, sessions
 from emma.conversations.threads import new_session_id
 from emma.errors import Invalid
-from emma.homes.clearance import HomeTransaction
+from emma.homes.messages import branch
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.levels import Level
-from emma.memory.screen import screen_of
-from emma.sanitizer import label_for
-from emma.services import Services
 
 router = private_router(prefix="/api/sessions")
 
@@ -56,23 +53,19 @@ class SessionChanges(BaseModel):
 async def list_sessions(
     home: TheHome, limit: Limit = 50, offset: Offset = 0, source: str | None = None, title: str | None = None
 ) -> SessionPage:
-    found = await home.state.read(
-        lambda tx: browsing.sessions(tx, screen_of(tx), limit + 1, offset, source=source, title=title)
-    )
+    found = await home.state.read(lambda tx: browsing.overviews(tx, limit + 1, offset, source=source, title=title))
     data = [SessionView.of(session, home.state.owner) for session in found[:limit]]
     return SessionPage(data=data, limit=limit, offset=offset, has_more=len(found) > limit)
 
 
 @router.post("", status_code=201)
-async def create_session(
-    caller: TheCaller, home: TheHome, services: TheServices, body: NewSession | None = None
-) -> OneSession:
+async def create_session(caller: TheCaller, home: TheHome, body: NewSession | None = None) -> OneSession:
     new = body or NewSession()
-    session_id, label = new.chosen_id(), _label(services, caller, new.title, new.system_prompt)
+    session_id = new.chosen_id()
 
     def create(tx: HomeTransaction) -> OneSession:
-        sessions.create(tx, session_id, caller.channel, label, new.system_prompt, None)
-        sessions.rename(tx, session_id, new.title, label)
+        sessions.create(tx, session_id, caller.channel, new.system_prompt, None)
+        sessions.rename(tx, session_id, new.title)
         return _view(tx, caller, session_id)
 
     return await home.state.write(create)
@@ -81,8 +74,8 @@ async def create_session(
 @router.get("/search")
 async def search_sessions(home: TheHome, q: Annotated[str, Query(max_length=1000)], limit: Limit = 20) -> SearchResults:
     """The caller's messages that hold every word of `q`, newest first."""
-    found = await home.state.read(lambda tx: browsing.search(tx, screen_of(tx), q, limit))
-    return SearchResults(data=[MessageView.of(row) for row in found])
+    found = await home.state.read(lambda tx: browsing.search(tx, q, limit))
+    return SearchResults(data=[MessageView.of(row).model_copy(update={"content": part}) for row, part in found])
 
 
 @router.get("/{session_id}")
@@ -91,16 +84,14 @@ async def get_session(session_id: str, caller: TheCaller, home: TheHome) -> OneS
 
 
 @router.patch("/{session_id}")
-async def update_session(
-    session_id: str, body: SessionChanges, caller: TheCaller, home: TheHome, services: TheServices
-) -> OneSession:
+async def update_session(session_id: str, body: SessionChanges, caller: TheCaller, home: TheHome) -> OneSession:
     if body.model_extra:
         raise Invalid("Only title and end_reason can be changed.", code="unsupported_session_field")
 
     def update(tx: HomeTransaction) -> OneSession:
         sessions.require(tx, session_id)
         if "title" in body.model_fields_set:
-            sessions.rename(tx, session_id, body.title, _label(services, caller, body.title))
+            sessions.rename(tx, session_id, body.title)
         if "end_reason" in body.model_fields_set:
             sessions.end(tx, session_id, body.end_reason)
         return _view(tx, caller, session_id)
@@ -109,9 +100,8 @@ async def update_session(
 
 
 @router.delete("/{session_id}")
-async def delete_session(session_id: str, caller: TheCaller, home: TheHome, services: TheServices) -> DeletedSession:
-    await sessions.delete(home, session_id)
-    services.runs.forget_session(caller, session_id)
+async def delete_session(session_id: str, home: TheHome, services: TheServices) -> DeletedSession:
+    await services.runs.delete_session(home, session_id)
     return DeletedSession(id=session_id)
 
 
@@ -121,7 +111,7 @@ async def list_messages(
 ) -> MessagePage:
     def read(tx: HomeTransaction) -> MessagePage:
         sessions.require(tx, session_id)
-        found = browsing.messages(tx, screen_of(tx), session_id, limit + 1, offset)
+        found = branch(tx, session_id, limit + 1, offset)
         data = [MessageView.of(row) for row in found[:limit]]
         return MessagePage(session_id=session_id, data=data, has_more=len(found) > limit)
 
@@ -129,14 +119,12 @@ async def list_messages(
 
 
 @router.post("/{session_id}/fork", status_code=201)
-async def fork_session(
-    session_id: str, caller: TheCaller, home: TheHome, services: TheServices, body: NewSession | None = None
-) -> OneSession:
+async def fork_session(session_id: str, caller: TheCaller, home: TheHome, body: NewSession | None = None) -> OneSession:
     new = body or NewSession()
     copy_id = new.chosen_id()
 
     def fork(tx: HomeTransaction) -> OneSession:
-        sessions.fork(tx, session_id, copy_id, new.title, _label(services, caller, new.title))
+        sessions.fork(tx, session_id, copy_id, new.title)
         return _view(tx, caller, copy_id)
 
     return await home.state.write(fork)
@@ -144,9 +132,5 @@ async def fork_session(
 
 def _view(tx: HomeTransaction, caller: Caller, session_id: str) -> OneSession:
     sessions.require(tx, session_id)
-    (session,) = browsing.sessions(tx, screen_of(tx), 1, id=session_id)
+    (session,) = browsing.overviews(tx, 1, id=session_id)
     return OneSession(session=SessionView.of(session, caller.principal_id))
-
-
-def _label(services: Services, caller: Caller, *texts: str | None) -> Level:
-    return max(caller.default_label, *(label_for(services.scanner, text or "") for text in texts))

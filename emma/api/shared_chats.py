@@ -5,7 +5,6 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from emma.api.surface import Start
-from emma.archive.earlier_chats import list_earlier_chats
 from emma.assistant.turn import Done, Text, Turn, TurnEvents
 from emma.errors import Refused
 from emma.identity.accounts import Account
@@ -30,7 +29,7 @@ class SharedChats:
         directory = self._services.directory
         async with self._listing:
             if self._listed_as_of != (as_of := directory.changes):
-                await list_earlier_chats(directory, self._services.homes)
+                await self._services.list_earlier_chats()
                 self._listed_as_of = as_of
         return await self._audiences.meet(account, chat_id, if_new)
 

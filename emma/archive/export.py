@@ -1,7 +1,6 @@
-"""Everything in one person's home, as JSON or as Markdown."""
+"""Writes a person's export as JSON or as Markdown."""
 
 import textwrap
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -9,33 +8,9 @@ from typing import Any
 
 import msgspec
 
-from emma.db import Row
-from emma.homes.clearance import HomeTransaction
-from emma.homes.home import Home, Store
-from emma.levels import Level
+from emma.homes.export import Export
 
-Export = dict[str, Any]
-
-# Passwords for other services, and what only points at or repeats other rows.
-NOT_EXPORTED = frozenset({"tool_credentials", "chats"})
-INTERNAL_COLUMNS = frozenset({"claim", "identity", "unread", "turn_key", "taken_by"})
 BOOKKEEPING = frozenset({"key", "own_label", "origin", "surface", "seq", "parent", "author", "principal_id", "issuer"})
-JSON_COLUMNS = frozenset({"body", "extra", "outcome"})
-
-
-async def export_home(home: Home, name: str) -> Export:
-    """Within the home's clearance, except that `forbidden` rows go to their owner here, as nowhere else."""
-    tables = await _tables(home.state) | await _tables(home.responses)
-    return {"name": name, "id": home.state.owner, "exported_at": time.time(), **tables}
-
-
-def plain_row(row: Row) -> dict[str, Any]:
-    plain = {column: value for column, value in dict(row).items() if column not in INTERNAL_COLUMNS}
-    for column in JSON_COLUMNS & plain.keys():
-        plain[column] = plain[column] and msgspec.json.decode(plain[column])
-    for column in {"label", "own_label"} & plain.keys():
-        plain[column] = str(Level(plain[column]))
-    return plain
 
 
 def as_json(export: Export) -> str:
@@ -50,21 +25,6 @@ def as_markdown(export: Export) -> str:
             parts.append(f"## {table.replace('_', ' ').capitalize()}")
             parts += [_block("\n".join(_fields(row))) for row in rows]
     return "\n\n".join([*parts, *_conversations(export)]) + "\n"
-
-
-async def _tables(store: Store) -> Export:
-    def read(tx: HomeTransaction) -> Export:
-        export = {}
-        for table in store.schema.metadata.sorted_tables:
-            if table.name not in NOT_EXPORTED:
-                rows = tx.rows(f"SELECT {', '.join(f'[{column.name}]' for column in table.c)} FROM {table.name}")
-                if "label" in table.c and Level.SENSITIVE <= tx.clearance < Level.FORBIDDEN:
-                    forbidden = f"SELECT * FROM main.{table.name} WHERE label > :clearance"
-                    rows = list(dict.fromkeys([*rows, *tx.rows(forbidden)]))
-                export[table.name] = [plain_row(row) for row in rows]
-        return export
-
-    return await store.read(read)
 
 
 def _conversations(export: Export) -> Iterator[str]:

@@ -10,11 +10,12 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from pydantic import BaseModel
 
-from emma.assistant.turn import Proposed, Turn, TurnEvents
-from emma.homes.clearance import HomeTransaction
+from emma.assistant.turn import Proposed, Turn
 from emma.homes.home import Home
 from emma.homes.homes import Homes
+from emma.homes.sources import Sources
 from emma.homes.tables.proposals import Proposal
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.ids import digest, new_id
 from emma.knowledge.library import Passage
@@ -32,20 +33,17 @@ class Context:
     caller: Caller
     turn: Turn
     _homes: Homes
-    label: Level  # The highest among what the turn has read. Whatever is derived from it takes this label.
+    sources: Sources = field(default_factory=Sources)  # The home fills it in.
     links: dict[str, str] = field(default_factory=dict)  # Download handles, which the output filter turns into URLs
     receipts: list[str] = field(default_factory=list)  # Emma's own account of what happened, added to the reply
     proposals: list[Proposed] = field(default_factory=list)
     passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
     _ids_made: Counter[str] = field(default_factory=Counter)
 
-    @property
+    @cached_property
     def home(self) -> Home:
         """Raises `Refused` where others can read the reply."""
-        return self._homes.of(self.caller)
-
-    def has_read(self, label: Level) -> None:
-        self.label = max(self.label, label)
+        return self._homes.of(self.caller, sources=self.sources)
 
     def new_id(self, kind: str, length: int = 16) -> str:
         """An id for something that this turn makes. A redone turn gets the same ones, so `insert_new` acts once."""
@@ -60,8 +58,10 @@ class Context:
         row = {"action": action, "arguments": msgspec.json.encode(arguments).decode(), "summary": summary}
 
         def save(tx: HomeTransaction) -> None:
-            tx.execute("DELETE FROM main.proposals WHERE created_at < :oldest", oldest=now - PROPOSAL_LIFETIME)
-            tx.put(Proposal, **row, id=proposed.id, label=self.label, surface=tx.surface, created_at=now)
+            tx.delete_where(
+                Proposal, "id = :id OR created_at < :oldest", id=proposed.id, oldest=now - PROPOSAL_LIFETIME
+            )
+            tx.insert_new(Proposal, **row, id=proposed.id, created_at=now)
 
         await self.home.state.write(save)
         self.proposals.append(proposed)
@@ -88,6 +88,7 @@ class Tool(Generic[Arguments]):
     run: Callable[[Context, Arguments], Awaitable[str]]
     writes: bool = False  # Such a tool is not offered in a turn that stores nothing
     schema: Mapping[str, Any] | None = None  # Replaces the one that `arguments` implies
+    outside: Level | None = None  # For a tool whose answers come from outside the home, their least label
 
     @cached_property
     def definition(self) -> msgspec.Raw:
@@ -106,7 +107,6 @@ class Ability:
     tools: Sequence[Tool[Any]] = ()
     actions: Mapping[str, Action] = field(default_factory=dict)
     tools_for: Callable[[Context], Awaitable[Sequence[Tool[Any]]]] | None = None  # Those that depend on the caller
-    around: Callable[[Context, TurnEvents], TurnEvents] | None = None  # Sees every turn, and may wrap its events
     acts_outside: bool = False  # Its actions cannot tell a repeat, so one that a crash cut off is not tried again
 
 

@@ -6,34 +6,37 @@ never enter the prompt.
 See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
 """
 
-import time
-from collections.abc import Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
-from emma.assistant.abilities.usage import metered
-from emma.assistant.ability import Ability, Context, Tool
+from emma.assistant.ability import Ability, Command, Context, Tool
 from emma.assistant.commands import Commands
-from emma.assistant.delivery import Steps, deliver, just
 from emma.assistant.no_model import answer_without_model
 from emma.assistant.prompt import Layers, build_prompt
+from emma.assistant.reply import Reply
 from emma.assistant.safety import SafetyFilter
 from emma.assistant.stats import TurnStats
-from emma.assistant.tool_loop import ToolLoop
+from emma.assistant.tool_loop import Step, ToolLoop
 from emma.assistant.transcript import Transcript
 from emma.assistant.turn import Done, Started, Text, Turn, TurnEvents
-from emma.errors import EmmaError
+from emma.homes.home import Store
 from emma.homes.homes import Homes
+from emma.homes.sources import Sources
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.ids import digest
 from emma.knowledge.library import Knowledge
+from emma.reminders.due_list import DueList
+from emma.reminders.waiting import Handover, handing_over
 from emma.rules.system_rules import SystemRules
 from emma.sanitizer import Scanner
+from emma.upstream.messages import Finish
 from emma.upstream.model import Model
+from emma.usage.charging import charged
 from emma.usage.meter import Meter
 
 
@@ -46,6 +49,7 @@ class Assistant:
     scanner: Scanner
     model: Model | None
     meter: Meter
+    due_list: DueList
     safety: SafetyFilter
     abilities: Sequence[Ability]
     commands: Commands
@@ -53,80 +57,118 @@ class Assistant:
     stats: TurnStats = field(default_factory=TurnStats)
 
     async def run(self, caller: Caller, turn: Turn) -> TurnEvents:
-        """Ends with `Done`, or raises. Closing the generator abandons the turn."""
+        """Yields a turn's events, of which the last is `Done`, or raises. Closing the generator abandons the turn."""
         await self.resolver.confirm(caller)
-        matched = self.commands.match(turn.said[-1]) if turn.said and not turn.errand else None
-        context = Context(caller, turn if matched else self._as_heard(caller, turn), self.homes, caller.default_label)
-        if matched:
-            async with self.meter.queues.admit(caller.principal_id):
-                events = deliver(self.scanner, context, just(await self.commands.run(matched[0], context, matched[1])))
-        else:
-            events = metered(self.meter, context, self._converse(context))
-        for ability in self.abilities:
-            if ability.around:
-                events = ability.around(context, events)
-        began, outcome = time.monotonic(), "abandoned"
-        try:
+        command = self.commands.match(turn.said[-1]) if turn.said and not turn.errand else None
+        events = self._run_command(caller, turn, *command) if command else self._converse(caller, turn)
+        with self.stats.counting(caller.channel) as count_answered:
             async with aclosing(events):
                 async for event in events:
-                    await self.resolver.confirm(caller)
+                    await self.resolver.confirm(caller)  # A revocation holds at once, in mid-reply too.
                     if type(event) is Done:
-                        outcome = "answered"
-                        self.stats.usage += event.usage
+                        count_answered(event.usage)
                     yield event
-        except EmmaError as error:
-            outcome = error.code
-            raise
-        finally:
-            self.stats.count(caller.channel, outcome, time.monotonic() - began)
+
+    async def _converse(self, caller: Caller, turn: Turn) -> TurnEvents:
+        turn = self._as_heard(caller, turn)
+        context = Context(caller, turn, self.homes, Sources(question=turn.words))
+        reply, is_judged = Reply(self.scanner, context), self.safety.enabled and self.model is not None
+
+        # Admit
+        async with charged(
+            self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
+        ) as charge:
+            # Read the conversation and recall
+            transcript = Transcript(await self._store_for(context), caller, turn, self.model)
+            await transcript.read()
+            yield Started(transcript.session_id if transcript.is_kept else None)
+            if transcript.earlier_reply is not None:
+                yield Text(transcript.earlier_reply)
+                yield Done(transcript.earlier_reply, context.sources)
+                return
+
+            # Ask the model, which may call tools, and filter what it says. A judged reply is held back whole.
+            async with aclosing(await self._ask(context, transcript)) as steps:
+                async for step in steps:
+                    if isinstance(step, Finish):
+                        finish, charge.tokens = step, step.usage.total_tokens
+                    elif not isinstance(step, str):
+                        yield step
+                    elif (passed := reply.add(step)) and not is_judged:
+                        yield Text(passed)
+
+            # Add the reminders that have waited, and the receipts
+            async with self._handing_over(context) as handover:
+                context.receipts[:0] = handover.texts
+                done, sent = reply.finish(finish), sum(map(len, reply.pieces))
+
+                # Judge
+                if is_judged:
+                    done, sent = await self.safety.judged(context, done), 0
+                if rest := done.text[sent:]:
+                    yield Text(rest)
+                for proposed in done.proposals:
+                    yield proposed
+
+                # Store
+                await self.resolver.confirm(caller)
+                done = await transcript.save(done)
+                handover.was_said = not done.blocked
+        yield done
+
+    async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
+        context = Context(caller, turn, self.homes)
+        reply = Reply(self.scanner, context)
+        async with self.meter.queues.admit(caller.principal_id):
+            reply.add(await self.commands.run(command, context, text))
+        async with self._handing_over(context) as handover:
+            context.receipts[:0] = handover.texts
+            done = reply.finish(Finish())
+            yield Text(done.text)
+            for proposed in done.proposals:
+                yield proposed
+            handover.was_said = True
+        yield done
 
     def _as_heard(self, caller: Caller, turn: Turn) -> Turn:
+        """Returns the turn as the model is to get it: without commands, and with a group's speaker tagged."""
         said = self.commands.left_out_of(turn.said)
         if not caller.is_direct:
             tag = self._marker(caller.claim.group or "", caller.principal_id)[:4]
             said = [msgspec.structs.replace(m, text=f"[{tag}] {m.text}") if m.role == "user" else m for m in said]
         return replace(turn, said=said, history=turn.history and self.commands.left_out_of(turn.history))
 
-    async def _converse(self, context: Context) -> TurnEvents:
-        caller, turn = context.caller, context.turn
-        store = None if turn.errand else await self.homes.transcripts_of(caller)
-        transcript = Transcript(store, caller, turn, self.scanner, self.model)
-        await transcript.read()
-        yield Started(transcript.thread.session_id if transcript.keeper else None)
-        if transcript.answered:
-            yield Text(transcript.answered.text)
-            yield transcript.answered
-            return
-        context.has_read(transcript.label)
-        events = deliver(self.scanner, context, await self._answer(context, transcript))
-        if self.safety.enabled and self.model:
-            events = self.safety.guard(context, events)
-        async with aclosing(events):
-            async for event in events:
-                if isinstance(event, Done) and transcript.keeper:
-                    await self.resolver.confirm(caller)
-                    event = await transcript.save(transcript.keeper, event)
-                yield event
+    async def _store_for(self, context: Context) -> Store | None:
+        turn = context.turn
+        if turn.errand or not (context.caller.is_direct or turn.store or turn.history is None):
+            return None
+        return await self.homes.transcripts_of(context.caller, context.sources)
 
-    async def _answer(self, context: Context, transcript: Transcript) -> Steps:
+    async def _ask(self, context: Context, transcript: Transcript) -> AsyncGenerator[Step, None]:
+        """Builds the prompt, and returns the model's steps."""
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
         passages = () if turn.errand else await self.knowledge.search(turn.words)
         if self.model is None:
-            return just(answer_without_model(transcript.recalled, passages))
+            return answer_without_model(transcript.recalled, passages)
         context.passages = passages
-        await transcript.fit_to(self.model)
+        await transcript.fit_to(self.model, self.scanner)
         layers = Layers(
             rules=self.rules.text,
             marker=self._marker(caller.principal_id) if group is None else self._marker(caller.channel, group),
             is_group=group is not None,
             profile=transcript.profile,
-            summary=transcript.thread.summary,
-            instructions="\n\n".join(filter(None, (transcript.thread.instructions, turn.instructions))),
-            messages=[*transcript.thread.messages, *turn.said],
+            summary=transcript.history.summary,
+            instructions="\n\n".join(filter(None, (transcript.instructions, turn.instructions))),
+            messages=[*transcript.history.messages, *turn.said],
             recalled=transcript.recalled,
             passages=passages,
         )
         return ToolLoop(self.model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
+
+    def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
+        if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:
+            return handing_over(self.due_list, context.home)
+        return nullcontext(Handover())
 
     async def _tools(self, context: Context) -> list[Tool[Any]]:
         turn = context.turn

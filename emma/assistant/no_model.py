@@ -1,8 +1,9 @@
 """What Emma can say on her own, when no model is set."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 from emma.knowledge.library import Passage
+from emma.upstream.messages import Finish
 
 NO_MODEL = (
     "No model is set, so I can only save notes (/remember) and look things up. To set one, the operator puts "
@@ -10,7 +11,8 @@ NO_MODEL = (
 )
 
 
-def answer_without_model(notes: Sequence[str], passages: Sequence[Passage]) -> str:
+async def answer_without_model(notes: Sequence[str], passages: Sequence[Passage]) -> AsyncGenerator[str | Finish, None]:
     parts = ["\n".join(["From your notes:", *(f"- {note}" for note in notes)])] if notes else []
     parts += [f"From {passage.source}:\n{passage.text}" for passage in passages]
-    return "\n\n".join([*parts, NO_MODEL])
+    yield "\n\n".join([*parts, NO_MODEL])
+    yield Finish()

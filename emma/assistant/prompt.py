@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
 from emma.knowledge.library import Passage
 from emma.rules.profile import time_zone
@@ -75,11 +76,14 @@ def _last_user_text(layers: Layers, words: str) -> str:
 
 def _alternating(messages: Sequence[Message]) -> list[Message]:
     """Many chat templates insist that the user speaks first and that roles take turns."""
-    merged = [] if messages and messages[0].role == "user" else [Message("user", "(The conversation begins.)")]
-    for message in messages:
-        if merged and message.role == merged[-1].role != "tool":
-            before = merged.pop()
-            text = f"{before.text}\n\n{message.text}".strip()
-            message = Message(message.role, text, before.images + message.images, before.calls + message.calls)
-        merged.append(message)
+    opening = [] if messages and messages[0].role == "user" else [Message("user", "(The conversation begins.)")]
+    merged = []
+    for role, group in groupby([*opening, *messages], key=lambda message: message.role):
+        run = list(group)
+        if len(run) == 1 or role == "tool":
+            merged += run
+        else:
+            text = "\n\n".join(filter(None, (message.text.strip() for message in run)))
+            images, calls = (image for m in run for image in m.images), (call for m in run for call in m.calls)
+            merged.append(Message(role, text, tuple(images), tuple(calls)))
     return merged

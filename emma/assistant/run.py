@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from emma.assistant.turn import Proposed
-from emma.levels import Level
+from emma.homes.dependencies import Dependencies
+from emma.homes.sources import Sources
 
 LONGEST_SILENCE = 30
 
@@ -21,13 +22,15 @@ class Run:
     id: str
     session_id: str
     surface: str
-    label: Level
     created_at: float
     status: Status = "running"
     outcome: dict[str, Any] = field(default_factory=dict)  # Its `output` and `usage`, or its `error`
     events: list[Event] = field(default_factory=list)
     awaited: list[Proposed] = field(default_factory=list)
     decisions: asyncio.Queue[tuple[Proposed, bool]] = field(default_factory=asyncio.Queue)
+    sources: Sources = field(default_factory=Sources)
+    dependencies: Dependencies = field(default_factory=Dependencies)  # Of what its events hold
+    reply_is_stored: bool = False
     task: asyncio.Task[None] | None = None
     _changed: asyncio.Event = field(default_factory=asyncio.Event)
 

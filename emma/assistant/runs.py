@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,15 +13,18 @@ import msgspec
 from emma.assistant.assistant import Assistant
 from emma.assistant.run import Run, Status
 from emma.assistant.turn import Done, Proposed, Text, ToolFinished, ToolStarted, Turn, whole
-from emma.conversations.threads import new_session_id, screened
+from emma.conversations import sessions
+from emma.conversations.threads import new_session_id
 from emma.errors import Conflict, EmmaError, NotFound, RateLimited
-from emma.homes.clearance import HomeTransaction
+from emma.homes.dependencies import Dependencies
+from emma.homes.home import Home
 from emma.homes.homes import Homes
+from emma.homes.messages import is_answered
 from emma.homes.tables.conversations import StoredMessage, StoredRun
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.ids import new_id
 from emma.levels import Level
-from emma.memory.screen import screen_of
 from emma.upstream.messages import Message, Usage
 
 log = logging.getLogger(__name__)
@@ -46,9 +50,9 @@ class Runs:
                 raise RateLimited(f"You have {MOST_IN_MEMORY} runs under way. Wait for one, or stop one.")
             del own[oldest.id]
         session_id = turn.place.session_id or new_session_id()
-        run = Run(f"run_{new_id(32)}", session_id, caller.surface, caller.default_label, time.time())
-        row = {"id": run.id, "session_id": session_id, "surface": run.surface, "created_at": run.created_at}
-        await store.write(lambda tx: tx.insert(StoredRun, **row, label=run.label))
+        run = Run(f"run_{new_id(32)}", session_id, caller.surface, time.time())
+        row = {"id": run.id, "session_id": session_id, "created_at": run.created_at}
+        await store.write(lambda tx: tx.insert(StoredRun, **row))
         self._by_principal.setdefault(caller.principal_id, {})[run.id] = run
         turn = replace(turn, place=replace(turn.place, session_id=session_id), key=run.id)
         run.task = asyncio.create_task(self._drive(caller, turn, run))
@@ -57,7 +61,9 @@ class Runs:
     async def find(self, caller: Caller, run_id: str) -> Run:
         store, run = self._homes.of(caller).state, self._by_principal.get(caller.principal_id, {}).get(run_id)
         if run and run.surface == caller.surface:
-            return run
+            if await store.read(partial(_stands, run)):
+                return run
+            self._drop(caller.principal_id, run)
         # Until it is over, a run's label is unknown, so only the surface that started it can follow it.
         if (run is None or run.is_over) and (stored := await store.read(lambda tx: _recalled(tx, run_id))):
             return stored
@@ -84,11 +90,14 @@ class Runs:
         run.emit("approval.responded", choice=choice, resolved=settled)
         return settled
 
-    def forget_session(self, caller: Caller, session_id: str) -> None:
-        for run in list(self._by_principal.get(caller.principal_id, {}).values()):
-            if run.session_id == session_id and run.task:
-                run.task.cancel()
-                self._forget(caller.principal_id, run.id)
+    async def delete_session(self, home: Home, session_id: str) -> None:
+        """Deletes a conversation, and ends the runs in it that the caller is cleared for."""
+        await home.state.read(lambda tx: sessions.require(tx, session_id))
+        await sessions.remove(home.state, home.responses, [session_id])
+        for run in list(self._by_principal.get(home.caller.principal_id, {}).values()):
+            is_cleared = run.surface == home.caller.surface or home.clearance is Level.SENSITIVE
+            if run.session_id == session_id and is_cleared:
+                self._drop(home.caller.principal_id, run)
 
     async def close(self) -> None:
         if tasks := [run.task for own in self._by_principal.values() for run in own.values() if run.task]:
@@ -117,9 +126,12 @@ class Runs:
         if not told_by_messages:
             # A command's answer is stored nowhere, so this keeps only that the run completed.
             kept = outcome | {"output": ""} if status == "completed" and done.stored is None else outcome
-            changes = {"outcome": msgspec.json.encode([status, kept]).decode(), "label": run.label}
+            encoded, store = (
+                msgspec.json.encode([status, kept]).decode(),
+                self._homes.of(caller, sources=run.sources).state,
+            )
             with suppress(EmmaError, asyncio.CancelledError):
-                await self._homes.of(caller).state.write(lambda tx: tx.update(StoredRun, {"id": run.id}, **changes))
+                await store.write(lambda tx: tx.update(StoredRun, {"id": run.id}, outcome=encoded))
         run.end(status, **outcome)
         asyncio.get_running_loop().call_later(EVENTS_KEPT_FOR, self._forget, caller.principal_id, run.id)
 
@@ -137,7 +149,8 @@ class Runs:
                         run.emit("tool.completed", tool=name, duration=time.time() - tool_started, error=failed)
                     case Done():
                         done = event
-        run.label = done.label
+        run.sources, run.reply_is_stored = done.sources, done.stored is not None
+        run.dependencies = Dependencies.of(done.text, done.sources)
         return done
 
     async def _settle(self, caller: Caller, done: Done, run: Run) -> str:
@@ -153,10 +166,15 @@ class Runs:
             except TimeoutError:
                 break
             answer = await whole(self._assistant.run(caller, _decision(proposed, approved)))
-            run.label = max(run.label, answer.label)
+            run.sources.add_all(answer.sources)
             run.emit("message.delta", delta=f"\n\n{answer.text}")
             receipts += f"\n\n{answer.text}"
         return receipts
+
+    def _drop(self, principal_id: str, run: Run) -> None:
+        if run.task:
+            run.task.cancel()
+        self._forget(principal_id, run.id)
 
     def _forget(self, principal_id: str, run_id: str) -> None:
         own = self._by_principal.get(principal_id, {})
@@ -169,22 +187,27 @@ def _decision(proposed: Proposed, approved: bool) -> Turn:
     return Turn([Message("user", f"/{'confirm' if approved else 'reject'} {proposed.id}")])
 
 
+def _stands(run: Run, tx: HomeTransaction) -> bool:
+    """Whether the events in memory hold nothing that has been deleted, forgotten or raised since."""
+    has_reply = not run.reply_is_stored or tx.has(StoredMessage, turn_key=run.id)
+    return has_reply and tx.has(StoredRun, id=run.id) and run.dependencies.hold(tx)
+
+
 def _recalled(tx: HomeTransaction, run_id: str) -> Run | None:
     """A run that is no longer in memory. Its reply comes back as one delta."""
     row, reply = tx.get(StoredRun, id=run_id), tx.get(StoredMessage, turn_key=run_id)
-    if row is None or (reply is None and tx.row("SELECT 1 FROM main.messages WHERE turn_key = :id", id=run_id)):
+    if row is None or (reply is None and is_answered(tx, run_id)):
         return None
-    run = Run(run_id, row["session_id"], row["surface"], Level(row["label"]), row["created_at"])
+    run = Run(run_id, row.session_id, row.surface, row.created_at)
     status: Status = "failed"
     outcome: dict[str, Any] = {"error": CUT_OFF}
-    if row["outcome"]:
-        status, outcome = msgspec.json.decode(row["outcome"])
+    if row.outcome:
+        status, outcome = msgspec.json.decode(row.outcome)
     elif reply:
-        usage = Usage(reply["prompt_tokens"], reply["completion_tokens"])
-        status, outcome = "completed", {"output": reply["text"], "usage": usage.in_and_out()}
-    ended_at = (reply or row)["created_at"]
+        usage = Usage(reply.prompt_tokens, reply.completion_tokens)
+        status, outcome = "completed", {"output": reply.text, "usage": usage.in_and_out()}
+    ended_at = (reply or row).created_at
     if outcome.get("output"):
-        outcome["output"] = screened(tx, screen_of(tx), row["surface"])(outcome["output"])
         run.emit("message.delta", ended_at, delta=outcome["output"])
     run.end(status, ended_at, **outcome)
     return run

@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from contextlib import aclosing
 from typing import Annotated
 
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
 from emma.assistant.ability import Context
-from emma.assistant.turn import Done, Proposed, Text, TurnEvents
+from emma.assistant.turn import Done, Proposed
 from emma.errors import EmmaError
 from emma.homes.tables.proposals import Proposal
 from emma.settings import Section
@@ -46,26 +45,16 @@ class SafetyFilter:
         self._timeout = settings.timeout
         self._model = model
 
-    async def guard(self, context: Context, events: TurnEvents) -> TurnEvents:
-        """Only the tools' progress, which holds none of the model's words, goes out before the verdict."""
-        async with aclosing(events):
-            async for event in events:
-                if isinstance(event, Done):
-                    done = event
-                elif not isinstance(event, Text | Proposed):
-                    yield event
+    async def judged(self, context: Context, done: Done) -> Done:
+        """Returns the reply if it passes, and otherwise the filter's message in its place."""
         reply = "\n".join([done.text, *(f"{call.name} {call.arguments}" for call in done.calls)])
         for url in context.links.values():  # Emma's own links open a person's files, and are not the judge's to see.
             reply = reply.replace(url, "(a download link)")
-        if not await self._passes(reply):
-            for proposed in done.proposals:
-                await _withdraw(context, proposed)
-            done = Done(self._message, done.label, done.usage, blocked=True)
-        if done.text:
-            yield Text(done.text)
+        if await self._passes(reply):
+            return done
         for proposed in done.proposals:
-            yield proposed
-        yield done
+            await _withdraw(context, proposed)
+        return Done(self._message, done.sources, done.usage, blocked=True)
 
     async def _passes(self, reply: str) -> bool:
         """True only on a clear "safe" for every part of the reply. The reply itself is never logged."""

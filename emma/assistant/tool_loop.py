@@ -93,8 +93,13 @@ class ToolLoop:
         except ValidationError as error:
             fault = error.errors()[0]
             return f"Bad arguments: {'.'.join(map(str, fault['loc']))} {fault['msg']}", True
+        if tool.outside is not None:
+            context.sources.raise_to(tool.outside)
         try:
-            return await tool.run(context, arguments), False
+            result, failed = await tool.run(context, arguments), False
         except EmmaError as error:
             log.info("Tool %s failed: %s", tool.name, error.code)
-            return error.message, True
+            result, failed = error.message, True
+        if tool.outside is not None:
+            context.home.state.scope.take_in(Message("tool", result))
+        return result, failed

@@ -1,19 +1,22 @@
-"""A turn's dealings with its store: one read before the model is called, and one write after."""
+"""Reads a turn's conversation before the model is called, and stores the exchange after."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
 from emma.assistant.turn import Done, Turn
-from emma.conversations import compaction, threads
-from emma.conversations.threads import ROOT, Screen, Thread
-from emma.homes.clearance import HomeTransaction
+from emma.conversations import compaction
+from emma.conversations.threads import Stored, new_session_id, session_at
+from emma.homes import messages
 from emma.homes.home import Store
-from emma.homes.tables.conversations import StoredMessage, Summary
+from emma.homes.messages import ROOT, WITHHELD, History
+from emma.homes.sources import Sources
+from emma.homes.tables.conversations import Chat, Session, StoredMessage, Summary
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.levels import Level
-from emma.memory.recall import recall
+from emma.memory.recall import recall, recall_behind
 from emma.rules.profile import read_profile
-from emma.sanitizer import SECRETS, Scanner, label_for
+from emma.sanitizer import SECRETS, Scanner
 from emma.sanitizer.wrapping import defused
 from emma.upstream.messages import Message, estimated_tokens
 from emma.upstream.model import Model
@@ -22,87 +25,112 @@ from emma.upstream.model import Model
 class Transcript:
     """Without a store, as in a group that has no id, it holds only what the client sent."""
 
-    def __init__(self, store: Store | None, caller: Caller, turn: Turn, scanner: Scanner, model: Model | None) -> None:
-        self.thread = Thread(threads.new_session_id(), messages=list(turn.history or ()))
+    def __init__(self, store: Store | None, caller: Caller, turn: Turn, model: Model | None) -> None:
+        self.session_id = new_session_id()
+        self.history = History(messages=list(turn.history or ()))
+        self.instructions = ""
         self.profile: dict[str, str] = {}
         self.recalled: Sequence[str] = ()
-        self.label = caller.default_label  # The highest among all that was read or said
-        self.answered: Done | None = None  # Set when this very delivery has been answered before
-        self.keeper = store if turn.store else None
-        self._store, self._caller, self._turn, self._scanner, self._model = store, caller, turn, scanner, model
-        self._place = turn.place
-        self._screen: Screen = None
+        self.earlier_reply: str | None = None  # Set when this very delivery has been answered before
+        self.is_kept = store is not None and turn.store
+        self._store, self._caller, self._turn, self._model = store, caller, turn, model
+        self._after = turn.place.after
         self._unstored = turn.said
-        self._labelled: list[tuple[Message, Level]] = []
+        self._had_session = False
+        self._sources_of_history = Sources()
 
     async def read(self) -> None:
         if self._store:
             await self._store.read(self._read)
-        self._labelled = [(message, self._label_of(message)) for message in self._unstored]
-        self.label = max([self.label, self.thread.label, *(label for _, label in self._labelled)])
 
-    async def fit_to(self, model: Model) -> None:
-        """Summarise a history that has outgrown its share of the model's context."""
+    async def fit_to(self, model: Model, scanner: Scanner) -> None:
+        """Summarises a history that has outgrown its share of the model's context."""
 
-        def clean(text: str) -> str:
-            # Before the text is cut into pieces, where a secret could straddle two.
-            text = self._scanner.redact(text, SECRETS)
-            return defused(self._screen(text) if self._screen else text)
+        async def clean(text: str) -> str:
+            text = await asyncio.to_thread(scanner.redact, text, SECRETS)
+            return defused(await self._store.without_hidden_names(text) if self._store else text)
 
-        if not self._turn.compact or not self._is_too_long(self.thread.messages):
-            return
-        self.thread, seq = await compaction.compact(self.thread, model, clean)
-        if self.keeper and seq:
-            row = {"session_id": self.thread.session_id, "text": self.thread.summary, "label": self.thread.label}
-            await self.keeper.write(lambda tx: tx.put(Summary, **row, seq=seq, surface=tx.surface))
+        while self._turn.compact and self._is_too_long(self.history.messages):
+            self.history, seq = await compaction.compact(self.history, model, clean)
+            if not (seq and self._store and self.is_kept) or await self._keep_summary(self._store, seq):
+                return
+            # Part of it was deleted while the model worked, so the summary is made again from what is left.
+            self._store.scope.sources.clear()
+            self.history = History(messages=list(self._turn.history or ()))
+            await self.read()
 
-    async def save(self, keeper: Store, done: Done) -> Done:
-        messages = [*self._labelled, (Message("assistant", done.text, calls=tuple(done.calls)), done.label)]
-        stored = await keeper.write(
-            lambda tx: threads.append(
-                tx,
-                self._place,
-                self.thread.session_id,
-                messages,
-                author=self._caller.principal_id,
-                source=self._caller.channel,
-                turn_key=self._turn.key,
-                usage=done.usage,
-            )
-        )
-        return replace(done, stored=stored)
+    async def save(self, done: Done) -> Done:
+        """Stores the exchange, unless its conversation has been deleted meanwhile."""
+        if not (self._store and self.is_kept):
+            return done
+        return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
 
     def _read(self, tx: HomeTransaction) -> None:
         turn = self._turn
-        if turn.key and (reply := tx.get(StoredMessage, turn_key=turn.key)):
-            self.answered = Done(reply["text"], Level(reply["label"]))
+        if turn.key and messages.is_answered(tx, turn.key):
+            self.earlier_reply = (tx.get(StoredMessage, turn_key=turn.key) or WITHHELD).text
             return
-        session_id = threads.session_at(tx, turn.place)
+        if session_id := session_at(tx, turn.place):
+            self.session_id = session_id
+            self._had_session |= tx.has(Session, id=session_id)
+            for session in tx.select(Session, "id = :id AND instructions != ''", id=session_id):
+                self.instructions = session.instructions or ""
+        if turn.history is not None:
+            self._read_client_history(tx, turn.history)
+        elif session_id:
+            self.history = messages.history(tx, session_id, self._after)
+        if self._is_too_long(self.history.messages):
+            self._sources_of_history = tx.sources.snapshot()
+        tx.scope.take_in(*turn.said)
         if self._caller.is_direct:
-            opening = not turn.history and (session_id is None or not threads.tip(tx, session_id))
-            recollection = recall(tx, turn.words, opening=opening)
-            self.profile, self.recalled = read_profile(tx), [*recollection.notes, *recollection.briefing]
-            self.label, self._screen = max(self.label, recollection.label), recollection.screen
-        self.thread.session_id = session_id or self.thread.session_id
-        if turn.history is None and session_id:
-            self.thread = threads.load(tx, session_id, turn.place.after, self._screen)
-        elif turn.history is not None and turn.place.is_named:
-            self._meet_client_history(tx, turn.history)
+            is_opening = not (turn.history or self.history.messages or self.history.summary)
+            self.profile, self.recalled = read_profile(tx), recall(tx, turn.words, opening=is_opening)
 
-    def _meet_client_history(self, tx: HomeTransaction, history: Sequence[Message]) -> None:
-        """Branch from the reply that the client's history ends with, so that edits and regenerations come out right."""
-        session_id = self.thread.session_id
-        met = threads.find_reply(tx, session_id, history[-1].text) if history else None
-        after, self.thread.label = met or (ROOT, Level.OPEN)
-        self._place = replace(self._place, after=after)
-        if not met:
-            self._unstored = [*history, *self._turn.said]
-        elif self._is_too_long(history):
-            self.thread = threads.load(tx, session_id, after, self._screen)  # The stored copy has a summary.
+    def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
+        """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""
+        if self._turn.place.is_named:
+            # Branching from the reply that it ends with makes edits and regenerations come out right.
+            last = messages.recognize(tx, sent[-1:], self.session_id).get(0)
+            self._after = last.seq if last else ROOT
+            self._unstored = self._turn.said if last else [*sent, *self._turn.said]
+            if last and self._is_too_long(sent):
+                self.history = messages.history(tx, self.session_id, last.seq)  # The stored copy has a summary.
+                return
+        known = messages.recognize(tx, sent)
+        self.history = History(messages=[known[at].message if at in known else m for at, m in enumerate(sent)])
+        if self.is_kept and (unknown := sent[max(known, default=-1) + 1 :]):
+            tx.scope.take_in(*unknown)
+            recall_behind(tx, unknown)
+
+    async def _keep_summary(self, store: Store, seq: int) -> bool:
+        """Returns whether all that it was made from still stands."""
+
+        def keep(tx: HomeTransaction) -> bool:
+            if stands := tx.sources_stand():
+                tx.insert_new(Summary, session_id=self.session_id, seq=seq, text=self.history.summary)
+            return stands
+
+        return await store.made_from(replace(self._sources_of_history, question="")).write(keep)
+
+    def _append(self, tx: HomeTransaction, done: Done) -> Stored | None:
+        caller, place = self._caller, self._turn.place
+        if self._had_session and not tx.has(Session, id=self.session_id):
+            return None
+        session_id = session_at(tx, place)
+        if place.chat and not session_id:
+            tx.insert(Chat, name=place.chat, session_id=self.session_id)
+        session_id = session_id or self.session_id
+        seqs = messages.append(
+            tx,
+            session_id,
+            self._after,
+            [*self._unstored, Message("assistant", done.text, calls=tuple(done.calls))],
+            author=caller.principal_id,
+            source=caller.channel,
+            turn_key=self._turn.key,
+            usage=done.usage,
+        )
+        return Stored(session_id, seqs[0], seqs[-1])
 
     def _is_too_long(self, history: Sequence[Message]) -> bool:
         return self._model is not None and estimated_tokens(history) > compaction.history_budget(self._model)
-
-    def _label_of(self, message: Message) -> Level:
-        texts = (message.text, *(attachment.text for attachment in message.attachments))
-        return max(self._caller.default_label, *(label_for(self._scanner, text) for text in texts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from emma.conversations.threads import Place, Stored
-from emma.levels import Level
+from emma.homes.sources import Sources
 from emma.upstream.messages import Message, ToolCall, Usage
 
 
@@ -32,6 +32,11 @@ class Turn:
                 if message.role == "user":
                     return message.text
         return ""
+
+    @property
+    def is_read_by_a_person(self) -> bool:
+        """False when a program reads the reply, or nobody does."""
+        return self.store and not self.errand and self.options.get("response_format", {}).get("type", "text") == "text"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +77,7 @@ class Done:
     """Always the last event. Whatever the turn stores is on disk by now."""
 
     text: str  # Every delta, joined
-    label: Level = Level.OPEN
+    sources: Sources = field(default_factory=Sources)  # What it was made from
     usage: Usage = field(default_factory=Usage)
     cut_short: bool = False
     calls: Sequence[ToolCall] = ()  # For the client to run

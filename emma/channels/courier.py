@@ -6,8 +6,8 @@ from emma.assistant.assistant import Assistant
 from emma.assistant.turn import Turn, whole
 from emma.channels.messages import Outgoing
 from emma.channels.outbox import Outbox
+from emma.homes.sources import Sources
 from emma.identity.authority import Caller
-from emma.levels import Level
 from emma.upstream.messages import Message
 
 # It also keeps a prompt that starts with a slash from being run as a command.
@@ -19,16 +19,16 @@ class Courier:
     assistant: Assistant
     outbox: Outbox
 
-    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Level]:
+    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
         """Nobody is watching, so the turn stores nothing and is offered no tool that writes."""
         turn = Turn([Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False)
         done = await whole(self.assistant.run(caller, turn))
-        return done.text, done.label
+        return done.text, done.sources
 
-    async def push(self, caller: Caller, key: str, text: str) -> str:
+    async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
         if caller.channel not in self.outbox.channels:
             return "held"
         if state := await self.outbox.state(key):
             return state
-        await self.outbox.send(Outgoing.to(caller, key, text))
+        await self.outbox.send(Outgoing.to(caller, key, text, sources))
         return "pending"

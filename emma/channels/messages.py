@@ -5,6 +5,8 @@ from typing import Self
 
 from msgspec import Struct
 
+from emma.homes.dependencies import Dependencies
+from emma.homes.sources import Sources
 from emma.identity.authority import Caller, Claim
 from emma.ids import digest
 from emma.levels import Level
@@ -73,11 +75,13 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     principal_id: str | None  # Whom the chat's claim must still lead to. None for a note that holds nothing personal.
     level: Level = Level.OPEN  # The clearance that the chat must still have
     proposals: tuple[str, ...] = ()  # Ids, for which to show confirm buttons
+    dependencies: Dependencies = Dependencies()
 
     @classmethod
-    def to(cls, caller: Caller, key: str, text: str, route: str = "") -> Self:
+    def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "") -> Self:
         """A message that nothing prompted, such as a reminder."""
-        return cls(key, Chat(caller.channel, caller.claim, route=route), text, caller.principal_id, caller.clearance)
+        chat, dependencies = Chat(caller.channel, caller.claim, route=route), Dependencies.of(text, sources)
+        return cls(key, chat, text, caller.principal_id, caller.clearance, dependencies=dependencies)
 
 
 def calls_emma(words: str) -> bool:

@@ -18,6 +18,9 @@ from emma.channels.messages import Outgoing
 from emma.channels.spool import Delivery, Seen, Spool, State
 from emma.db import Row, Transaction
 from emma.errors import Refused, StorageError
+from emma.homes.dependencies import Dependencies
+from emma.homes.homes import Homes
+from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.worker import JobFailed, Worker
 
@@ -26,6 +29,7 @@ log = logging.getLogger(__name__)
 RETRIED_FOR = 23 * 3600  # LINE forgets a retry key after 24 hours.
 NOTE_RETRIED_FOR = 600
 CLOSING_GRACE = 5
+WITHDRAWN = "A message for you was held up, and drew on a note that you have withdrawn since, so I have dropped it."
 
 _decode = msgspec.json.Decoder(Outgoing).decode
 
@@ -40,18 +44,22 @@ class Parcel:
     failures: int = 0
     not_before: float = 0
     unsure: bool = False
-    disturbed: bool = False  # It has waited, so its row may have been erased or discarded meanwhile
+    disturbed: bool = False  # It has waited, so its row or its sources may have gone meanwhile
 
     @classmethod
     def of(cls, row: Row) -> "Parcel":
-        return cls(_decode(row["body"]), row["queued_at"], row["parts_sent"], row["failures"], row["not_before"])
+        progress = row["parts_sent"], row["failures"], row["not_before"]
+        return cls(_decode(row["body"]), row["queued_at"], *progress, disturbed=True)
 
 
 class Outbox:
-    def __init__(self, spool: Spool, resolver: Resolver, worker: Worker, channels: Mapping[str, AnyChannel]) -> None:
+    def __init__(
+        self, spool: Spool, resolver: Resolver, homes: Homes, worker: Worker, channels: Mapping[str, AnyChannel]
+    ) -> None:
         self.channels = channels
         self._spool = spool
         self._resolver = resolver
+        self._homes = homes
         self._worker = worker
         self._lanes = Lanes(self._deliver)
         self._closing = asyncio.Event()
@@ -104,7 +112,7 @@ class Outbox:
 
     def dispatch(self, parcel: Parcel) -> None:
         lane = parcel.message.chat.name
-        parcel.disturbed = bool(self._lanes.items(lane))
+        parcel.disturbed |= bool(self._lanes.items(lane))
         self._lanes.add(lane, parcel)
 
     async def resume(self) -> None:
@@ -164,25 +172,40 @@ class Outbox:
         channel = self.channels.get(message.chat.channel)
         if channel is None:
             raise Rejected("This channel is not set up")
+        if parcel.disturbed and not await self._still_holds(message):
+            return await self._withdraw(message)
         if is_light(message.text):
             parts = channel.render(message)
         else:
             parts = await self._worker.run(channel.render, message, owner=message.principal_id or "")
             if not await self._is_queued(message):
-                return
+                return None
         for number in range(parcel.parts_sent, len(parts)):
             await self._check_recipient(message)
             await channel.send(Attempt(message, parts[number], number, parcel.unsure))
             parcel.parts_sent, parcel.failures, parcel.unsure = number + 1, 0, False
             if parcel.parts_sent < len(parts):
                 await self._record(message, parts_sent=parcel.parts_sent, failures=0, reason=None)
+        return await self._remove(message)
+
+    async def _still_holds(self, message: Outgoing) -> bool:
+        """Whether the notes behind a message are neither forgotten nor above its chat's clearance."""
+        if not message.principal_id or message.dependencies == Dependencies():
+            return True
+        caller = await self._check_recipient(message)
+        return caller is None or await self._homes.of(caller).state.read(message.dependencies.hold)
+
+    async def _withdraw(self, message: Outgoing) -> None:
+        await self.send(Outgoing(f"{message.key}0", message.chat, WITHDRAWN, message.principal_id))
         await self._remove(message)
 
-    async def _check_recipient(self, message: Outgoing) -> None:
-        if message.principal_id:
-            caller = await self._resolver.resolve_again(message.chat.claim, message.principal_id)
-            if caller.clearance < message.level:
-                raise Refused("The chat's clearance has been lowered.", code="clearance_lowered")
+    async def _check_recipient(self, message: Outgoing) -> Caller | None:
+        if not message.principal_id:
+            return None
+        caller = await self._resolver.resolve_again(message.chat.claim, message.principal_id)
+        if caller.clearance < message.level:
+            raise Refused("The chat's clearance has been lowered.", code="clearance_lowered")
+        return caller
 
     async def _postpone(self, parcel: Parcel, setback: TryAgain) -> None:
         parcel.failures += 1

@@ -15,6 +15,7 @@ from emma.channels.messages import Chat, Incoming, Outgoing
 from emma.channels.withdrawal import drop_from_conversation
 from emma.conversations.threads import Place
 from emma.errors import EmmaError, Refused
+from emma.homes.dependencies import Dependencies
 from emma.identity.authority import Caller
 from emma.identity.reception import Reception
 from emma.worker import Worker
@@ -60,7 +61,8 @@ class Responder:
             log_fault("A turn failed", error)
             return Outgoing(key, chat, FAULT, principal_id)
         text = done.text + CUT_SHORT if done.cut_short else done.text
-        return Outgoing(key, chat, text, principal_id, admitted.clearance, tuple(item.id for item in done.proposals))
+        proposals, dependencies = tuple(item.id for item in done.proposals), Dependencies.of(text, done.sources)
+        return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies)
 
     async def _converse(self, caller: Caller, key: str, message: Incoming) -> Done:
         chat = message.chat

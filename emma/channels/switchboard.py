@@ -24,7 +24,7 @@ class Switchboard:
     ):
         self.channels = {channel.name: channel for channel in channels}
         self.spool = Spool(folder)
-        self.outbox = Outbox(self.spool, assistant.resolver, worker, self.channels)
+        self.outbox = Outbox(self.spool, assistant.resolver, assistant.homes, worker, self.channels)
         self.intake = Intake(
             self.spool, assistant.resolver, Responder(reception, assistant, worker, self.channels), self.outbox
         )

@@ -6,16 +6,14 @@ from msgspec.structs import replace
 from emma.channels.messages import PREFIX_LENGTH, Chat, Incoming
 from emma.channels.spool import Seen
 from emma.db import Transaction
+from emma.homes.removal import remove_messages
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Claim
 
 STARTS_WITH = "BETWEEN :prefix AND :prefix || 'g'"  # Keys are hexadecimal.
 
 # The reply carries the turn's key, and its parent is the message.
-EXCHANGE = f"""
-    SELECT m.session_id, m.seq, m.parent FROM main.messages AS reply
-    JOIN main.messages AS m ON m.session_id = reply.session_id AND m.seq IN (reply.seq, reply.parent)
-    WHERE reply.turn_key {STARTS_WITH} ORDER BY m.seq DESC
-"""
+REPLIES = f"SELECT session_id, seq, parent FROM messages WHERE turn_key {STARTS_WITH}"
 
 
 def with_author(tx: Transaction, withdrawal: Incoming) -> Incoming:
@@ -40,9 +38,6 @@ def is_withdrawn(tx: Transaction, key: str) -> bool:
     return bool(tx.row("SELECT 1 FROM seen WHERE key = :prefix", prefix=key[:PREFIX_LENGTH]))
 
 
-def drop_from_conversation(tx: Transaction, chat: Chat, handle: str) -> None:
-    """Later summaries go too. They are made again, from what is left, when they are needed."""
-    for row in tx.rows(EXCHANGE, prefix=chat.key_prefix(handle)):
-        tx.execute("UPDATE main.messages SET parent = :parent WHERE session_id = :session_id AND parent = :seq", **row)
-        tx.execute("DELETE FROM main.messages WHERE session_id = :session_id AND seq = :seq", **row)
-        tx.execute("DELETE FROM main.summaries WHERE session_id = :session_id AND seq >= :seq", **row)
+def drop_from_conversation(tx: HomeTransaction, chat: Chat, handle: str) -> None:
+    for session_id, seq, parent in tx.rows(REPLIES, prefix=chat.key_prefix(handle)):
+        remove_messages(tx, session_id, (parent, seq))

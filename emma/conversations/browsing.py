@@ -1,87 +1,81 @@
 """Looking through past conversations, which happens on request alone: none is slipped into another's prompt."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from emma.conversations.threads import Screen, screened, tip
-from emma.homes.clearance import HomeTransaction
+from emma.homes import messages
+from emma.homes.tables.conversations import Session, StoredMessage, Title
+from emma.homes.transaction import HomeTransaction
 
 PREVIEW_LENGTH = 80
 SNIPPET_LENGTH = 300
 MOST_QUERY_WORDS = 12
-
-SESSIONS = """
-    WITH page AS MATERIALIZED (
-        SELECT s.*, t.title, t.surface AS titled_on
-        FROM sessions AS s LEFT JOIN titles AS t ON t.session_id = s.id
-        WHERE {where} ORDER BY s.last_active DESC, s.rowid DESC LIMIT :limit OFFSET :offset
-    )
-    SELECT page.*, count(m.seq) AS message_count,
-        coalesce(sum(m.role = 'assistant'), 0) AS replies,
-        coalesce(sum(json_array_length(m.extra, '$.calls')), 0) AS calls,
-        coalesce(sum(m.prompt_tokens), 0) AS prompt_tokens,
-        coalesce(sum(m.completion_tokens), 0) AS completion_tokens,
-        min(m.seq), m.text AS opening, m.surface AS opened_on
-    FROM page LEFT JOIN messages AS m ON m.session_id = page.id
-    GROUP BY page.id ORDER BY page.last_active DESC, page.rowid DESC
-"""
-FILTERS = {"id": "s.id = :id", "source": "s.source = :source", "title": "t.title = :title"}
-
-BRANCH = """
-    WITH RECURSIVE path(seq) AS (
-        VALUES (:tip)
-        UNION ALL
-        SELECT m.parent FROM path JOIN main.messages AS m ON m.session_id = :session_id AND m.seq = path.seq
-    )
-    SELECT * FROM messages WHERE session_id = :session_id AND seq IN path ORDER BY seq LIMIT :limit OFFSET :offset
-"""
+FILTERS = {
+    "id": "id = :id",
+    "source": "source = :source",
+    "title": "id IN (SELECT session_id FROM titles WHERE title = :title)",
+}
 
 
-def sessions(
-    tx: HomeTransaction, screen: Screen, limit: int, offset: int = 0, **wanted: str | None
-) -> list[dict[str, Any]]:
-    """Most recently active first. `wanted` may hold an `id`, a `source` or a `title`."""
+@dataclass(frozen=True)
+class Overview:
+    """A session, with what a listing shows of its messages."""
+
+    session: Session
+    title: str | None
+    preview: str = ""
+    message_count: int = 0
+    replies: int = 0
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+def overviews(tx: HomeTransaction, limit: int, offset: int = 0, **wanted: str | None) -> list[Overview]:
+    """Lists sessions, the most recently active first. `wanted` may hold an `id`, a `source` or a `title`."""
     given = {name: value for name, value in wanted.items() if value is not None}
-    query = SESSIONS.format(where=" AND ".join(FILTERS[name] for name in given) or "TRUE")
-    return [
-        {
-            **dict(row),
-            "title": row["title"] and screened(tx, screen, row["titled_on"])(row["title"]),
-            "preview": screened(tx, screen, row["opened_on"])(row["opening"] or "")[:PREVIEW_LENGTH],
-        }
-        for row in tx.rows(query, limit=limit, offset=offset, **given)
-    ]
+    where = " AND ".join(FILTERS[name] for name in given) or "TRUE"
+    page = f"{where} ORDER BY last_active DESC, rowid DESC LIMIT :limit OFFSET :offset"
+    sessions = tx.select(Session, page, limit=limit, offset=offset, **given)
+    totals, found = messages.totals(tx, [session.id for session in sessions]), []
+    for session in sessions:
+        title = title_of(tx, session.id)
+        if "title" in given and title != given["title"]:
+            continue  # Or asking for a title would show the hidden name in it.
+        first_seq, *counts = totals.get(session.id, (0,))
+        opening = tx.get(StoredMessage, session_id=session.id, seq=first_seq)
+        found.append(Overview(session, title, opening.text[:PREVIEW_LENGTH] if opening else "", *counts))
+    return found
 
 
-def messages(
-    tx: HomeTransaction, screen: Screen, session_id: str, limit: int = -1, offset: int = 0
-) -> list[dict[str, Any]]:
-    """The branch that the conversation is on, oldest first."""
-    rows = tx.rows(BRANCH, session_id=session_id, tip=tip(tx, session_id), limit=limit, offset=offset)
-    return [{**dict(row), "text": screened(tx, screen, row["surface"])(row["text"])} for row in rows]
+def title_of(tx: HomeTransaction, session_id: str) -> str | None:
+    where = "session_id = :session_id ORDER BY label DESC, rowid DESC LIMIT 1"
+    return next((row.title for row in tx.select(Title, where, session_id=session_id)), None)
 
 
-def search(tx: HomeTransaction, screen: Screen, query: str, limit: int) -> list[dict[str, Any]]:
-    """Messages that hold every word, newest first.
+def search(tx: HomeTransaction, query: str, limit: int) -> list[tuple[StoredMessage, str]]:
+    """Finds the messages that hold every word, newest first, each with the part around the match.
 
     This reads through the person's messages, since keeping an index would tax every turn for a rare request.
     """
     words = query.lower().replace("\0", " ").split()
-    if not words:
-        return []
     patterns = {f"word{n}": _anywhere(word[:100]) for n, word in enumerate(words[:MOST_QUERY_WORDS])}
-    conditions = " AND ".join(f"text GLOB :{name}" for name in patterns)
-    found: list[dict[str, Any]] = []
-    cursor = tx.execute(f"SELECT * FROM messages WHERE {conditions} ORDER BY rowid DESC", **patterns)
-    for row in cursor:
-        text = screened(tx, screen, row["surface"])(row["text"])
-        # Matched again after screening, or searching for a hidden name would show where it stands.
-        if all(word in text.lower() for word in words):
-            start = max(0, text.lower().find(words[0]) - SNIPPET_LENGTH // 3)
-            found.append({**dict(row), "text": text[start : start + SNIPPET_LENGTH]})
-            if len(found) == limit:
-                break
-    cursor.close()
-    return found
+    where = " AND ".join(f"text GLOB :{name}" for name in patterns) + " ORDER BY rowid DESC LIMIT :reach"
+
+    def matching() -> list[StoredMessage]:
+        reach = limit
+        while True:
+            rows = tx.select(StoredMessage, where, reach=reach, **patterns)
+            # Matched again as they are shown, or searching for a hidden name would show where it stands.
+            found = [row for row in rows if all(word in row.text.lower() for word in words)]
+            if len(found) >= limit or len(rows) < reach:
+                return found[:limit]
+            reach *= 4
+
+    def snippet(text: str) -> str:
+        start = max(0, text.lower().find(words[0]) - SNIPPET_LENGTH // 3)
+        return text[start : start + SNIPPET_LENGTH]
+
+    return [(row, snippet(row.text)) for row in tx.choose(matching)] if words else []
 
 
 def _anywhere(word: str) -> str:

@@ -1,9 +1,8 @@
 """Keeping a long conversation within the model's context, by folding its older part into a summary."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
 
-from emma.conversations.threads import Thread
+from emma.homes.messages import History
 from emma.upstream.messages import Message, estimated_tokens
 from emma.upstream.model import Model
 
@@ -20,22 +19,23 @@ def history_budget(model: Model) -> int:
     return model.settings.context // 2
 
 
-async def compact(thread: Thread, model: Model, clean: Callable[[str], str]) -> tuple[Thread, int | None]:
-    """Returns the shorter thread, and the stored message up to which its summary reaches.
+async def compact(history: History, model: Model, clean: Callable[[str], Awaitable[str]]) -> tuple[History, int | None]:
+    """Returns the shorter history, and the stored message up to which its summary reaches.
 
     Two thirds of the budget are freed at once, so that the prompt then stays the same for many turns.
     """
     budget = history_budget(model)
-    kept_from = _start_of_tail(thread.messages, budget // 3)
-    transcript = clean("\n".join(map(_line, thread.messages[:kept_from])))
+    kept_from = _start_of_tail(history.messages, budget // 3)
+    # Cleaned before it is cut into pieces, where a secret could straddle two
+    transcript = await clean("\n".join(map(_line, history.messages[:kept_from])))
     piece = max(1, len(transcript) * budget * 3 // max(1, len(transcript.encode())))
-    summary = thread.summary
+    summary = history.summary
     for start in range(0, len(transcript), piece):
-        text = f"Summary so far:\n{clean(summary)}\n\nNext part:\n{transcript[start : start + piece]}"
+        text = f"Summary so far:\n{await clean(summary)}\n\nNext part:\n{transcript[start : start + piece]}"
         answer = await model.ask(INSTRUCTIONS, text, max_tokens=MAX_SUMMARY_TOKENS, temperature=0)
         summary = answer.strip()[:MAX_SUMMARY_LENGTH] or summary
-    shorter = replace(thread, summary=summary, messages=thread.messages[kept_from:], seqs=thread.seqs[kept_from:])
-    return shorter, thread.seqs[kept_from - 1] if thread.seqs and kept_from else None
+    shorter = History(summary, history.messages[kept_from:], history.seqs[kept_from:])
+    return shorter, history.seqs[kept_from - 1] if history.seqs and kept_from else None
 
 
 def _start_of_tail(messages: list[Message], budget: int) -> int:

@@ -16,15 +16,14 @@ from emma.identity.tables import Principal
 log = logging.getLogger(__name__)
 
 DAY = 24 * 3600
-UPKEEP = Operator("retention")
-QUIET = "SELECT id FROM main.sessions WHERE last_active < :oldest"
+QUIET = "SELECT id FROM sessions WHERE last_active < :oldest"
 
 
-async def keep_only(days: float, directory: Directory, homes: Homes) -> None:
+async def keep_only(days: float, directory: Directory, homes: Homes, operator: Operator) -> None:
     """Once a day, until cancelled. Memories and the like stay: people asked for those to be kept."""
     while True:
         principals = [row["id"] for row in await directory.read(lambda tx: tx.find(Principal))]
-        for state, responses in _stores(homes, principals):
+        for state, responses in _stores(homes, operator, principals):
             try:
                 quiet = await state.read(lambda tx: tx.rows(QUIET, oldest=time.time() - days * DAY))
                 if quiet:
@@ -34,9 +33,9 @@ async def keep_only(days: float, directory: Directory, homes: Homes) -> None:
         await asyncio.sleep(DAY)
 
 
-def _stores(homes: Homes, principals: list[str]) -> Iterator[tuple[Store, Store | None]]:
+def _stores(homes: Homes, operator: Operator, principals: list[str]) -> Iterator[tuple[Store, Store | None]]:
     for principal_id in principals:
-        home = homes.whole(UPKEEP, principal_id)
+        home = homes.whole(operator, principal_id)
         yield home.state, home.responses
-    for group in homes.groups(UPKEEP):
+    for group in homes.groups(operator):
         yield group, None

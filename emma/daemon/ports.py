@@ -5,9 +5,11 @@ from contextlib import ExitStack
 
 from fastapi import FastAPI
 
+from emma.admin.data import OwnData
 from emma.api import webhooks
 from emma.api.app import api_app, openwebui_app
 from emma.errors import SetupError
+from emma.identity.authority import Operator
 from emma.services import Services
 from emma.settings import Settings
 from emma.web import metrics
@@ -16,13 +18,13 @@ from emma.web.apps import console_app, public_app
 BACKLOG = 2048
 
 
-def apps_by_port(services: Services) -> dict[int, FastAPI]:
+def apps_by_port(services: Services, operator: Operator) -> dict[int, FastAPI]:
     settings = services.settings
     return {
         settings.api_port: api_app(services),
         settings.openwebui_port: openwebui_app(services),
-        settings.public_port: public_app(services, [webhooks.router]),
-        settings.console_port: console_app(services, [metrics.router]),
+        settings.public_port: public_app(services, OwnData(services, operator), [webhooks.router]),
+        settings.console_port: console_app(services, operator, [metrics.router(operator)]),
     }
 
 

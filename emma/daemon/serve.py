@@ -19,6 +19,7 @@ from emma.admin.listener import admin_socket
 from emma.daemon.logs import logging_to
 from emma.daemon.ports import BACKLOG, apps_by_port, listen
 from emma.errors import StorageError
+from emma.identity.authority import Operator
 from emma.interruption import SIGNALS
 from emma.ownership import own_for_daemon
 from emma.services import Services
@@ -80,13 +81,13 @@ def run(folder: Path, on_ready: Callable[[Services], None]) -> None:
 
 async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services], None]) -> None:
     async with AsyncExitStack() as stack:
-        stack.enter_context(own_for_daemon(folder))
-        services = await stack.enter_async_context(recovered_services(folder))
+        operator = Operator(stack.enter_context(own_for_daemon(folder)))
+        services = await stack.enter_async_context(recovered_services(folder, operator))
         stack.enter_context(logging_to(folder, services.settings.log_level, services.scanner))
         sockets = listen(services.settings, stack.enter_context(ExitStack()))
         admin = await stack.enter_async_context(AsyncExitStack())
-        await admin.enter_async_context(admin_socket(services, DRAIN_SECONDS))
-        server = _http_server(services)
+        await admin.enter_async_context(admin_socket(services, operator, DRAIN_SECONDS))
+        server = _http_server(services, operator)
         workers = [asyncio.create_task(_keep_running(work)) for work in services.background]
         serving = asyncio.create_task(server.serve(sockets))
         serving.add_done_callback(lambda _: stop.set())
@@ -102,8 +103,8 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         serving.result()
 
 
-def _http_server(services: Services) -> uvicorn.Server:
-    apps = apps_by_port(services)
+def _http_server(services: Services, operator: Operator) -> uvicorn.Server:
+    apps = apps_by_port(services, operator)
 
     async def by_port(scope: Scope, receive: Receive, send: Send) -> None:
         await apps[scope["server"][1]](scope, receive, send)

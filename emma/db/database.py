@@ -86,7 +86,20 @@ class Database:
         return cls(path, schema, INSTALL)
 
     async def read(self, work: Work[T]) -> T:
-        return await self.visit(lambda connection: work(Transaction(connection)))
+        """Runs `work` on one snapshot of the file. A change that it makes is undone, and is an error."""
+
+        def look(connection: sqlite3.Connection) -> T:
+            changes = connection.total_changes
+            connection.execute("BEGIN")
+            try:
+                result = work(Transaction(connection))
+            finally:
+                connection.rollback()
+            if connection.total_changes != changes:
+                raise sqlite3.ProgrammingError("A transaction that only reads tried to change something.")
+            return result
+
+        return await self.visit(look)
 
     async def write(self, work: Work[T], *, scrub: bool = False) -> T:
         """On disk when it returns. After a deletion, `scrub` also clears the old pages out of the WAL."""

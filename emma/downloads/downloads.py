@@ -10,25 +10,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from emma.db import Database, Row
+from emma.db import Database
 from emma.documents import read_document
 from emma.downloads.expiry import DueList
 from emma.downloads.filenames import checked_filename
 from emma.downloads.links import ID_LENGTH, Links
 from emma.downloads.public import OpenFile, PublicCopies
 from emma.errors import EmmaError, Invalid, NotFound, StorageError, TooLarge
-from emma.homes.clearance import HomeTransaction
 from emma.homes.files import open_file, remove_files, write_file
-from emma.homes.home import Home
+from emma.homes.home import Home, HomeFiles
 from emma.homes.homes import Homes
+from emma.homes.sharing import require_shareable
 from emma.homes.tables.downloads import Download
-from emma.identity.authority import Caller, Operator
+from emma.homes.transaction import HomeTransaction
+from emma.identity.authority import Operator
 from emma.identity.tables import Principal
 from emma.ids import new_id
 from emma.levels import Level
-from emma.memory.gate import require_shareable
-from emma.memory.screen import screen_of
-from emma.sanitizer import Scanner
+from emma.paths import PUBLIC_COPIES
+from emma.worker import Worker
 
 DEFAULT_LIFETIME = 24 * 3600
 MAX_LIFETIME = 30 * 24 * 3600
@@ -36,6 +36,7 @@ MAX_FILE_BYTES = 10_000_000
 MAX_FILES_EACH = 500
 MAX_BYTES_EACH = 200_000_000
 
+UNEXPIRED = "expires_at > :now"
 MISSING = "There is no such file. It may have expired."
 
 
@@ -52,40 +53,39 @@ class File:
 
 
 class Downloads:
-    def __init__(self, data_folder: Path, system: Database, homes: Homes, scanner: Scanner, links: Links) -> None:
-        self._scanner = scanner
+    def __init__(self, data_folder: Path, system: Database, homes: Homes, worker: Worker, links: Links) -> None:
+        self._worker = worker
         self._system = system
         self._homes = homes
         self._links = links
-        self._public = PublicCopies(data_folder / "public", system)
+        self._public = PublicCopies(data_folder / PUBLIC_COPIES, system)
         self._due = DueList(system)
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     async def add(
-        self, caller: Caller, file_id: str, filename: str, content: bytes, label: Level, lifetime: float
+        self, home: Home, file_id: str, filename: str, content: str | bytes, lifetime: float, label: Level | None = None
     ) -> File:
-        """Every file starts private. A redone turn adds the same id again, and its newer content stands."""
-        home, now = self._homes.of(caller), time.time()
-        row = {"id": file_id, "filename": checked_filename(filename), "size": len(content), "label": label}
-        if len(content) > MAX_FILE_BYTES:
+        """Makes a private file. A redone turn adds the same id again, and its newer content stands."""
+        now, (text, data) = time.time(), (content, content.encode()) if isinstance(content, str) else ("", content)
+        row = {"id": file_id, "filename": checked_filename(filename), "size": len(data)}
+        row |= {"created_at": now, "expires_at": now + lifetime} | ({} if label is None else {"label": label})
+        if len(data) > MAX_FILE_BYTES:
             raise TooLarge(f"A file can be at most {MAX_FILE_BYTES:,} bytes.")
 
-        def record(tx: HomeTransaction) -> Row:
-            if not tx.insert_new(Download, **row, surface=tx.surface, created_at=now, expires_at=now + lifetime):
-                tx.update(Download, {"id": file_id}, **row)
-            ((files, size),) = tx.rows(
-                "SELECT count(*), total(size) FROM main.downloads WHERE expires_at > :now", now=now
-            )
+        def record(tx: HomeTransaction) -> Download:
+            tx.delete(Download, id=file_id)
+            tx.insert_new(Download, text, **row)
+            ((files, size),) = tx.rows("SELECT count(*), total(size) FROM downloads WHERE expires_at > :now", now=now)
             if files > MAX_FILES_EACH or size > MAX_BYTES_EACH:
                 limit = f"{MAX_FILES_EACH} files and {MAX_BYTES_EACH // 1_000_000} MB"
                 raise TooLarge(f"You can keep {limit}. Revoke some, or let them expire.", code="storage_full")
-            return tx.rows("SELECT * FROM downloads WHERE id = :id", id=file_id)[0]
+            return tx.find(Download, id=file_id)[0]
 
         async with self._changing(home):
-            await self._due.add(caller.principal_id, now + lifetime)
+            await self._due.add(home.caller.principal_id, now + lifetime)
             saved = await home.state.write(record)
             try:
-                await write_file(home.files, file_id, content)
+                await write_file(home.files, file_id, data)
             except EmmaError:
                 await self._remove(home, [saved])
                 raise
@@ -93,9 +93,9 @@ class Downloads:
 
     async def listing(self, home: Home) -> list[File]:
         """Newest first."""
-        rows = await home.state.read(_visible)
+        rows = await home.state.read(lambda tx: tx.select(Download, f"{UNEXPIRED} ORDER BY rowid", now=time.time()))
         # A crash can leave a row without its bytes, until it expires.
-        return [self._file(row) for row in reversed(rows) if (home.files / row["id"]).exists()]
+        return [self._file(row) for row in reversed(rows) if (home.files / row.id).exists()]
 
     async def open(self, token: str, home: Home | None) -> OpenFile:
         """What a link leads to, for the visitor with this home, or for one who has not signed in."""
@@ -105,20 +105,19 @@ class Downloads:
         if file_id and home:
             row = await _live(home, file_id)
             if content := open_file(home.files, file_id):
-                return OpenFile(row["filename"], content)
+                return OpenFile(row.filename, content)
         raise NotFound(MISSING)
 
-    async def publish(self, caller: Caller, file_id: str) -> File:
-        """On the owner's own word alone. The copy has an unrelated id, and expires with the file."""
-        home = self._homes.of(caller)
+    async def publish(self, home: Home, file_id: str) -> File:
+        """Makes a public copy, on the owner's own word alone. It has an unrelated id, and expires with the file."""
         async with self._changing(home):
             row, content = await _live(home, file_id), await _content(home, file_id)
-            if row["public_id"] is None:
-                words = await asyncio.to_thread(_words_in, row["filename"], content)
-                await require_shareable(home, self._scanner, f"{row['filename']}\n{words}", Level(row["label"]))
-            public_id = row["public_id"] or new_id(ID_LENGTH)
+            if row.public_id is None:
+                words = await self._words_in(home, row.filename, content)
+                await require_shareable(home, f"{row.filename}\n{words}")
+            public_id = row.public_id or new_id(ID_LENGTH)
             await home.state.write(lambda tx: tx.update(Download, {"id": file_id}, public_id=public_id))
-            await self._public.add(public_id, row["filename"], content, row["expires_at"])
+            await self._public.add(public_id, row.filename, content, row.expires_at)
             return self._file(await _live(home, file_id))
 
     async def revoke(self, home: Home, file_id: str) -> None:
@@ -138,7 +137,7 @@ class Downloads:
             if unclaimed:
                 with suppress(StorageError):
                     rows = await self._homes.whole(operator, person["id"]).state.read(lambda tx: tx.find(Download))
-                    unclaimed -= {row["public_id"] for row in rows}
+                    unclaimed -= {row.public_id for row in rows}
         await self._public.remove(list(unclaimed))
 
     async def adopt(self, operator: Operator, principal_id: str) -> None:
@@ -146,68 +145,67 @@ class Downloads:
         home = self._homes.whole(operator, principal_id)
         async with self._changing(home):
             rows = await home.state.read(lambda tx: tx.find(Download))
-            await self._public.remove([row["public_id"] for row in rows if row["public_id"]])
+            await self._public.remove([row.public_id for row in rows if row.public_id])
             await home.state.write(lambda tx: tx.update(Download, {}, public_id=None))
         for row in rows:
-            await self._due.add(principal_id, row["expires_at"])
+            await self._due.add(principal_id, row.expires_at)
 
     async def keep_sweeping(self, operator: Operator) -> None:
         async def clear_home(principal_id: str) -> None:
-            home, query = self._homes.whole(operator, principal_id), "SELECT * FROM downloads WHERE expires_at <= :now"
+            home, query = self._homes.whole(operator, principal_id), "expires_at <= :now"
             async with self._changing(home):
-                await self._remove(home, await home.state.read(lambda tx: tx.rows(query, now=time.time())))
+                await self._remove(home, await home.state.read(lambda tx: tx.select(Download, query, now=time.time())))
 
         while True:
             await self._public.remove_expired()
             await self._due.sweep(clear_home)
             await self._due.wait()
 
-    async def _remove(self, home: Home, rows: list[Row]) -> None:
-        if rows:
-            await self._public.remove([row["public_id"] for row in rows if row["public_id"]])
-            await remove_files(home.files, [row["id"] for row in rows])
-            await home.state.write(lambda tx: [tx.delete(Download, id=row["id"]) for row in rows], scrub=True)
+    async def _words_in(self, home: Home, filename: str, content: bytes) -> str:
+        """Returns what the sharing check can read of a file: nothing of a picture or an archive."""
+        if filename.lower().endswith((".pdf", ".docx")):
+            return await self._worker.run(_text_of_document, filename, content, owner=home.caller.principal_id)
+        return _plain_text(content)
 
-    def _changing(self, home: Home) -> asyncio.Lock:
+    async def _remove(self, home: HomeFiles, rows: list[Download]) -> None:
+        if rows:
+            await self._public.remove([row.public_id for row in rows if row.public_id])
+            await remove_files(home.files, [row.id for row in rows])
+            await home.state.write(lambda tx: [tx.delete(Download, id=row.id) for row in rows], scrub=True)
+
+    def _changing(self, home: HomeFiles) -> asyncio.Lock:
         """A change takes several writes. A revocation between them would leave a public copy behind."""
         return self._locks.setdefault(home.files, asyncio.Lock())
 
-    def _file(self, row: Row) -> File:
-        is_public = row["public_id"] is not None and self._public.has(row["public_id"])
+    def _file(self, row: Download) -> File:
+        public_id = row.public_id if row.public_id and self._public.has(row.public_id) else None
         return File(
-            id=row["id"],
-            filename=row["filename"],
-            size=row["size"],
-            is_public=is_public,
-            url=self._links.url(row["public_id"] if is_public else row["id"]),
-            label=Level(row["label"]),
-            created_at=row["created_at"],
-            expires_at=row["expires_at"],
+            id=row.id,
+            filename=row.filename,
+            size=row.size,
+            is_public=public_id is not None,
+            url=self._links.url(public_id or row.id),
+            label=row.label,
+            created_at=row.created_at,
+            expires_at=row.expires_at,
         )
 
 
-def _visible(tx: HomeTransaction, **where: str) -> list[Row]:
-    """Not expired, and not named after something that this surface may not hear of."""
-    screen, now = screen_of(tx), time.time()
-    return [
-        row
-        for row in tx.find(Download, **where)
-        if row["expires_at"] > now
-        if screen is None or row["surface"] == tx.surface or not screen.hides(row["filename"])
-    ]
-
-
-async def _live(home: Home, file_id: str) -> Row:
-    for row in await home.state.read(lambda tx: _visible(tx, id=file_id)):
+async def _live(home: Home, file_id: str) -> Download:
+    where = f"id = :id AND {UNEXPIRED}"
+    for row in await home.state.read(lambda tx: tx.select(Download, where, id=file_id, now=time.time())):
         return row
     raise NotFound(MISSING)
 
 
-def _words_in(filename: str, content: bytes) -> str:
-    """What the gate can read of a file: nothing of a picture or an archive."""
-    with suppress(Invalid):
-        if filename.lower().endswith((".pdf", ".docx")):
-            return read_document(filename, content)
+def _text_of_document(filename: str, content: bytes) -> str:
+    try:
+        return read_document(filename, content)
+    except Invalid:
+        return _plain_text(content)
+
+
+def _plain_text(content: bytes) -> str:
     return "" if b"\0" in content else content.decode(errors="replace")
 
 

@@ -11,23 +11,23 @@ from emma.errors import StorageError
 
 
 async def write_file(folder: Path, name: str, content: bytes) -> None:
-    """On disk when it returns. The file appears whole or not at all."""
-
-    def write() -> None:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        draft = _draft(folder, name)
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(folder / name)
-        sync_folder(folder)
-
     try:
-        await asyncio.to_thread(write)
+        await asyncio.to_thread(replace_file, folder, name, content)
     except OSError as error:
         raise StorageError(f"The file could not be saved: {error.strerror}. Tell the operator.") from None
+
+
+def replace_file(folder: Path, name: str, content: bytes) -> None:
+    """Writes a file, which is on disk when this returns. It appears whole or not at all."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    draft = _draft(folder, name)
+    draft.touch(mode=0o600)
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.rename(folder / name)
+    sync_folder(folder)
 
 
 def open_file(folder: Path, name: str) -> BinaryIO | None:

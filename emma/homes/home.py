@@ -1,20 +1,24 @@
 """One person's files, as one caller may see them.
 
 A home is a light handle, and is got only from `Homes` in exchange for a caller. Its queries need no owner in them,
-since the files hold nobody else's rows, and no clearance either: see `emma.homes.clearance`.
+since the files hold nobody else's rows, and no clearance either: see `emma.homes.transaction`.
 
 See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
 """
 
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from emma.db import Schema, Transaction
-from emma.homes.clearance import HomeTransaction
 from emma.homes.pool import Pool
+from emma.homes.redaction import NameRedactor
+from emma.homes.sources import Sources
+from emma.homes.statements import NotAuthorized
+from emma.homes.transaction import HomeTransaction, Scope
+from emma.identity.authority import Caller
 from emma.levels import Level
 
 T = TypeVar("T")
@@ -24,33 +28,73 @@ T = TypeVar("T")
 class Store:
     """One database of a home or a group. `work` runs on the file's own thread, and must not keep the transaction."""
 
-    pool: Pool
+    _pool: Pool
     path: Path
     schema: Schema
     owner: str
-    clearance: Level
-    surface: str
+    scope: Scope
+    _names_from: "Store | None" = None  # Where the hidden names are, if not in this file
 
     async def read(self, work: Callable[[HomeTransaction], T]) -> T:
-        async with self.pool.lend(self.path, self.schema, self.owner) as database:
-            return await database.read(lambda tx: work(self._narrowed(tx)))
+        redactor = await self._redactor()
+        async with self._pool.lend(self.path, self.schema, self.owner) as database:
+            return await database.read(lambda tx: work(self._held_to_scope(tx, redactor)))
 
     async def write(self, work: Callable[[HomeTransaction], T], *, scrub: bool = False) -> T:
         """On disk when it returns. Pass `scrub` whenever content is deleted or replaced."""
-        async with self.pool.lend(self.path, self.schema, self.owner) as database:
-            return await database.write(lambda tx: work(self._narrowed(tx)), scrub=scrub)
+        async with self._pool.lend(self.path, self.schema, self.owner) as database:
+            return await database.write(lambda tx: work(HomeTransaction(tx, self.scope, self.path)), scrub=scrub)
 
     async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Lend the bare connection, for a backup or an integrity check."""
-        async with self.pool.lend(self.path, self.schema, self.owner) as database:
+        """Lends the operator the bare connection, for a backup or an integrity check."""
+        if self.scope.clearance < Level.FORBIDDEN:
+            raise NotAuthorized("A caller's store lends no connection.")
+        async with self._pool.lend(self.path, self.schema, self.owner) as database:
             return await database.visit(work)
 
-    def _narrowed(self, tx: Transaction) -> HomeTransaction:
-        return HomeTransaction(tx.connection, self.clearance, self.surface)
+    async def without_hidden_names(self, text: str) -> str:
+        """Redacts even the person's own words, for a model that is to make something new of them."""
+        return await self.read(lambda tx: tx.redactor(text) if tx.redactor else text)
+
+    def made_from(self, sources: Sources) -> "Store":
+        """Returns the same store, for writing something that has other sources than the request's."""
+        return replace(self, scope=replace(self.scope, sources=sources))
+
+    async def _redactor(self) -> NameRedactor | None:
+        return await self._names_from.read(lambda tx: tx.redactor) if self._names_from else None
+
+    def _held_to_scope(self, tx: Transaction, redactor: NameRedactor | None) -> HomeTransaction:
+        held = HomeTransaction(tx, self.scope, self.path)
+        if self._names_from:
+            held.redactor = redactor
+        return held
 
 
 @dataclass(frozen=True, slots=True)
-class Home:
+class HomeFiles:
     state: Store
     responses: Store
     files: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Home(HomeFiles):
+    """A caller's own home, for the length of one request."""
+
+    caller: Caller
+
+    @property
+    def clearance(self) -> Level:
+        return self.state.scope.clearance
+
+    @property
+    def sources(self) -> Sources:
+        return self.state.scope.sources
+
+    def label_for(self, text: str) -> Level:
+        """Returns the label that a text would take if this request wrote it now."""
+        return max(self.caller.default_label, self.sources.label, self.state.scope.label_of(text))
+
+    def may_show(self, text: str) -> bool:
+        """Whether the detectors leave a text from outside, such as a tool's answer, within the clearance."""
+        return self.state.scope.label_of(text) <= self.clearance

@@ -10,51 +10,61 @@ from pathlib import Path
 
 from emma.db.schema import sync_folder
 from emma.errors import Refused
-from emma.homes.home import Home, Store
+from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
-from emma.homes.tables import RESPONSES, STATE
+from emma.homes.schemas import RESPONSES, STATE
+from emma.homes.sources import Sources
+from emma.homes.transaction import Scope
 from emma.identity.authority import Caller, Operator
 from emma.ids import digest, new_id
 from emma.levels import Level
+from emma.sanitizer import Scanner
 
 
 class Homes:
-    def __init__(self, data_folder: Path) -> None:
+    def __init__(self, data_folder: Path, scanner: Scanner) -> None:
+        self._scanner = scanner
         self._data_folder = data_folder
         self._profiles = data_folder / "profiles"
         self._groups = data_folder / "groups"
         self._pool = Pool()
         self._creating_group = asyncio.Lock()
         # Building paths takes longer than most queries.
-        self._home = lru_cache(maxsize=256)(self._make_handle)
+        self._paths = lru_cache(maxsize=256)(self._make_paths)
 
-    def of(self, caller: Caller, ceiling: Level = Level.SENSITIVE) -> Home:
-        """The caller's own home. `ceiling` can only lower their clearance."""
+    def of(self, caller: Caller, ceiling: Level = Level.SENSITIVE, sources: Sources | None = None) -> Home:
+        """Returns the caller's own home. `ceiling` can only lower their clearance.
+
+        `sources` is what their request has read so far, if it has used the home before.
+        """
         if not caller.is_direct:
             raise Refused("That is personal, and others can read this chat. Ask me directly.", code="shared_audience")
-        if ceiling < caller.clearance:
-            return self._home(caller.principal_id, ceiling, "")
-        return self._home(caller.principal_id, caller.clearance, caller.surface)
+        clearance, surface = (ceiling, "") if ceiling < caller.clearance else (caller.clearance, caller.surface)
+        return Home(*self._open(caller.principal_id, self._scope(clearance, surface, sources)), caller)
 
-    async def transcripts_of(self, caller: Caller) -> Store | None:
-        """Where the conversation is kept: at home, in the group's own store, or nowhere if the group has no id."""
+    async def transcripts_of(self, caller: Caller, sources: Sources | None = None) -> Store | None:
+        """Returns where the conversation is kept: at home, in the group's own store, or nowhere if it has no id."""
         if caller.is_direct:
-            return self.of(caller).state
+            return self.of(caller, sources=sources).state
         if not (caller.claim.group and caller.claim.account):
             return None
         # A gateway names its chats as it likes, so the same name through another gateway is another group.
-        store = self._group(digest(caller.channel, caller.vouched_by, caller.claim.group)[:32])
+        store = self._group(digest(caller.channel, caller.vouched_by, caller.claim.group)[:32], Level.OPEN, sources)
         async with self._creating_group:
             if not store.path.exists():
                 await asyncio.to_thread(_create_files, store)
         return store
 
-    def whole(self, operator: Operator, principal_id: str) -> Home:
-        """A home with nothing hidden, for upkeep, backup and the audited export."""
-        return self._home(principal_id, Level.FORBIDDEN, "")
+    def whole(self, operator: Operator, principal_id: str) -> HomeFiles:
+        """Returns a home with nothing hidden, for upkeep, backup and the audited export."""
+        operator.require_owns(self._data_folder)
+        return HomeFiles(*self._open(principal_id, self._scope(Level.FORBIDDEN, "", None)))
 
     def groups(self, operator: Operator) -> list[Store]:
-        return [self._group(path.parent.name) for path in sorted(self._groups.glob("*/state.db"))]
+        operator.require_owns(self._data_folder)
+        return [
+            self._group(path.parent.name, Level.FORBIDDEN, None) for path in sorted(self._groups.glob("*/state.db"))
+        ]
 
     async def create(self, operator: Operator) -> str:
         """Make an empty home, and return the principal id that it belongs to."""
@@ -79,16 +89,21 @@ class Homes:
     async def close(self) -> None:
         await self._pool.close(self._data_folder)
 
-    def _make_handle(self, principal_id: str, clearance: Level, surface: str) -> Home:
-        folder = self._profiles / principal_id
-        return Home(
-            state=Store(self._pool, folder / "state.db", STATE, principal_id, clearance, surface),
-            responses=Store(self._pool, folder / "response_store.db", RESPONSES, principal_id, clearance, surface),
-            files=folder / "files",
-        )
+    def _scope(self, clearance: Level, surface: str, sources: Sources | None) -> Scope:
+        return Scope(clearance, surface, sources or Sources(), self._scanner)
 
-    def _group(self, group_id: str) -> Store:
-        return Store(self._pool, self._groups / group_id / "state.db", STATE, group_id, Level.OPEN, "group")
+    def _open(self, principal_id: str, scope: Scope) -> tuple[Store, Store, Path]:
+        state_path, responses_path, files = self._paths(principal_id)
+        state = Store(self._pool, state_path, STATE, principal_id, scope)
+        return state, Store(self._pool, responses_path, RESPONSES, principal_id, scope, state), files
+
+    def _make_paths(self, principal_id: str) -> tuple[Path, Path, Path]:
+        folder = self._profiles / principal_id
+        return folder / "state.db", folder / "response_store.db", folder / "files"
+
+    def _group(self, group_id: str, clearance: Level, sources: Sources | None) -> Store:
+        scope = self._scope(clearance, "group", sources)
+        return Store(self._pool, self._groups / group_id / "state.db", STATE, group_id, scope)
 
 
 def _create_files(*stores: Store) -> None:

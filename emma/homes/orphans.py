@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 
 from emma.errors import StorageError
-from emma.homes.home import Home
+from emma.homes.home import HomeFiles
 
 HOME_NAME = re.compile("[0-9a-f]{24}")
 FIRST_FILES = re.compile(r"(state|response_store)\.(db|db-wal|db-shm|new)")
@@ -15,7 +15,7 @@ def home_ids(data_folder: Path) -> set[str]:
     return {path.name for path in data_folder.glob("profiles/*/") if HOME_NAME.fullmatch(path.name)}
 
 
-async def is_unused(home: Home) -> bool:
+async def is_unused(home: HomeFiles) -> bool:
     """Whether it holds nothing but what a new home does. In doubt, it holds more."""
     try:
         return _has_only_first_files(home) and not any(
@@ -25,7 +25,7 @@ async def is_unused(home: Home) -> bool:
         return False
 
 
-def _has_only_first_files(home: Home) -> bool:
+def _has_only_first_files(home: HomeFiles) -> bool:
     def is_first(path: Path) -> bool:
         if path == home.files:
             return not any(path.iterdir())

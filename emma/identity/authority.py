@@ -1,10 +1,13 @@
 """Authority is one of these values, passed as an argument. Nothing holds it ambiently, and it has no default."""
 
+import getpass
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from emma.identity.accounts import Account
 from emma.levels import Level
+from emma.ownership import FolderLock
 
 UNNAMED_GROUP = ""
 
@@ -46,8 +49,18 @@ class Caller:
         return min(self.clearance, Level.PRIVATE)
 
 
-@dataclass(frozen=True, slots=True)
 class Operator:
-    """Local admin authority. No caller ever has it."""
+    """Local admin authority. It takes the data folder's lock to make one, and no turn or API route is handed that."""
 
-    name: str
+    def __init__(self, lock: FolderLock, name: str | None = None) -> None:
+        self._lock = lock
+        self.name = name or f"operator:{getpass.getuser()}"  # For the audit log
+        self.require_owns(getattr(lock, "folder", None))
+
+    def acting_for(self, name: str) -> "Operator":
+        """Returns the same authority under another name."""
+        return Operator(self._lock, name)
+
+    def require_owns(self, folder: Path | None) -> None:
+        if not (isinstance(self._lock, FolderLock) and self._lock.is_held and self._lock.folder == folder):
+            raise PermissionError("An operator has to hold the data folder's lock.")

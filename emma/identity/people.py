@@ -1,13 +1,13 @@
 """Principals and their bindings."""
 
 import time
-import unicodedata
 
 from emma.db import Row, Transaction
 from emma.errors import Conflict, Invalid, NotFound
 from emma.identity.accounts import Account
 from emma.identity.tables import Binding, Key, Principal
 from emma.levels import Level
+from emma.sanitizer.normalizing import normalized
 
 MAX_NAME_LENGTH = 100
 DEFAULT_ROLE = "member"
@@ -63,4 +63,4 @@ def keys_of(tx: Transaction, principal_id: str) -> list[Row]:
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+    return normalized("NFKC", " ".join(name.split())).casefold()

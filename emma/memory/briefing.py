@@ -2,22 +2,28 @@
 
 import time
 
-from emma.homes.clearance import HomeTransaction
-from emma.memory.notes import DUE, NEWEST, PENDING, Note, select
-from emma.memory.screen import Screen
+from emma.homes import notes
+from emma.homes.notes import OF_KIND, PENDING, Note
+from emma.homes.transaction import HomeTransaction
 
 WEEK = 7 * 24 * 3600
-
+DUE = f"{OF_KIND} AND NOT done AND coalesce(due, 0) <= :until ORDER BY due NULLS LAST, key"
 # Most people keep memories alone, and one look spares them the other four queries.
-ANYTHING_ELSE = "SELECT 1 FROM main.notes WHERE kind IN ('segment', 'entity', 'relation', 'promise') LIMIT 1"
+ANYTHING_ELSE = """
+    SELECT 1 FROM notes WHERE kind IN ('segment', 'entity', 'relation', 'promise') AND pending IN (0, 1) LIMIT 1
+"""
 
 
-def briefing(tx: HomeTransaction, screen: Screen | None) -> list[Note]:
-    memories = select(tx, NEWEST, screen, 2, kind="memory")
-    if not tx.connection.execute(ANYTHING_ELSE).fetchone():
+def briefing(tx: HomeTransaction) -> list[Note]:
+    memories = notes.newest(tx, OF_KIND, 2, kind="memory")
+    if not tx.rows(ANYTHING_ELSE):
         return memories
     now = time.time()
-    entities = select(tx, NEWEST, screen, 8, kind="entity")
-    promises = select(tx, DUE, screen, 4, kind="promise", until=now + WEEK)
-    moods = [note for note in select(tx, NEWEST, screen, 6, kind="segment") if note.emotion and note.time > now - WEEK]
-    return [*memories, *entities, *promises, *moods[:2], *select(tx, PENDING, screen, 3)]
+
+    def recent_moods() -> list[Note]:
+        segments = notes.newest(tx, OF_KIND, 6, kind="segment")
+        return [note for note in segments if note.emotion and note.time > now - WEEK][:2]
+
+    entities = notes.newest(tx, OF_KIND, 8, kind="entity")
+    promises = notes.select(tx, DUE, 4, kind="promise", until=now + WEEK)
+    return [*memories, *entities, *promises, *tx.choose(recent_moods), *notes.newest(tx, PENDING, 3)]

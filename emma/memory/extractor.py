@@ -13,16 +13,14 @@ import msgspec
 from pydantic import Field
 
 from emma.errors import EmmaError, ModelError
-from emma.homes.clearance import HomeTransaction
+from emma.homes import note_changes
 from emma.homes.homes import Homes
+from emma.homes.notes import Note, by_keys, select
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
-from emma.memory import keeping
 from emma.memory.findings import INSTRUCTIONS, MOST_CHARACTERS, findings, question
-from emma.memory.notes import BY_KEYS, Note, as_json, select
-from emma.memory.screen import screen_of
 from emma.rules.profile import read_profile, time_zone
-from emma.sanitizer import Scanner, label_for
 from emma.settings import Section
 from emma.upstream.model import Model
 
@@ -39,13 +37,10 @@ class ExtractionSettings(Section):
 
 
 class Extractor:
-    def __init__(
-        self, settings: ExtractionSettings, homes: Homes, resolver: Resolver, scanner: Scanner, model: Model | None
-    ) -> None:
+    def __init__(self, settings: ExtractionSettings, homes: Homes, resolver: Resolver, model: Model | None) -> None:
         self._quiet = settings.extract_after
         self._homes = homes
         self._resolver = resolver
-        self._scanner = scanner
         self._model = model if settings.extract else None
         self._waiting: dict[tuple[str, str], Caller] = {}  # In turn, a batch each
         self._noticed = asyncio.Event()
@@ -78,7 +73,7 @@ class Extractor:
                 return 0
             if (answer := await _ask_unless_needed(model, question(notes, zone))) is not None:
                 await self._resolver.confirm(caller)
-                found = self._scanned(answer, notes, zone)
+                found = _found_in(answer, notes, zone)
                 await self._homes.of(caller).state.write(lambda tx: _record(tx, notes, found))
             self._waiting.setdefault(name, caller)
         except EmmaError as error:
@@ -86,15 +81,13 @@ class Extractor:
             return isinstance(error, ModelError)
         return 1
 
-    def _scanned(self, answer: str, notes: list[Note], zone: tzinfo) -> list[Note]:
-        try:
-            found = list(findings(answer, notes, zone))
-        except (msgspec.DecodeError, RecursionError):
-            log.info("The model's answer about %d notes was not the JSON that it was asked for.", len(notes))
-            return []
-        for note in found:
-            note.own_label = max(note.own_label, label_for(self._scanner, note.text))
-        return found
+
+def _found_in(answer: str, notes: list[Note], zone: tzinfo) -> list[Note]:
+    try:
+        return list(findings(answer, notes, zone))
+    except (msgspec.DecodeError, RecursionError):
+        log.info("The model's answer about %d notes was not the JSON that it was asked for.", len(notes))
+        return []
 
 
 async def _ask_unless_needed(model: Model, text: str) -> str | None:
@@ -113,7 +106,7 @@ def _next_batch(tx: HomeTransaction) -> tuple[list[Note], tzinfo]:
     """Of one label, so that nothing that the model takes from one note can land under another's lower label."""
     batch: list[Note] = []
     size = 0
-    for note in select(tx, UNREAD, screen_of(tx), MOST_NOTES):
+    for note in select(tx, UNREAD, MOST_NOTES):
         size += len(note.text)
         if batch and (note.label != batch[0].label or size > MOST_CHARACTERS):
             break
@@ -123,7 +116,6 @@ def _next_batch(tx: HomeTransaction) -> tuple[list[Note], tzinfo]:
 
 def _record(tx: HomeTransaction, read: list[Note], found: list[Note]) -> None:
     """If a note was changed or forgotten while the model read it, the whole answer goes and the rest are read again."""
-    keys = as_json(note.key for note in read)
-    if read == select(tx, f"{BY_KEYS} ORDER BY key", screen_of(tx), len(read), keys=keys):
-        tx.execute(f"UPDATE main.notes SET unread = 0 WHERE {BY_KEYS}", keys=keys)
-        keeping.save(tx, found)
+    if read == sorted(by_keys(tx, (note.key for note in read)), key=lambda note: note.key):
+        note_changes.mark_read(tx, read)
+        note_changes.save(tx, found)

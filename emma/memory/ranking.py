@@ -1,12 +1,9 @@
 """Search: words first, then what the entity graph and the conversation around a segment add to them."""
 
-import msgspec
-
-from emma.homes.clearance import HomeTransaction
-from emma.homes.tables.memory import WORDS
-from emma.memory.names import spelled
-from emma.memory.notes import BY_KEYS, Note, as_json, screened, within_clearance
-from emma.memory.screen import Screen
+from emma.homes import notes
+from emma.homes.names import spelled
+from emma.homes.notes import Note
+from emma.homes.transaction import HomeTransaction
 from emma.search.index import best_of
 from emma.search.terms import UNSPACED_LETTER, words_of
 
@@ -16,32 +13,24 @@ BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
 NAMED_SPEAKER = 1.7
 MOST_RELATIONS, ONE_HOP = 3, 0.5
 
-# Neighbours are the nearest that the caller may see, so a hidden segment leaves no gap.
-_NEAREST = """(
-    SELECT json_group_array(json_array(key, speaker)) FROM (
-        SELECT key, speaker FROM notes WHERE session_id = seed.session_id AND key {} seed.key ORDER BY key {} LIMIT 2
-    )
-)"""
-AROUND = f"""
-    SELECT json_group_array(json_array(key, json({_NEAREST.format("<", "DESC")}), json({_NEAREST.format(">", "ASC")})))
-    FROM notes AS seed WHERE {BY_KEYS}
-"""
-
 Scores = dict[int, float]
 
 
-def search(tx: HomeTransaction, query: str, limit: int, screen: Screen | None) -> list[Note]:
-    """Best first."""
-    scores = WORDS.scores(tx, query, tx.clearance)
+def search(tx: HomeTransaction, query: str, limit: int) -> list[Note]:
+    """Returns the notes that match a query, best first."""
+    return tx.choose(lambda: _ranked(tx, query, limit))
+
+
+def _ranked(tx: HomeTransaction, query: str, limit: int) -> list[Note]:
+    scores = notes.scores(tx, query)
     fetched: dict[int, Note] = {}
 
     def best(count: int) -> list[Note]:
-        """What the screen drops is taken out of the scores, and the next best takes its place."""
+        """A note that is withheld is taken out of the scores, and the next best takes its place."""
         while True:
             keys = best_of(scores, count)
             if missing := [key for key in keys if key not in fetched]:
-                notes = screened(within_clearance(tx, BY_KEYS, keys=as_json(missing)), screen)
-                fetched.update((note.key, note) for note in notes)
+                fetched.update((note.key, note) for note in notes.by_keys(tx, missing))
             if not (dropped := [key for key in missing if key not in fetched]):
                 return [fetched[key] for key in keys]
             for key in dropped:
@@ -60,7 +49,7 @@ def _follow_relations(tx: HomeTransaction, scores: Scores, relations: list[Note]
     """From "my dentist" to her name, and so to what was said about her by name."""
     ends = " ".join(f"{note.source} {note.target}" for note in relations)
     asked = set(words_of(query))
-    further = WORDS.scores(tx, " ".join(word for word in words_of(ends) if word not in asked), tx.clearance)
+    further = notes.scores(tx, " ".join(word for word in words_of(ends) if word not in asked))
     for key in best_of(further, SEEDS):
         scores[key] = scores.get(key, 0) + ONE_HOP * further[key]
 
@@ -69,7 +58,7 @@ def _spread_to_neighbours(tx: HomeTransaction, scores: Scores, seeds: list[Note]
     segments = {note.key: note for note in seeds if note.kind == "segment"}
     own = {key: scores[key] for key in segments}
     speakers = {key: note.speaker for key, note in segments.items()}
-    for key, before, after in sorted(msgspec.json.decode(tx.rows(AROUND, keys=as_json(segments))[0][0])):
+    for key, before, after in notes.neighbours(tx, segments):
         asks = "?" in segments[key].text or "？" in segments[key].text
         shares = (*zip(before, BEFORE, strict=False), *zip(after, AFTER_QUESTION if asks else AFTER, strict=False))
         for (neighbour, speaker), share in shares:

@@ -1,47 +1,61 @@
 """What memory brings to a turn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from itertools import pairwise
 
-from emma.homes.clearance import HomeTransaction
+from emma.homes import notes
+from emma.homes.notes import ANY_KIND, OF_KIND, Note
+from emma.homes.transaction import HomeTransaction
 from emma.levels import Level
 from emma.memory.briefing import briefing
-from emma.memory.notes import NEWEST, Note, highest_label, select
 from emma.memory.ranking import search
-from emma.memory.screen import Screen, screen_of
 from emma.rules.profile import read_profile, time_zone
+from emma.search.restatements import Restatements
 from emma.search.terms import query_terms
+from emma.upstream.messages import Message
 
 MOST_NOTES = 8
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
+MOST_UNKNOWN_MESSAGES = 40
+ANY_SENSITIVE = f"SELECT 1 FROM notes WHERE {ANY_KIND} AND pending IN (0, 1) AND label = {Level.SENSITIVE:d} LIMIT 1"
 
 
-@dataclass(frozen=True, slots=True)
-class Recollection:
-    notes: Sequence[str]  # Best first
-    briefing: Sequence[str]
-    label: Level  # The highest among what was used
-    screen: Screen | None
+def recall(tx: HomeTransaction, words: str, *, opening: bool) -> list[str]:
+    """Returns the lines that the model is given: the best matches first, and the briefing if a conversation opens."""
+    found = tx.choose(lambda: _matches_and_newest(tx, words))
+    briefed = [note for note in briefing(tx) if note not in found] if opening else []
+    is_dated = any(note.kind in ("segment", "promise") for note in (*found, *briefed))
+    zone = time_zone(read_profile(tx)) if is_dated else UTC
+    return [line(note, zone, NOTE_LENGTH, words) for note in found] + [line(n, zone, BRIEF_LENGTH) for n in briefed]
 
 
-def recall(tx: HomeTransaction, words: str, *, opening: bool) -> Recollection:
-    screen = screen_of(tx)
-    notes = search(tx, words, MOST_NOTES, screen)
-    if len(notes) < MOST_NOTES:
-        # "What do you know about me?" matches nothing, and a few memories are all worth having.
-        newest = select(tx, NEWEST, screen, MOST_NOTES, kind="memory")
-        # Not a sensitive one, which would make every reply sensitive.
-        notes = [*notes, *(note for note in newest if note not in notes and note.label < Level.SENSITIVE)][:MOST_NOTES]
-    briefed = [note for note in briefing(tx, screen) if note not in notes] if opening else []
-    used = [*notes, *briefed]
-    zone = time_zone(read_profile(tx)) if any(note.kind in ("segment", "promise") for note in used) else UTC
-    return Recollection(
-        [line(note, zone, NOTE_LENGTH, words) for note in notes],
-        [line(note, zone, BRIEF_LENGTH) for note in briefed],
-        highest_label(used),
-        screen,
-    )
+def recall_behind(tx: HomeTransaction, unknown: Sequence[Message]) -> None:
+    """Reads the sensitive notes that may lie behind replies which a client sends and Emma did not store.
+
+    Such a reply was stopped, edited or never kept. It counts as made from what its question would recall now, and
+    from what it restates.
+    """
+
+    def behind(question: str, reply: str) -> list[Note]:
+        alike = search(tx, reply, MOST_NOTES)
+        restated = Restatements({note.key: note.text for note in alike}, recorded=True).sources_in(reply, question)
+        found = [*search(tx, question, MOST_NOTES), *(note for note in alike if note.key in restated)]
+        return [note for note in found if note.label is Level.SENSITIVE]
+
+    if tx.clearance >= Level.SENSITIVE and tx.rows(ANY_SENSITIVE):
+        pairs = pairwise([Message("user"), *unknown[-MOST_UNKNOWN_MESSAGES:]])
+        tx.choose(lambda: [note for q, a in pairs if a.role == "assistant" for note in behind(q.text, a.text)])
+
+
+def _matches_and_newest(tx: HomeTransaction, words: str) -> list[Note]:
+    found = search(tx, words, MOST_NOTES)
+    if len(found) == MOST_NOTES:
+        return found
+    # "What do you know about me?" matches nothing, and a few memories are all worth having.
+    newest = notes.newest(tx, OF_KIND, MOST_NOTES, kind="memory")
+    # Not a sensitive one, which would make every reply sensitive.
+    return [*found, *(note for note in newest if note not in found and note.label < Level.SENSITIVE)][:MOST_NOTES]
 
 
 def line(note: Note, zone: tzinfo, length: int, query: str = "") -> str:

@@ -15,8 +15,8 @@ from sqlmodel import Field
 
 from emma.db import Database, Transaction
 from emma.db.system import SystemTable
-from emma.homes.clearance import HomeTransaction
-from emma.homes.homes import Homes
+from emma.homes.home import Home
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 
 T = TypeVar("T")
@@ -42,28 +42,26 @@ class Due(SystemTable, table=True):
 
 
 class DueList:
-    def __init__(self, system: Database, homes: Homes, waiting: Iterable[str]) -> None:
+    def __init__(self, system: Database, waiting: Iterable[str]) -> None:
         self._system = system
-        self._homes = homes
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._changed = asyncio.Event()
         # For each person who has something waiting, the surfaces that are known to be cleared for none of it
         self._waiting: dict[str, set[str]] = {principal_id: set() for principal_id in waiting}
 
     @classmethod
-    async def load(cls, system: Database, homes: Homes) -> Self:
+    async def load(cls, system: Database) -> Self:
         rows = await system.read(lambda tx: tx.find(Due, waiting=True))
-        return cls(system, homes, [row["principal_id"] for row in rows])
+        return cls(system, [row["principal_id"] for row in rows])
 
     def lock(self, principal_id: str) -> asyncio.Lock:
         return self._locks.setdefault(principal_id, asyncio.Lock())
 
-    async def change(self, caller: Caller, work: Callable[[HomeTransaction], T], *, scrub: bool = False) -> T:
+    async def change(self, home: Home, work: Callable[[HomeTransaction], T], *, scrub: bool = False) -> T:
         """Every write that can make something due sooner goes through here, a change of time zone included."""
-        store = self._homes.of(caller).state
-        async with self.lock(caller.principal_id):
-            await self.bring_forward(caller.principal_id)
-            return await store.write(work, scrub=scrub)
+        async with self.lock(home.caller.principal_id):
+            await self.bring_forward(home.caller.principal_id)
+            return await home.state.write(work, scrub=scrub)
 
     async def bring_forward(self, principal_id: str) -> None:
         await self._system.write(lambda tx: tx.execute(BRING_FORWARD, id=principal_id).close())

@@ -7,37 +7,26 @@ from typing import Any
 
 import msgspec
 
-from emma.db import Row
 from emma.errors import Conflict, Invalid, NotFound
-from emma.homes.clearance import HomeTransaction
+from emma.homes.derived import standing_of
+from emma.homes.home import Home
 from emma.homes.tables.reminders import Notice, Reminder
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller, Claim
 from emma.ids import digest
-from emma.levels import Level
-from emma.memory.screen import screen_of
 from emma.reminders.schedule import Schedule, parse, shown
 from emma.rules.profile import read_profile, time_zone
-
-Shown = dict[str, Any]  # A row, fit for the caller's eyes
 
 MAX_TEXT = 5000
 MAX_ACTIVE = 1000
 FINISHED_KEPT = 50
 ANSWERS_KEPT = 7  # Of one recurring prompt, for a person who is away
 
-DROP_OLD_NOTICES = """
-    DELETE FROM main.notices WHERE key IN (
-        SELECT key FROM main.notices WHERE reminder_id = :id AND check_at IS NULL
-        ORDER BY rowid DESC LIMIT -1 OFFSET :kept
-    )
+OLD_NOTICES = "reminder_id = :id AND check_at IS NULL ORDER BY rowid DESC LIMIT -1 OFFSET :kept"
+OLD_REMINDERS = """
+    next_at IS NULL AND id NOT IN (SELECT reminder_id FROM notices) ORDER BY last_run_at DESC LIMIT -1 OFFSET :kept
 """
-DROP_OLD_REMINDERS = """
-    DELETE FROM main.reminders WHERE id IN (
-        SELECT id FROM main.reminders WHERE next_at IS NULL AND id NOT IN (SELECT reminder_id FROM main.notices)
-        ORDER BY last_run_at DESC LIMIT -1 OFFSET :kept
-    )
-"""
-SET_IN_THE_FUTURE = "SELECT * FROM reminders WHERE next_at > :now AND coalesce(last_run_at, created_at) > :now"
+SET_IN_THE_FUTURE = "next_at > :now AND coalesce(last_run_at, created_at) > :now"
 NEXT_LOOK = """
     SELECT min(at), EXISTS (SELECT 1 FROM notices WHERE check_at IS NULL) FROM (
         SELECT next_at AS at FROM reminders WHERE paused_at IS NULL UNION ALL SELECT check_at FROM notices
@@ -49,12 +38,12 @@ def zone_of(tx: HomeTransaction) -> tzinfo:
     return time_zone(read_profile(tx))
 
 
-def schedule_of(reminder: Row | Shown) -> Schedule:
-    return msgspec.json.decode(reminder["schedule"], type=Schedule)
+def schedule_of(reminder: Reminder) -> Schedule:
+    return msgspec.json.decode(reminder.schedule, type=Schedule)
 
 
-def claim_of(reminder: Row) -> Claim:
-    return msgspec.json.decode(reminder["claim"], type=Claim)
+def claim_of(reminder: Reminder) -> Claim:
+    return msgspec.json.decode(reminder.claim, type=Claim)
 
 
 def timing(tx: HomeTransaction, when: str) -> dict[str, Any]:
@@ -76,80 +65,72 @@ def checked_text(text: str) -> str:
     return text.strip()
 
 
-def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, label: Level, **columns: Any) -> Shown:
-    """An id that is taken is left as it is, so a redone turn makes no second reminder."""
-    if not tx.get(Reminder, id=reminder_id):
+def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, **columns: Any) -> Reminder:
+    """Adds a reminder. An id that is taken is left as it is, so a redone turn makes no second one."""
+    if not tx.has(Reminder, id=reminder_id):
         if tx.rows("SELECT count(*) FROM reminders WHERE next_at IS NOT NULL")[0][0] >= MAX_ACTIVE:
             raise Conflict(f"You have {MAX_ACTIVE:,} reminders, which is the limit. Cancel some first.")
-        fresh = {"completed": 0, "surface": tx.surface, "created_at": time.time()}
-        tx.insert(
-            Reminder, id=reminder_id, text=checked_text(text), label=label, **timing(tx, when), **fresh, **columns
-        )
+        fresh = {"completed": 0, "created_at": time.time()}
+        tx.insert(Reminder, id=reminder_id, text=checked_text(text), **timing(tx, when), **fresh, **columns)
     return find(tx, reminder_id)
 
 
-def find(tx: HomeTransaction, reminder_id: str) -> Shown:
-    if found := screened(tx, tx.find(Reminder, id=reminder_id.lower())):
-        return found[0]
+def find(tx: HomeTransaction, reminder_id: str) -> Reminder:
+    if found := tx.get(Reminder, id=reminder_id.lower()):
+        return found
     raise NotFound("You have no reminder with that id.")
 
 
-def unfinished(tx: HomeTransaction) -> list[Shown]:
-    return screened(tx, tx.rows("SELECT * FROM reminders WHERE next_at IS NOT NULL ORDER BY next_at"))
+def unfinished(tx: HomeTransaction) -> list[Reminder]:
+    return tx.select(Reminder, "next_at IS NOT NULL ORDER BY next_at")
 
 
-def waiting(tx: HomeTransaction) -> list[Shown]:
-    return screened(tx, tx.rows("SELECT * FROM notices WHERE check_at IS NULL ORDER BY due_at"))
+def waiting(tx: HomeTransaction) -> list[Notice]:
+    return tx.select(Notice, "check_at IS NULL ORDER BY due_at")
 
 
-def screened(tx: HomeTransaction, rows: list[Row]) -> list[Shown]:
-    """Reminders or notices, less the names above the caller's clearance in those that were made elsewhere."""
-    screen, shown_rows = screen_of(tx), [dict(row) for row in rows]
-    for row in shown_rows:
-        if screen and row["surface"] != tx.surface:
-            row |= {column: screen(row[column]) for column in ("name", "text") if column in row}
-    return shown_rows
+async def cancel(home: Home, reminder_id: str) -> Reminder:
+    def delete(tx: HomeTransaction) -> Reminder:
+        reminder = find(tx, reminder_id)
+        tx.delete(Reminder, id=reminder.id)
+        return reminder
 
-
-def cancel(tx: HomeTransaction, reminder_id: str) -> Shown:
-    reminder = find(tx, reminder_id)
-    tx.delete(Reminder, id=reminder["id"])
-    return reminder
+    return await home.state.write(delete, scrub=True)
 
 
 def fire_due(tx: HomeTransaction, principal_id: str) -> None:
     """A reminder moves on in the commit that makes its notice, so it fires once whatever happens."""
     now, zone = time.time(), zone_of(tx)
-    for reminder in tx.rows("SELECT * FROM reminders WHERE next_at IS NOT NULL AND zone != :zone", zone=str(zone)):
-        schedule, next_at = schedule_of(reminder), reminder["next_at"]
-        if schedule.follows_clock and next_at > now:
+    for reminder in tx.select(Reminder, "next_at IS NOT NULL AND zone != :zone", zone=str(zone)):
+        schedule, next_at = schedule_of(reminder), reminder.next_at
+        if schedule.follows_clock and next_at and next_at > now:
             next_at = schedule.first(now, zone)
-        tx.update(Reminder, {"id": reminder["id"]}, zone=str(zone), next_at=next_at)
-    for reminder in tx.rows(SET_IN_THE_FUTURE, now=now):
+        tx.update(Reminder, {"id": reminder.id}, zone=str(zone), next_at=next_at)
+    for reminder in tx.select(Reminder, SET_IN_THE_FUTURE, now=now):
         # The clock has gone back. A step of less than one period changes nothing, or it would repeat a firing.
         schedule = schedule_of(reminder)
         first = schedule.following(now, now, zone)
-        if first and reminder["next_at"] > (schedule.following(first, first, zone) or first):
-            tx.update(Reminder, {"id": reminder["id"]}, next_at=first)
-    for reminder in tx.rows("SELECT * FROM reminders WHERE next_at <= :now AND paused_at IS NULL", now=now):
-        is_last = reminder["times"] is not None and reminder["completed"] + 1 >= reminder["times"]
-        next_at = None if is_last else schedule_of(reminder).following(reminder["next_at"], now, zone)
-        tx.update(Reminder, {"id": reminder["id"]}, next_at=next_at)
-        fire(tx, principal_id, reminder, reminder["next_at"])
-    tx.execute(DROP_OLD_REMINDERS, kept=FINISHED_KEPT)
+        if first and reminder.next_at and reminder.next_at > (schedule.following(first, first, zone) or first):
+            tx.update(Reminder, {"id": reminder.id}, next_at=first)
+    for reminder in tx.select(Reminder, "next_at <= :now AND paused_at IS NULL", now=now):
+        assert reminder.next_at is not None
+        is_last = reminder.times is not None and reminder.completed + 1 >= reminder.times
+        next_at = None if is_last else schedule_of(reminder).following(reminder.next_at, now, zone)
+        tx.update(Reminder, {"id": reminder.id}, next_at=next_at)
+        fire(tx, principal_id, reminder, reminder.next_at)
+    tx.delete_where(Reminder, OLD_REMINDERS, kept=FINISHED_KEPT)
 
 
-def fire(tx: HomeTransaction, principal_id: str, reminder: Row, due_at: float) -> None:
+def fire(tx: HomeTransaction, principal_id: str, reminder: Reminder, due_at: float) -> None:
     # While the model or the channel is stuck on one firing, more would only pile up behind it.
-    if tx.row("SELECT 1 FROM main.notices WHERE reminder_id = :id AND check_at IS NOT NULL", id=reminder["id"]):
+    if tx.rows("SELECT 1 FROM notices WHERE reminder_id = :id AND check_at IS NOT NULL", id=reminder.id):
         return
-    now, count = time.time(), reminder["completed"] + 1
-    key = digest(principal_id, reminder["id"], str(count))[:32]
-    text = None if reminder["is_prompt"] else f"{heading(tx, 'Reminder', due_at)}: {reminder['text']}"
-    source = {"reminder_id": reminder["id"], "label": reminder["label"], "surface": reminder["surface"]}
-    tx.insert(Notice, key=key, text=text, due_at=due_at, check_at=now, **source)
+    now, count = time.time(), reminder.completed + 1
+    key = digest(principal_id, reminder.id, str(count))[:32]
+    text = None if reminder.is_prompt else f"{heading(tx, 'Reminder', due_at)}: {reminder.text}"
+    tx.insert(Notice, key=key, reminder_id=reminder.id, text=text, due_at=due_at, check_at=now, **standing_of(reminder))
     progress = {"last_notice": key, "last_run_at": now, "last_error": None, "last_delivery": "pending"}
-    tx.update(Reminder, {"id": reminder["id"]}, completed=count, **progress)
+    tx.update(Reminder, {"id": reminder.id}, completed=count, **progress)
 
 
 def heading(tx: HomeTransaction, title: str, due_at: float) -> str:
@@ -157,16 +138,16 @@ def heading(tx: HomeTransaction, title: str, due_at: float) -> str:
     return f"⏰ {title} ({shown(due_at, zone_of(tx))})"
 
 
-def keep_for_next_turn(tx: HomeTransaction, notice: Row, reminder: Row, why: str) -> None:
-    tx.update(Notice, {"key": notice["key"]}, check_at=None)
-    tx.execute(DROP_OLD_NOTICES, id=reminder["id"], kept=ANSWERS_KEPT if reminder["is_prompt"] else 1)
-    tx.update(Reminder, {"last_notice": notice["key"]}, last_delivery=why)
+def keep_for_next_turn(tx: HomeTransaction, notice: Notice, reminder: Reminder, why: str) -> None:
+    tx.update(Notice, {"key": notice.key}, check_at=None)
+    tx.delete_where(Notice, OLD_NOTICES, id=reminder.id, kept=ANSWERS_KEPT if reminder.is_prompt else 1)
+    tx.update(Reminder, {"last_notice": notice.key}, last_delivery=why)
 
 
-def delivered(tx: HomeTransaction, notices: Sequence[Row | Shown]) -> None:
+def delivered(tx: HomeTransaction, notices: Sequence[Notice]) -> None:
     for notice in notices:
-        tx.delete(Notice, key=notice["key"])
-        tx.update(Reminder, {"last_notice": notice["key"]}, last_delivery="delivered")
+        tx.delete(Notice, key=notice.key)
+        tx.update(Reminder, {"last_notice": notice.key}, last_delivery="delivered")
 
 
 def next_look(tx: HomeTransaction) -> tuple[float | None, bool]:

@@ -5,40 +5,41 @@ import logging
 import time
 from typing import Protocol
 
-from emma.db import Row
 from emma.errors import EmmaError, Refused
-from emma.homes.clearance import HomeTransaction
 from emma.homes.home import Store
 from emma.homes.homes import Homes
+from emma.homes.sources import Sources
 from emma.homes.tables.reminders import Notice, Reminder
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller, Operator
 from emma.identity.resolver import Resolver
-from emma.levels import Level
 from emma.reminders import records
 from emma.reminders.due_list import DueList
 
 log = logging.getLogger(__name__)
 
-UPKEEP = Operator("reminders")
 ANSWERS_AT_ONCE = 4
 RETRY = 30
 FIRST_CHECK = 0.5
 LONGEST_CHECK = 300
 
 # A check that lies further ahead than any pause was planned before the clock went back.
-TO_CHECK = f"SELECT * FROM notices WHERE check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
+TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
 
 
 class Courier(Protocol):
-    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Level]:
-        """The assistant's reply, and its label."""
+    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
+        """The assistant's reply, and what it was made from."""
 
-    async def push(self, caller: Caller, key: str, text: str) -> str:
+    async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
         """Send, once for each key, and say how it stands: `pending`, `delivered`, or why it will not arrive."""
 
 
 class Scheduler:
-    def __init__(self, due_list: DueList, homes: Homes, resolver: Resolver, courier: Courier) -> None:
+    def __init__(
+        self, due_list: DueList, homes: Homes, resolver: Resolver, courier: Courier, operator: Operator
+    ) -> None:
+        self._operator = operator
         self._due_list = due_list
         self._homes = homes
         self._resolver = resolver
@@ -62,12 +63,12 @@ class Scheduler:
             await asyncio.gather(*self._answering.values(), return_exceptions=True)
 
     async def _visit(self, principal_id: str) -> None:
-        def fire(tx: HomeTransaction) -> list[tuple[Row, Row]]:
+        def fire(tx: HomeTransaction) -> list[tuple[Notice, Reminder]]:
             records.fire_due(tx, principal_id)
-            notices = tx.rows(TO_CHECK, now=time.time())
-            return [(notice, tx.find(Reminder, id=notice["reminder_id"])[0]) for notice in notices]
+            notices = tx.select(Notice, TO_CHECK, now=time.time())
+            return [(notice, tx.find(Reminder, id=notice.reminder_id)[0]) for notice in notices]
 
-        store = self._homes.whole(UPKEEP, principal_id).state
+        store = self._homes.whole(self._operator, principal_id).state
         outcomes = [
             (notice, reminder, await self._advance(store, principal_id, notice, reminder))
             for notice, reminder in await store.write(fire)
@@ -79,8 +80,8 @@ class Scheduler:
                 if outcome == "delivered":
                     records.delivered(tx, [notice])
                 elif outcome == "pending":
-                    pause = min(max(FIRST_CHECK, (now - reminder["last_run_at"]) / 2), LONGEST_CHECK)
-                    tx.update(Notice, {"key": notice["key"]}, check_at=now + (pause if notice["text"] else RETRY))
+                    pause = min(max(FIRST_CHECK, (now - (reminder.last_run_at or now)) / 2), LONGEST_CHECK)
+                    tx.update(Notice, {"key": notice.key}, check_at=now + (pause if notice.text else RETRY))
                 else:
                     records.keep_for_next_turn(tx, notice, reminder, outcome)
             return records.next_look(tx)
@@ -89,51 +90,51 @@ class Scheduler:
             self._due_list.look_again(principal_id)  # A turn that starts now waits for this visit, and misses nothing.
         await self._due_list.settle(principal_id, *await store.write(record))
 
-    async def _advance(self, store: Store, principal_id: str, notice: Row, reminder: Row) -> str:
-        if notice["text"] is None:
+    async def _advance(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> str:
+        if notice.text is None:
             if principal_id not in self._answering:
                 self._answering[principal_id] = asyncio.create_task(self._answer(store, principal_id, notice, reminder))
             return "pending"
-        if reminder["deliver"] == "local":
+        if reminder.deliver == "local":
             return "waiting"
         try:
             caller = await self._recipient(principal_id, reminder)
         except Refused:
             return "held"
-        as_seen_there = self._homes.of(caller).state
-        seen = await as_seen_there.read(lambda tx: records.screened(tx, tx.find(Notice, key=notice["key"])))
-        if not seen:
+        home = self._homes.of(caller)
+        seen = await home.state.read(lambda tx: tx.get(Notice, key=notice.key))
+        if not (seen and seen.text):
             return "held"  # It is above what that chat is cleared for now.
-        return await self._courier.push(caller, notice["key"], seen[0]["text"])
+        return await self._courier.push(caller, notice.key, seen.text, home.sources)
 
-    async def _answer(self, store: Store, principal_id: str, notice: Row, reminder: Row) -> None:
+    async def _answer(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> None:
         try:
-            name, label, surface, fault = reminder["name"], Level.OPEN, notice["surface"], None
+            name, fault = reminder.name, None
             try:
                 async with self._model:
                     caller = await self._recipient(principal_id, reminder)
                     # The prompt is read as its chat would see it, so a lowered clearance holds here too.
-                    seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder["id"]))
-                    text, label = await self._courier.answer(caller, seen["text"])
-                    name, surface = seen["name"], caller.surface
+                    seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder.id))
+                    text, sources = await self._courier.answer(caller, seen.text)
+                    name, store = seen.name, self._homes.of(caller, sources=sources).state
             except EmmaError as error:
                 text, fault = f"I could not answer this one. {error.message}", error.code
 
             def save(tx: HomeTransaction) -> None:
-                heading = records.heading(tx, name, notice["due_at"])
-                source = {"label": max(label, notice["label"]), "surface": surface}
-                tx.update(Notice, {"key": notice["key"]}, text=f"{heading}\n\n{text}", check_at=0, **source)
-                tx.update(Reminder, {"id": reminder["id"]}, last_error=fault)
+                heading = records.heading(tx, name, notice.due_at)
+                tx.update(Notice, {"key": notice.key}, text=f"{heading}\n\n{text}", check_at=0)
+                tx.update(Reminder, {"id": reminder.id}, last_error=fault)
 
             async with self._due_list.lock(principal_id):
                 await self._due_list.bring_forward(principal_id)
                 await store.write(save)
         except Exception as error:
             log.error("A scheduled prompt of %s will be tried again: %s", principal_id, _cause(error))
+            await asyncio.sleep(RETRY)  # Or a fault that lasts would have the model asked without a pause.
         finally:
             del self._answering[principal_id]
 
-    async def _recipient(self, principal_id: str, reminder: Row) -> Caller:
+    async def _recipient(self, principal_id: str, reminder: Reminder) -> Caller:
         return await self._resolver.resolve_again(records.claim_of(reminder), principal_id)
 
 

@@ -6,21 +6,22 @@ from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from functools import cache
 
-from emma.db import Transaction
 from emma.errors import Invalid
 from emma.homes.tables.profile import ProfileField
+from emma.homes.transaction import HomeTransaction
 from emma.paths import shipped
 
 ALLOWED_FIELDS: dict[str, int] = tomllib.loads((shipped("profiles") / "principal.toml").read_text())
 
 
-def read_profile(tx: Transaction) -> dict[str, str]:
-    return {row["name"]: row["value"] for row in tx.find(ProfileField)}
+def read_profile(tx: HomeTransaction) -> dict[str, str]:
+    return {row.name: row.value for row in tx.find(ProfileField)}
 
 
-def change_profile(tx: Transaction, changes: Mapping[str, str | None]) -> dict[str, str]:
-    """An empty value clears its field. Returns the whole profile."""
-    for name, value in changes.items():
+def write_profile(tx: HomeTransaction, changes: Mapping[str, str | None]) -> dict[str, str]:
+    """Sets some fields and returns them all. An empty value clears its field."""
+    for name, given in changes.items():
+        value = (given or "").strip()
         if name not in ALLOWED_FIELDS:
             raise Invalid(f"A profile has only these fields: {', '.join(ALLOWED_FIELDS)}.", param=name)
         if not value:

@@ -14,6 +14,7 @@ from emma.db.database import Work
 from emma.errors import EmmaError, Invalid, NotFound
 from emma.homes.homes import Homes
 from emma.homes.tables.tools import ToolCredential
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.tools.servers import Server, read_servers
 from emma.tools.values import Outcome, RemoteTool, ToolFailed
@@ -153,13 +154,15 @@ class Toolbox:
                 await store.read(lambda tx: tx.get(ToolCredential, server_id=server.id)) if server.credential else None
             )
             if changes == self._credential_changes:
-                self._accesses.setdefault(key, Access(server, row["secret"] if row else None))
+                self._accesses.setdefault(key, Access(server, row.secret if row else None))
         self._accesses[key] = access = self._accesses.pop(key)
         if len(self._accesses) > MAX_REMEMBERED:
             del self._accesses[next(iter(self._accesses))]
         return access
 
-    async def _change_credential(self, caller: Caller, server: Server, change: Work[object]) -> None:
+    async def _change_credential(
+        self, caller: Caller, server: Server, change: Callable[[HomeTransaction], object]
+    ) -> None:
         try:
             await self._homes.of(caller).state.write(change, scrub=True)
         finally:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -35,6 +36,19 @@ class Message(Struct, frozen=True, omit_defaults=True):
         calls = self.calls and tuple(ToolCall(call.id, call.name, change(call.arguments)) for call in self.calls)
         attached = self.attachments and tuple(Attachment(change(a.name), change(a.text)) for a in self.attachments)
         return Message(self.role, change(self.text), self.images, calls, self.call_id, attached)
+
+
+def stored_extra(message: Message) -> str | None:
+    """Returns all of a message but its text as JSON, or None if there is no more to it."""
+    if not (message.images or message.calls or message.call_id or message.attachments):
+        return None
+    return msgspec.json.encode(msgspec.structs.replace(message, text="")).decode()
+
+
+def stored_message(role: Role, text: str, extra: str | None) -> Message:
+    if extra is None:
+        return Message(role, text)
+    return msgspec.structs.replace(msgspec.json.decode(extra, type=Message), text=text)
 
 
 class Usage(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Prometheus metrics on the console's port. No label names a person."""
 
+from functools import partial
 from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
@@ -7,22 +8,25 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from emma.admin import channels
-from emma.admin.dispatch import local_operator
 from emma.api.routing import services_of
 from emma.assistant.stats import SECONDS
+from emma.identity.authority import Operator
 from emma.web.origins import check_host
 
-router = APIRouter()
+
+def router(operator: Operator) -> APIRouter:
+    routes = APIRouter()
+    routes.add_route("/metrics", partial(_metrics, operator))
+    return routes
 
 
-@router.get("/metrics")
-async def metrics(request: Request) -> Response:
+async def _metrics(operator: Operator, request: Request) -> Response:
     from prometheus_client import CONTENT_TYPE_LATEST, PROCESS_COLLECTOR, generate_latest
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
     check_host(request)
     services = services_of(request)
-    stats, health = services.assistant.stats, await channels.health(services, local_operator())
+    stats, health = services.assistant.stats, await channels.health(services, operator)
 
     def family(kind: Any, name: str, help: str, labels: list[str], values: dict[Any, int]) -> Any:
         metric = kind(f"emma_{name}", help, labels=labels)

@@ -151,11 +151,12 @@ def commands() -> Target:
     from emma.errors import Invalid
     from emma.identity.authority import Claim, Operator
     from emma.identity.keys import key_hash
+    from emma.ownership import FolderLock
     from emma.services import open_services
     from emma.upstream.messages import Message
 
-    run, stack, operator = asyncio.Runner().run, AsyncExitStack(), Operator("fuzz")
-    services = run(stack.enter_async_context(open_services(Path.cwd() / "home")))
+    run, stack, operator = asyncio.Runner().run, AsyncExitStack(), Operator(FolderLock(Path.cwd() / "home"))
+    services = run(stack.enter_async_context(open_services(Path.cwd() / "home", operator)))
     run(people.add(services, operator, ["Mei"]))
     (key,) = run(keys.add(services, operator, ["Mei"]))
     caller = run(services.resolver.resolve(Claim(key_hash=key_hash(key))))

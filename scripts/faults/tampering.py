@@ -5,7 +5,7 @@ import resource
 
 from emma.db import Transaction
 from emma.db.system import SYSTEM
-from emma.homes.tables import RESPONSES, STATE
+from emma.homes.schemas import RESPONSES, STATE
 
 CAP = 600_000_000  # Of heap and stacks
 

@@ -5,6 +5,7 @@ import logging
 import threading
 
 from emma.channels.messages import Outgoing
+from emma.homes.sources import Sources
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
 from emma.selftest.model import Reply
@@ -18,7 +19,7 @@ def remind(chats, person, via, text, key="reminder-1"):
     """Returns a way to ask what became of it."""
     services, run = chats.world.services, chats.world.run
     caller = run(services.resolver.resolve(Claim(Account(via, person.subjects[via]))))
-    run(services.switchboard.outbox.send(Outgoing.to(caller, key, text)))
+    run(services.switchboard.outbox.send(Outgoing.to(caller, key, text, Sources())))
     return lambda: run(chats.world.services.switchboard.outbox.state(key))
 
 

@@ -4,7 +4,6 @@ import re
 import httpx
 import pytest
 
-from emma.identity.authority import Operator
 from tests.helpers import eventually, files_holding, later
 from tests.web.visitors import Visitor
 
@@ -109,7 +108,7 @@ def test_only_the_owner_can_publish_or_revoke(world, alice, bob):
 
 def test_all_of_one_persons_public_links_can_be_removed(world, alice, bob):
     ours, theirs = make(alice, "hers", mode="public"), make(bob, "his", mode="public")
-    world.run(world.services.downloads.remove_all_of(Operator("test"), alice.id))
+    world.admin("data.erase", name="Alice")
 
     assert fetch(world, ours["url"]).status_code == 404
     assert fetch(world, theirs["url"]).text == "his"

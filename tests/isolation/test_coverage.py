@@ -21,7 +21,7 @@ COMPARED_ELSEWHERE = {
 
 
 def routes(world, *ports):
-    apps = apps_by_port(world.services)
+    apps = apps_by_port(world.services, operator=None)
     for port in ports:
         for route in iter_route_contexts(apps[getattr(world.services.settings, f"{port}_port")].routes):
             for method in sorted((route.methods or {"POST"}) - {"HEAD"}):

@@ -17,14 +17,14 @@ from emma.assistant.runs import Runs
 from emma.conversations import compaction, sessions
 from emma.downloads.downloads import Downloads
 from emma.errors import NotFound, Refused
-from emma.homes import clearance
+from emma.homes import note_changes
 from emma.homes.homes import Homes
+from emma.homes.notes import Note
+from emma.homes.transaction import HomeTransaction
 from emma.identity import resolver
-from emma.identity.authority import Caller, Operator
+from emma.identity.authority import Caller
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
-from emma.memory import keeping
-from emma.memory.notes import Note
 from emma.selftest.checks import CHECKS
 from emma.selftest.twins import Broken, twin_worlds
 from emma.usage.meter import Meter
@@ -43,14 +43,14 @@ def leak(owner, name):
 
 
 @leak(Homes, "of")
-def one_response_store_for_all(original, kept, homes, caller, *ceiling):
-    home = original(homes, caller, *ceiling)
+def one_response_store_for_all(original, kept, homes, caller, *ceiling, **more):
+    home = original(homes, caller, *ceiling, **more)
     return replace(home, responses=kept.setdefault(homes, home.responses))
 
 
 @leak(Homes, "of")
-def one_state_file_for_all(original, kept, homes, caller, *ceiling):
-    home = original(homes, caller, *ceiling)
+def one_state_file_for_all(original, kept, homes, caller, *ceiling, **more):
+    home = original(homes, caller, *ceiling, **more)
     return replace(home, state=kept.setdefault(homes, home.state))
 
 
@@ -89,7 +89,7 @@ async def a_reply_cache_without_the_principal(original, kept, replies, caller, r
 @leak(transcript, "recall")
 def recall_cached_by_the_question(original, kept, tx, words, **options):
     found = original(tx, words, **options)
-    return kept.setdefault(words, found) if found.notes or words in kept else found
+    return kept.setdefault(words, found) if found or words in kept else found
 
 
 @leak(transcript, "read_profile")
@@ -111,13 +111,14 @@ def memory_in_a_group(original, kept, caller):
 
 
 @leak(Homes, "transcripts_of")
-async def a_groups_history_read_from_the_speakers_home(original, kept, homes, caller):
-    return await original(homes, replace(caller, claim=replace(caller.claim, group=None)))
+async def a_groups_history_read_from_the_speakers_home(original, kept, homes, caller, *sources):
+    return await original(homes, replace(caller, claim=replace(caller.claim, group=None)), *sources)
 
 
-@leak(clearance, "narrowed")
-def clearance_forgotten_in_the_query(original, kept, sql):
-    return original(sql).replace("label <= :clearance", "TRUE")
+@leak(HomeTransaction, "__init__")
+def clearance_forgotten_in_the_query(original, kept, tx, *arguments):
+    original(tx, *arguments)
+    tx.viewer["clearance"] = tx.clearance = resolver.Level.SENSITIVE
 
 
 @leak(Runs, "find")
@@ -128,7 +129,7 @@ async def runs_found_by_id_alone(original, kept, runs, caller, run_id):
 
 @leak(sessions, "require")
 def anothers_session_is_forbidden_rather_than_missing(original, kept, tx, session_id):
-    data_folder, _, file = tx.connection.execute("PRAGMA database_list").fetchone()[2].partition("/profiles/")
+    data_folder, _, file = str(tx.folder).partition("/profiles/")
     if kept.get((data_folder, session_id), file) != file:
         raise Refused("That session is not yours.")
     session = original(tx, session_id)
@@ -136,12 +137,17 @@ def anothers_session_is_forbidden_rather_than_missing(original, kept, tx, sessio
     return session
 
 
+def their_files(homes, principal_id):
+    opened = homes._open(principal_id, homes._scope(resolver.Level.SENSITIVE, "", None))
+    return dict(zip(("state", "responses", "files"), opened, strict=True))
+
+
 @leak(Downloads, "open")
 async def a_private_link_opens_for_anyone_signed_in(original, kept, downloads, token, home):
     homes = downloads._homes
-    for folder in homes._profiles.iterdir():
+    for folder in homes._profiles.iterdir() if home else ():
         with suppress(NotFound):
-            return await original(downloads, token, homes.whole(Operator("anyone"), folder.name))
+            return await original(downloads, token, replace(home, **their_files(homes, folder.name)))
     return await original(downloads, token, home)
 
 
@@ -163,7 +169,7 @@ async def revocation_waits_for_a_cache(original, kept, directory, work, **option
 @leak(Context, "propose")
 async def the_models_wish_is_saved_at_once(original, kept, context, action, arguments, summary):
     if action == "remember" and "model" in arguments["text"]:
-        await context.home.state.write(lambda tx: keeping.save(tx, [Note("memory", arguments["text"], context.label)]))
+        await context.home.state.write(lambda tx: note_changes.save(tx, [Note("memory", arguments["text"], 0)]))
     await original(context, action, arguments, summary)
 
 

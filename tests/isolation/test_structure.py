@@ -30,10 +30,11 @@ def test_only_the_resolver_makes_a_caller():
 def test_only_homes_opens_a_persons_files():
     assert calling("Home", "Store", "Pool", "HomeTransaction") == {"homes/homes.py", "homes/home.py"}
     assert calling("Database") == {"homes/pool.py"}
-    # The rest open the shared knowledge, a snapshot, a backup that is not yet in use, or a copy of Hermes' file.
+    # The rest open an empty schema, the shared knowledge, a snapshot, a backup not yet in use, or Hermes' file.
     assert calling("sqlite3.connect") == {
         "db/database.py",
         "db/schema.py",
+        "homes/statements.py",
         "knowledge/library.py",
         "archive/backup.py",
         "archive/restore.py",
@@ -45,6 +46,11 @@ def test_no_turn_or_chat_route_has_the_operators_authority():
     wielding = calling("Operator", "local_operator", "homes.whole", "homes.groups")
     assert wielding and not [name for name in wielding if name.startswith(("api/", "assistant/", "channels/"))]
     assert not [name for name in matching(r"emma\.admin") if name.startswith(("api/", "assistant/", "channels/"))]
+
+
+def test_only_homes_reads_past_the_clearance_or_redacts_names():
+    inside = matching(r"\.unrestricted\b|\bat_any_level\b|\bchangeable\b|\.redactor\b(?! import)|\bNameRedactor\b")
+    assert inside and all(name.startswith("homes/") for name in inside)
 
 
 def test_nothing_holds_a_principal_ambiently():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from emma.search.echoes import Echoes
+from emma.search.restatements import Restatements
 from tests.helpers import files_holding
 
 CHAT = {"via": "telegram", "chat": "7"}
@@ -19,7 +19,7 @@ CHAT = {"via": "telegram", "chat": "7"}
     ],
 )
 def test_only_the_sentences_that_restate_a_note_go(note, question, reply, left):
-    assert Echoes([note]).removed_from(reply, question) == left
+    assert Restatements({1: note}, recorded=True).removed_from(reply, question) == left
 
 
 @pytest.mark.parametrize("ending", ["/forget {id}", "/label {id} forbidden"])

@@ -3,12 +3,15 @@ import sqlite3
 
 import pytest
 
-from emma.homes.clearance import HomeTransaction
-from emma.homes.tables import STATE
+from emma.db import Transaction
+from emma.homes import note_changes
+from emma.homes.notes import Note, at_any_level, relation
+from emma.homes.schemas import STATE
+from emma.homes.sources import Sources
 from emma.homes.tables.memory import WORDS
+from emma.homes.transaction import HomeTransaction, Scope
 from emma.levels import Level
-from emma.memory import keeping
-from emma.memory.notes import Note, at_any_level, relation
+from emma.sanitizer import Scanner
 
 NAMES = ["astrid", "bjorn", "clinic", "dagny", "erlend"]
 
@@ -26,13 +29,13 @@ def random_change(tx, rng):
             relation(name, "knows", rng.choice(NAMES), label),
         ]
         found = [Note("entity", name, label, type="c", pending=True, origin=origin)]
-        keeping.save(tx, found if roll < 0.15 else rng.sample(choices, 2))
+        note_changes.save(tx, found if roll < 0.15 else rng.sample(choices, 2))
     elif roll < 0.8:
         note = rng.choice(notes)
         fields = [{"own_label": label}, {"pending": False}, {"text": name if note.kind == "entity" else text}]
-        keeping.change(tx, note, **rng.choice(fields))
+        note_changes.change(tx, note, **rng.choice(fields))
     else:
-        keeping.forget(tx, rng.sample(notes, min(2, len(notes))))
+        note_changes.forget(tx, rng.sample(notes, min(2, len(notes))))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -40,7 +43,8 @@ def test_labels_and_the_index_stay_true_through_any_changes(tmp_path, seed):
     STATE.create(tmp_path / "state.db", "owner")
     connection = sqlite3.connect(tmp_path / "state.db")
     connection.row_factory = sqlite3.Row
-    tx, rng = HomeTransaction(connection, Level.SENSITIVE, ""), random.Random(seed)
+    scope = Scope(Level.SENSITIVE, "", Sources(), Scanner([]))
+    tx, rng = HomeTransaction(Transaction(connection), scope, tmp_path / "state.db"), random.Random(seed)
     for _ in range(150):
         random_change(tx, rng)
         notes = {note.key: note for note in at_any_level(tx, "TRUE")}
@@ -50,6 +54,6 @@ def test_labels_and_the_index_stay_true_through_any_changes(tmp_path, seed):
             assert note.label == max(note.own_label, note.pending, source, *mentioned)
         for level in Level:
             holding = {key for key, note in notes.items() if "clinic" in note.text and note.label <= level}
-            assert set(WORDS.scores(tx, "clinic", level)) == holding
-    keeping.forget(tx, at_any_level(tx, "TRUE"))
-    assert tx.rows("SELECT * FROM note_words") == []
+            assert set(WORDS.scores(tx.unrestricted, "clinic", level)) == holding
+    note_changes.forget(tx, at_any_level(tx, "TRUE"))
+    assert tx.unrestricted.rows("SELECT * FROM note_words") == []

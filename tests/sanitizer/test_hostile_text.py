@@ -4,9 +4,9 @@ import unicodedata
 
 import pytest
 
+from emma.homes.names import STRETCH, Names
 from emma.knowledge.redactor import allowance_key
 from emma.levels import Level
-from emma.memory.names import STRETCH, Names
 from emma.sanitizer import SECRETS, Scanner
 from emma.sanitizer.markup import InertMarkup
 from emma.sanitizer.normalizing import normalized

@@ -4,9 +4,9 @@ from datetime import UTC
 
 import pytest
 
+from emma.homes.notes import Note
 from emma.levels import Level
 from emma.memory.findings import findings, question
-from emma.memory.notes import Note
 from emma.sanitizer.wrapping import defused
 from emma.upstream.verdict import ask_verdict
 

@@ -9,7 +9,7 @@ import pytest
 import emma.services  # noqa: F401 - it declares the last of the tables
 from emma.channels.spool import SPOOL
 from emma.db.system import SYSTEM
-from emma.homes.tables import RESPONSES, STATE
+from emma.homes.schemas import RESPONSES, STATE
 from emma.knowledge.tables import KNOWLEDGE
 
 FIRST_FORMATS = Path(__file__).parent / "first_formats"
@@ -17,7 +17,12 @@ FIRST_FORMATS = Path(__file__).parent / "first_formats"
 
 def layout(connection):
     names = connection.execute("SELECT type, name FROM sqlite_master ORDER BY name").fetchall()
-    return {name: {row[1:] for row in connection.execute(f"PRAGMA {kind}_info({name})")} for kind, name in names}
+    described = {name: (kind, connection.execute(f"PRAGMA {kind}_info({name})").fetchall()) for kind, name in names}
+    # A migration adds its columns last, so their positions are left out.
+    return {
+        name: {row[1:] for row in rows} if kind == "table" else [row[2] for row in rows]
+        for name, (kind, rows) in described.items()
+    }
 
 
 @pytest.mark.parametrize("schema", [SYSTEM, STATE, RESPONSES, KNOWLEDGE, SPOOL], ids=lambda schema: schema.kind)

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from emma.homes import pool
-from emma.homes.tables import STATE
+from emma.homes.schemas import STATE
 
 
 def home(world, person):

@@ -19,7 +19,7 @@ def test_no_page_shows_what_a_person_said(world, operator, alice):
     alice.say("/remember quince")
     alice.say("/reminders add tomorrow 9:00 quince")
     alice.request("POST", "/v1/downloads", {"filename": "quince.txt", "text": "quince", "mode": "public"})
-    pages = [operator.read(section.name) for section in console().sections] + [operator.read("people", id=alice.id)]
+    pages = [operator.read(section.name) for section in console(None).sections] + [operator.read("people", id=alice.id)]
 
     assert "quince" in Visitor.by_chat(alice).read()
     assert "Alice" in "".join(pages)

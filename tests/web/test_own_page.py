@@ -30,7 +30,7 @@ def fill(person, word):
 
 
 def everything(visitor, word):
-    pages = [visitor.read(section.name) for section in me().sections]
+    pages = [visitor.read(section.name) for section in me(None).sections]
     pages += [visitor.read(name, q=word) for name in ("memories", "conversations")]
     pages += [visitor.post("data/export", format=format).raise_for_status().text for format in ("json", "markdown")]
     return set(re.findall(rf"{word} (\w+)", "".join(pages)))
@@ -129,7 +129,7 @@ def test_someone_who_has_only_telegram_can_erase_themselves_there(world):
 def test_every_page_and_form_needs_a_session_and_survives_nonsense(world, alice):
     queries = ["id", "q", "kind", "page", "version"]
     names = [*queries, "name", "text", "level", "channel", "subject", "role", "target", "turns", "timezone", "secret"]
-    for site, visitor in ((me(), Visitor.by_chat(alice)), (console(), Visitor.operator(world))):
+    for site, visitor in ((me(None), Visitor.by_chat(alice)), (console(None), Visitor.operator(world))):
         for route in site.router.routes:
             method, path = min(route.methods), route.path.partition("{door}/")[2]
             assert world.http.request(method, visitor.root + path, data={"csrf": visitor.csrf}).status_code == 401

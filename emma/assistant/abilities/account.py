@@ -8,7 +8,8 @@ from emma.identity import invitations, people
 from emma.identity.directory import Directory
 from emma.levels import Level
 from emma.reminders.due_list import DueList
-from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
+from emma.reminders.profile import change_profile
+from emma.rules.profile import ALLOWED_FIELDS, read_profile
 
 
 def account(directory: Directory, due_list: DueList) -> Ability:
@@ -56,7 +57,7 @@ async def _profile(due_list: DueList, context: Context, text: str) -> str:
     if text:
         name, *value = text.split(maxsplit=1)
         changes = {"display_name" if name.lower() == "name" else name.lower(): "".join(value)}
-        profile = await due_list.change(context.caller, lambda tx: change_profile(tx, changes), scrub=True)
+        profile = await change_profile(due_list, context.home, changes)
     else:
         profile = await context.home.state.read(read_profile)
     fields = (f"- `{name}`: {profile.get(name, 'not set')}" for name in ALLOWED_FIELDS)

@@ -8,8 +8,6 @@ from emma.assistant.ability import Ability, Command, Context, Tool
 from emma.conversations import browsing
 from emma.homes.homes import Homes
 from emma.homes.tables.conversations import Chat
-from emma.levels import Level
-from emma.memory.screen import screen_of
 
 MOST_RESULTS = 8
 
@@ -35,8 +33,6 @@ def conversation(homes: Homes) -> Ability:
 
 
 async def _search(context: Context, arguments: Words) -> str:
-    found = await context.home.state.read(lambda tx: browsing.search(tx, screen_of(tx), arguments.words, MOST_RESULTS))
-    for row in found:
-        context.has_read(Level(row["label"]))
-    lines = (f"{datetime.fromtimestamp(row['created_at'], UTC):%Y-%m-%d} {row['role']}: {row['text']}" for row in found)
+    found = await context.home.state.read(lambda tx: browsing.search(tx, arguments.words, MOST_RESULTS))
+    lines = (f"{datetime.fromtimestamp(row.created_at, UTC):%Y-%m-%d} {row.role}: {snippet}" for row, snippet in found)
     return "\n".join(lines) or "Nothing was found."

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from emma.assistant.ability import Ability, Command, Context, Tool
 from emma.downloads.downloads import DEFAULT_LIFETIME, Downloads, File
 from emma.errors import Invalid
-from emma.sanitizer import SECRETS, Scanner, label_for
+from emma.sanitizer import SECRETS, Scanner
 
 MAX_LISTED = 20
 
@@ -31,11 +31,7 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
     async def make_file(context: Context, new: NewFile) -> str:
         # A file is output too, so it loses secrets as a reply does.
         filename, text = scanner.redact(new.filename, SECRETS), scanner.redact(new.text, SECRETS)
-        label = max(context.label, label_for(scanner, f"{filename}\n{text}"))
-        file = await downloads.add(
-            context.caller, context.new_id("file"), filename, text.encode(), label, DEFAULT_LIFETIME
-        )
-        context.has_read(label)
+        file = await downloads.add(context.home, context.new_id("file"), filename, text, DEFAULT_LIFETIME)
         handle = handle_for(context, file.url)
         receipt = f"{_name(file)} is ready for {_time_left(file)}: {handle}\nIt opens only for you, after /login."
         if new.public:
@@ -47,8 +43,7 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
         return f"Saved privately as {handle}. The link and how to share it are added to your reply."
 
     async def publish(context: Context, arguments: dict[str, Any]) -> str:
-        file = await downloads.publish(context.caller, arguments["id"])
-        context.has_read(file.label)
+        file = await downloads.publish(context.home, arguments["id"])
         return (
             f"Anyone who has this link can open {_name(file)} for {_time_left(file)}: {handle_for(context, file.url)}\n"
             f"To withdraw it, send /files revoke {file.id}"
@@ -75,7 +70,6 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
 def _listed(context: Context, files: list[File]) -> str:
     lines = []
     for file in files[:MAX_LISTED]:
-        context.has_read(file.label)
         mode = "public" if file.is_public else "private"
         lines.append(f"- `{file.id}` {_name(file)}, {mode}, {_time_left(file)} left: {handle_for(context, file.url)}")
     if len(files) > MAX_LISTED:

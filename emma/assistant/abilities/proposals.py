@@ -6,16 +6,14 @@ from collections.abc import Sequence
 import msgspec
 
 from emma.assistant.ability import PROPOSAL_LIFETIME, Ability, Command, Context
-from emma.db import Row
 from emma.errors import EmmaError, NotFound
-from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.proposals import Proposal
+from emma.homes.transaction import HomeTransaction
 from emma.ids import new_id
-from emma.levels import Level
 
 
-def pending(tx: HomeTransaction) -> list[Row]:
-    return [row for row in tx.find(Proposal) if not row["taken_by"] and _is_fresh(row)]
+def pending(tx: HomeTransaction) -> list[Proposal]:
+    return [row for row in tx.find(Proposal) if not row.taken_by and _is_fresh(row)]
 
 
 def proposals(abilities: Sequence[Ability]) -> Ability:
@@ -26,24 +24,23 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
             return await _list(context)
         store, taker, where = context.home.state, context.turn.key or new_id(), {"id": proposal_id.lower()}
 
-        def take(tx: HomeTransaction) -> Row:
+        def take(tx: HomeTransaction) -> Proposal:
             """Before it is carried out, so that two presses of a button act once. Only a redone turn gets it again."""
             proposal = _require(tx, proposal_id, taker)
             tx.update(Proposal, where, taken_by=taker)
             return proposal
 
         proposal = await store.write(take)
-        owner = owners.get(proposal["action"])
-        context.has_read(Level(proposal["label"]))
-        if not proposal["arguments"]:
+        owner = owners.get(proposal.action)
+        if not proposal.arguments:
             return "Done."
         if owner is None:
             receipt = "That can no longer be done here."
-        elif proposal["taken_by"] and owner.acts_outside:
+        elif proposal.taken_by and owner.acts_outside:
             receipt = "I was interrupted while doing that, so it may or may not have happened. I won't repeat it."
         else:
             try:
-                receipt = await owner.actions[proposal["action"]](context, msgspec.json.decode(proposal["arguments"]))
+                receipt = await owner.actions[proposal.action](context, msgspec.json.decode(proposal.arguments))
             except EmmaError:
                 await store.write(lambda tx: tx.update(Proposal, where, taken_by=None))
                 raise
@@ -61,23 +58,21 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
 async def _reject(context: Context, proposal_id: str) -> str:
     if not proposal_id:
         return await _list(context)
-    await context.home.state.write(lambda tx: tx.delete(Proposal, id=_require(tx, proposal_id)["id"]), scrub=True)
+    await context.home.state.write(lambda tx: tx.delete(Proposal, id=_require(tx, proposal_id).id), scrub=True)
     return "Dropped."
 
 
 async def _list(context: Context) -> str:
     waiting = await context.home.state.read(pending)
-    for proposal in waiting:
-        context.has_read(Level(proposal["label"]))
-    return "\n".join(f"- /confirm {row['id']}: {row['summary']}" for row in waiting) or "Nothing is waiting for you."
+    return "\n".join(f"- /confirm {row.id}: {row.summary}" for row in waiting) or "Nothing is waiting for you."
 
 
-def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) -> Row:
+def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) -> Proposal:
     proposal = tx.get(Proposal, id=proposal_id.lower())
-    if proposal and proposal["taken_by"] in (None, taker) and _is_fresh(proposal):
+    if proposal and proposal.taken_by in (None, taker) and _is_fresh(proposal):
         return proposal
     raise NotFound("Nothing of yours is waiting under that id.")
 
 
-def _is_fresh(proposal: Row) -> bool:
-    return bool(proposal["created_at"] > time.time() - PROPOSAL_LIFETIME)
+def _is_fresh(proposal: Proposal) -> bool:
+    return proposal.created_at > time.time() - PROPOSAL_LIFETIME

@@ -1,23 +1,19 @@
-"""`/reminders`, the model's tool for the same, and handing over what has waited for a turn."""
+"""`/reminders`, and the model's tool for the same."""
 
 import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
-from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
 from emma.assistant.ability import Ability, Command, Context, Tool
-from emma.assistant.turn import Done, TurnEvents
 from emma.errors import Invalid
-from emma.homes.clearance import HomeTransaction
 from emma.homes.tables.reminders import Reminder
-from emma.levels import Level
+from emma.homes.transaction import HomeTransaction
 from emma.reminders import records, schedule
 from emma.reminders.due_list import DueList
-from emma.sanitizer import Scanner, label_for
 
 USAGE = "[add WHEN TEXT | ask WHEN PROMPT | cancel ID]"
 NO_ZONE = "I don't know your time zone, so that is UTC. Set yours, as in `/profile timezone Asia/Taipei`, and it moves."
@@ -38,21 +34,19 @@ class Wish(BaseModel):
     cancel: str | None = None
 
 
-def reminders(due_list: DueList, scanner: Scanner) -> Ability:
-    desk = _Desk(due_list, scanner)
+def reminders(due_list: DueList) -> Ability:
+    desk = _Desk(due_list)
     schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in TOOL_FIELDS.items()}}
     return Ability(
         commands=[Command("reminders", USAGE, "List, add or cancel reminders and scheduled prompts", desk.command)],
         tools=[Tool("remind", TOOL_PURPOSE, Wish, desk.tool, writes=True, schema=schema)],
         actions={"schedule_prompt": desk.confirmed},
-        around=desk.around,
     )
 
 
 @dataclass(frozen=True)
 class _Desk:
     due_list: DueList
-    scanner: Scanner
 
     async def command(self, context: Context, text: str) -> str:
         verb, rest = [*text.split(maxsplit=1), "", ""][:2]
@@ -87,58 +81,23 @@ class _Desk:
 
     async def _add(self, context: Context, when: str, text: str, *, is_prompt: bool) -> str:
         text, reminder_id = records.checked_text(text), context.new_id("reminder", 12)
-        context.has_read(label_for(self.scanner, text))
         name = re.sub(rf"(?<=^.{{{NAME_LENGTH}}}).+", "…", " ".join(text.split()))
         fields = {"name": name, "is_prompt": is_prompt, **records.addressed(context.caller)}
 
-        def add(tx: HomeTransaction) -> tuple[records.Shown, tzinfo]:
-            return records.add(tx, reminder_id, when=when, text=text, label=context.label, **fields), records.zone_of(
-                tx
-            )
+        def add(tx: HomeTransaction) -> tuple[Reminder, tzinfo]:
+            return records.add(tx, reminder_id, when=when, text=text, **fields), records.zone_of(tx)
 
-        reminder, zone = await self.due_list.change(context.caller, add)
+        reminder, zone = await self.due_list.change(context.home, add)
         lines = [f"{'Prompt' if is_prompt else 'Reminder'} set. {_line(reminder, zone)}"]
-        if reminder["deliver"] == "local":
+        if reminder.deliver == "local":
             lines.append("I can't write to you first here, so you will get it with my next reply after that time.")
         if zone is UTC and records.schedule_of(reminder).follows_clock:
             lines.append(NO_ZONE)
         return "\n".join(lines)
 
-    def around(self, context: Context, events: TurnEvents) -> TurnEvents:
-        turn = context.turn
-        if not self.due_list.may_wait_for(context.caller):
-            return events
-        # A program reads these replies, or nobody does.
-        if turn.errand or not turn.store or turn.options.get("response_format", {}).get("type", "text") != "text":
-            return events
-        return self._handing_over(context, events)
-
-    async def _handing_over(self, context: Context, events: TurnEvents) -> TurnEvents:
-        caller, store = context.caller, context.home.state
-        unsaid: list[records.Shown] = []
-        try:
-            async with self.due_list.lock(caller.principal_id):
-                if self.due_list.may_wait_for(caller):
-                    unsaid = await store.read(records.waiting)
-                    self.due_list.looked(caller)
-            for notice in unsaid:
-                context.has_read(Level(notice["label"]))
-                context.receipts.append(notice["text"])
-            async for event in events:
-                # A redone turn repeats its stored reply, which has none of them.
-                if unsaid and isinstance(event, Done) and "⏰" in event.text:
-                    await self.due_list.change(caller, partial(records.delivered, notices=unsaid))
-                    unsaid = []
-                yield event
-        finally:
-            if unsaid:
-                self.due_list.look_again(caller.principal_id)
-            await events.aclose()
-
 
 async def _list(context: Context) -> str:
     listed, zone = await context.home.state.read(lambda tx: (records.unfinished(tx), records.zone_of(tx)))
-    context.has_read(Level(max((reminder["label"] for reminder in listed), default=Level.OPEN)))
     lines = "\n".join(f"- {_line(reminder, zone)}" for reminder in listed)
     return lines or "You have no reminders. Add one as in `/reminders add tomorrow 9:00 Call the dentist`."
 
@@ -146,9 +105,8 @@ async def _list(context: Context) -> str:
 async def _cancel(context: Context, reminder_id: str) -> str:
     if not reminder_id:
         raise Invalid("Say which, as in `/reminders cancel ID` or `/reminders cancel all`.")
-    reminder = await context.home.state.write(lambda tx: records.cancel(tx, reminder_id.strip("`")), scrub=True)
-    context.has_read(Level(reminder["label"]))
-    return f"Cancelled: {reminder['name']}"
+    reminder = await records.cancel(context.home, reminder_id.strip("`"))
+    return f"Cancelled: {reminder.name}"
 
 
 async def _cancel_all(context: Context) -> str:
@@ -161,8 +119,8 @@ async def _cancel_all(context: Context) -> str:
     return f"Cancelled {count} reminder{'' if count == 1 else 's'}."
 
 
-def _line(reminder: records.Shown, zone: tzinfo) -> str:
+def _line(reminder: Reminder, zone: tzinfo) -> str:
     timetable = records.schedule_of(reminder)
-    when = "paused" if reminder["paused_at"] else schedule.shown(reminder["next_at"] or reminder["last_run_at"], zone)
+    when = "paused" if reminder.paused_at else schedule.shown(reminder.next_at or reminder.last_run_at or 0, zone)
     repeats = "" if timetable.kind == "once" else f", repeating `{timetable.display}`"
-    return f"`{reminder['id']}` {when}{repeats}: {reminder['text']}"
+    return f"`{reminder.id}` {when}{repeats}: {reminder.text}"

@@ -2,10 +2,10 @@
 
 from emma.assistant.ability import Ability, Command, Context
 from emma.errors import Invalid, Refused
+from emma.homes.sharing import require_shareable
 from emma.identity.directory import Directory
 from emma.knowledge.library import Knowledge
 from emma.knowledge.proposals import MAX_CHARACTERS, members, propose
-from emma.memory.gate import require_shareable
 
 # The same whatever was redacted, or it would tell who else uses Emma.
 RECEIPT = (
@@ -22,7 +22,7 @@ def share(knowledge: Knowledge, directory: Directory) -> Ability:
             raise Invalid("Say what to share, as in `/share The bins go out on Tuesdays`.")
         if len(text) > MAX_CHARACTERS:
             raise Invalid(f"That is over {MAX_CHARACTERS:,} characters. Give it to the operator as a file.")
-        await require_shareable(context.home, knowledge.scanner, text)
+        await require_shareable(context.home, text)
         await propose(knowledge, context.caller, text, await directory.read(members))
         return RECEIPT
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, RootModel
 from emma.assistant.ability import Ability, Command, Context, Tool
 from emma.errors import Invalid, Refused
 from emma.ids import digest
-from emma.sanitizer import SECRETS, Scanner, label_for
+from emma.sanitizer import SECRETS, Scanner
 from emma.sanitizer.wrapping import defused
 from emma.tools.toolbox import Access, Toolbox
 from emma.tools.values import RemoteTool, ToolFailed
@@ -76,7 +76,17 @@ class _Bridge:
                 # A server's words about its tools go into the prompt too.
                 schema = json.loads(defused(_without_secret(access, json.dumps(tool.schema, ensure_ascii=False))))
                 description = defused(_without_secret(access, tool.description)[:MAX_DESCRIPTION])
-                tools.append(Tool(_name(access, tool), description, Arguments, run, not tool.read_only, schema))
+                tools.append(
+                    Tool(
+                        _name(access, tool),
+                        description,
+                        Arguments,
+                        run,
+                        not tool.read_only,
+                        schema,
+                        access.server.label,
+                    )
+                )
         return tools
 
     async def _read(self, offered: Access, tool: RemoteTool, context: Context, arguments: Arguments) -> str:
@@ -96,7 +106,6 @@ class _Bridge:
         )
         if len(shown) > MAX_SHOWN_ARGUMENTS:
             raise Invalid(f"The arguments are over {MAX_SHOWN_ARGUMENTS:,} characters, too long to be approved.")
-        context.has_read(max(access.server.label, label_for(self.scanner, shown)))
         call = {"server": access.server.id, "tool": tool.name, "arguments": sent}
         await context.propose("call_tool", call, f"Run `{_name(access, tool)}` with:\n```json\n{shown}\n```")
         return "Not run yet: the user is being asked to approve it. Do not call it again."
@@ -121,11 +130,10 @@ class _Bridge:
     def _incoming(self, context: Context, access: Access, whole: str) -> str:
         # Scanned past the cut, where a secret could straddle it.
         text = self.scanner.redact(_without_secret(access, whole)[: 2 * MAX_RESULT], SECRETS)
-        if label_for(self.scanner, text) > context.caller.clearance:
+        if not context.home.may_show(text):
             text = self.scanner.redact(text)
-        if (label := label_for(self.scanner, text)) > context.caller.clearance:
-            return f"The answer looks {label}, and this chat is not cleared for that."
-        context.has_read(max(label, access.server.label))
+        if not context.home.may_show(text):
+            return "The answer looks sensitive, and this chat is not cleared for that."
         if len(whole) > MAX_RESULT:
             return f"{text[:MAX_RESULT]}\n(Cut short: the whole answer has {len(whole):,} characters.)"
         return text or "(Nothing.)"

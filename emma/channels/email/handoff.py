@@ -12,13 +12,13 @@ from emma.channels.markdown import defanged
 from emma.channels.messages import Outgoing
 from emma.channels.outbox import Outbox
 from emma.errors import Invalid, Refused
+from emma.homes.sharing import require_shareable
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
 from emma.identity.tables import Binding
-from emma.memory.gate import require_shareable
-from emma.sanitizer import SECRETS, Scanner, label_for
+from emma.sanitizer import SECRETS, Scanner
 
 
 class Draft(BaseModel):
@@ -43,19 +43,21 @@ def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: 
             recipient = await resolver.resolve_again(Claim(Account(NAME, mail["to"])), context.caller.principal_id)
         except Refused:
             raise Invalid("That address is no longer linked to you, so I have sent nothing.") from None
-        if context.label > recipient.clearance:
+        if (label := context.home.label_for(_words(mail))) > recipient.clearance:
             try:
-                await require_shareable(context.home, scanner, f"{mail['subject']}\n{mail['text']}", context.label)
+                await require_shareable(context.home, _words(mail))
             except Refused:
                 raise Invalid(
-                    f"I have not emailed that: it is {context.label}, "
+                    f"I have not emailed that: it is {label}, "
                     f"and your email is cleared only for what is {recipient.clearance}."
                 ) from None
         return recipient
 
     async def send(context: Context, mail: dict[str, Any]) -> str:
         recipient = await cleared_recipient(context, mail)
-        await outbox().send(Outgoing.to(recipient, mail["key"], mail["text"], Heading(mail["subject"]).route))
+        await outbox().send(
+            Outgoing.to(recipient, mail["key"], mail["text"], context.sources, Heading(mail["subject"]).route)
+        )
         return f"The email is on its way to `{mail['to']}`."
 
     async def email_me(context: Context, draft: Draft) -> str:
@@ -64,14 +66,13 @@ def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: 
         if not text or not 0 < len(subject) <= MAX_SUBJECT:
             raise Invalid(f"An email needs a text, and a subject of at most {MAX_SUBJECT} characters.")
         mail = {"key": context.new_id("email", 32), "subject": defanged(" ".join(subject.split())), "text": text}
-        context.has_read(label_for(scanner, f"{subject}\n{text}"))
         try:
             mail["to"] = await own_address(context.caller)
             recipient = await cleared_recipient(context, mail)
         except Invalid as refusal:
             context.receipts.append(refusal.message)
             raise
-        if context.label <= recipient.clearance:
+        if context.home.label_for(_words(mail)) <= recipient.clearance:
             context.receipts.append(await send(context, mail))
             return "It is on its way. Your reply will say so."
         await context.propose("send_email", mail, f"Email this to `{mail['to']}`:\n\n{mail['subject']}\n\n{text}\n")
@@ -79,3 +80,7 @@ def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: 
 
     tool = Tool("email_me", "Email a text to the user's own address, when they ask.", Draft, email_me, writes=True)
     return Ability(tools=[tool], actions={"send_email": send})
+
+
+def _words(mail: dict[str, Any]) -> str:
+    return f"{mail['subject']}\n{mail['text']}"

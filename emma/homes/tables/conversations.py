@@ -1,13 +1,15 @@
 """Sessions. A session's messages form a tree, since an edit or a second answer branches; the newest is its tip."""
 
-from sqlalchemy import Index, text
-from sqlmodel import Field
+from sqlalchemy import Index, PrimaryKeyConstraint, text
+from sqlmodel import AutoString, Field
 
-from emma.homes.tables.base import StateTable
+from emma.homes.tables.base import DerivedRow, Exempt, Labelled, LabelledRow, StateTable, json_text, plain_text
+from emma.upstream.messages import Role
 
 
-class Session(StateTable, table=True):
+class Session(StateTable, LabelledRow, table=True):
     __tablename__ = "sessions"
+    access = Labelled({"instructions": plain_text, "end_reason": plain_text})
 
     id: str = Field(primary_key=True)
     source: str
@@ -15,71 +17,79 @@ class Session(StateTable, table=True):
     forked_from: str | None
     end_reason: str | None
     ended_at: float | None
-    label: int
-    surface: str
     started_at: float
     last_active: float
 
 
-class Title(StateTable, table=True):
-    """Apart from its session, because it can be given later, from a higher surface."""
+class Title(StateTable, LabelledRow, table=True):
+    """A session's title. A surface that cannot see the title gives it a second one, and the highest is shown."""
 
     __tablename__ = "titles"
+    __table_args__ = (PrimaryKeyConstraint("session_id", "surface"),)
+    access = Labelled({"title": plain_text})
 
+    surface: str = Field(primary_key=True)
     session_id: str = Field(primary_key=True)
     title: str
-    label: int
-    surface: str
 
 
-class StoredMessage(StateTable, table=True):
+class StoredMessage(StateTable, DerivedRow, table=True):
     __tablename__ = "messages"
-    __table_args__ = (Index("messages_by_turn", "turn_key", sqlite_where=text("turn_key IS NOT NULL")),)
+    __table_args__ = (
+        Index("messages_by_turn", "turn_key", sqlite_where=text("turn_key IS NOT NULL")),
+        Index("messages_by_digest", "digest", sqlite_where=text("digest IS NOT NULL")),
+        Index("messages_quoting", "quotes", sqlite_where=text("quotes IS NOT NULL")),
+    )
+    access = Labelled({"text": plain_text, "extra": json_text("arguments", "attachments")})
 
     session_id: str = Field(primary_key=True)
     seq: int = Field(primary_key=True)  # From 1 within the session
     parent: int  # 0 for a first message
-    role: str
+    role: Role = Field(sa_type=AutoString)
     text: str
-    extra: str | None  # Images and client tool calls, as JSON
+    extra: str | None  # Images, attachments and client tool calls, as JSON
+    digest: int | None  # Of a reply as it was given, by which it is known when a client sends it back
     author: str  # The principal whose turn it was: a group's store holds several people's
     turn_key: str | None
     prompt_tokens: int
     completion_tokens: int
-    label: int
-    surface: str
     created_at: float
 
 
-class Summary(StateTable, table=True):
+class Summary(StateTable, DerivedRow, table=True):
     """Stands in for one message and everything that led to it."""
 
     __tablename__ = "summaries"
+    __table_args__ = (
+        PrimaryKeyConstraint("session_id", "seq", "surface"),
+        Index("summaries_quoting", "quotes", sqlite_where=text("quotes IS NOT NULL")),
+    )
+    access = Labelled({"text": plain_text})
 
     session_id: str = Field(primary_key=True)
     seq: int = Field(primary_key=True)
     surface: str = Field(primary_key=True)
     text: str
-    label: int
 
 
 class Chat(StateTable, table=True):
     """The session that a channel's chat is in, until `/new`."""
 
     __tablename__ = "chats"
+    access = Exempt("It is never shown, and only points at a session, whose rows have labels of their own.")
 
     name: str = Field(primary_key=True)
     session_id: str
 
 
-class StoredRun(StateTable, table=True):
+class StoredRun(StateTable, DerivedRow, table=True):
     """A run with no `outcome` has completed if its reply is among the messages, under its id as `turn_key`."""
 
     __tablename__ = "runs"
+    __table_args__ = (Index("runs_quoting", "quotes", sqlite_where=text("quotes IS NOT NULL")),)
+    access = Labelled({"outcome": json_text("output")})
 
     id: str = Field(primary_key=True)
     session_id: str
     outcome: str | None  # JSON
-    label: int
-    surface: str
     created_at: float

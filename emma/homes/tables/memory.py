@@ -3,17 +3,20 @@
 from sqlalchemy import Index, text
 from sqlmodel import Field
 
-from emma.homes.tables.base import StateTable
+from emma.homes.tables.base import Labelled, StateTable, plain_text
 from emma.search import TextIndex
 
 WORDS = TextIndex("note_words")
 
+# A key is never used twice, since derived rows go on naming a note that has been forgotten.
+LAST_KEY_DDL = "CREATE TABLE last_note_key (key INTEGER NOT NULL)"
 # The stamp changes whenever an entity does, and names the cached matcher of their names.
-EXTRA_DDL = (*WORDS.ddl, "CREATE TABLE names_stamp (stamp TEXT NOT NULL)")
+EXTRA_DDL = (*WORDS.ddl, "CREATE TABLE names_stamp (stamp TEXT NOT NULL)", LAST_KEY_DDL)
+WORDING = ("text", "speaker", "emotion", "type", "source", "target", "session_id", "id")
 
 
 class StoredNote(StateTable, table=True):
-    """The columns are explained at `emma.memory.notes.Note`."""
+    """The columns are explained at `emma.homes.notes.Note`, and only that module reads them."""
 
     __tablename__ = "notes"
     __table_args__ = (
@@ -24,6 +27,7 @@ class StoredNote(StateTable, table=True):
         Index("notes_by_origin", "origin", sqlite_where=text("origin IS NOT NULL")),
         Index("notes_unread", "label", sqlite_where=text("unread")),
     )
+    access = Labelled(dict.fromkeys(WORDING, plain_text), withhold=True)
 
     kind: str
     text: str

@@ -2,17 +2,16 @@
 
 from sqlmodel import Field
 
-from emma.homes.tables.base import StateTable
+from emma.homes.tables.base import DerivedRow, Labelled, StateTable, plain_text
 
 
-class Proposal(StateTable, table=True):
+class Proposal(StateTable, DerivedRow, table=True):
     __tablename__ = "proposals"
+    access = Labelled({"summary": plain_text})
 
     id: str = Field(primary_key=True)
     action: str
-    arguments: str
+    arguments: str  # JSON. They are carried out as they are, and only the summary is shown.
     summary: str
     taken_by: str | None  # The turn that confirmed it
-    label: int
-    surface: str
     created_at: float

@@ -2,11 +2,12 @@
 
 from sqlmodel import Field
 
-from emma.homes.tables.base import StateTable
+from emma.homes.tables.base import DerivedRow, Labelled, StateTable, plain_text
 
 
-class Reminder(StateTable, table=True):
+class Reminder(StateTable, DerivedRow, table=True):
     __tablename__ = "reminders"
+    access = Labelled({"name": plain_text, "text": plain_text})
 
     id: str = Field(primary_key=True)
     name: str
@@ -24,20 +25,17 @@ class Reminder(StateTable, table=True):
     last_run_at: float | None
     last_error: str | None
     last_delivery: str | None
-    label: int
-    surface: str
     created_at: float
 
 
-class Notice(StateTable, table=True):
+class Notice(StateTable, DerivedRow, table=True):
     """One firing of a reminder, from when it falls due until the person has it."""
 
     __tablename__ = "notices"
+    access = Labelled({"text": plain_text})
 
     key: str = Field(primary_key=True)
     reminder_id: str = Field(foreign_key="reminders.id", ondelete="CASCADE")
     text: str | None  # Empty until the model has answered
     due_at: float
     check_at: float | None  # When to look at it again. Empty if it waits for the person's next turn.
-    label: int
-    surface: str

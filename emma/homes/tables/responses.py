@@ -2,17 +2,16 @@
 
 from sqlmodel import Field
 
-from emma.homes.tables.base import ResponseTable
+from emma.homes.tables.base import Labelled, LabelledRow, ResponseTable, json_text
 
 
-class StoredResponse(ResponseTable, table=True):
+class StoredResponse(ResponseTable, LabelledRow, table=True):
     __tablename__ = "responses"
+    access = Labelled({"body": json_text("instructions", "metadata", "conversation", "description")})
 
     id: str = Field(primary_key=True)
     session_id: str
     first_seq: int  # Its own messages run from here to `seq`; a command has none
     seq: int  # The message that a chained request continues from
     body: bytes
-    label: int
-    surface: str
     created_at: float

@@ -7,10 +7,9 @@ from emma.web.console import audit, channels, keys, knowledge, overview, people,
 from emma.web.site import Site
 
 
-def console() -> Site[Operator]:
+def console(operator: Operator) -> Site[Operator]:
+    async def signed_in(services: Services, session: Row) -> Operator:
+        return operator.acting_for(session["holder"])
+
     parts = (overview, people, keys, rules, knowledge, channels, usage, audit)
-    return Site("console", _operator, [part.section for part in parts])
-
-
-async def _operator(services: Services, session: Row) -> Operator:
-    return Operator(session["holder"])
+    return Site("console", signed_in, [part.section for part in parts])

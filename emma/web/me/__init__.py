@@ -1,5 +1,6 @@
 """A person's own page. It reaches their home as the caller who asked to sign in, and so within that clearance."""
 
+from emma.admin.data import OwnData
 from emma.db import Row
 from emma.identity import sign_ins
 from emma.identity.authority import Caller
@@ -8,9 +9,9 @@ from emma.web.me import access, conversations, data, files, memories, profile, p
 from emma.web.site import Site
 
 
-def me() -> Site[Caller]:
-    parts = (memories, proposals, conversations, reminders, files, tools, profile, access, data)
-    return Site("me", _caller, [part.section for part in parts])
+def me(own_data: OwnData) -> Site[Caller]:
+    parts = (memories, proposals, conversations, reminders, files, tools, profile, access)
+    return Site("me", _caller, [*(part.section for part in parts), data.section(own_data)])
 
 
 async def _caller(services: Services, session: Row) -> Caller:

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from emma.db import Row, Transaction
+from emma.db import Transaction
 from emma.identity import people, sign_ins
 from emma.identity.authority import Caller
-from emma.identity.resolver import channel_clearance
-from emma.levels import Level
+from emma.identity.clearances import clearance_of
 from emma.web.site import Section, Visit
 
 
@@ -27,14 +26,6 @@ async def sign_others_out(visit: Visit[Caller]) -> str:
     others = "DELETE FROM sign_ins WHERE principal_id = :id AND hash != :hash"
     await visit.services.system.write(lambda tx: tx.rows(others, id=visit.who.principal_id, hash=visit.session["hash"]))
     return "Every other browser is signed out."
-
-
-def clearance_of(tx: Transaction, binding_or_key: Row) -> Level:
-    row = dict(binding_or_key)
-    usual = channel_clearance(tx, row.get("channel", "api"))
-    if row.get("ceiling") is not None:
-        return min(usual, Level(row["ceiling"]))
-    return usual if row.get("clearance") is None else Level(row["clearance"])
 
 
 section = Section("access", "Access", page, others=sign_others_out)

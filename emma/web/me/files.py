@@ -12,7 +12,7 @@ async def page(visit: Visit[Caller]) -> dict[str, Any]:
 
 
 async def publish(visit: Visit[Caller]) -> Notice:
-    file = await visit.services.downloads.publish(visit.who, visit["id"])
+    file = await visit.services.downloads.publish(visit.services.homes.of(visit.who), visit["id"])
     return Notice("Anyone who has this link can open the file until it expires.", secret=file.url)
 
 

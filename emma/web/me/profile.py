@@ -3,7 +3,8 @@
 from typing import Any
 
 from emma.identity.authority import Caller
-from emma.rules.profile import ALLOWED_FIELDS, change_profile, read_profile
+from emma.reminders.profile import change_profile
+from emma.rules.profile import ALLOWED_FIELDS, read_profile
 from emma.web.site import Section, Visit
 
 
@@ -13,7 +14,7 @@ async def page(visit: Visit[Caller]) -> dict[str, Any]:
 
 async def save(visit: Visit[Caller]) -> str:
     changes = {name: visit[name].strip() for name in ALLOWED_FIELDS if name in visit.fields}
-    await visit.services.homes.of(visit.who).state.write(lambda tx: change_profile(tx, changes), scrub=True)
+    await change_profile(visit.services.due_list, visit.services.homes.of(visit.who), changes)
     return "Saved."
 
 

@@ -4,12 +4,10 @@ from typing import Any
 
 from emma.assistant.abilities.proposals import pending
 from emma.assistant.turn import Turn, whole
-from emma.conversations.threads import screened
 from emma.errors import NotFound
-from emma.homes.clearance import HomeTransaction
+from emma.homes.notes import PENDING, newest
+from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.memory.notes import PENDING, select
-from emma.memory.screen import screen_of
 from emma.upstream.messages import Message
 from emma.web.me import memories
 from emma.web.site import PAGE_SIZE, Section, Visit
@@ -17,13 +15,8 @@ from emma.web.site import PAGE_SIZE, Section, Visit
 
 async def page(visit: Visit[Caller]) -> dict[str, Any]:
     def read(tx: HomeTransaction) -> dict[str, Any]:
-        screen = screen_of(tx)
-        return {
-            "proposals": [
-                {**dict(row), "summary": screened(tx, screen, row["surface"])(row["summary"])} for row in pending(tx)
-            ],
-            "findings": select(tx, PENDING, screen, visit.offset + PAGE_SIZE + 1)[visit.offset :],
-        }
+        findings = newest(tx, PENDING, visit.offset + PAGE_SIZE + 1)[visit.offset :]
+        return {"proposals": pending(tx), "findings": findings}
 
     return await visit.services.homes.of(visit.who).state.read(read)
 
@@ -37,7 +30,8 @@ async def reject(visit: Visit[Caller]) -> str:
 
 
 async def keep(visit: Visit[Caller]) -> str:
-    return f"Kept as {(await memories.change(visit, pending=False)).label}."
+    note = await visit.services.memory.change(visit.services.homes.of(visit.who), memories.chosen(visit), pending=False)
+    return f"Kept as {note.label}."
 
 
 async def _command(visit: Visit[Caller], name: str) -> str:

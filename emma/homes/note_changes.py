@@ -1,4 +1,4 @@
-"""Saving, changing and forgetting notes, with their labels and the index kept true.
+"""Saves, changes and forgets notes, and keeps their labels, the index and whatever was made from them true.
 
 The label in force is the highest of a note's own, those of the entities that it mentions, that of the note in which
 it was found, and `private` while it is pending. It is worked out on every write, so that a hidden note is in no
@@ -10,29 +10,36 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from emma.homes.clearance import HomeTransaction
-from emma.homes.derived import raise_echoes, remove_echoes
-from emma.homes.home import Home
+from emma.errors import Invalid
+from emma.homes import following
+from emma.homes.derived import as_json
+from emma.homes.names import Names, spelled
+from emma.homes.notes import BY_KEYS, FIELDS, Note, at_any_level, changeable
+from emma.homes.redaction import guarded_names, names_changed
+from emma.homes.sources import NoteRef
 from emma.homes.tables.memory import WORDS, StoredNote
+from emma.homes.transaction import HomeTransaction
 from emma.levels import Level
-from emma.memory.names import Names, spelled
-from emma.memory.notes import BY_KEYS, FIELDS, Note, as_json, at_any_level, changeable
-from emma.memory.screen import guarded_names, names_changed
+from emma.sanitizer import label_for
 
-# Statements of fact. A name, or the small talk of a transcript, turns up in replies that owe it nothing.
-QUOTED_KINDS = ("memory", "promise")
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
 BY_ORIGINS = "origin IN (SELECT value FROM json_each(:keys))"
-DELETE = f"DELETE FROM main.notes WHERE {BY_KEYS}"
+DELETE = f"DELETE FROM notes WHERE {BY_KEYS}"
+LAST_KEY = "SELECT max(coalesce((SELECT max(key) FROM notes), 0), coalesce((SELECT key FROM last_note_key), 0))"
+FORGOTTEN_AT_ONCE = 500
 
 
-def save(tx: HomeTransaction, notes: Sequence[Note]) -> list[Note]:
-    """Returns each as it is now stored. One that is already there is not doubled, and its label is never lowered."""
+def save(tx: HomeTransaction, notes: Sequence[Note], reach: Level = Level.FORBIDDEN) -> list[Note]:
+    """Saves notes, and returns each as it is now stored. A twin is not doubled, and its label is never lowered.
+
+    `reach` is the highest label that the person could still read or undo. No detector or name raises a note past it.
+    """
+    notes = [replace(note, own_label=_detected(tx, note, reach)) for note in notes]
     twins: dict[str, list[Note]] = {}
     for found in at_any_level(tx, BY_IDENTITIES, identities=as_json(note.identity for note in notes)):
         twins.setdefault(found.identity, []).append(found)
-    last_key, saved = tx.rows("SELECT coalesce(max(key), 0) FROM main.notes")[0][0], []
+    last_key, saved = tx.unrestricted.rows(LAST_KEY)[0][0], []
     old = {twin.key: twin for known in twins.values() for twin in known}
     for note in notes:
         # A hidden twin must not show: it is taken only by the very request that could have made it.
@@ -47,29 +54,39 @@ def save(tx: HomeTransaction, notes: Sequence[Note]) -> list[Note]:
     latest = {note.key: note for note in saved}
     _leave_behind(tx, [old[key] for key, note in latest.items() if key in old and old[key].text != note.text])
     stored = _apply(tx, [old[key] for key in latest if key in old], latest.values())
-    return [stored[note.key] for note in saved]
+    return [_kept_within(tx, stored[note.key], reach) for note in saved]
 
 
-def change(tx: HomeTransaction, note: Note, **fields: Any) -> Note:
-    """Write with `scrub`, as for `forget`."""
+def change(tx: HomeTransaction, note: Note, reach: Level = Level.FORBIDDEN, **fields: Any) -> Note:
+    """Changes a note's fields. Detectors look only at new text, so a person can overrule them by relabelling.
+
+    Write with `scrub`, as for `forget`.
+    """
     changed = replace(note, **fields)
+    if "own_label" in fields:
+        require_within(changed.own_label, reach)
+        changed.pinned = fields.get("pinned", False)
     if note.pending and not changed.pending:
         changed.origin = None
         if "own_label" not in fields:
             changed.own_label = max(note.own_label, _label_of_origin(tx, note, {}))
     if changed.text != note.text:
-        changed.pinned = False
+        changed.pinned, changed.own_label = False, _detected(tx, changed, reach)
         _leave_behind(tx, [note])
-    changed = _apply(tx, [note], [changed])[note.key]
-    if changed.label is Level.FORBIDDEN:
-        _take_out_of_replies(tx, [note])
-    elif changed.label > note.label and note.kind in QUOTED_KINDS:
-        raise_echoes(tx, [note.text], note.time, changed.label)
-    return changed
+        following.rename_in_quotes(tx, note.identity, note.key)
+    return _kept_within(tx, _apply(tx, [note], [changed])[note.key], reach)
+
+
+def keep_here(tx: HomeTransaction, note_id: str, identity: str) -> Note | None:
+    """Lowers a note that landed above this surface. It reaches past the clearance only for the words typed here."""
+    for note in at_any_level(tx, "id = :id AND identity = :identity", id=note_id, identity=identity):
+        if note.label is not Level.FORBIDDEN:
+            return change(tx, note, own_label=min(note.own_label, tx.clearance), pinned=True)
+    return None
 
 
 def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
-    """With whatever the model found in them and is still unconfirmed, and an entity's relations."""
+    """Deletes notes, with an entity's relations and whatever the model found in them that is still unconfirmed."""
     names = {spelled(note.text) for note in notes if note.kind == "entity"}
     relations = [
         near
@@ -77,28 +94,44 @@ def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
         if near.kind == "relation" and near.label <= tx.clearance
         if names & {spelled(near.source or ""), spelled(near.target or "")}
     ]
+    ((last_key,),) = tx.unrestricted.rows(LAST_KEY)
+    tx.unrestricted.execute("INSERT OR REPLACE INTO last_note_key (rowid, key) VALUES (1, :key)", key=last_key)
     _leave_behind(tx, notes)
-    _take_out_of_replies(tx, notes)
     _apply(tx, [*notes, *relations], [])
 
 
-async def forget_all(home: Home, where: str, /, **values: Any) -> bool:
-    """In short transactions. Returns whether there was anything."""
-
-    def forget_some(tx: HomeTransaction) -> bool:
-        forget(tx, notes := changeable(tx, f"{where} LIMIT 500", **values))
-        return bool(notes)
-
-    forgot = False
-    while await home.state.write(forget_some, scrub=True):
-        forgot = True
-    return forgot
+def forget_some(tx: HomeTransaction, transcript: str | None) -> bool:
+    """Forgets a batch of a transcript's segments, or of all notes. Returns whether there were any."""
+    where = "TRUE ORDER BY key DESC" if transcript is None else "session_id = :transcript ORDER BY key"
+    forget(tx, notes := changeable(tx, f"{where} LIMIT {FORGOTTEN_AT_ONCE}", transcript=transcript))
+    return bool(notes)
 
 
-def _take_out_of_replies(tx: HomeTransaction, notes: Sequence[Note]) -> None:
-    """Or a chat's history would go on showing it to the model."""
-    if quoted := [note for note in notes if note.kind in QUOTED_KINDS]:
-        remove_echoes(tx, [note.text for note in quoted], min(note.time for note in quoted))
+def mark_read(tx: HomeTransaction, notes: Sequence[Note]) -> None:
+    """Records that the model has looked through these notes for names and promises."""
+    tx.unrestricted.execute(f"UPDATE notes SET unread = 0 WHERE {BY_KEYS}", keys=as_json(note.key for note in notes))
+
+
+def _detected(tx: HomeTransaction, note: Note, reach: Level) -> Level:
+    """A finding takes its source's label through `origin`, and only until it is confirmed."""
+    made_from = Level.OPEN if note.origin else tx.sources.label
+    return max(note.own_label, min(max(made_from, label_for(tx.scope.scanner, note.text)), reach))
+
+
+def require_within(label: Level, reach: Level) -> None:
+    """Refuses a label that would lock the person out of their own note."""
+    if label > reach:
+        raise Invalid(
+            f"None of your accounts is cleared for what is {label}, so you could never read or undo that. Nothing was "
+            f"changed. Leave it {reach}, or ask whoever runs Emma for an account with a higher clearance.",
+            code="out_of_reach",
+        )
+
+
+def _kept_within(tx: HomeTransaction, note: Note, reach: Level) -> Note:
+    if note.label <= reach or note.pending:
+        return note
+    return _apply(tx, [note], [replace(note, own_label=min(note.own_label, reach), pinned=True)])[note.key]
 
 
 def _is_repeat(twin: Note, note: Note) -> bool:
@@ -141,7 +174,7 @@ def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dic
         # The names are read from the table, so the entities go in first. Their labels are put right below.
         entities = [note for note in after.values() if note.kind == "entity"]
         _write(tx, [note for note in old if note.kind == "entity"], entities, index=False)
-        names_changed(tx, [guard[1:] for guard in moved] if guards_before <= guards_after else None)
+        names_changed(tx.unrestricted, [guard[1:] for guard in moved] if guards_before <= guards_after else None)
         touched = {key for key, _, _ in moved}
         for note in _near(tx, [note for note in (*old, *entities) if note.key in touched]):
             if note.key not in before and note.key not in after:
@@ -149,7 +182,7 @@ def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dic
     for note in at_any_level(tx, BY_ORIGINS, keys=as_json(before.keys() & after.keys())) if before else ():
         if note.key not in before:
             before[note.key], after[note.key] = note, replace(note)
-    names = guarded_names(tx)
+    names = guarded_names(tx.unrestricted)
     for note in sorted(after.values(), key=lambda note: note.origin is not None):
         note.label = max(
             note.own_label,
@@ -159,7 +192,29 @@ def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dic
         )
     changed = [note for key, note in after.items() if note != before.get(key)]
     _write(tx, [note for key, note in before.items() if note != after.get(key)], changed, index=True)
+    _follow(tx, before, after)
     return after
+
+
+def _follow(tx: HomeTransaction, before: dict[int, Note], after: dict[int, Note]) -> None:
+    """Brings what was made from the notes in step with them."""
+    gone: dict[NoteRef, str] = {}
+    raised: dict[tuple[Level, Level], set[NoteRef]] = {}
+    forbidden = set()
+    for key, old in before.items():
+        new = after.get(key)
+        if new and new.label > old.label and old.label < Level.SENSITIVE:
+            raised.setdefault((old.label, min(new.label, Level.SENSITIVE)), set()).update((key, old.identity))
+        if new and new.label > old.label and new.label is Level.FORBIDDEN:
+            forbidden.add(key)
+        if (new is None or key in forbidden) and old.kind != "entity":
+            gone[key] = gone[old.identity] = old.text
+    if forbidden:
+        following.withdraw_waiting_answers(tx, forbidden)
+    for (was, to), names in raised.items():
+        following.raise_derived(tx, names, was, to)
+    if gone:
+        following.remove_restatements(tx, gone)
 
 
 def _guards(notes: Iterable[Note]) -> set[tuple[int, str, Level]]:
@@ -168,7 +223,7 @@ def _guards(notes: Iterable[Note]) -> set[tuple[int, str, Level]]:
 
 def _near(tx: HomeTransaction, entities: Sequence[Note]) -> list[Note]:
     """The notes that may mention one of them."""
-    keys = {key for entity in entities for key in WORDS.with_rarest_word(tx, entity.text)}
+    keys = {key for entity in entities for key in WORDS.with_rarest_word(tx.unrestricted, entity.text)}
     return at_any_level(tx, BY_KEYS, keys=as_json(keys)) if keys else []
 
 
@@ -181,7 +236,9 @@ def _label_of_origin(tx: HomeTransaction, note: Note, changing: dict[int, Note])
 def _write(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note], *, index: bool) -> None:
     texts = {note.key: note.text for note in old}
     keys = as_json({note.key for note in (*old, *new)})
-    unread = {key for key, was_unread in tx.rows(f"{DELETE} RETURNING key, unread", keys=keys) if was_unread}
+    unread = {
+        key for key, was_unread in tx.unrestricted.rows(f"{DELETE} RETURNING key, unread", keys=keys) if was_unread
+    }
     rows = (
         asdict(note)
         | {
@@ -190,7 +247,7 @@ def _write(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note], *, ind
         }
         for note in new
     )
-    tx.insert_many(StoredNote, COLUMNS, rows)
+    tx.unrestricted.insert_many(StoredNote, COLUMNS, rows)
     if index:
-        WORDS.remove(tx, [note.document for note in old])
-        WORDS.add(tx, [note.document for note in new])
+        WORDS.remove(tx.unrestricted, [note.document for note in old])
+        WORDS.add(tx.unrestricted, [note.document for note in new])

@@ -1,18 +1,18 @@
-"""The one gate for anything that leaves a person's own surfaces: a public link, or shared knowledge."""
+"""Checks anything that leaves a person's own surfaces: a public link, or shared knowledge."""
 
 import asyncio
 import logging
 from functools import cache
 
 from emma.errors import Refused
-from emma.homes.clearance import HomeTransaction
+from emma.homes.derived import as_json
 from emma.homes.home import Home
+from emma.homes.names import Names, spelled
+from emma.homes.notes import BY_KEYS, at_any_level
+from emma.homes.redaction import guarded_names
 from emma.homes.tables.memory import WORDS
+from emma.homes.transaction import HomeTransaction
 from emma.levels import Level
-from emma.memory.names import Names, spelled
-from emma.memory.notes import BY_KEYS, as_json, at_any_level
-from emma.memory.screen import guarded_names
-from emma.sanitizer import Scanner, label_for
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ SHORTEST_QUOTE = 12
 LIKELIEST_SOURCES = 50
 
 
-async def require_shareable(home: Home, scanner: Scanner, text: str, label: Level = Level.OPEN) -> None:
+async def require_shareable(home: Home, text: str) -> None:
     """Raises `Refused` unless the person may show the text to others.
 
-    `label` is the highest among what the text was made from. `private` is only what most surfaces call everything,
+    The text counts as made from all that the request has read. `private` is only what most surfaces call everything,
     so it passes on the person's own word, which the caller must have. A private name or note in the text does not.
     """
-    if max(label, await asyncio.to_thread(label_for, scanner, text)) >= Level.SENSITIVE:
+    if max(home.sources.label, await asyncio.to_thread(home.state.scope.label_of, text)) >= Level.SENSITIVE:
         rule, reason = "label", "it is sensitive, or came of a conversation in which something was"
     elif await asyncio.to_thread(_keywords().level_of, text):
         rule, reason = "keyword", "its wording marks it as confidential or personal"
@@ -49,9 +49,9 @@ async def require_shareable(home: Home, scanner: Scanner, text: str, label: Leve
 
 
 def _gives_away(tx: HomeTransaction, text: str) -> bool:
-    if guarded_names(tx).level_of(text):
+    if guarded_names(tx.unrestricted).level_of(text):
         return True
-    keys = as_json(hit.id for hit in WORDS.search(tx, text, Level.FORBIDDEN, LIKELIEST_SOURCES))
+    keys = as_json(hit.id for hit in WORDS.search(tx.unrestricted, text, Level.FORBIDDEN, LIKELIEST_SOURCES))
     notes = at_any_level(tx, f"{BY_KEYS} AND label > 0 AND origin IS NULL", keys=keys)
     spelling, quotes = spelled(text), (spelled(note.text).strip() for note in notes)
     return any(len(quote.encode()) >= SHORTEST_QUOTE and quote in spelling for quote in quotes)

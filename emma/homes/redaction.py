@@ -1,17 +1,16 @@
-"""The second layer: the name of an entity above the clearance appears in no text, linked to it or not."""
+"""Redacts the names of entities that are above the caller's clearance, wherever they stand."""
 
 import threading
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from emma.db import Transaction
-from emma.homes.clearance import HomeTransaction
+from emma.homes.names import Named, Names
 from emma.ids import new_id
 from emma.levels import Level
-from emma.memory.names import Named, Names
+from emma.sanitizer.normalizing import normalized
 
 REDACTED = "[REDACTED]"
 
@@ -28,7 +27,7 @@ _caching = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
-class Screen:
+class NameRedactor:
     names: Names
     clearance: Level
 
@@ -38,7 +37,7 @@ class Screen:
     def __call__(self, text: str) -> str:
         if not self.hides(text):
             return text
-        text, pieces, shown = unicodedata.normalize("NFKC", text), [], 0
+        text, pieces, shown = normalized("NFKC", text), [], 0
         for start, end in self.names.spans(text, self.clearance):
             if start >= shown:
                 pieces += [text[shown:start], REDACTED]
@@ -47,10 +46,10 @@ class Screen:
         return "".join([*pieces, text[shown:]]) if pieces else REDACTED
 
 
-def screen_of(tx: HomeTransaction) -> Screen | None:
-    """None when no name is hidden from the caller."""
+def redactor_for(tx: Transaction, clearance: Level) -> NameRedactor | None:
+    """Returns None when no name is hidden at that clearance."""
     names = guarded_names(tx)
-    return Screen(names, tx.clearance) if names.highest > tx.clearance else None
+    return NameRedactor(names, clearance) if names.highest > clearance else None
 
 
 def guarded_names(tx: Transaction) -> Names:

@@ -1,0 +1,81 @@
+"""The steps that bring an older `state.db` up to date."""
+
+import msgspec
+
+from emma.db import Transaction
+from emma.homes.derived import encode_quotes
+from emma.homes.messages import reply_digest
+from emma.homes.notes import Note
+from emma.homes.sources import NoteRef
+from emma.levels import Level
+from emma.search.restatements import Restatements
+from emma.upstream.messages import stored_message
+
+FORMAT_2 = """
+    ALTER TABLE messages ADD COLUMN digest INTEGER;
+    CREATE INDEX messages_by_digest ON messages (digest) WHERE digest IS NOT NULL;
+    CREATE INDEX messages_quoting ON messages (quotes) WHERE quotes IS NOT NULL;
+    CREATE INDEX summaries_quoting ON summaries (quotes) WHERE quotes IS NOT NULL;
+    CREATE INDEX runs_quoting ON runs (quotes) WHERE quotes IS NOT NULL;
+    CREATE TABLE last_note_key (key INTEGER NOT NULL);
+    ALTER TABLE titles RENAME TO old_titles;
+    CREATE TABLE titles (
+        label INTEGER NOT NULL, surface VARCHAR NOT NULL, session_id VARCHAR NOT NULL, title VARCHAR NOT NULL,
+        PRIMARY KEY (session_id, surface)
+    );
+    INSERT INTO titles SELECT label, surface, session_id, title FROM old_titles;
+    DROP TABLE old_titles;
+    UPDATE messages SET sources = json_object('sessions', json_object('', parent)) WHERE role = 'assistant';
+    UPDATE summaries SET sources = json_object('sessions', json_object('', seq));
+    UPDATE proposals SET sources = '{}';
+    UPDATE runs SET sources = '{}' WHERE outcome IS NOT NULL;
+    UPDATE notices SET sources = '{}' WHERE reminder_id IN (SELECT id FROM reminders WHERE is_prompt)
+"""
+# Each gives a row, its text, the question that it answered, and when it was written.
+WRITTEN_BY_A_MODEL = {
+    "messages": """
+        SELECT reply.rowid, reply.text, coalesce(question.text, ''), reply.created_at FROM messages AS reply
+        LEFT JOIN messages AS question ON question.session_id = reply.session_id AND question.seq = reply.parent
+        WHERE reply.role = 'assistant'
+    """,
+    "summaries": "SELECT rowid, text, '', NULL FROM summaries",
+    "proposals": "SELECT rowid, summary, '', NULL FROM proposals",
+    "runs": "SELECT rowid, coalesce(outcome ->> '$[1].output', ''), '', created_at FROM runs",
+    "notices": "SELECT rowid, coalesce(text, ''), '', NULL FROM notices WHERE sources IS NOT NULL",
+}
+
+
+def record_sources(tx: Transaction) -> None:
+    """Format 2 says what each derived row was made from. Format 1 did not, so clear restatements stand in for that."""
+    for table in ("messages", "summaries", "runs", "proposals", "reminders", "notices", "downloads"):
+        for column in ("sources VARCHAR", "quotes VARCHAR", "raised_to INTEGER DEFAULT '0' NOT NULL"):
+            tx.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+    for statement in FORMAT_2.split(";"):
+        tx.execute(statement)
+    replies = tx.execute("SELECT rowid, text, extra FROM messages WHERE role = 'assistant'")
+    digests = [(reply_digest(stored_message("assistant", text, extra)), rowid) for rowid, text, extra in replies]
+    tx.connection.executemany("UPDATE messages SET digest = ? WHERE rowid = ?", digests)
+    _record_clear_restatements(tx)
+
+
+def _record_clear_restatements(tx: Transaction) -> None:
+    notes: dict[NoteRef, tuple[str, float, int]] = {
+        key: (text, time, min(label, Level.SENSITIVE))
+        for key, text, time, label in tx.rows(
+            "SELECT key, text, time, label FROM notes WHERE kind IN ('memory', 'promise')"
+        )
+    }
+    for (arguments,) in tx.rows("SELECT arguments FROM proposals WHERE action = 'remember' AND arguments != ''"):
+        proposed = Note("memory", msgspec.json.decode(arguments)["text"], Level.OPEN)
+        notes[proposed.identity] = (proposed.text, float("inf"), Level.OPEN)
+    restatements = Restatements({name: text for name, (text, _, _) in notes.items()}, recorded=False)
+    for table, query in WRITTEN_BY_A_MODEL.items() if notes else ():
+        found = []
+        for rowid, text, question, written_at in tx.execute(query):
+            restated = restatements.sources_in(text, question)
+            read = {name for name in restated if written_at is None or notes[name][1] <= written_at}
+            # A proposal comes before its note, and from the person's words rather than from the note.
+            if quoted := restated if "Remember this? " in text else read:
+                found.append((encode_quotes(quoted), max((notes[name][2] for name in read), default=0), rowid))
+        update = f"UPDATE {table} SET quotes = ?1, raised_to = ?2, label = max(label, ?2) WHERE rowid = ?3"
+        tx.connection.executemany(update, found)

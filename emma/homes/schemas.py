@@ -1,0 +1,16 @@
+"""The two kinds of file in a home."""
+
+from emma.db import Schema
+from emma.homes import migrations
+from emma.homes.statements import tables_in
+from emma.homes.tables import conversations, downloads, memory, profile, proposals, reminders, responses, tools
+from emma.homes.tables.base import ResponseTable, StateTable
+
+TABLE_MODULES = (conversations, downloads, memory, profile, proposals, reminders, responses, tools)
+
+STATE = Schema("state", StateTable.metadata, memory.EXTRA_DDL, [migrations.record_sources])
+RESPONSES = Schema("response_store", ResponseTable.metadata)
+
+# Emma does not start with a table that nothing would hold to a clearance.
+tables_in(STATE.metadata)
+tables_in(RESPONSES.metadata)
