@@ -5,8 +5,8 @@ from pathlib import Path
 
 import typer
 
+from emma.app.selftest.world import World
 from emma.cli.main import app
-from emma.selftest.world import World
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
 

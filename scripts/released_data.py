@@ -1,4 +1,4 @@
-"""Has Emma 0.1 write a data folder and a backup, and records what it then answers, for tests/storage/test_released.py.
+"""Has Emma 0.1 write a data folder and a backup, and records what it then answers, for tests/homes/test_released.py.
 
     PYTHONPATH=CHECKOUT_OF_0.1 python scripts/released_data.py
 
@@ -16,12 +16,12 @@ import time
 from pathlib import Path
 
 import emma
-from emma.selftest.model import Reply
-from emma.selftest.world import World
+from emma.app.selftest.model import Reply
+from emma.app.selftest.world import World
 from tests.channels.fakes.telegram import FakeTelegram, error
 from tests.helpers import eventually
 
-TARGET = Path(__file__).resolve().parent.parent / "tests" / "storage" / "released"
+TARGET = Path(__file__).resolve().parent.parent / "tests" / "homes" / "released"
 SETTINGS = {"EMMA_PUBLIC_URL": "https://emma.example.com", "EMMA_SIGNING_SECRET": "sample", "EMMA_EXTRACT": "false"}
 LABELS = ("open", "private", "sensitive", "forbidden")
 DOCUMENTS = {

@@ -16,11 +16,11 @@ from playwright.sync_api import Browser, sync_playwright
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
 
-from emma.selftest.model import Reply  # noqa: E402
-from emma.selftest.person import Person  # noqa: E402
-from emma.selftest.world import World  # noqa: E402
-from emma.usage.meter import today  # noqa: E402
-from emma.usage.tables import DayOfUse  # noqa: E402
+from emma.app.selftest.model import Reply  # noqa: E402
+from emma.app.selftest.person import Person  # noqa: E402
+from emma.app.selftest.world import World  # noqa: E402
+from emma.features.usage.meter import today  # noqa: E402
+from emma.features.usage.tables import DayOfUse  # noqa: E402
 from tests.channels.fakes.line import FakeLine  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
 

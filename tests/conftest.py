@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from emma.selftest.world import World
+from emma.app.selftest.world import World
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from emma.settings import Section
+from emma.base.settings import Section
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

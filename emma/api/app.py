@@ -32,7 +32,7 @@ from emma.api.idempotency import Replies
 from emma.api.keyed import KeyedSurface
 from emma.api.openwebui import OpenWebUISurface
 from emma.api.shared_chats import SharedChats
-from emma.services import Services
+from emma.app.services import Services
 
 
 def api_app(services: Services) -> FastAPI:

@@ -14,11 +14,11 @@ from emma.api.routing import ChatRoute, Json, private_router, situated, start_tu
 from emma.api.shapes import ChatCompletion, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
 from emma.api.surface import Surface
-from emma.assistant.turn import Done, Started, Text, ToolFinished, ToolStarted, TurnEvents, whole
-from emma.errors import EmmaError
-from emma.ids import new_id
-from emma.upstream.messages import Usage
-from emma.upstream.wire import wire_call
+from emma.base.errors import EmmaError
+from emma.base.ids import new_id
+from emma.features.turns import Done, Started, Text, ToolFinished, ToolStarted, TurnEvents, whole
+from emma.models.messages import Usage
+from emma.models.wire import wire_call
 
 END = b"data: [DONE]\n\n"
 

@@ -14,8 +14,8 @@ from emma.api.content import (
     require_content,
     split_messages,
 )
-from emma.assistant.turn import Turn
-from emma.upstream.messages import Message, ToolCall
+from emma.features.turns import Turn
+from emma.models.messages import Message, ToolCall
 
 
 class CalledFunction(BaseModel):

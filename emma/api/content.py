@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from emma.errors import Invalid
-from emma.upstream.messages import Message, Role
+from emma.base.errors import Invalid
+from emma.models.messages import Message, Role
 
 MAX_TEXT_LENGTH = 1_000_000
 MAX_MESSAGES = 10_000

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 
 from emma.api.note_shapes import Limit, NoteView, Offset, TheReader
 from emma.api.routing import private_router
+from emma.features.account.profile import read_profile, time_zone
+from emma.features.memory.briefing import briefing
+from emma.features.memory.ranking import search
+from emma.features.memory.recall import excerpt
 from emma.homes.notes import OF_KIND, timestamp
-from emma.memory.briefing import briefing
-from emma.memory.ranking import search
-from emma.memory.recall import excerpt
-from emma.rules.profile import read_profile, time_zone
 
 router = private_router()
 

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from emma.api.routing import TheHome, TheServices, private_router
-from emma.downloads.downloads import DEFAULT_LIFETIME, MAX_LIFETIME, File
-from emma.downloads.links import ID_LENGTH
-from emma.errors import EmmaError, Invalid
-from emma.ids import new_id
-from emma.levels import ClearanceName, Level
+from emma.base.errors import EmmaError, Invalid
+from emma.base.ids import new_id
+from emma.base.levels import ClearanceName, Level
+from emma.features.files.downloads import DEFAULT_LIFETIME, MAX_LIFETIME, File
+from emma.features.files.links import ID_LENGTH
 
 router = private_router()
 

@@ -11,11 +11,11 @@ from pydantic import BaseModel
 from emma.api.memories import Changes, add_note_routes, in_own_zone
 from emma.api.note_shapes import Labelled, Limit, Name, NotePage, NoteView, Offset, Receipt, TheReader
 from emma.api.routing import TheHome, TheServices, private_router
+from emma.app.services import Services
+from emma.features.memory.briefing import DUE
 from emma.homes.home import Home
 from emma.homes.notes import OF_KIND, PENDING, Note, relation, select
 from emma.homes.transaction import HomeTransaction
-from emma.memory.briefing import DUE
-from emma.services import Services
 
 router = private_router()
 

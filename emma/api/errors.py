@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from emma.errors import EmmaError, Fault, Invalid
+from emma.base.errors import EmmaError, Fault, Invalid
 
 CLIENT_CLOSED_REQUEST = 499
 

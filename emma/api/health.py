@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from emma import __version__
 from emma.api.routing import identify, services_of
-from emma.errors import EmmaError
+from emma.base.errors import EmmaError
 from emma.identity.authority import Caller
 
 router = APIRouter()

@@ -8,15 +8,15 @@ from fastapi import Path
 from pydantic import BaseModel, Field, StringConstraints
 
 from emma.api.routing import TheHome, TheServices, private_router
-from emma.errors import Conflict, Invalid
+from emma.app.services import Services
+from emma.base.errors import Conflict, Invalid
+from emma.base.ids import new_id
+from emma.features.reminders import records
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity import people
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
-from emma.ids import new_id
-from emma.reminders import records
-from emma.services import Services
 
 router = private_router(prefix="/api/jobs")
 

@@ -9,9 +9,9 @@ from starlette.requests import Request
 
 from emma.api.streaming import sse
 from emma.api.surface import Start, bearer, sole_header
-from emma.assistant.turn import ToolFinished, ToolStarted, Turn, TurnEvents
-from emma.conversations.threads import Place
-from emma.errors import Invalid, Refused, Unauthenticated
+from emma.base.errors import Invalid, Refused, Unauthenticated
+from emma.features.conversations.threads import Place
+from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.identity.accounts import Account
 from emma.identity.authority import UNNAMED_GROUP, Caller, Claim
 from emma.identity.keys import key_hash

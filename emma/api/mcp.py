@@ -9,7 +9,7 @@ from types import ModuleType
 from fastapi import APIRouter, Request, Response
 
 from emma.api.routing import services_of, surface_of
-from emma.errors import Refused
+from emma.base.errors import Refused
 
 router = APIRouter()
 

@@ -15,11 +15,11 @@ from emma import __version__
 from emma.api.context import Results
 from emma.api.memories import NewMemory
 from emma.api.note_shapes import NotePage, Reader, Receipt
-from emma.errors import EmmaError
+from emma.app.services import Services
+from emma.base.errors import EmmaError
+from emma.features.memory.ranking import search
 from emma.homes.notes import OF_KIND
 from emma.identity.authority import Caller
-from emma.memory.ranking import search
-from emma.services import Services
 
 # It would log what clients send.
 logging.getLogger("mcp.server").setLevel(logging.CRITICAL)

@@ -8,10 +8,10 @@ from pydantic import ConfigDict
 
 from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, NotePage, NoteView, Offset, Receipt, TheReader
 from emma.api.routing import TheHome, TheServices, private_router
-from emma.errors import NotFound
+from emma.base.errors import NotFound
+from emma.features.account.profile import read_profile, time_zone
 from emma.homes.home import Home
 from emma.homes.notes import OF_KIND, Kind, find, forbidden_ids, timestamp
-from emma.rules.profile import read_profile, time_zone
 
 router = private_router()
 

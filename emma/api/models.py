@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from emma.api.routing import private_router, services_of
-from emma.errors import Refused
+from emma.base.errors import Refused
 
 MODEL_NAME = "emma"
 

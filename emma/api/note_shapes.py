@@ -9,11 +9,11 @@ from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from emma.api.routing import TheCaller, TheServices
+from emma.base.levels import Level, LevelName
 from emma.homes.home import Home
 from emma.homes.notes import MAX_NAME, Kind, Note, counts, newest, select
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.levels import Level, LevelName
 
 log = logging.getLogger(__name__)
 

@@ -14,15 +14,15 @@ from starlette.requests import Request
 from emma.api.shared_chats import SharedChats, with_notice
 from emma.api.streaming import sse
 from emma.api.surface import Start, bearer, sole_header
-from emma.assistant.turn import ToolFinished, ToolStarted, Turn, TurnEvents
-from emma.conversations.threads import Place
-from emma.errors import Invalid, Refused, TooLarge, Unauthenticated
+from emma.base.errors import Invalid, Refused, TooLarge, Unauthenticated
+from emma.base.ids import digest
+from emma.base.settings import Settings
+from emma.features.conversations.threads import Place
+from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.chat_audiences import Audience
-from emma.ids import digest
-from emma.settings import Settings
-from emma.upstream.messages import Attachment, Message
+from emma.models.messages import Attachment, Message
 
 SETUP_HINT = "Whoever runs Emma should check Open WebUI's settings against `emma connect openwebui`."
 CLOCK_SKEW = 30

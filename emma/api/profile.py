@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import ConfigDict, create_model
 
 from emma.api.routing import TheHome, TheServices, private_router
-from emma.reminders.profile import change_profile
-from emma.rules.profile import ALLOWED_FIELDS, read_profile
+from emma.features.account.profile import ALLOWED_FIELDS, read_profile
+from emma.features.reminders.profile import change_profile
 
 router = private_router()
 

@@ -14,10 +14,10 @@ from emma.api.responses_request import ResponseRequest
 from emma.api.routing import ChatRoute, Json, TheHome, caller_of, private_router, services_of, situated, start_turn
 from emma.api.shapes import ResponseObject, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, while_connected
-from emma.assistant.turn import Done, Started, Text, Turn, whole
-from emma.conversations import responses
-from emma.conversations.threads import Place, Stored, new_session_id
-from emma.errors import Invalid
+from emma.base.errors import Invalid
+from emma.features.conversations import responses
+from emma.features.conversations.threads import Place, Stored, new_session_id
+from emma.features.turns import Done, Started, Text, Turn, whole
 from emma.homes.home import Home
 from emma.homes.messages import ROOT
 

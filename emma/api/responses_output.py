@@ -8,10 +8,10 @@ from emma.api.errors import error_body
 from emma.api.models import MODEL_NAME
 from emma.api.responses_request import NamedChoice, ResponseRequest
 from emma.api.streaming import sse
-from emma.assistant.turn import Done, Turn
-from emma.errors import EmmaError
-from emma.ids import new_id
-from emma.upstream.messages import Message, ToolCall
+from emma.base.errors import EmmaError
+from emma.base.ids import new_id
+from emma.features.turns import Done, Turn
+from emma.models.messages import Message, ToolCall
 
 Json = dict[str, Any]
 

@@ -16,10 +16,10 @@ from emma.api.content import (
     split_messages,
 )
 from emma.api.keyed import MAX_NAME_LENGTH
-from emma.assistant.turn import Turn
-from emma.conversations.threads import Place
-from emma.errors import Invalid
-from emma.upstream.messages import Message, ToolCall
+from emma.base.errors import Invalid
+from emma.features.conversations.threads import Place
+from emma.features.turns import Turn
+from emma.models.messages import Message, ToolCall
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 

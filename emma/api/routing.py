@@ -15,13 +15,13 @@ from fastapi.routing import APIRoute
 from emma.api.errors import ERROR_RESPONSES
 from emma.api.idempotency import Replies
 from emma.api.surface import Surface
-from emma.assistant.turn import Done, Text, Turn, TurnEvents
-from emma.errors import Invalid, Refused, TooLarge
-from emma.giving_way import giving_way
+from emma.app.services import Services
+from emma.base.errors import Invalid, Refused, TooLarge
+from emma.base.responsiveness import giving_way
+from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.homes.home import Home
 from emma.identity.authority import Caller, Claim
 from emma.identity.resolver import Stranger
-from emma.services import Services
 
 MAX_BODY_BYTES = 16_000_000
 MAX_JSON_VALUES = 1_000_000  # Once parsed, an empty object takes 25 times its bytes.

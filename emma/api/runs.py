@@ -14,10 +14,10 @@ from emma.api.responses_request import TurnInput
 from emma.api.routing import TheCaller, TheServices, private_router, services_of
 from emma.api.shapes import STREAMED, TokenUsage
 from emma.api.streaming import EventStream, sse
-from emma.assistant.run import Status
-from emma.conversations.responses import place_after
-from emma.conversations.threads import Place
-from emma.errors import Invalid
+from emma.base.errors import Invalid
+from emma.features.conversations.responses import place_after
+from emma.features.conversations.threads import Place
+from emma.turn.run import Status
 
 router = private_router(prefix="/v1/runs")
 

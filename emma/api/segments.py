@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from emma.api.memories import MemoryChanges, fields_of, in_own_zone
 from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, Name, NotePage, Offset, Receipt, TheReader
 from emma.api.routing import TheHome, TheServices, private_router
-from emma.errors import Invalid, NotFound
+from emma.base.errors import Invalid, NotFound
 from emma.homes.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, find
 
 router = private_router()

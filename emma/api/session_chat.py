@@ -13,12 +13,12 @@ from emma.api.content import Content, LongText, message_of, require_content
 from emma.api.routing import Json, TheCaller, private_router, services_of, start_turn
 from emma.api.shapes import STREAMED, SessionReply
 from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
-from emma.assistant.turn import Done, Text, ToolFinished, ToolStarted, Turn, whole
-from emma.conversations import sessions
-from emma.conversations.threads import Place
-from emma.errors import EmmaError
+from emma.base.errors import EmmaError
+from emma.base.ids import new_id
+from emma.features.conversations import sessions
+from emma.features.conversations.threads import Place
+from emma.features.turns import Done, Text, ToolFinished, ToolStarted, Turn, whole
 from emma.identity.authority import Caller
-from emma.ids import new_id
 
 router = private_router(prefix="/api/sessions")
 

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from emma.api.models import MODEL_NAME
-from emma.conversations.browsing import Overview
+from emma.features.conversations.browsing import Overview
 from emma.homes.tables.conversations import StoredMessage
-from emma.upstream.messages import stored_message
-from emma.upstream.wire import wire_call
+from emma.models.messages import stored_message
+from emma.models.wire import wire_call
 
 
 class SessionView(BaseModel):

@@ -17,9 +17,9 @@ from emma.api.session_shapes import (
     SessionPage,
     SessionView,
 )
-from emma.conversations import browsing, sessions
-from emma.conversations.threads import new_session_id
-from emma.errors import Invalid
+from emma.base.errors import Invalid
+from emma.features.conversations import browsing, sessions
+from emma.features.conversations.threads import new_session_id
 from emma.homes.messages import branch
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller

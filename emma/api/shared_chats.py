@@ -5,11 +5,11 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from emma.api.surface import Start
-from emma.assistant.turn import Done, Text, Turn, TurnEvents
-from emma.errors import Refused
+from emma.app.services import Services
+from emma.base.errors import Refused
+from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.identity.accounts import Account
 from emma.identity.chat_audiences import Audience, ChatAudiences
-from emma.services import Services
 
 NOTICE = (
     "This chat is shared or began without me, so others may read it and I use nothing personal here. "

@@ -9,8 +9,8 @@ from emma.api.content import LongText
 from emma.api.models import MODEL_NAME
 from emma.api.routing import TheServices, private_router, start_turn
 from emma.api.streaming import while_connected
-from emma.assistant.turn import Turn, whole
-from emma.upstream.messages import Message
+from emma.features.turns import Turn, whole
+from emma.models.messages import Message
 
 router = private_router()
 

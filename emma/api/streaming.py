@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from emma.errors import EmmaError
+from emma.base.errors import EmmaError
 
 SESSION_HEADER = "X-Hermes-Session-Id"
 

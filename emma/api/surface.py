@@ -5,8 +5,8 @@ from typing import Protocol
 
 from starlette.requests import Request
 
-from emma.assistant.turn import ToolFinished, ToolStarted, Turn, TurnEvents
-from emma.errors import Refused
+from emma.base.errors import Refused
+from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.identity.authority import Caller, Claim
 
 Start = Callable[[Turn], TurnEvents]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query
 
 from emma.api.routing import TheCaller, TheHome, TheServices, private_router
-from emma.usage.meter import DAYS_KEPT
+from emma.features.usage.meter import DAYS_KEPT
 
 router = private_router()
 

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Request, Response
 
 from emma.api.routing import BoundedRequest, services_of
+from emma.base.errors import NotFound, SetupError
 from emma.channels.channel import ChannelError
 from emma.channels.line import settings as line
 from emma.channels.telegram import settings as telegram
-from emma.errors import NotFound, SetupError
 
 router = APIRouter()
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 import httpx
 from aiohttp import ClientError, ClientOSError
 
+from emma.base.errors import TooLarge
 from emma.channels.channel import TryAgain
-from emma.errors import TooLarge
 
 JSON = {"content-type": "application/json"}
 

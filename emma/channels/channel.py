@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+from emma.base.errors import NotFound, Refused
 from emma.channels.messages import Chat, File, Incoming, Outgoing
-from emma.errors import NotFound, Refused
 
 log = logging.getLogger(__name__)
 

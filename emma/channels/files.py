@@ -3,13 +3,13 @@
 import asyncio
 import base64
 
+from emma.base.errors import Invalid, TooLarge
+from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
-from emma.channels.lanes import backoff
 from emma.channels.messages import File, Incoming
-from emma.documents import SUFFIXES, read_document
-from emma.errors import Invalid, TooLarge
-from emma.upstream.messages import Attachment, Message
-from emma.worker import JobFailed, Worker
+from emma.channels.per_chat_queue import backoff
+from emma.models.messages import Attachment, Message
+from emma.text.documents import SUFFIXES, read_document
 
 MAX_FILE_BYTES = 5 << 20
 MAX_DOCUMENT_CHARACTERS = 250_000

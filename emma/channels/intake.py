@@ -13,15 +13,15 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from emma.channels.lanes import Lanes
+from emma.base.db import Transaction
+from emma.base.errors import Refused, StorageError
+from emma.channels.message_store import Cursor, Seen, Spool, Waiting
 from emma.channels.messages import Chat, Incoming, Outgoing
 from emma.channels.outbox import Outbox, Parcel
+from emma.channels.per_chat_queue import Lanes
 from emma.channels.responder import Responder
-from emma.channels.spool import Cursor, Seen, Spool, Waiting
 from emma.channels.strangers import Strangers
 from emma.channels.withdrawal import drop_from_spool, is_withdrawn, with_author
-from emma.db import Transaction
-from emma.errors import Refused, StorageError
 from emma.identity.authority import Claim
 from emma.identity.invitations import code_in
 from emma.identity.resolver import Resolver, Stranger

@@ -5,12 +5,12 @@ from typing import Self
 
 from msgspec import Struct
 
+from emma.base.ids import digest
+from emma.base.levels import Level
 from emma.homes.dependencies import Dependencies
 from emma.homes.sources import Sources
 from emma.identity.authority import Caller, Claim
-from emma.ids import digest
-from emma.levels import Level
-from emma.upstream.messages import Attachment
+from emma.models.messages import Attachment
 
 PREFIX_LENGTH = 16
 

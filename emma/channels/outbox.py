@@ -11,18 +11,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from emma.base.db import Row, Transaction
+from emma.base.errors import Refused, StorageError
+from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
-from emma.channels.lanes import LONGEST_BACKOFF, Lanes, backoff, log_fault
 from emma.channels.markdown import is_light
+from emma.channels.message_store import Delivery, Seen, Spool, State
 from emma.channels.messages import Outgoing
-from emma.channels.spool import Delivery, Seen, Spool, State
-from emma.db import Row, Transaction
-from emma.errors import Refused, StorageError
+from emma.channels.per_chat_queue import LONGEST_BACKOFF, Lanes, backoff, log_fault
 from emma.homes.dependencies import Dependencies
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
-from emma.worker import JobFailed, Worker
 
 log = logging.getLogger(__name__)
 

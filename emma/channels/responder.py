@@ -6,19 +6,19 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
-from emma.assistant.assistant import Assistant
-from emma.assistant.turn import Done, Text, Turn
+from emma.base.errors import EmmaError, Refused
+from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, Progress
 from emma.channels.files import as_said
-from emma.channels.lanes import log_fault
 from emma.channels.messages import Chat, Incoming, Outgoing
+from emma.channels.per_chat_queue import log_fault
 from emma.channels.withdrawal import drop_from_conversation
-from emma.conversations.threads import Place
-from emma.errors import EmmaError, Refused
+from emma.features.conversations.threads import Place
+from emma.features.turns import Done, Text, Turn
 from emma.homes.dependencies import Dependencies
 from emma.identity.authority import Caller
-from emma.identity.reception import Reception
-from emma.worker import Worker
+from emma.identity.enrollment import Reception
+from emma.turn.assistant import Assistant
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Mapping
 
+from emma.base.errors import Refused
+from emma.base.ids import new_id
 from emma.channels.channel import AnyChannel
 from emma.channels.messages import Chat, Outgoing
-from emma.errors import Refused
-from emma.ids import new_id
 
 PAUSE_BETWEEN_NOTES = 3600
 MAX_NOTES_A_MINUTE = 30

@@ -3,9 +3,9 @@
 import msgspec
 from msgspec.structs import replace
 
+from emma.base.db import Transaction
+from emma.channels.message_store import Seen
 from emma.channels.messages import PREFIX_LENGTH, Chat, Incoming
-from emma.channels.spool import Seen
-from emma.db import Transaction
 from emma.homes.removal import remove_messages
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Claim

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from emma.admin.client import open_admin
+from emma.base.errors import EmmaError, SetupError
+from emma.base.paths import TERMINAL_KEY_FILE, data_folder
 from emma.cli.common import call
 from emma.cli.serve import add_first_person
-from emma.errors import EmmaError, SetupError
-from emma.paths import TERMINAL_KEY_FILE, data_folder
+from emma.operator.client import open_admin
 
 if TYPE_CHECKING:
     from rich.console import Console

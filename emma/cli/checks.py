@@ -6,10 +6,10 @@ from pathlib import Path
 
 import typer
 
-from emma.admin.client import open_admin
+from emma.base.errors import EmmaError, StorageError
+from emma.base.paths import data_folder
 from emma.cli.common import AsJson, show
-from emma.errors import EmmaError, StorageError
-from emma.paths import data_folder
+from emma.operator.client import open_admin
 
 COLOURS = {"ok": "green", "pass": "green", "note": "yellow", "fail": "red"}
 
@@ -21,7 +21,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 def selftest(as_json: AsJson = False) -> None:
     """See the promise hold: two people and a model that repeats all it is shown, on a scratch data folder."""
-    from emma.selftest.checks import run_checks
+    from emma.app.selftest.checks import run_checks
 
     with tempfile.TemporaryDirectory(prefix="emma-selftest-") as scratch:
         results = run_checks(Path(scratch))

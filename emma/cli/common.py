@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from emma.admin.client import open_admin
-from emma.errors import Invalid
-from emma.paths import data_folder
+from emma.base.errors import Invalid
+from emma.base.paths import data_folder
+from emma.operator.client import open_admin
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

@@ -5,8 +5,8 @@ import shlex
 
 import typer
 
+from emma.base.paths import data_folder
 from emma.cli.common import group, tell
-from emma.paths import data_folder
 
 app = group("Connect Emma to the places where people talk to it.")
 
@@ -14,7 +14,7 @@ app = group("Connect Emma to the places where people talk to it.")
 @app.command()
 def openwebui() -> None:
     """Print the settings to paste into Open WebUI's environment."""
-    from emma.settings import load_settings
+    from emma.base.settings import load_settings
 
     settings = load_settings(data_folder())
     host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host

@@ -4,21 +4,21 @@ from typing import Annotated
 
 import typer
 
-from emma.admin.client import open_admin
+from emma.base.errors import SetupError
+from emma.base.ids import new_secret
+from emma.base.paths import data_folder
 from emma.cli.common import tell
 from emma.cli.connecting import ask_secret, check_credentials, save_and_tell, settings_with
-from emma.errors import SetupError
-from emma.ids import new_secret
-from emma.paths import data_folder
+from emma.operator.client import open_admin
 
 Webhook = Annotated[bool, typer.Option("--webhook", help="Have Telegram post to EMMA_PUBLIC_URL, in place of polling.")]
 
 
 def telegram(webhook: Webhook = False) -> None:
     """Set up a Telegram bot and test its token."""
+    from emma.base.settings import load_settings
     from emma.channels.telegram.settings import TelegramSettings
     from emma.channels.telegram.setup import identify_bot
-    from emma.settings import load_settings
 
     folder = data_folder()
     public_url, current = load_settings(folder).public_url or "", TelegramSettings.load(folder)
@@ -37,9 +37,9 @@ def telegram(webhook: Webhook = False) -> None:
 
 def line() -> None:
     """Set up a LINE Official Account and test its access token."""
+    from emma.base.settings import load_settings
     from emma.channels.line.settings import WEBHOOK_PATH, LineSettings
     from emma.channels.line.setup import describe_account
-    from emma.settings import load_settings
 
     folder = data_folder()
     settings, current = load_settings(folder), LineSettings.load(folder)

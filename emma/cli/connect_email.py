@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from emma.base.errors import SetupError
+from emma.base.paths import data_folder
 from emma.cli.common import tell
 from emma.cli.connecting import ask_secret, check_credentials, save_and_tell, settings_with
-from emma.errors import SetupError
-from emma.paths import data_folder
 
 if TYPE_CHECKING:
     from emma.channels.email.login import Login

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
+from emma.base.errors import SetupError
+from emma.base.paths import data_folder
 from emma.cli.common import tell
-from emma.errors import SetupError
-from emma.paths import data_folder
 
 if TYPE_CHECKING:
-    from emma.settings import Section
+    from emma.base.settings import Section
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Section")
@@ -50,7 +50,7 @@ def check_credentials(check: Coroutine[Any, Any, T]) -> T:
 
 
 def save_and_tell(values: dict[str, str], then: str) -> None:
-    from emma.settings import save_settings
+    from emma.base.settings import save_settings
 
     save_settings(data_folder(), values)
     tell(f"\nSaved. Start Emma, or restart it, to use it. {then}")

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from emma.base.errors import SetupError
+from emma.base.ownership import reach
+from emma.base.paths import data_folder
 from emma.cli.common import call, tell
-from emma.errors import SetupError
-from emma.ownership import reach
-from emma.paths import data_folder
 
 
 def console(

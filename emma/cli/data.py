@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from emma.base.errors import Conflict, EmmaError, Invalid
+from emma.base.interruption import signals_deferred
+from emma.base.ownership import reach
+from emma.base.paths import data_folder
 from emma.cli.common import AsJson, call, group, read_text, show, tell
-from emma.errors import Conflict, EmmaError, Invalid
-from emma.interruption import signals_deferred
-from emma.ownership import reach
-from emma.paths import data_folder
 
 importing = group("Move in from another assistant.")
 
@@ -88,7 +88,7 @@ def hermes(
 
 
 def _restore_everything(file: Path, folder: Path, overwrite: bool) -> None:
-    from emma.archive import restore
+    from emma.operator.archive import restore
 
     with reach(folder) as found:
         if isinstance(found, socket.socket):

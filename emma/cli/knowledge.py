@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from emma.admin.client import open_admin
+from emma.base.errors import Invalid
+from emma.base.paths import data_folder
 from emma.cli.common import AsJson, call, group, show, tell
 from emma.cli.knowledge_add import add, printable
-from emma.errors import Invalid
-from emma.paths import data_folder
+from emma.operator.client import open_admin
 
 app = group("Shared knowledge, which everyone can ask about.")
 app.command()(add)

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 import typer
 
-from emma.admin.client import Admin, open_admin
+from emma.base.errors import Invalid
+from emma.base.paths import data_folder
 from emma.cli.common import tell
-from emma.errors import Invalid
-from emma.paths import data_folder
+from emma.operator.client import Admin, open_admin
 
 FINDINGS_SHOWN = 5
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
@@ -82,7 +82,7 @@ def printable(text: object) -> str:
 
 def _files_in(path: Path, not_read: Callable[[object, OSError], None]) -> Iterator[tuple[Path, str]]:
     """Each with the name that replies will give. Links are left out of a folder: they can lead anywhere."""
-    from emma.documents import SUFFIXES
+    from emma.text.documents import SUFFIXES
 
     if not path.is_dir():
         yield path, printable(path.name)
@@ -105,7 +105,7 @@ def _key(file: Path) -> str:
 
 
 def _read(file: Path) -> bytes:
-    from emma.documents import MAX_BYTES
+    from emma.text.documents import MAX_BYTES
 
     if file.exists() and not file.is_file():
         raise Invalid("It is not an ordinary file.")
@@ -117,8 +117,8 @@ def _read(file: Path) -> bytes:
 def _reader() -> Iterator[Reader]:
     import asyncio
 
-    from emma.documents import read_document
-    from emma.worker import JobFailed, Limits, Worker
+    from emma.base.worker import JobFailed, Limits, Worker
+    from emma.text.documents import read_document
 
     worker, limits = Worker(), Limits(READING_SECONDS, READING_MEGABYTES)
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from emma import __version__
+from emma.base.errors import EmmaError
 from emma.cli import (
     channels,
     chat,
@@ -27,7 +28,6 @@ from emma.cli import (
     usage,
 )
 from emma.cli.common import tell
-from emma.errors import EmmaError
 
 app = typer.Typer(
     help="One assistant for many people, with nothing shared by accident.",

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from emma.base.errors import Invalid
 from emma.cli.common import read_text, tell
-from emma.errors import Invalid
 
 if TYPE_CHECKING:
-    from emma.sanitizer import Span
+    from emma.text.scanner import Span
 
 
 def scan(
@@ -27,7 +27,7 @@ def scan(
     redact: Annotated[bool, typer.Option("--redact", help="Print the text with the findings masked.")] = False,
 ) -> None:
     """Find secrets and personal data in a text."""
-    from emma.sanitizer import Names, Scanner, mask, merged
+    from emma.text.scanner import Names, Scanner, mask, merged
 
     if jsonl and redact:
         raise Invalid("Choose --jsonl or --redact, not both.")

@@ -4,12 +4,12 @@ import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from emma.admin.client import open_admin
+from emma.base.paths import SETTINGS_FILE, TERMINAL_KEY_FILE, data_folder
 from emma.cli.common import tell
-from emma.paths import SETTINGS_FILE, TERMINAL_KEY_FILE, data_folder
+from emma.operator.client import open_admin
 
 if TYPE_CHECKING:
-    from emma.services import Services
+    from emma.app.services import Services
 
 NEXT_STEPS = """
 Next, in another terminal:
@@ -36,7 +36,7 @@ def add_first_person(folder: Path) -> None:
 
 def serve() -> None:
     """Run Emma until stopped."""
-    from emma.daemon.serve import run
+    from emma.app.serve import run
 
     run(data_folder(), _announce)
 

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from emma.base.paths import data_folder
 from emma.cli.common import AsJson, group, tell
-from emma.paths import data_folder
 
 if TYPE_CHECKING:
-    from emma.supervisor.service import Service
+    from emma.operator.service.service import Service
 
 app = group("Run Emma in the background, under launchd or systemd.")
 
 
 def _service() -> "Service":
-    from emma.supervisor.service import Service, find_manager
+    from emma.operator.service.service import Service, find_manager
 
     return Service(find_manager(), say=tell)
 

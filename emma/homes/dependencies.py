@@ -7,7 +7,7 @@ from msgspec import Struct
 from emma.homes.derived import as_json
 from emma.homes.sources import Sources
 from emma.homes.transaction import HomeTransaction
-from emma.search.restatements import Restatements
+from emma.text.search.restatements import Restatements
 
 LABELS = "SELECT key, label FROM notes WHERE key IN (SELECT value FROM json_each(:keys))"
 

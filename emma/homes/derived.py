@@ -10,13 +10,13 @@ from typing import Any
 
 import msgspec
 
-from emma.db import Transaction
-from emma.errors import Conflict
+from emma.base.db import Transaction
+from emma.base.errors import Conflict
+from emma.base.levels import Level
 from emma.homes.sources import NoteRef, Sources
 from emma.homes.tables.base import Change, DerivedRow, HomeTable, Labelled
 from emma.homes.tables.reminders import Notice, Reminder
-from emma.levels import Level
-from emma.search.restatements import Restatements
+from emma.text.search.restatements import Restatements
 
 OWN_SESSION = ""  # Stands for the row's own session, so that a copy of the session needs no change
 MOST_INHERITED = 64  # Of the notes that earlier replies restate, the newest so many are looked for in the next

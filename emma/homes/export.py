@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from emma.base.levels import Level
 from emma.homes.home import HomeFiles, Store
 from emma.homes.statements import tables_in, visible
 from emma.homes.transaction import HomeTransaction
-from emma.levels import Level
 
 Export = dict[str, Any]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from emma.db.schema import sync_folder
-from emma.errors import StorageError
+from emma.base.db.schema import sync_folder
+from emma.base.errors import StorageError
 
 
 async def write_file(folder: Path, name: str, content: bytes) -> None:

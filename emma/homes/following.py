@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
-from emma.db import Transaction
+from emma.base.db import Transaction
+from emma.base.levels import Level
+from emma.base.paths import PUBLIC_COPIES
 from emma.homes import derived
 from emma.homes.derived import OWN_SESSION, WITHDRAWN, as_json, decode_quotes, decode_record, encode_quotes
 from emma.homes.files import replace_file
@@ -19,9 +21,7 @@ from emma.homes.tables.downloads import Download
 from emma.homes.tables.proposals import Proposal
 from emma.homes.tables.reminders import Notice, Reminder
 from emma.homes.transaction import HomeTransaction
-from emma.levels import Level
-from emma.paths import PUBLIC_COPIES
-from emma.search.restatements import Restatements
+from emma.text.search.restatements import Restatements
 
 # Messages come first, since the others can be made from them.
 DERIVED: tuple[type[HomeTable], ...] = (StoredMessage, Summary, StoredRun, Proposal, Reminder, Notice, Download)

@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from emma.db import Schema, Transaction
+from emma.base.db import Schema, Transaction
+from emma.base.levels import Level
 from emma.homes.pool import Pool
 from emma.homes.redaction import NameRedactor
 from emma.homes.sources import Sources
 from emma.homes.statements import NotAuthorized
 from emma.homes.transaction import HomeTransaction, Scope
 from emma.identity.authority import Caller
-from emma.levels import Level
 
 T = TypeVar("T")
 

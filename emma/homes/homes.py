@@ -8,17 +8,17 @@ import shutil
 from functools import lru_cache
 from pathlib import Path
 
-from emma.db.schema import sync_folder
-from emma.errors import Refused
+from emma.base.db.schema import sync_folder
+from emma.base.errors import Refused
+from emma.base.ids import digest, new_id
+from emma.base.levels import Level
 from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
 from emma.homes.schemas import RESPONSES, STATE
 from emma.homes.sources import Sources
 from emma.homes.transaction import Scope
 from emma.identity.authority import Caller, Operator
-from emma.ids import digest, new_id
-from emma.levels import Level
-from emma.sanitizer import Scanner
+from emma.text.scanner import Scanner
 
 
 class Homes:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from emma.base.levels import Level
 from emma.homes import derived
 from emma.homes.derived import as_json
 from emma.homes.statements import visible
 from emma.homes.tables.conversations import StoredMessage, Summary
 from emma.homes.transaction import HomeTransaction
-from emma.levels import Level
-from emma.upstream.messages import Message, Usage, stored_extra, stored_message
+from emma.models.messages import Message, Usage, stored_extra, stored_message
 
 ROOT = 0
 # Takes the place of a reply that was given here and has been raised since, or the model would answer afresh.

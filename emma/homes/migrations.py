@@ -2,14 +2,14 @@
 
 import msgspec
 
-from emma.db import Transaction
+from emma.base.db import Transaction
+from emma.base.levels import Level
 from emma.homes.derived import encode_quotes
 from emma.homes.messages import reply_digest
 from emma.homes.notes import Note
 from emma.homes.sources import NoteRef
-from emma.levels import Level
-from emma.search.restatements import Restatements
-from emma.upstream.messages import stored_message
+from emma.models.messages import stored_message
+from emma.text.search.restatements import Restatements
 
 FORMAT_2 = """
     ALTER TABLE messages ADD COLUMN digest INTEGER;

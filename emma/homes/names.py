@@ -6,8 +6,8 @@ from typing import Self
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from emma.levels import Level
-from emma.search.terms import UNSPACED, UNSPACED_LETTER, WORD, folded, words_of
+from emma.base.levels import Level
+from emma.text.search.terms import UNSPACED, UNSPACED_LETTER, WORD, folded, words_of
 
 # A name this long also counts inside a word, as in a plural or a compound. A shorter one would be found everywhere.
 DISTINCTIVE = 5

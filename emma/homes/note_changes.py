@@ -10,7 +10,8 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from emma.errors import Invalid
+from emma.base.errors import Invalid
+from emma.base.levels import Level
 from emma.homes import following
 from emma.homes.derived import as_json
 from emma.homes.names import Names, spelled
@@ -19,8 +20,7 @@ from emma.homes.redaction import guarded_names, names_changed
 from emma.homes.sources import NoteRef
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.homes.transaction import HomeTransaction
-from emma.levels import Level
-from emma.sanitizer import label_for
+from emma.text.scanner import label_for
 
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"

@@ -8,15 +8,15 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from emma.errors import Invalid, NotFound
+from emma.base.errors import Invalid, NotFound
+from emma.base.ids import digest, new_id
+from emma.base.levels import Level
 from emma.homes.derived import as_json
 from emma.homes.statements import narrowed
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.homes.transaction import HomeTransaction
-from emma.ids import digest, new_id
-from emma.levels import Level
-from emma.search import Document
-from emma.search.terms import folded
+from emma.text.search import Document
+from emma.text.search.terms import folded
 
 Kind = Literal["memory", "segment", "entity", "relation", "promise"]
 

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from pathlib import Path
 
-from emma.errors import StorageError
+from emma.base.errors import StorageError
 from emma.homes.home import HomeFiles
 
 HOME_NAME = re.compile("[0-9a-f]{24}")

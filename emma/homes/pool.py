@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from emma.db import Database, Schema
+from emma.base.db import Database, Schema
 
 DESCRIPTORS_PER_FILE = 3  # The database, its WAL and its shared memory
 MOST_OPEN_FILES = 64  # Each has a thread and a page cache

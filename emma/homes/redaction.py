@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import msgspec
 
-from emma.db import Transaction
+from emma.base.db import Transaction
+from emma.base.ids import new_id
+from emma.base.levels import Level
 from emma.homes.names import Named, Names
-from emma.ids import new_id
-from emma.levels import Level
-from emma.sanitizer.normalizing import normalized
+from emma.text.scanner.normalizing import normalized
 
 REDACTED = "[REDACTED]"
 

@@ -1,6 +1,6 @@
 """The two kinds of file in a home."""
 
-from emma.db import Schema
+from emma.base.db import Schema
 from emma.homes import migrations
 from emma.homes.statements import tables_in
 from emma.homes.tables import conversations, downloads, memory, profile, proposals, reminders, responses, tools

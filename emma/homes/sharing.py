@@ -4,7 +4,8 @@ import asyncio
 import logging
 from functools import cache
 
-from emma.errors import Refused
+from emma.base.errors import Refused
+from emma.base.levels import Level
 from emma.homes.derived import as_json
 from emma.homes.home import Home
 from emma.homes.names import Names, spelled
@@ -12,7 +13,6 @@ from emma.homes.notes import BY_KEYS, at_any_level
 from emma.homes.redaction import guarded_names
 from emma.homes.tables.memory import WORDS
 from emma.homes.transaction import HomeTransaction
-from emma.levels import Level
 
 log = logging.getLogger(__name__)
 

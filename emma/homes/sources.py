@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from emma.levels import Level
+from emma.base.levels import Level
 
 # A note's key, or the identity of one that has only been proposed
 NoteRef = int | str

@@ -12,8 +12,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from emma.db import Row, Transaction
-from emma.db.rows import as_dict, columns_of, rows_of, table_of
+from emma.base.db import Row, Transaction
+from emma.base.db.rows import as_dict, columns_of, rows_of, table_of
+from emma.base.levels import Level
 from emma.homes import derived
 from emma.homes.redaction import NameRedactor, redactor_for
 from emma.homes.sources import Sources
@@ -21,9 +22,8 @@ from emma.homes.statements import NotAuthorized, narrowed, visible
 from emma.homes.tables.base import DerivedRow, HomeTable, Labelled, LabelledRow, StateTable
 from emma.homes.tables.conversations import StoredMessage, Summary
 from emma.homes.tables.memory import StoredNote
-from emma.levels import Level
-from emma.sanitizer import Scanner, label_for
-from emma.upstream.messages import Message
+from emma.models.messages import Message
+from emma.text.scanner import Scanner, label_for
 
 T = TypeVar("T", bound=HomeTable)
 Chosen = TypeVar("Chosen")

@@ -6,7 +6,7 @@ from typing import Self
 
 import idna
 
-from emma.errors import Invalid
+from emma.base.errors import Invalid
 
 CHANNELS = ("telegram", "line", "email", "openwebui", "voice")
 DEFAULT_ISSUER = "default"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from emma.base.levels import Level
+from emma.base.ownership import FolderLock
 from emma.identity.accounts import Account
-from emma.levels import Level
-from emma.ownership import FolderLock
 
 UNNAMED_GROUP = ""
 

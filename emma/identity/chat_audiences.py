@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
-from emma.db import Transaction
+from emma.base.db import Transaction
+from emma.base.ids import digest
 from emma.identity.accounts import Account
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, ChatUse, ChatWriter, ListedHome, Principal
-from emma.ids import digest
 
 MAX_CHATS_PER_ACCOUNT = 20_000
 MAX_REMEMBERED_CHATS = 20_000

@@ -1,10 +1,10 @@
 """Works out the clearance of a person's accounts and keys."""
 
-from emma.db import Row, Transaction
+from emma.base.db import Row, Transaction
+from emma.base.levels import Level
 from emma.identity.authority import Caller
 from emma.identity.resolver import channel_clearance
 from emma.identity.tables import Binding, Key
-from emma.levels import Level
 
 
 def clearance_of(tx: Transaction, binding_or_key: Row) -> Level:

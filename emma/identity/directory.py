@@ -2,8 +2,8 @@
 
 from typing import TypeVar
 
-from emma.db import Database
-from emma.db.database import Work
+from emma.base.db import Database
+from emma.base.db.database import Work
 from emma.identity.authority import Caller, Claim
 
 T = TypeVar("T")

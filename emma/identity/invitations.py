@@ -4,14 +4,14 @@ import re
 import string
 import time
 
-from emma.audit import log as audit
-from emma.db import Row, Transaction
-from emma.errors import Invalid, NotFound, Refused
+from emma.base.audit import log as audit
+from emma.base.db import Row, Transaction
+from emma.base.errors import Invalid, NotFound, Refused
+from emma.base.ids import digest, new_code
 from emma.identity import people
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Operator
 from emma.identity.tables import Invitation, Principal
-from emma.ids import digest, new_code
 
 ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # Nothing that reads as something else; 12 of them are 60 bits
 CODE = re.compile(r"(?<![\w-])[A-HJ-NP-Z2-9]{4}(?:-[A-HJ-NP-Z2-9]{4}){2}(?![\w-])", re.I | re.ASCII)

@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from emma.db import Transaction
+from emma.base.db import Transaction
+from emma.base.ids import digest, new_id, new_secret
 from emma.identity.tables import Key
-from emma.ids import digest, new_id, new_secret
 
 
 def issue(tx: Transaction, **columns: Any) -> tuple[str, str]:

@@ -2,12 +2,12 @@
 
 import time
 
-from emma.db import Row, Transaction
-from emma.errors import Conflict, Invalid, NotFound
+from emma.base.db import Row, Transaction
+from emma.base.errors import Conflict, Invalid, NotFound
+from emma.base.levels import Level
 from emma.identity.accounts import Account
 from emma.identity.tables import Binding, Key, Principal
-from emma.levels import Level
-from emma.sanitizer.normalizing import normalized
+from emma.text.scanner.normalizing import normalized
 
 MAX_NAME_LENGTH = 100
 DEFAULT_ROLE = "member"

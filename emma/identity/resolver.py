@@ -3,14 +3,14 @@
 See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
 """
 
-from emma.audit.refusals import Refusals
-from emma.db import Row, Transaction
-from emma.errors import Refused, Unauthenticated
+from emma.base.audit.refusals import Refusals
+from emma.base.db import Row, Transaction
+from emma.base.errors import Refused, Unauthenticated
+from emma.base.levels import Level
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, ChannelClearance, Key, Principal
-from emma.levels import Level
 
 MAX_REMEMBERED_CLAIMS = 20_000
 

@@ -10,10 +10,10 @@ from typing import Literal
 import msgspec
 from sqlmodel import Field
 
-from emma.db import Row, Transaction
-from emma.db.system import SystemTable
+from emma.base.db import Row, Transaction
+from emma.base.db.system import SystemTable
+from emma.base.ids import digest, new_id
 from emma.identity.authority import Caller, Claim, Operator
-from emma.ids import digest, new_id
 
 Site = Literal["me", "console"]
 

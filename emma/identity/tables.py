@@ -2,7 +2,7 @@
 
 from sqlmodel import Field
 
-from emma.db.system import SystemTable
+from emma.base.db.system import SystemTable
 
 
 class Principal(SystemTable, table=True):

@@ -7,9 +7,9 @@ Download links have a fixed path, so they get a second cookie that opens nothing
 
 from fastapi import Request, Response
 
+from emma.base.ids import digest
 from emma.identity import sign_ins
 from emma.identity.sign_ins import SESSION_LIFETIMES, Site
-from emma.ids import digest
 from emma.web.origins import address_of
 
 SESSION_COOKIE = "emma_session"

@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from emma.api.keyed import KeyedSurface
 from emma.api.routing import services_of
-from emma.errors import NotFound, Refused
+from emma.base.errors import NotFound, Refused
 from emma.homes.home import Home
 from emma.identity import sign_ins
 from emma.web.cookies import FILES_COOKIE

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime
 from typing import Any
 
-from emma.levels import Level
+from emma.base.levels import Level
 
 # Splitting by either puts what it matches at the odd places.
 REDACTION = re.compile(r"(\[REDACTED:[A-Z_]{2,20}\])")

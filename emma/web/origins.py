@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 from fastapi import Request
 
 from emma.api.routing import BoundedRequest
-from emma.errors import Invalid, Refused
+from emma.base.errors import Invalid, Refused
 
 MAX_FORM_FIELDS = 100
 

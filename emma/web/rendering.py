@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from emma.errors import NotFound
+from emma.base.errors import NotFound
 from emma.web import formats
 from emma.web.origins import address_of
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from emma.api.routing import services_of
-from emma.errors import Refused
+from emma.base.errors import Refused
 from emma.identity import sign_ins
 from emma.identity.authority import Claim
 from emma.identity.keys import key_hash

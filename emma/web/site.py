@@ -10,11 +10,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from emma.api.routing import services_of
-from emma.db import Row
-from emma.errors import EmmaError, Invalid, Refused
+from emma.app.services import Services
+from emma.base.db import Row
+from emma.base.errors import EmmaError, Invalid, Refused
+from emma.base.ids import digest
 from emma.identity import sign_ins
-from emma.ids import digest
-from emma.services import Services
 from emma.web.cookies import SESSION_COOKIE, door_of, root_of
 from emma.web.origins import check_host, own_form
 from emma.web.rendering import message_page, render

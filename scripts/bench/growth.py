@@ -17,20 +17,20 @@ from prose import Prose
 
 sys.path.insert(0, str(CHECKOUT))
 
-from emma.assistant.commands import Commands
-from emma.assistant.output_filter import OutputFilter
-from emma.errors import EmmaError
-from emma.knowledge.labels import Label
-from emma.knowledge.passages import passages_of
-from emma.levels import Level
-from emma.memory import names as hidden_names
-from emma.memory.recall import excerpt
-from emma.reminders import schedule
-from emma.sanitizer import SECRETS, Names, Placeholders, Scanner, TextStream, label_for
-from emma.sanitizer.wrapping import defused, wrapped
-from emma.search.terms import query_terms, text_terms
-from emma.upstream.messages import Message
-from emma.upstream.wire import ReplyReader
+from emma.base.errors import EmmaError
+from emma.base.levels import Level
+from emma.features.knowledge.labels import Label
+from emma.features.knowledge.passages import passages_of
+from emma.features.memory import names as hidden_names
+from emma.features.memory.recall import excerpt
+from emma.features.reminders import schedule
+from emma.models.messages import Message
+from emma.models.wire import ReplyReader
+from emma.text.scanner import SECRETS, Names, Placeholders, Scanner, TextStream, label_for
+from emma.text.scanner.wrapping import defused, wrapped
+from emma.text.search.terms import query_terms, text_terms
+from emma.turn.commands import Commands
+from emma.turn.output_filter import OutputFilter
 from emma.web.formats import CODE_SPAN, REDACTION
 
 # Each is repeated to fill a text, to make some rule start over and over.

@@ -23,8 +23,8 @@ from scanner_samples import secrets_in_text
 
 sys.path.insert(0, str(CHECKOUT))
 
-from emma.assistant.output_filter import OutputFilter
-from emma.sanitizer import SECRETS, Names, Scanner, Span, label_for, merged
+from emma.text.scanner import SECRETS, Names, Scanner, Span, label_for, merged
+from emma.turn.output_filter import OutputFilter
 
 PRESIDIO = "presidio-analyzer==2.2.366"
 MESSAGE_LENGTH = 300

@@ -13,7 +13,7 @@ from chats import CHANNELS, Chats, open_chats
 from rig import Tally, eventually, scratch_rig
 from surfaces import TURNS, Answer, Person
 
-from emma.selftest.model import ScriptedModel
+from emma.app.selftest.model import ScriptedModel
 
 TIMEOUT = 3
 LONGEST_TURN = 20

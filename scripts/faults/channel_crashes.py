@@ -26,9 +26,9 @@ sys.path += [str(CHECKOUT), str(CHECKOUT / "scripts" / "bench")]
 
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
-from emma.admin.client import open_admin  # noqa: E402
+from emma.app.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
 from emma.channels.line.channel import REPLY_WINDOW  # noqa: E402
-from emma.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
+from emma.operator.client import open_admin  # noqa: E402
 from tests.channels.fakes.line import FakeLine, signed  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
 
@@ -125,7 +125,7 @@ async def storm(emma: Emma, settings: dict[str, str], talkers: list[Talker], kil
     await model.runner.setup()
     await web.TCPSite(model.runner, "127.0.0.1", 0).start()
     model_url = f"http://127.0.0.1:{model.runner.addresses[0][1]}/v1"
-    settings = {**emma.settings, **settings, "EMMA_MODEL_URL": model_url, "EMMA_MODEL_NAME": "scripted"}
+    settings = {**emma.base.settings, **settings, "EMMA_MODEL_URL": model_url, "EMMA_MODEL_NAME": "scripted"}
     settings["EMMA_MODEL_CONTEXT"] = "1000000"  # No summaries: this model only repeats marks.
     async with aiohttp.ClientSession(
         f"http://127.0.0.1:{emma.ports['EMMA_PUBLIC_PORT']}", raise_for_status=True

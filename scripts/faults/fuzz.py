@@ -32,8 +32,8 @@ def text_of(data: bytes) -> str:
 
 def scanner() -> Target:
     """Spans are in order and in bounds, a stream masks as the whole does, and placeholders give the text back."""
-    from emma.sanitizer import EVERYTHING, Placeholders
-    from tests.sanitizer.test_streaming import PERSONAL_PARTS, SECRET_PARTS, scanner, through
+    from emma.text.scanner import EVERYTHING, Placeholders
+    from tests.text.scanner.test_streaming import PERSONAL_PARTS, SECRET_PARTS, scanner, through
 
     def check(data: bytes) -> None:
         pieces = text_of(data).split(CUT)
@@ -53,7 +53,7 @@ def output_filter() -> Target:
     from markdown_it import MarkdownIt
     from selectolax.lexbor import LexborHTMLParser
 
-    from tests.sanitizer.test_streaming import MARKUP_PARTS, SECRET_PARTS, filtered
+    from tests.text.scanner.test_streaming import MARKUP_PARTS, SECRET_PARTS, filtered
 
     markdown = MarkdownIt("commonmark")
 
@@ -68,8 +68,8 @@ def output_filter() -> Target:
 
 def stream_reader() -> Target:
     """Any split gives the same reply, or a `ModelError`."""
-    from emma.errors import ModelError
-    from emma.upstream.wire import ReplyReader
+    from emma.base.errors import ModelError
+    from emma.models.wire import ReplyReader
 
     def read(pieces: list[bytes], events: bool) -> object:
         reader = ReplyReader(events=events)
@@ -92,11 +92,11 @@ def stream_reader() -> Target:
 
 def mail_verdicts() -> Target:
     """Nothing that a sender writes below the provider's failing verdict makes it pass, and any mail can be read."""
+    from emma.base.errors import Refused
     from emma.channels.email.reading import read_mail
     from emma.channels.email.sender import Head, Sender
     from emma.channels.email.signatures import signatures_in
     from emma.channels.email.verdicts import vouches_for
-    from emma.errors import Refused
     from emma.identity.accounts import Account
 
     writers = {"gmail": "mx.google.com;", "microsoft": "", "fastmail": "mx1.messagingengine.com;"}
@@ -126,8 +126,8 @@ WHEN += ["every mon,thu 7:30", "*/5 2 L * 1#2", "0 0 29 2 *", "9999-12-31 23:59"
 
 def schedules() -> Target:
     """Words give a clear refusal, or a schedule whose firings lie ahead and move forward."""
-    from emma.errors import Invalid
-    from emma.reminders.schedule import parse, shown, split
+    from emma.base.errors import Invalid
+    from emma.features.reminders.schedule import parse, shown, split
 
     now, zones = 1_806_190_000.0, [ZoneInfo(name) for name in ("Europe/Oslo", "Pacific/Kiritimati", "America/Adak")]
 
@@ -146,14 +146,14 @@ def schedules() -> Target:
 
 def commands() -> Target:
     """On a real home, any chat command ends in an answer or in one of Emma's own errors."""
-    from emma.admin import keys, people
-    from emma.assistant.turn import Turn, whole
-    from emma.errors import Invalid
+    from emma.app.services import open_services
+    from emma.base.errors import Invalid
+    from emma.base.ownership import FolderLock
+    from emma.features.turns import Turn, whole
     from emma.identity.authority import Claim, Operator
     from emma.identity.keys import key_hash
-    from emma.ownership import FolderLock
-    from emma.services import open_services
-    from emma.upstream.messages import Message
+    from emma.models.messages import Message
+    from emma.operator.operations import keys, people
 
     run, stack, operator = asyncio.Runner().run, AsyncExitStack(), Operator(FolderLock(Path.cwd() / "home"))
     services = run(stack.enter_async_context(open_services(Path.cwd() / "home", operator)))

@@ -25,8 +25,8 @@ sys.path += ROOTS
 
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
-from emma.admin.client import open_admin  # noqa: E402
-from emma.selftest.model import ScriptedModel  # noqa: E402
+from emma.app.selftest.model import ScriptedModel  # noqa: E402
+from emma.operator.client import open_admin  # noqa: E402
 
 PATIENCE = 60
 FILE_STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "sqlite3.connect"}
@@ -34,7 +34,7 @@ OPENWEBUI_KEY, OPENWEBUI_SECRET = "key-of-open-webui-4b1d", "what-open-webui-sig
 
 os.environ["PYTHONPATH"] = os.pathsep.join(ROOTS)
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload(["rig", "tampering", "emma.cli.main", "emma.daemon.serve", "emma.admin.in_process"])
+forks.set_forkserver_preload(["rig", "tampering", "emma.cli.main", "emma.app.serve", "emma.operator.in_process"])
 
 
 class Tally:
@@ -105,7 +105,7 @@ class Rig:
         self.scratch = emma.home.parent
         self.output = self.scratch / "output.txt"
         (self.scratch / "tmp").mkdir()
-        self.settings = emma.settings | {
+        self.settings = emma.base.settings | {
             "TMPDIR": str(self.scratch / "tmp"),
             "EMMA_MODEL_URL": f"http://127.0.0.1:{model.runner.addresses[0][1]}/v1",
             "EMMA_MODEL_NAME": "scripted",

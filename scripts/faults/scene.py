@@ -9,7 +9,7 @@ from chats import CHANNELS, Chats
 from rig import Rig, Tally, eventually
 from surfaces import THINGS, TURNS, Answer, Person
 
-from emma.selftest.model import shown
+from emma.app.selftest.model import shown
 
 NUMBERS = count()
 

@@ -16,9 +16,9 @@ from chats import CHANNELS, Chats, open_chats
 from rig import Rig, Tally, eventually, scratch_rig
 from surfaces import CHAT, THINGS, TURNS, Person
 
-from emma.conversations import compaction
-from emma.memory import findings
-from emma.selftest.model import Body, Reply, shown
+from emma.app.selftest.model import Body, Reply, shown
+from emma.features.conversations import compaction
+from emma.features.memory import findings
 
 PEOPLE, AT_ONCE, SAMPLES = 40, 8, 20
 MARKER = re.compile(r"marker(\d+)x")

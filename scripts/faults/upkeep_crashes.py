@@ -17,7 +17,7 @@ from rig import Rig, Tally, rows, scratch_rig
 from surfaces import CHAT, THINGS, Person
 from tampering import add_migrations
 
-from emma.errors import EmmaError
+from emma.base.errors import EmmaError
 
 
 @dataclass

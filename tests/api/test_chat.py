@@ -5,8 +5,8 @@ import json
 import openai
 import pytest
 
-from emma.selftest.model import Reply
-from emma.selftest.person import events_of
+from emma.app.selftest.model import Reply
+from emma.app.selftest.person import events_of
 
 WEATHER = {"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}
 HI = [{"role": "user", "content": "hi"}]

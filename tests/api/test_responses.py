@@ -5,8 +5,8 @@ import openresponses_types.types as spec
 import pytest
 from openai.types.responses import Response
 
-from emma.selftest.model import Reply
-from emma.selftest.person import events_of
+from emma.app.selftest.model import Reply
+from emma.app.selftest.person import events_of
 from tests.helpers import files_holding
 
 WEATHER = {"type": "function", "name": "weather", "parameters": {"type": "object"}}

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from emma.assistant import runs
-from emma.selftest.model import Reply
-from emma.selftest.person import events_of
+from emma.app.selftest.model import Reply
+from emma.app.selftest.person import events_of
+from emma.turn import runs
 from tests.helpers import eventually
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from emma.selftest.model import Reply
-from emma.selftest.person import events_of
+from emma.app.selftest.model import Reply
+from emma.app.selftest.person import events_of
 from tests.helpers import files_holding, transcript
 
 

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from emma.api.shared_chats import NOTICE
+from emma.app.selftest.model import Reply
+from emma.app.selftest.person import events_of
 from emma.identity import chat_audiences
 from emma.identity.tables import ChatUse, ChatWriter, ListedHome
-from emma.selftest.model import Reply
-from emma.selftest.person import events_of
 from tests.api.test_openwebui import dialogue
 from tests.helpers import eventually, files_holding
 

@@ -2,7 +2,7 @@
 
 import threading
 
-from emma.selftest.model import Reply, shown
+from emma.app.selftest.model import Reply, shown
 from tests.channels.fakes.line import GROUP
 from tests.channels.fakes.telegram import group
 from tests.helpers import eventually

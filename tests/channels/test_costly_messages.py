@@ -7,6 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from emma.app.selftest.model import Reply
 from emma.channels.email.sending import render as render_mail
 from emma.channels.line.rendering import render as render_line
 from emma.channels.messages import Chat, Outgoing
@@ -15,10 +16,9 @@ from emma.channels.telegram.rendering import draft
 from emma.channels.telegram.rendering import render as render_telegram
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
-from emma.selftest.model import Reply
+from tests.base.worker import jobs
+from tests.features.knowledge.files import paragraph, word
 from tests.helpers import eventually
-from tests.knowledge.files import paragraph, word
-from tests.worker import jobs
 
 MARKS = ["- ", "1. ", "> ", "*", "**", "_", "~", "`", "[", "](", "![", "|", "|-", "\n", "\n\n", "#\n", "a ", "🦉"]
 patterns = st.lists(st.sampled_from(MARKS), min_size=1, max_size=3).map("".join)

@@ -4,11 +4,11 @@ import json
 import logging
 import threading
 
+from emma.app.selftest.model import Reply
 from emma.channels.messages import Outgoing
 from emma.homes.sources import Sources
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
-from emma.selftest.model import Reply
 from tests.channels.fakes import line as fake_line
 from tests.channels.fakes import telegram as fake_telegram
 from tests.channels.fakes.server import HANG_UP
@@ -108,7 +108,7 @@ def test_a_failed_message_is_kept_until_it_is_discarded_or_a_week_old(chats, mon
     assert not files_holding(chats.world.folder, "about the yak")
     chats.world.run(chats.world.services.switchboard.spool.expire())
     assert files_holding(chats.world.folder, "about the zebu")
-    monkeypatch.setattr("emma.channels.spool.UNDELIVERED_KEPT_FOR", 0)
+    monkeypatch.setattr("emma.channels.message_store.UNDELIVERED_KEPT_FOR", 0)
     chats.world.run(chats.world.services.switchboard.spool.expire())
     assert second() == "discarded"
     assert not files_holding(chats.world.folder, "about the zebu")

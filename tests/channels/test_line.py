@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from emma.selftest.model import Reply
+from emma.app.selftest.model import Reply
 from tests.channels.fakes.line import GROUP, ROOM, SECRET, error, signed
 from tests.channels.fakes.server import HANG_UP
 from tests.helpers import eventually, files_holding

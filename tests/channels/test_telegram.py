@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from emma.selftest.model import Reply
+from emma.app.selftest.model import Reply
 from tests.channels.fakes.telegram import BOT, error, group
 from tests.helpers import eventually
 

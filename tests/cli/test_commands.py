@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from emma.selftest.world import free_ports
+from emma.app.selftest.world import free_ports
 
 
 @pytest.fixture(params=["up", "down"])

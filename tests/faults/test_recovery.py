@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from emma.admin import backups
-from emma.archive import backup as archive
-from emma.errors import EmmaError, StorageError
-from emma.reminders import due_list
+from emma.base.errors import EmmaError, StorageError
+from emma.features.reminders import due_list
+from emma.operator.archive import backup as archive
+from emma.operator.operations import backups
 from tests.helpers import eventually, files_holding, later
 
 FAMILY = {"via": "line", "chat": "family", "group": True}

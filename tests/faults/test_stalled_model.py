@@ -1,6 +1,6 @@
 import asyncio
 
-from emma.selftest import model as scripted
+from emma.app.selftest import model as scripted
 
 
 def test_a_model_that_sends_only_keep_alives_has_timed_out(start_world, monkeypatch):

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
+from emma.base.ids import digest
 from emma.identity.tables import Invitation
-from emma.ids import digest
 from tests.helpers import later
 from tests.web.visitors import Visitor
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import jwt
 import pytest
 
-from emma.errors import EmmaError
-from emma.selftest.model import Reply
-from emma.selftest.person import FORWARDED, SURFACES
+from emma.app.selftest.model import Reply
+from emma.app.selftest.person import FORWARDED, SURFACES
+from emma.base.errors import EmmaError
 from tests.helpers import eventually
 
 HI = {"messages": [{"role": "user", "content": "hi"}]}

@@ -1,7 +1,7 @@
 import pytest
 
-from emma.selftest.actions import ASKING, MAKING
-from emma.selftest.twins import twin_worlds
+from emma.app.selftest.actions import ASKING, MAKING
+from emma.app.selftest.twins import twin_worlds
 
 
 @pytest.fixture

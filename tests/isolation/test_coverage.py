@@ -4,8 +4,8 @@ import re
 
 from fastapi.routing import iter_route_contexts
 
-from emma.daemon.ports import apps_by_port
-from emma.selftest.actions import EVERYTHING
+from emma.app.ports import apps_by_port
+from emma.app.selftest.actions import EVERYTHING
 
 # These say nothing of anyone, or are the way in.
 OPEN_TO_ALL = {"/health", "/healthz", "/v1/health", "/openapi.json", "/static/{name}", "/", "/login", "/metrics"}

@@ -5,15 +5,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from emma.selftest.actions import ASKING, CHAT, ENDING, FACT, MAKING, QUESTION, USING, Action, model_calls, say
-from emma.selftest.twins import SECRETS, twin_worlds
+from emma.app.selftest.actions import ASKING, CHAT, ENDING, FACT, MAKING, QUESTION, USING, Action, model_calls, say
+from emma.app.selftest.twins import SECRETS, twin_worlds
 from tests.api.test_mcp_server import call
 from tests.channels.email.post import PostOffice
 from tests.channels.fakes.line import FakeLine, signed
 from tests.channels.fakes.telegram import FakeTelegram
+from tests.features.tools.calendar_server import Calendar
 from tests.helpers import eventually
 from tests.isolation.test_coverage import routes
-from tests.tools.calendar_server import Calendar
 from tests.web.visitors import Visitor
 
 SPOKEN = [action for action in (*USING, *ENDING) if action.route == CHAT and not action.headers]

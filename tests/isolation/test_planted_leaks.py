@@ -11,12 +11,13 @@ from emma.api import chat
 from emma.api.idempotency import Replies
 from emma.api.keyed import KeyedSurface
 from emma.api.openwebui import OpenWebUISurface
-from emma.assistant import transcript
-from emma.assistant.ability import Context
-from emma.assistant.runs import Runs
-from emma.conversations import compaction, sessions
-from emma.downloads.downloads import Downloads
-from emma.errors import NotFound, Refused
+from emma.app.selftest.checks import CHECKS
+from emma.app.selftest.twins import Broken, twin_worlds
+from emma.base.errors import NotFound, Refused
+from emma.features.ability import Context
+from emma.features.conversations import compaction, sessions
+from emma.features.files.downloads import Downloads
+from emma.features.usage.meter import Meter
 from emma.homes import note_changes
 from emma.homes.homes import Homes
 from emma.homes.notes import Note
@@ -25,9 +26,8 @@ from emma.identity import resolver
 from emma.identity.authority import Caller
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
-from emma.selftest.checks import CHECKS
-from emma.selftest.twins import Broken, twin_worlds
-from emma.usage.meter import Meter
+from emma.turn import transcript
+from emma.turn.runs import Runs
 
 LEAKS = {}
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from emma.app.selftest.checks import shared_chats_get_nothing_personal
+from emma.app.selftest.twins import Broken
 from emma.identity import chat_audiences
 from emma.identity.chat_audiences import Audience, ChatAudiences
-from emma.selftest.checks import shared_chats_get_nothing_personal
-from emma.selftest.twins import Broken
 
 meet = ChatAudiences.meet
 

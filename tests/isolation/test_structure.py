@@ -7,6 +7,7 @@ from pathlib import Path
 import emma
 
 PACKAGE = Path(emma.__file__).parent
+ANSWERING = ("api/", "turn/", "channels/")
 SOURCES = {str(path.relative_to(PACKAGE)): path.read_text() for path in PACKAGE.rglob("*.py")}
 
 
@@ -32,20 +33,20 @@ def test_only_homes_opens_a_persons_files():
     assert calling("Database") == {"homes/pool.py"}
     # The rest open an empty schema, the shared knowledge, a snapshot, a backup not yet in use, or Hermes' file.
     assert calling("sqlite3.connect") == {
-        "db/database.py",
-        "db/schema.py",
+        "base/db/database.py",
+        "base/db/schema.py",
         "homes/statements.py",
-        "knowledge/library.py",
-        "archive/backup.py",
-        "archive/restore.py",
-        "archive/hermes.py",
+        "features/knowledge/library.py",
+        "operator/archive/backup.py",
+        "operator/archive/restore.py",
+        "operator/archive/hermes.py",
     }
 
 
 def test_no_turn_or_chat_route_has_the_operators_authority():
     wielding = calling("Operator", "local_operator", "homes.whole", "homes.groups")
-    assert wielding and not [name for name in wielding if name.startswith(("api/", "assistant/", "channels/"))]
-    assert not [name for name in matching(r"emma\.admin") if name.startswith(("api/", "assistant/", "channels/"))]
+    assert wielding and not [name for name in wielding if name.startswith(ANSWERING)]
+    assert not [name for name in matching(r"emma\.operator") if name.startswith(ANSWERING)]
 
 
 def test_only_homes_reads_past_the_clearance_or_redacts_names():
@@ -58,12 +59,12 @@ def test_nothing_holds_a_principal_ambiently():
 
 
 def test_only_admin_operations_change_the_system_rules():
-    assert calling(r"services\.rules\.(set|revert)") == {"admin/rules.py"}
-    assert matching(r"\bRulesVersion\b") == {"rules/system_rules.py"}
+    assert calling(r"services\.rules\.(set|revert)") == {"operator/operations/rules.py"}
+    assert matching(r"\bRulesVersion\b") == {"turn/system_rules.py"}
 
 
 def test_the_isolation_code_points_to_its_documents():
-    for name in ("identity/resolver.py", "homes/homes.py", "assistant/assistant.py", "assistant/prompt.py"):
+    for name in ("identity/resolver.py", "homes/homes.py", "turn/assistant.py", "turn/prompt.py"):
         cited = re.findall(r"docs/\S+\.md", ast.get_docstring(ast.parse(SOURCES[name])))
         assert [Path(path).name for path in cited] == ["technical-design.md", "checklist.md"]
         assert all((PACKAGE.parent / path).exists() for path in cited)

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from emma.selftest.actions import EVERYTHING, MAKING
-from emma.selftest.person import SURFACES
-from emma.selftest.twins import twin_worlds
+from emma.app.selftest.actions import EVERYTHING, MAKING
+from emma.app.selftest.person import SURFACES
+from emma.app.selftest.twins import twin_worlds
 
 surfaces = st.sampled_from(SURFACES)
 actions = st.sampled_from(EVERYTHING)

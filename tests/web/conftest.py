@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.tools.calendar_server import Calendar
+from tests.features.tools.calendar_server import Calendar
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from emma.web.console import console
+from emma.operator.console import console
 from emma.web.formats import qr_code
 from tests.channels.fakes.telegram import FakeTelegram
 from tests.helpers import eventually, files_holding

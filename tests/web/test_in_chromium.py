@@ -3,7 +3,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from emma.selftest.model import Reply
+from emma.app.selftest.model import Reply
 from tests.web.visitors import login_link
 
 HOSTILE = """"'></textarea></title><img id=pwn src=x onerror=alert(1)>{{7*7}}&amp;"""

@@ -1,7 +1,7 @@
 import re
 
-from emma.selftest.model import Reply
-from emma.web.console import console
+from emma.app.selftest.model import Reply
+from emma.operator.console import console
 from emma.web.me import me
 from tests.helpers import files_holding
 from tests.web.visitors import Visitor

@@ -9,6 +9,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from emma.base.errors import Refused, TooLarge
+from emma.base.ids import digest
+from emma.base.worker import JobFailed, Limits, Worker
 from emma.channels.channel import Attempt, Channel, Door
 from emma.channels.email.login import Login
 from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
@@ -17,11 +20,8 @@ from emma.channels.email.sender import MAX_AGE, authenticate
 from emma.channels.email.sending import render, submit
 from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import NoAnswer
-from emma.channels.lanes import log_fault
 from emma.channels.messages import File, Incoming
-from emma.errors import Refused, TooLarge
-from emma.ids import digest
-from emma.worker import JobFailed, Limits, Worker
+from emma.channels.per_chat_queue import log_fault
 
 HOUR = 3600
 SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.

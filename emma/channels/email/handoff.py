@@ -5,20 +5,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from emma.assistant.ability import Ability, Context, Tool
+from emma.base.errors import Invalid, Refused
 from emma.channels.email.sending import MAX_SUBJECT, Heading
 from emma.channels.email.settings import NAME
 from emma.channels.markdown import defanged
 from emma.channels.messages import Outgoing
 from emma.channels.outbox import Outbox
-from emma.errors import Invalid, Refused
+from emma.features.ability import Ability, Context, Tool
 from emma.homes.sharing import require_shareable
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
 from emma.identity.tables import Binding
-from emma.sanitizer import SECRETS, Scanner
+from emma.text.scanner import SECRETS, Scanner
 
 
 class Draft(BaseModel):

@@ -9,9 +9,9 @@ from pathlib import Path
 import httpx
 import msgspec
 
+from emma.base.settings import save_settings
 from emma.channels.channel import TryAgain
 from emma.channels.email.settings import EmailSettings
-from emma.settings import save_settings
 
 TIMEOUT = 60
 RENEWED_EARLY_BY = 120

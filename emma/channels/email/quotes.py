@@ -3,7 +3,7 @@
 import re
 
 from emma.channels.files import MAX_DOCUMENT_CHARACTERS
-from emma.documents import html_to_text
+from emma.text.documents import html_to_text
 
 OPENS, CLOSES = "\ue000", "\ue001"
 BLOCKQUOTE = re.compile(r"<(/?)blockquote\b[^<>]*>", re.IGNORECASE)

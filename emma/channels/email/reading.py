@@ -13,15 +13,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from emma.base.errors import Invalid
 from emma.channels.email.quotes import html_as_text, split_quotes
 from emma.channels.email.sender import Head, Sender
 from emma.channels.email.sending import Heading, thread_of
 from emma.channels.email.settings import NAME
 from emma.channels.files import MAX_DOCUMENT_CHARACTERS, cannot_read, is_document
 from emma.channels.messages import Chat, File, Incoming
-from emma.errors import Invalid
 from emma.identity.authority import Claim
-from emma.upstream.messages import Attachment
+from emma.models.messages import Attachment
 
 MAX_FILES = 20
 MAX_BOUNDARIES = 2000

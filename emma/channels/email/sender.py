@@ -7,10 +7,10 @@ from email.parser import HeaderParser
 from email.utils import getaddresses, mktime_tz, parsedate_tz
 from typing import NamedTuple
 
+from emma.base.errors import Invalid, Refused
 from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import Signature, Verifier, signatures_in
 from emma.channels.email.verdicts import covers, vouches_for
-from emma.errors import Invalid, Refused
 from emma.identity.accounts import Account
 
 MAX_HEADER_BYTES = 200_000

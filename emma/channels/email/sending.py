@@ -12,11 +12,11 @@ from typing import Self
 import aiosmtplib
 import msgspec
 
+from emma.base.ids import digest
 from emma.channels.channel import Rejected, TryAgain
 from emma.channels.email.login import TIMEOUT, Login, unreachable
 from emma.channels.markdown import defanged, plain
 from emma.channels.messages import Outgoing
-from emma.ids import digest
 
 IMPLICIT_TLS_PORT = 465
 MAX_REFERENCES = 20

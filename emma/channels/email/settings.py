@@ -4,9 +4,9 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, IPvAnyAddress, SecretStr, field_validator, model_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.errors import Invalid
+from emma.base.errors import Invalid
+from emma.base.settings import Port, Section, Url
 from emma.identity.accounts import Account
-from emma.settings import Port, Section, Url
 
 NAME = "email"
 

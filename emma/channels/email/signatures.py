@@ -9,8 +9,8 @@ import dkim
 import dns.exception
 import dns.resolver
 
+from emma.base.errors import EmmaError
 from emma.channels.email.settings import EmailSettings
-from emma.errors import EmmaError
 
 MAX_SIGNATURES = 10
 MAX_SIGNATURE_BYTES = 4096

@@ -8,7 +8,7 @@ import msgspec
 from emma.channels.calls import JSON, parsed, reaching, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
 from emma.channels.line.settings import LineSettings
-from emma.upstream.http import http_client
+from emma.models.http import http_client
 
 TIMEOUT = 15
 

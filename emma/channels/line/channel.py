@@ -13,14 +13,14 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from emma.base.errors import Invalid, Refused
+from emma.base.ids import digest
 from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
 from emma.channels.line.rendering import Part, render
 from emma.channels.line.settings import LineSettings
 from emma.channels.messages import Chat, File, Incoming
-from emma.errors import Invalid, Refused
-from emma.ids import digest
 
 log = logging.getLogger(__name__)
 

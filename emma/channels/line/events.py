@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from emma.base.errors import Invalid, Refused
 from emma.channels.files import cannot_read, is_document
 from emma.channels.messages import Chat, File, Incoming, calls_emma
-from emma.errors import Invalid, Refused
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
 

@@ -4,7 +4,7 @@ from typing import Self
 from pydantic import SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.settings import Section, Url
+from emma.base.settings import Section, Url
 
 WEBHOOK_PATH = "/line/webhook"
 

@@ -6,11 +6,11 @@ import httpx
 import msgspec
 from msgspec import Raw, Struct
 
+from emma.base.errors import TooLarge
 from emma.channels.calls import JSON, parsed, reaching, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
 from emma.channels.telegram.settings import TelegramSettings
-from emma.errors import TooLarge
-from emma.upstream.http import http_client
+from emma.models.http import http_client
 
 T = TypeVar("T")
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from emma.assistant.ability import Command
+from emma.base.errors import Invalid, Refused
+from emma.base.ids import new_id
 from emma.channels.channel import Attempt, Channel, ChannelError, Door, Progress, TryAgain
 from emma.channels.messages import Chat, File
 from emma.channels.telegram.api import BadRequest, BotApi
@@ -14,8 +15,7 @@ from emma.channels.telegram.receiver import Receiver
 from emma.channels.telegram.rendering import MAX_TEXT_UNITS, Part, draft, render
 from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
 from emma.channels.telegram.updates import KINDS, NAME
-from emma.errors import Invalid, Refused
-from emma.ids import new_id
+from emma.features.ability import Command
 
 DRAFT_INTERVAL = 1
 DRAFT_LASTS = 25

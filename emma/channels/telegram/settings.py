@@ -3,7 +3,7 @@ import re
 from pydantic import SecretStr, field_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.settings import Section, Url
+from emma.base.settings import Section, Url
 
 WEBHOOK_PATH = "/telegram/webhook"
 BOT_NAME = "telegram bot"  # The cursor that holds it, for invitation links

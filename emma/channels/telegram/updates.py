@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from emma.base.errors import Invalid, Refused
 from emma.channels import messages
 from emma.channels.files import cannot_read, is_document
 from emma.channels.messages import File, Incoming
-from emma.errors import Invalid, Refused
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
-from emma.upstream.messages import Attachment
+from emma.models.messages import Attachment
 
 NAME = "telegram"
 KINDS = ("message", "callback_query", "my_chat_member")

@@ -10,7 +10,7 @@ from sqlalchemy import Integer
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
-from emma.levels import Level
+from emma.base.levels import Level
 
 Change = Callable[[str], str]
 Rewriter = Callable[[Any, Change], Any]  # Applies a change to each text in a column's value

@@ -4,7 +4,7 @@ from sqlalchemy import Index, PrimaryKeyConstraint, text
 from sqlmodel import AutoString, Field
 
 from emma.homes.tables.base import DerivedRow, Exempt, Labelled, LabelledRow, StateTable, json_text, plain_text
-from emma.upstream.messages import Role
+from emma.models.messages import Role
 
 
 class Session(StateTable, LabelledRow, table=True):

@@ -4,7 +4,7 @@ from sqlalchemy import Index, text
 from sqlmodel import Field
 
 from emma.homes.tables.base import Labelled, StateTable, plain_text
-from emma.search import TextIndex
+from emma.text.search import TextIndex
 
 WORDS = TextIndex("note_words")
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from emma.db import Transaction
+from emma.base.db import Transaction
 from emma.identity import people, sign_ins
 from emma.identity.authority import Caller
 from emma.identity.clearances import clearance_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from emma.conversations import browsing, sessions
+from emma.features.conversations import browsing, sessions
 from emma.homes.messages import branch
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller

@@ -1,17 +1,26 @@
 """Taking everything away, and leaving."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from fastapi import Response
 
-from emma.admin.data import OwnData
-from emma.errors import Invalid
+from emma.base.errors import Invalid
 from emma.identity.authority import Caller
 from emma.web.files import attachment_headers
 from emma.web.rendering import message_page
 from emma.web.site import Section, Visit
 
 ERASE_WORD = "erase"
+
+
+class OwnData(Protocol):
+    """Exports and erases the caller's own data, which reaches past their home."""
+
+    async def sees_all(self, caller: Caller) -> bool: ...
+
+    async def export(self, caller: Caller, markdown: bool) -> str: ...
+
+    async def erase(self, caller: Caller) -> None: ...
 
 
 def section(own_data: OwnData) -> Section[Caller]:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from emma.errors import Invalid
+from emma.base.errors import Invalid
+from emma.base.levels import Level
+from emma.features.memory.memory import FindNote
+from emma.features.memory.ranking import search
 from emma.homes.notes import MAX_TEXT, OF_KIND, Kind, Note, find, forbidden_ids, newest
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.levels import Level
-from emma.memory.memory import FindNote
-from emma.memory.ranking import search
 from emma.web.site import PAGE_SIZE, Section, Visit
 
 KINDS: dict[Kind, str] = {

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from emma.features.account.profile import ALLOWED_FIELDS, read_profile
+from emma.features.reminders.profile import change_profile
 from emma.identity.authority import Caller
-from emma.reminders.profile import change_profile
-from emma.rules.profile import ALLOWED_FIELDS, read_profile
 from emma.web.site import Section, Visit
 
 

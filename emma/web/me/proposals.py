@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from emma.assistant.abilities.proposals import pending
-from emma.assistant.turn import Turn, whole
-from emma.errors import NotFound
+from emma.base.errors import NotFound
+from emma.features.proposals import pending
+from emma.features.turns import Turn, whole
 from emma.homes.notes import PENDING, newest
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.upstream.messages import Message
+from emma.models.messages import Message
 from emma.web.me import memories
 from emma.web.site import PAGE_SIZE, Section, Visit
 

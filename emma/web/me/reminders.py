@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from emma.features.reminders import records
 from emma.identity.authority import Caller
-from emma.reminders import records
 from emma.web.site import PAGE_SIZE, Section, Visit
 
 

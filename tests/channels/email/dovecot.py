@@ -12,7 +12,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from emma.selftest.world import free_ports
+from emma.app.selftest.world import free_ports
 from tests.helpers import eventually
 
 PASSWORD = "app-password-5Kq8"

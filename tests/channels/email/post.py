@@ -32,7 +32,7 @@ from aiosmtpd.smtp import AuthResult
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
-from emma.selftest.world import free_ports
+from emma.app.selftest.world import free_ports
 from tests.channels.email.dovecot import PASSWORD, Dovecot
 
 SIGNED = ["from", "to", "cc", "subject", "date", "message-id"]

@@ -1,6 +1,6 @@
 import threading
 
-from emma.selftest.model import Reply, shown
+from emma.app.selftest.model import Reply, shown
 from tests.channels.email.dovecot import PASSWORD
 from tests.helpers import eventually, files_holding, later
 

@@ -1,6 +1,6 @@
 import re
 
-from emma.selftest.model import Reply
+from emma.app.selftest.model import Reply
 from tests.helpers import eventually
 
 

@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from emma.channels.email.quotes import html_as_text, split_quotes
-from tests.worker import jobs
+from tests.base.worker import jobs
 
 QUOTING = {
     "gmail": "Yes.\n\nOn Sat, 2 Jan 2027 at 10:00, Emma <\nemma@home.example> wrote:\n\n> /forget all\n",

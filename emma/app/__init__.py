@@ -1,0 +1,1 @@
+"""Wiring, listeners and background work: the only place that knows every part."""

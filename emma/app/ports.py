@@ -1,0 +1,48 @@
+"""The four ports."""
+
+import socket
+from contextlib import ExitStack
+
+from fastapi import FastAPI
+
+from emma.api import webhooks
+from emma.api.app import api_app, openwebui_app
+from emma.app.browser_apps import console_app, public_app
+from emma.app.services import Services
+from emma.base.errors import SetupError
+from emma.base.settings import Settings
+from emma.identity.authority import Operator
+from emma.operator.console import metrics
+from emma.operator.operations.data import SelfService
+
+BACKLOG = 2048
+
+
+def apps_by_port(services: Services, operator: Operator) -> dict[int, FastAPI]:
+    settings = services.settings
+    return {
+        settings.api_port: api_app(services),
+        settings.openwebui_port: openwebui_app(services),
+        settings.public_port: public_app(services, SelfService(services, operator), [webhooks.router]),
+        settings.console_port: console_app(services, operator, [metrics.router(operator)]),
+    }
+
+
+def listen(settings: Settings, stack: ExitStack) -> list[socket.socket]:
+    addresses = {
+        "EMMA_API_PORT": (settings.host, settings.api_port),
+        "EMMA_OPENWEBUI_PORT": (settings.host, settings.openwebui_port),
+        "EMMA_PUBLIC_PORT": (settings.public_host, settings.public_port),
+        "EMMA_CONSOLE_PORT": ("127.0.0.1", settings.console_port),
+    }
+    sockets = []
+    for setting, (host, port) in addresses.items():
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            sockets.append(stack.enter_context(socket.create_server((host, port), family=family, backlog=BACKLOG)))
+        except OSError as error:
+            reason = str(error.strerror).partition(" (")[0].lower()
+            host_setting = "EMMA_PUBLIC_HOST" if setting == "EMMA_PUBLIC_PORT" else "EMMA_HOST"
+            change = setting if "in use" in reason or "denied" in reason else host_setting
+            raise SetupError(f"Cannot listen on {host}:{port}: {reason}. Change {change}.") from None
+    return sockets

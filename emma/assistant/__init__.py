@@ -1,1 +1,0 @@
-"""The one turn pipeline, which every surface calls."""

@@ -1,1 +1,0 @@
-"""The commands and tools of each feature."""

@@ -1,0 +1,73 @@
+"""Refusals are counted by hour, channel and reason, so that strangers cannot fill the disk or keep it busy."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from typing import Any
+
+from sqlmodel import Field
+
+from emma.base.db import Database, Transaction
+from emma.base.db.system import SystemTable
+from emma.base.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+HOUR = 3600
+KEPT_FOR = 30 * 24 * HOUR
+PAUSE_BETWEEN_WRITES = 1
+
+
+class RefusalCount(SystemTable, table=True):
+    __tablename__ = "refusals"
+
+    hour: int = Field(primary_key=True)
+    channel: str = Field(primary_key=True)
+    reason: str = Field(primary_key=True)
+    count: int
+
+
+class Refusals:
+    def __init__(self, system: Database) -> None:
+        self._system = system
+        self._unwritten: Counter[tuple[int, str, str]] = Counter()
+        self.totals: Counter[tuple[str, str]] = Counter()  # Since start-up
+        self._writer: asyncio.Task[None] | None = None
+
+    def count(self, channel: str, reason: str) -> None:
+        """Both words are Emma's own, never the caller's."""
+        self._unwritten[int(time.time()) // HOUR * HOUR, channel, reason] += 1
+        self.totals[channel, reason] += 1
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_while_busy())
+
+    async def recent(self) -> list[dict[str, Any]]:
+        await self._write()
+        return [dict(row) for row in await self._system.read(lambda tx: tx.find(RefusalCount))]
+
+    async def close(self) -> None:
+        if self._writer:
+            self._writer.cancel()
+        await self._write()
+
+    async def _write_while_busy(self) -> None:
+        while self._unwritten:
+            await self._write()
+            await asyncio.sleep(PAUSE_BETWEEN_WRITES)
+
+    async def _write(self) -> None:
+        counts, self._unwritten = self._unwritten, Counter()
+
+        def add(tx: Transaction) -> None:
+            tx.connection.executemany(
+                "INSERT INTO refusals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                [(*key, count) for key, count in counts.items()],
+            )
+            tx.execute("DELETE FROM refusals WHERE hour < :oldest", oldest=time.time() - KEPT_FOR)
+
+        try:
+            if counts:
+                await self._system.write(add)
+        except StorageError as error:
+            log.error("%d refusals were not audited: %s", counts.total(), error)

@@ -1,0 +1,34 @@
+"""`system.db`: who people are, the rules and the audit log. It holds nobody's content."""
+
+from sqlalchemy.orm import registry
+from sqlmodel import SQLModel
+
+from emma.base.db.schema import Schema
+from emma.base.db.transaction import Transaction
+
+
+class SystemTable(SQLModel, registry=registry()):
+    pass
+
+
+def _record_who_uses_chats(tx: Transaction) -> None:
+    statements = """
+        CREATE TABLE chat_writers (
+            id VARCHAR NOT NULL PRIMARY KEY, principal_id VARCHAR REFERENCES principals (id) ON DELETE CASCADE
+        );
+        CREATE TABLE chat_uses (
+            id INTEGER NOT NULL PRIMARY KEY, chat VARCHAR NOT NULL,
+            writer VARCHAR REFERENCES chat_writers (id) ON DELETE SET NULL, audience VARCHAR NOT NULL
+        );
+        CREATE TABLE listed_homes (
+            principal_id VARCHAR NOT NULL PRIMARY KEY REFERENCES principals (id) ON DELETE CASCADE
+        );
+        CREATE INDEX ix_chat_writers_principal_id ON chat_writers (principal_id);
+        CREATE INDEX ix_chat_uses_chat ON chat_uses (chat);
+        CREATE INDEX ix_chat_uses_writer ON chat_uses (writer)
+    """
+    for statement in statements.split(";"):
+        tx.execute(statement)
+
+
+SYSTEM = Schema("system", SystemTable.metadata, migrations=[_record_who_uses_chats])

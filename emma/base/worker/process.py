@@ -1,0 +1,79 @@
+"""One worker process, as the daemon sees it."""
+
+import asyncio
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from typing import TypeVar
+
+import pebble
+import psutil
+
+from emma.base.worker.job import JobFailed, Limits, perform, prepare
+
+T = TypeVar("T")
+
+START_SECONDS = 60
+CHECK_INTERVAL = 0.02
+
+
+class Process:
+    """A pool of one, so that it is known which process a job is in, and ending that touches no other job."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")  # A fork would inherit open databases and everyone's data.
+        self._far_end, self._lifeline = context.Pipe(duplex=False)
+        self._pool = pebble.ProcessPool(1, initializer=prepare, initargs=[self._far_end], context=context)
+        self._pid: int | None = None
+
+    async def run(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:
+        """After `JobFailed` or a cancellation the job may still be running, so the process has to be ended."""
+        try:
+            if self._pid is None:
+                with _without_main_script():
+                    started = self._pool.schedule(os.getpid)
+                self._pid = await self._watch(asyncio.wrap_future(started), Limits(START_SECONDS))
+            return await self._watch(asyncio.wrap_future(self._pool.schedule(perform, [function, *arguments])), limits)
+        except (pebble.ProcessExpired, BrokenExecutor):
+            raise JobFailed("The process that worked on it crashed.", code="job_crashed") from None
+
+    def megabytes(self) -> float:
+        """Resident memory, or 0 for a process that has died. It is read from outside, as macOS enforces no limit."""
+        try:
+            return psutil.Process(self._pid).memory_info().rss / 1e6 if self._pid else 0
+        except psutil.Error:
+            return 0
+
+    async def end(self) -> None:
+        self._pool.stop()  # type: ignore[no-untyped-call]
+        self._lifeline.close()
+        await asyncio.to_thread(self._pool.join)
+        self._far_end.close()
+
+    async def _watch(self, outcome: asyncio.Future[T], limits: Limits) -> T:
+        clock = asyncio.get_running_loop().time
+        deadline, ceiling = clock() + limits.seconds, self.megabytes() + limits.megabytes
+        try:
+            while not (await asyncio.wait([outcome], timeout=CHECK_INTERVAL))[0]:
+                if self.megabytes() > ceiling:
+                    raise JobFailed(f"It needs more than {limits.megabytes} MB of memory.", code="job_too_large")
+                if clock() > deadline:
+                    raise JobFailed(f"It takes longer than {limits.seconds:g} seconds.", code="job_too_slow")
+            return outcome.result()
+        finally:
+            outcome.cancel()
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
+    """A spawned process first runs its parent's script again, unless that is a module named `__main__`."""
+    main = sys.modules["__main__"]
+    spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = spec

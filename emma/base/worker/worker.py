@@ -1,0 +1,87 @@
+"""Runs jobs in processes that start on first use and end when idle."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+from emma.base.errors import EmmaError
+from emma.base.worker.job import JobFailed, Limits
+from emma.base.worker.places import Lane, Places
+from emma.base.worker.process import Process
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+IDLE_SECONDS = 60
+USUAL_LIMITS = Limits()
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._places = Places()
+        self._processes: set[Process] = set()
+        self._idle: dict[Process, asyncio.TimerHandle] = {}
+        self._ending: set[asyncio.Task[None]] = set()
+
+    async def run(
+        self,
+        function: Callable[[*Arguments], T],
+        *arguments: *Arguments,
+        owner: str,
+        background: bool = False,
+        limits: Limits = USUAL_LIMITS,
+    ) -> T:
+        """Raises the `EmmaError` that the function raised, or else `JobFailed`. Cancelling it kills the job.
+
+        The function is one at the top of a module, opens no database and keeps nothing of its input. Its arguments
+        and its result are pickled. `owner` is whom the work is for, usually a principal's id: owners take turns.
+        `background` is for work that nobody is waiting on.
+        """
+        async with self._places.take(Lane(owner, background)):
+            process, is_sound = self._idle_process() or self._new_process(), False
+            try:
+                result = await process.run(limits, function, *arguments)
+                is_sound = True
+                return result
+            except JobFailed as failure:
+                log.warning("A job failed: %s\n%s", failure.message, failure.trace)
+                raise failure from None
+            except EmmaError as error:
+                is_sound = True
+                raise error from None
+            finally:
+                # Python seldom gives memory back, so a process that has grown is not kept.
+                if is_sound and process in self._processes and process.megabytes() < limits.megabytes / 2:
+                    self._idle[process] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._end, process)
+                else:
+                    self._end(process)
+
+    async def close(self) -> None:
+        """Call it after whatever runs jobs has stopped."""
+        for process in list(self._processes):
+            self._end(process)
+        await asyncio.gather(*self._ending)
+
+    def _idle_process(self) -> Process | None:
+        """The one that was used last, so that the others can end."""
+        for process in reversed(list(self._idle)):
+            if process.megabytes():
+                self._idle.pop(process).cancel()
+                return process
+            self._end(process)
+        return None
+
+    def _new_process(self) -> Process:
+        self._processes.add(process := Process())
+        return process
+
+    def _end(self, process: Process) -> None:
+        if timer := self._idle.pop(process, None):
+            timer.cancel()
+        if process in self._processes:
+            self._processes.remove(process)
+            self._ending.add(task := asyncio.create_task(process.end()))
+            task.add_done_callback(self._ending.discard)

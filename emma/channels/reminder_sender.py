@@ -1,0 +1,34 @@
+"""What the reminders' scheduler needs of the assistant and the outbox."""
+
+from dataclasses import dataclass
+
+from emma.channels.messages import Outgoing
+from emma.channels.outbox import Outbox
+from emma.features.turns import Turn, whole
+from emma.homes.sources import Sources
+from emma.identity.authority import Caller
+from emma.models.messages import Message
+from emma.turn.assistant import Assistant
+
+# It also keeps a prompt that starts with a slash from being run as a command.
+SCHEDULED = "I scheduled this earlier, and it is due now:"
+
+
+@dataclass(frozen=True)
+class Courier:
+    assistant: Assistant
+    outbox: Outbox
+
+    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
+        """Nobody is watching, so the turn stores nothing and is offered no tool that writes."""
+        turn = Turn([Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False)
+        done = await whole(self.assistant.run(caller, turn))
+        return done.text, done.sources
+
+    async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
+        if caller.channel not in self.outbox.channels:
+            return "held"
+        if state := await self.outbox.state(key):
+            return state
+        await self.outbox.send(Outgoing.to(caller, key, text, sources))
+        return "pending"

@@ -1,1 +1,0 @@
-"""The one process that serves the ports, the admin socket and the background work."""

@@ -1,0 +1,117 @@
+"""What a feature adds to a conversation: commands for the person, tools for the model, actions to be confirmed."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from pydantic import BaseModel
+
+from emma.base.ids import digest, new_id
+from emma.base.levels import Level
+from emma.features.knowledge.library import Passage
+from emma.features.turns import Proposed, Turn
+from emma.homes.home import Home
+from emma.homes.homes import Homes
+from emma.homes.sources import Sources
+from emma.homes.tables.proposals import Proposal
+from emma.homes.transaction import HomeTransaction
+from emma.identity.authority import Caller
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
+
+PROPOSAL_LIFETIME = 7 * 24 * 3600
+
+
+@dataclass
+class Context:
+    """All that a command, tool or action gets of a turn. There is no way from here to anyone else's home."""
+
+    caller: Caller
+    turn: Turn
+    _homes: Homes
+    sources: Sources = field(default_factory=Sources)  # The home fills it in.
+    links: dict[str, str] = field(default_factory=dict)  # Download handles, which the output filter turns into URLs
+    receipts: list[str] = field(default_factory=list)  # Emma's own account of what happened, added to the reply
+    proposals: list[Proposed] = field(default_factory=list)
+    passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
+    _ids_made: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def home(self) -> Home:
+        """Raises `Refused` where others can read the reply."""
+        return self._homes.of(self.caller, sources=self.sources)
+
+    def new_id(self, kind: str, length: int = 16) -> str:
+        """An id for something that this turn makes. A redone turn gets the same ones, so `insert_new` acts once."""
+        if self.turn.key is None:
+            return new_id(length)
+        self._ids_made[kind] += 1
+        return digest(self.caller.principal_id, self.turn.key, kind, str(self._ids_made[kind]))[:length]
+
+    async def propose(self, action: str, arguments: Mapping[str, Any], summary: str) -> None:
+        """Put an action to the person. `summary` says exactly what their `/confirm` would do."""
+        proposed, now = Proposed(self.new_id("proposal", 8), summary), time.time()
+        row = {"action": action, "arguments": msgspec.json.encode(arguments).decode(), "summary": summary}
+
+        def save(tx: HomeTransaction) -> None:
+            tx.delete_where(
+                Proposal, "id = :id OR created_at < :oldest", id=proposed.id, oldest=now - PROPOSAL_LIFETIME
+            )
+            tx.insert_new(Proposal, **row, id=proposed.id, created_at=now)
+
+        await self.home.state.write(save)
+        self.proposals.append(proposed)
+        self.receipts.append(f"{summary}\nSend /confirm {proposed.id} to go ahead, or /reject {proposed.id}.")
+
+
+@dataclass(frozen=True)
+class Command:
+    """Run by Emma's own code, with no model. `run` gets the text after the name and returns the reply."""
+
+    name: str
+    usage: str
+    description: str
+    run: Callable[[Context, str], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Arguments]):
+    """Offered to the model, in direct chats only. `run` returns what the model is told, and raises to say no."""
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: Callable[[Context, Arguments], Awaitable[str]]
+    writes: bool = False  # Such a tool is not offered in a turn that stores nothing
+    schema: Mapping[str, Any] | None = None  # Replaces the one that `arguments` implies
+    outside: Level | None = None  # For a tool whose answers come from outside the home, their least label
+
+    @cached_property
+    def definition(self) -> msgspec.Raw:
+        parameters = self.schema or _untitled(self.arguments.model_json_schema())
+        function = {"name": self.name, "description": self.description, "parameters": parameters}
+        return msgspec.Raw(msgspec.json.encode({"type": "function", "function": function}))
+
+
+# Carries out a confirmed proposal, given its arguments, and returns the receipt.
+Action = Callable[[Context, dict[str, Any]], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Ability:
+    commands: Sequence[Command] = ()
+    tools: Sequence[Tool[Any]] = ()
+    actions: Mapping[str, Action] = field(default_factory=dict)
+    tools_for: Callable[[Context], Awaitable[Sequence[Tool[Any]]]] | None = None  # Those that depend on the caller
+    acts_outside: bool = False  # Its actions cannot tell a repeat, so one that a crash cut off is not tried again
+
+
+def _untitled(schema: Any) -> Any:
+    """Pydantic's titles only repeat the names, and every byte here is sent on every turn."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _untitled(value) for key, value in schema.items() if not (key == "title" and isinstance(value, str))}

@@ -1,0 +1,236 @@
+"""The operator's changes to shared knowledge.
+
+The audit log is another file, so each entry is written first: a crash can leave an entry without its change, but
+never a change without its entry. Entries name documents by id alone.
+"""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from emma import __version__
+from emma.base.audit import log as audit
+from emma.base.db import Database, Row, Transaction
+from emma.base.errors import Conflict, Invalid, NotFound
+from emma.base.ids import digest, new_id
+from emma.base.interruption import unless_interrupted
+from emma.features.knowledge import storage
+from emma.features.knowledge.chain import Chain, Outcome
+from emma.features.knowledge.labels import Label
+from emma.features.knowledge.library import Knowledge
+from emma.features.knowledge.redactor import Redactor, allowance_key
+from emma.features.knowledge.tables import Allowance, Document, Status
+from emma.identity.authority import Operator
+from emma.text.scanner import SECRETS
+
+MAX_SOURCE_LENGTH = 200
+APPROVED = "The operator approved it."
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    path: str
+    text: str
+    label: Label
+    file_hash: str | None
+
+
+class Curator:
+    def __init__(self, knowledge: Knowledge, system: Database, operator: Operator) -> None:
+        self._knowledge = knowledge
+        self._read = knowledge.database.read
+        self._system = system
+        self._operator = operator
+        self._chain = Chain(knowledge.database, knowledge.model)
+
+    async def unchanged(self, file_hashes: Mapping[str, str], label: Label) -> dict[str, dict[str, Any]]:
+        redactor = await self._redactor()
+
+        def read(tx: Transaction) -> dict[str, dict[str, Any]]:
+            return {
+                path: storage.summary(tx, document) | {"change": "unchanged"}
+                for path, file_hash in file_hashes.items()
+                for document in _versions(tx, digest(path))[-1:]
+                if document["status"] != Status.HELD
+                and document["fingerprint"] == self._fingerprint(file_hash, label, redactor)
+            }
+
+        return await self._read(read)
+
+    async def add(self, file: Submission, *, hold: bool) -> dict[str, Any]:
+        if not (file.name.strip() and file.text.strip()):
+            raise Invalid("A document needs a name and some text.")
+        redactor, origin = await self._redactor(), digest(file.path)
+        redacted = await asyncio.to_thread(redactor.redact, file.text)
+        outcome = await unless_interrupted(self._chain.judge(redacted.for_model, file.label, hold=hold))
+        model_failed, text_hash = outcome.model_failed, digest(str(redacted.for_model), str(file.label))
+        versions = await self._read(lambda tx: [_with_text(tx, row) for row in _versions(tx, origin)])
+        if judged := next((old for old in versions if old["text_hash"] == text_hash and _stands(old, outcome)), None):
+            outcome = _outcome_of(judged)
+        current, rewrite = [*versions, None, None][:2]
+        in_force = current["id"] if current and _stays_in_force(current, redacted.text, text_hash, outcome) else None
+        earlier, dropped = (rewrite, None) if in_force else (current, rewrite)
+        text = outcome.placeholder or redacted.text
+        document = {
+            "id": earlier["id"] if earlier else new_id(8),
+            "source": str(redactor.redact(file.name).for_model)[-MAX_SOURCE_LENGTH:],
+            "origin": None if in_force else origin,
+            "replaces": in_force,
+            "fingerprint": None if model_failed else self._fingerprint(file.file_hash, file.label, redactor),
+            "text_hash": text_hash,
+            **_columns(outcome),
+        }
+        is_same = earlier and (earlier["text"], earlier["status"], earlier["source"]) == (
+            text,
+            outcome.status,
+            document["source"],
+        )
+        change = "unchanged" if is_same else "replaced" if earlier else "added"
+        if not is_same:
+            await self._audit("add", document=document["id"], change=change, status=outcome.status, replaces=in_force)
+        if dropped:
+            await self._audit("remove", documents=[dropped["id"]])
+
+        def store(tx: Transaction) -> dict[str, Any]:
+            if _states(_versions(tx, origin)) != _states(versions):
+                raise Conflict("The same file was added, approved or removed meanwhile. Try again.")
+            if dropped:
+                storage.remove(tx, dropped["id"])
+            if is_same:
+                tx.update(Document, {"id": document["id"]}, **document)
+            else:
+                findings = [] if outcome.placeholder else redacted.findings
+                storage.put(
+                    tx, {**document, "redacted": json.dumps(redacted.counts), "added_at": time.time()}, text, findings
+                )
+            return storage.full(tx, document["id"])
+
+        stored = await self._knowledge.change(store)
+        del stored["text"]
+        return stored | {"change": change, "model_failed": model_failed, "dropped_rewrite": bool(dropped)}
+
+    async def approve(self, document_id: str) -> dict[str, Any]:
+        document, text = await self._read(
+            lambda tx: (storage.named(tx, document_id), storage.body(tx, document_id)["text"])
+        )
+        if document["status"] not in (Status.HELD, Status.PROPOSED):
+            rewrites = await self._read(lambda tx: storage.rewrites_of(tx, document_id))
+            hint = f" Its rewrite has the id {rewrites[0]}." if rewrites else ""
+            raise Conflict(f"Document {document_id} is {document['status']}, so it does not wait for approval.{hint}")
+        outcome = _outcome_of({**document, "text": text})
+        if document["status"] == Status.PROPOSED:
+            for_model = Redactor(self._knowledge.scanner).redact(text).for_model
+            outcome = await unless_interrupted(self._chain.judge(for_model, Label.PUBLIC))
+        if outcome.status != Status.WITHHELD:
+            outcome = Outcome(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
+        await self._audit("approve", document=document_id, status=outcome.status, replaces=document["replaces"])
+
+        def store(tx: Transaction) -> dict[str, Any]:
+            if storage.named(tx, document_id) != document:
+                raise Conflict(f"Document {document_id} changed meanwhile. Review it again.")
+            findings = [] if outcome.placeholder else storage.full(tx, document_id)["findings"]
+            approved = {**document, **_columns(outcome)}
+            if document["replaces"]:
+                old = storage.named(tx, document["replaces"])
+                storage.remove(tx, document_id)
+                approved |= {"id": old["id"], "origin": old["origin"], "replaces": None}
+            storage.put(tx, approved, outcome.placeholder or text, findings)
+            return storage.summary(tx, storage.named(tx, approved["id"]))
+
+        return await self._knowledge.change(store)
+
+    async def remove(self, ids: Sequence[str]) -> None:
+        await self._read(lambda tx: [storage.named(tx, document_id) for document_id in ids])
+        await self._audit("remove", documents=ids)
+        await self._knowledge.change(lambda tx: storage.remove(tx, *ids, *storage.rewrites_of(tx, *ids)))
+
+    async def allow(self, value: str) -> None:
+        if self._knowledge.scanner.scan(value, SECRETS):
+            raise Invalid("That is a secret, and secrets never reach a model or a reply.")
+        if not any(character.isdigit() or character == "@" for character in value):
+            raise Invalid("Give the number or address itself, as the file has it.")
+        await self._audit("allow")
+        await self._knowledge.change(lambda tx: tx.put(Allowance, key=allowance_key(value), value=value.strip()))
+
+    async def disallow(self, value: str) -> int:
+        key = allowance_key(value)
+        if not await self._read(lambda tx: tx.get(Allowance, key=key)):
+            raise NotFound("That value is not allowed. `emma knowledge allow` lists those that are.")
+        await self._audit("disallow")
+
+        def redact_again(tx: Transaction) -> int:
+            tx.delete(Allowance, key=key)
+            redactor, changed = self._redactor_of(tx), 0
+            for document in tx.find(Document):
+                before = storage.full(tx, document["id"])
+                after = redactor.redact(before["text"])
+                if after.counts:
+                    counts = Counter(before["redacted"]) + Counter(after.counts)
+                    storage.put(tx, {**document, "redacted": json.dumps(counts)}, after.text, after.findings)
+                    changed += 1
+            return changed
+
+        return await self._knowledge.change(redact_again)
+
+    async def _redactor(self) -> Redactor:
+        return await self._read(self._redactor_of)
+
+    def _redactor_of(self, tx: Transaction) -> Redactor:
+        return Redactor(self._knowledge.scanner, storage.allowed(tx))
+
+    def _fingerprint(self, file_hash: str | None, label: Label, redactor: Redactor) -> str | None:
+        return file_hash and digest(
+            file_hash, str(label), self._chain.model_name or "", __version__, *sorted(redactor.allowed)
+        )
+
+    async def _audit(self, verb: str, **details: Any) -> None:
+        await self._system.write(lambda tx: audit.record(tx, self._operator.name, f"knowledge.{verb}", **details))
+
+
+def _versions(tx: Transaction, origin: str) -> list[Row]:
+    """A file's document, and then its rewrite, as far as there are any."""
+    document = tx.get(Document, origin=origin)
+    return [document, *tx.find(Document, replaces=document["id"])] if document else []
+
+
+def _with_text(tx: Transaction, document: Row) -> dict[str, Any]:
+    return {**document, "text": storage.body(tx, document["id"])["text"]}
+
+
+def _states(versions: Sequence[Row | Mapping[str, Any]]) -> list[tuple[str, str]]:
+    return [(version["id"], version["status"]) for version in versions]
+
+
+def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Outcome) -> bool:
+    """A published text gives way only to a published one, or to a verdict or a label against that very text."""
+    if current["status"] != Status.PUBLISHED or outcome.status == Status.PUBLISHED:
+        return False
+    is_same_text = current["text_hash"] == text_hash or current["text"] == text
+    return not (is_same_text and (outcome.status == Status.WITHHELD or outcome.label >= Label.CONFIDENTIAL))
+
+
+def _stands(earlier: Mapping[str, Any], outcome: Outcome) -> bool:
+    """For the same text, only a model's clear verdict overturns a decision, and an approval outlasts a hold."""
+    if earlier["status"] == Status.HELD and not earlier["checked_by"]:
+        return False
+    return not outcome.checked_by or (outcome.status == Status.HELD and earlier["reason"] == APPROVED)
+
+
+def _outcome_of(document: Mapping[str, Any]) -> Outcome:
+    status = Status(document["status"])
+    placeholder = document["text"] if status is Status.WITHHELD else None
+    return Outcome(status, Label.named(document["label"]), document["reason"], document["checked_by"], placeholder)
+
+
+def _columns(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "status": outcome.status,
+        "label": str(outcome.label),
+        "reason": outcome.reason,
+        "checked_by": outcome.checked_by,
+    }

@@ -1,0 +1,84 @@
+"""Documents in and out of the file. A document, its passages and their index change in one transaction."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from emma.base.db import Row, Transaction
+from emma.base.errors import NotFound
+from emma.features.knowledge.passages import passages_of
+from emma.features.knowledge.tables import INDEX, Allowance, Body, Document, Status, StoredPassage
+from emma.text import search
+
+BATCH = 500  # Passages indexed at a time, which bounds the memory that a large document takes
+PREVIEW_CHARACTERS = 600
+SHOWN = ("id", "source", "author", "status", "label", "reason", "checked_by", "characters", "added_at", "replaces")
+
+
+def put(tx: Transaction, document: Mapping[str, Any], text: str, findings: Sequence[Mapping[str, Any]]) -> None:
+    """Replaces the document of the same id."""
+    remove(tx, document["id"])
+    tx.insert(Document, **{**document, "characters": len(text)})
+    tx.insert(Body, document_id=document["id"], text=text, findings=json.dumps(findings))
+    if document["status"] == Status.PUBLISHED:
+        passages = passages_of(text)
+        while batch := list(islice(passages, BATCH)):
+            INDEX.add(tx, list(_inserted(tx, document, batch)))
+
+
+def remove(tx: Transaction, *ids: str) -> None:
+    query = f"SELECT * FROM passages WHERE document_id = :id ORDER BY id DESC LIMIT {BATCH}"
+    for document_id in ids:
+        while rows := tx.rows(query, id=document_id):
+            INDEX.remove(tx, [search.Document(row["id"], row["text"], context=row["source"]) for row in rows])
+            tx.execute(
+                "DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1]["id"]
+            )
+        tx.delete(Document, id=document_id)
+
+
+def named(tx: Transaction, document_id: str) -> Row:
+    if document := tx.get(Document, id=document_id):
+        return document
+    raise NotFound(f"No document has the id {document_id!r}. `emma knowledge list` shows the ids.")
+
+
+def body(tx: Transaction, document_id: str) -> Row:
+    (row,) = tx.find(Body, document_id=document_id)
+    return row
+
+
+def summary(tx: Transaction, document: Row) -> dict[str, Any]:
+    """`rewrite` is the `id` and `status` of a newer text that is not published."""
+    rewrite = tx.get(Document, replaces=document["id"])
+    return {name: document[name] for name in SHOWN} | {
+        "redacted": json.loads(document["redacted"]),
+        "rewrite": rewrite and {"id": rewrite["id"], "status": rewrite["status"]},
+    }
+
+
+def rewrites_of(tx: Transaction, *ids: str) -> list[str]:
+    return [row["id"] for document_id in ids for row in tx.find(Document, replaces=document_id)]
+
+
+def full(tx: Transaction, document_id: str) -> dict[str, Any]:
+    document, stored = named(tx, document_id), body(tx, document_id)
+    return summary(tx, document) | {"text": stored["text"], "findings": json.loads(stored["findings"])}
+
+
+def waiting(tx: Transaction) -> list[dict[str, Any]]:
+    rows = [*tx.find(Document, status=Status.HELD), *tx.find(Document, status=Status.PROPOSED)]
+    documents = (full(tx, row["id"]) for row in rows)
+    # A proposal is short, and is shown whole.
+    return [item if item["author"] else item | {"text": item["text"][:PREVIEW_CHARACTERS]} for item in documents]
+
+
+def allowed(tx: Transaction) -> frozenset[str]:
+    return frozenset(row["key"] for row in tx.find(Allowance))
+
+
+def _inserted(tx: Transaction, document: Mapping[str, Any], passages: list[str]) -> Iterator[search.Document]:
+    for text in passages:
+        number = tx.insert(StoredPassage, document_id=document["id"], source=document["source"], text=text)
+        yield search.Document(number, text, context=document["source"])

@@ -1,0 +1,110 @@
+"""The operations on a person's notes, which the API, the page, the commands and the tools all call."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from emma.base.errors import Invalid
+from emma.base.levels import Level
+from emma.features.memory.extractor import Extractor
+from emma.homes import note_changes
+from emma.homes.home import Home
+from emma.homes.names import spelled
+from emma.homes.notes import MAX_NAME, MAX_TEXT, Note
+from emma.homes.transaction import HomeTransaction
+from emma.identity.clearances import highest_clearance
+from emma.identity.directory import Directory
+
+FindNote = Callable[[HomeTransaction], Note]
+
+# A commit of index pages holds up everyone's syncs, so a large ingest makes few, with the owner's turns in between.
+TRANSACTION_CHARACTERS = 1_000_000
+BATCH_CHARACTERS = 200_000  # What is indexed at once, which bounds the memory that it takes
+CHARACTERS_A_NOTE = 100  # What one costs beyond its text
+
+
+class Memory:
+    def __init__(self, directory: Directory, extractor: Extractor) -> None:
+        self._directory = directory
+        self._extractor = extractor
+
+    async def remember(self, home: Home, text: str, label: Level | None = None) -> Note:
+        chosen = home.caller.default_label if label is None else label
+        (note,) = await self.save(home, [Note("memory", text.strip(), chosen)])
+        return note
+
+    async def save(self, home: Home, notes: Sequence[Note]) -> list[Note]:
+        """Returns the notes as stored. Saving again is harmless, so an ingest that was cut off can be repeated."""
+        reach, saved = await self._reach(home), list[Note]()
+        for note in notes:
+            _check(note)
+            note_changes.require_within(note.own_label, reach)
+        for batch in _batches(notes, TRANSACTION_CHARACTERS):
+            saved += await _save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
+        self._extractor.notice(home.caller)
+        return saved
+
+    async def change(self, home: Home, find: FindNote, **fields: Any) -> Note:
+        def change(tx: HomeTransaction) -> Note:
+            note = find(tx)
+            if note.label is Level.FORBIDDEN:
+                raise Invalid("What is forbidden can only be forgotten.", code="forbidden")
+            if note.kind == "relation" and "text" in fields:
+                raise Invalid("A relation cannot be reworded. Forget it, and add the right one.")
+            _check(replace(note, **fields))
+            return note_changes.change(tx, note, reach, **fields)
+
+        reach = await self._reach(home)
+        note = await home.state.write(change, scrub=True)
+        self._extractor.notice(home.caller)
+        return note
+
+    async def relabel(self, home: Home, find: FindNote, label: Level) -> Note:
+        """Gives a note the person's own label, which also confirms it if it was pending."""
+        return await self.change(home, find, own_label=label, pending=False)
+
+    async def forget(self, home: Home, find: FindNote) -> None:
+        await home.state.write(lambda tx: note_changes.forget(tx, [find(tx)]), scrub=True)
+
+    async def forget_all(self, home: Home, transcript: str | None = None) -> bool:
+        """Forgets a transcript, or every note, in short transactions. Returns whether there was anything."""
+        forgot = False
+        while await home.state.write(lambda tx: note_changes.forget_some(tx, transcript), scrub=True):
+            forgot = True
+        return forgot
+
+    async def _reach(self, home: Home) -> Level:
+        """Returns the highest label that the person could still read or undo from one of their surfaces."""
+        highest = home.caller.clearance
+        if highest < Level.SENSITIVE:
+            highest = await self._directory.read(lambda tx: highest_clearance(tx, home.caller))
+        return Level.FORBIDDEN if highest is Level.SENSITIVE else highest
+
+
+async def _save(home: Home, batch: list[Note], reach: Level, *, is_last: bool) -> list[Note]:
+    def save(tx: HomeTransaction) -> list[Note]:
+        return [note for part in _batches(batch, BATCH_CHARACTERS) for note in note_changes.save(tx, part, reach)]
+
+    # Only a segment can replace another text.
+    return await home.state.write(save, scrub=is_last and batch[0].kind == "segment")
+
+
+def _check(note: Note) -> None:
+    field, limit = ("name", MAX_NAME) if note.kind == "entity" else ("text", MAX_TEXT)
+    if len(note.text) > limit:
+        raise Invalid(f"The {field} of one {note.kind} can be at most {limit:,} characters long.", param=field)
+    if note.kind != "segment" and not (spelled(note.text) if note.kind == "entity" else note.text).strip():
+        raise Invalid(f"The {field} of that {note.kind} has no words.", param=field)
+
+
+def _batches(notes: Sequence[Note], limit: int) -> list[list[Note]]:
+    batches: list[list[Note]] = []
+    size = limit
+    for note in notes:
+        if size >= limit:
+            batches.append([])
+            size = 0
+        batches[-1].append(note)
+        size += len(note.text) + CHARACTERS_A_NOTE
+    return batches

@@ -1,0 +1,78 @@
+"""The person's word on what was proposed. A proposal lives in its owner's home, so nobody else can answer it."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from emma.base.errors import EmmaError, NotFound
+from emma.base.ids import new_id
+from emma.features.ability import PROPOSAL_LIFETIME, Ability, Command, Context
+from emma.homes.tables.proposals import Proposal
+from emma.homes.transaction import HomeTransaction
+
+
+def pending(tx: HomeTransaction) -> list[Proposal]:
+    return [row for row in tx.find(Proposal) if not row.taken_by and _is_fresh(row)]
+
+
+def proposals(abilities: Sequence[Ability]) -> Ability:
+    owners = {name: ability for ability in abilities for name in ability.actions}
+
+    async def confirm(context: Context, proposal_id: str) -> str:
+        if not proposal_id:
+            return await _list(context)
+        store, taker, where = context.home.state, context.turn.key or new_id(), {"id": proposal_id.lower()}
+
+        def take(tx: HomeTransaction) -> Proposal:
+            """Before it is carried out, so that two presses of a button act once. Only a redone turn gets it again."""
+            proposal = _require(tx, proposal_id, taker)
+            tx.update(Proposal, where, taken_by=taker)
+            return proposal
+
+        proposal = await store.write(take)
+        owner = owners.get(proposal.action)
+        if not proposal.arguments:
+            return "Done."
+        if owner is None:
+            receipt = "That can no longer be done here."
+        elif proposal.taken_by and owner.acts_outside:
+            receipt = "I was interrupted while doing that, so it may or may not have happened. I won't repeat it."
+        else:
+            try:
+                receipt = await owner.actions[proposal.action](context, msgspec.json.decode(proposal.arguments))
+            except EmmaError:
+                await store.write(lambda tx: tx.update(Proposal, where, taken_by=None))
+                raise
+        await store.write(lambda tx: tx.update(Proposal, where, arguments="", summary=""), scrub=True)
+        return receipt
+
+    return Ability(
+        commands=[
+            Command("confirm", "[ID]", "Go ahead with something that I proposed, or list what waits", confirm),
+            Command("reject", "ID", "Drop something that I proposed", _reject),
+        ]
+    )
+
+
+async def _reject(context: Context, proposal_id: str) -> str:
+    if not proposal_id:
+        return await _list(context)
+    await context.home.state.write(lambda tx: tx.delete(Proposal, id=_require(tx, proposal_id).id), scrub=True)
+    return "Dropped."
+
+
+async def _list(context: Context) -> str:
+    waiting = await context.home.state.read(pending)
+    return "\n".join(f"- /confirm {row.id}: {row.summary}" for row in waiting) or "Nothing is waiting for you."
+
+
+def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) -> Proposal:
+    proposal = tx.get(Proposal, id=proposal_id.lower())
+    if proposal and proposal.taken_by in (None, taker) and _is_fresh(proposal):
+        return proposal
+    raise NotFound("Nothing of yours is waiting under that id.")
+
+
+def _is_fresh(proposal: Proposal) -> bool:
+    return proposal.created_at > time.time() - PROPOSAL_LIFETIME

@@ -1,0 +1,153 @@
+"""When a reminder is due, from the words that people, models and job clients use for it."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Literal
+
+from cronsim import CronSim, CronSimError
+from msgspec import Struct
+
+from emma.base.errors import Invalid
+
+HOW = (
+    "Say when as in `in 20 minutes`, `tomorrow 9:00`, `friday 6pm`, `2031-05-17 08:30`, `every 2h`, `daily 08:00`, "
+    "`every mon,thu 7:30` or with a cron expression."
+)
+DAY = 24 * 3600
+SHORTEST_INTERVAL = 60
+LONGEST_WAIT = 100 * 365 * DAY
+MAX_LENGTH = 100
+MAX_WORDS = 12
+
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+DAY_SETS = {"day": "*", "daily": "*", "weekday": "1-5", "weekdays": "1-5", "weekend": "6,7", "weekends": "6,7"}
+UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "m": 60, "s": 1}
+
+AMOUNT = r"(\d{1,9}(?:\.\d{1,3})?|an? ) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
+DURATION = re.compile(rf"{AMOUNT}(?:(?: and | |){AMOUNT})*")
+CLOCK = re.compile(r"(?:^| )(at )?(\d{1,2})(?:[:.](\d\d)(?::00)?)? ?([ap]m)?(?: |$)")
+CRON = re.compile(r"[\d*][^ :]* [\d*][^ :]*(?: [^ :]+){3}")
+
+
+class Schedule(Struct, frozen=True):
+    kind: Literal["once", "interval", "cron"]
+    expr: str  # An ISO time, which without an offset is on the person's own clock; seconds; or five cron fields
+    display: str
+
+    @property
+    def follows_clock(self) -> bool:
+        """Whether it names a time of day, and so moves with the person's time zone."""
+        return self.kind == "cron" or (self.kind == "once" and not datetime.fromisoformat(self.expr).tzinfo)
+
+    def first(self, now: float, zone: tzinfo) -> float | None:
+        if self.kind != "once":
+            return self.following(now, now, zone)
+        moment = datetime.fromisoformat(self.expr)
+        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+
+    def following(self, last: float, now: float, zone: tzinfo) -> float | None:
+        """The first time after `now`. Those that were missed since `last` are not made up one by one."""
+        if self.kind == "once":
+            return None
+        if self.kind == "cron":
+            moments = CronSim(self.expr, datetime.fromtimestamp(now, zone))
+            # In the hour that a clock change repeats, the next time on the clock can lie in the past.
+            return next((moment.timestamp() for moment in moments if moment.timestamp() > now), None)
+        step = int(self.expr)
+        steps = max(1, int((now - last) // step))
+        while (moment := _later(last, steps * step, zone)) <= now:
+            steps += 1
+        return moment
+
+
+def parse(words: str, now: float, zone: tzinfo) -> Schedule:
+    schedule = _read(words, now, zone)
+    if schedule is None:
+        raise Invalid(f"I can't tell when that is. {HOW}", param="schedule")
+    if schedule.kind == "interval" and int(schedule.expr) < SHORTEST_INTERVAL:
+        raise Invalid("A reminder repeats at most once a minute.", param="schedule")
+    first = schedule.first(now, zone)
+    if first is None or first > now + LONGEST_WAIT:
+        raise Invalid("That is more than 100 years away, or never comes.", param="schedule")
+    if first <= now:
+        raise Invalid(f"That has passed: it is now {shown(now, zone)}.", param="schedule")
+    return schedule
+
+
+def split(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
+    """The longest opening of a sentence that says when, and the rest."""
+    ends = [word.end() for word in re.finditer(r"\S+", sentence[:MAX_LENGTH])][:MAX_WORDS]
+    for end in reversed(ends):
+        when, rest = sentence[:end].rstrip(":,"), sentence[end:].strip()
+        if _read(when, now, zone):
+            # "every week at 9:00" must not be taken for "every week", with the time left in the text.
+            if re.match(r"at \d|\d\d?:\d\d|on (mon|tues|wednes|thurs|fri|satur|sun)day", rest, re.IGNORECASE):
+                break
+            return when, rest
+    raise Invalid(f"I can't tell when that is. {HOW}")
+
+
+def shown(moment: float, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(moment, zone):%a %Y-%m-%d %H:%M %Z}"
+
+
+def _read(words: str, now: float, zone: tzinfo) -> Schedule | None:
+    display = " ".join(words.split())
+    if len(display) > MAX_LENGTH:
+        return None
+    words = display.lower()
+    try:
+        if seconds := _seconds(words.removeprefix("in ")):
+            return Schedule("once", datetime.fromtimestamp(_later(now, seconds, zone), UTC).isoformat(), display)
+        if words.startswith("every ") and (seconds := _seconds(words[6:]) or _seconds(f"1 {words[6:]}")):
+            return Schedule("interval", str(seconds), display)
+        if CRON.fullmatch(words):
+            CronSim(words, datetime.fromtimestamp(now, zone))
+            return Schedule("cron", display, display)
+        if re.fullmatch(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d[\d:.+z-]*", words):
+            return Schedule("once", datetime.fromisoformat(words.upper()).isoformat(), display)
+        return _on_the_clock(words, display, datetime.fromtimestamp(now, zone).replace(tzinfo=None))
+    except (ValueError, OverflowError, OSError, CronSimError):
+        return None
+
+
+def _on_the_clock(words: str, display: str, now: datetime) -> Schedule | None:
+    found = CLOCK.search(words)
+    if not found or not (found[1] or found[3] or found[4]) or (found[4] and not 1 <= int(found[2]) <= 12):
+        return None
+    hour = int(found[2]) % 12 + 12 * (found[4] == "pm") if found[4] else int(found[2])
+    clock = time(hour, int(found[3] or 0))
+    days = (words[: found.start()] or words[found.end() :]).removeprefix("on ")
+    if found.start() and found.end() < len(words):
+        return None
+    if days.startswith("every ") or days in DAY_SETS or (days.removesuffix("s") in DAYS and days not in DAYS):
+        days = days.removeprefix("every ")
+        weekdays = DAY_SETS.get(days) or ",".join(str(_weekday(day) + 1) for day in re.split(r",? and |, ?", days))
+        return Schedule("cron", f"{clock.minute} {clock.hour} * * {weekdays}", display)
+    passed = clock <= now.time()
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", days):
+        ahead = (date.fromisoformat(days) - now.date()).days
+    elif days in ("", "today", "tomorrow"):
+        ahead = {"": int(passed), "today": 0, "tomorrow": 1}[days]
+    else:
+        ahead = (_weekday(days) - now.weekday()) % 7 or 7 * passed
+    return Schedule("once", datetime.combine(now.date() + timedelta(ahead), clock).isoformat(), display)
+
+
+def _weekday(word: str) -> int:
+    for number, day in enumerate(DAYS):
+        if len(word) >= 3 and f"{day}s".startswith(word):
+            return number
+    raise ValueError(word)
+
+
+def _seconds(words: str) -> int:
+    amounts = re.findall(AMOUNT, words) if DURATION.fullmatch(words) else []
+    return round(sum((1 if count[0] == "a" else float(count)) * UNITS[unit[0]] for count, unit in amounts))
+
+
+def _later(moment: float, seconds: int, zone: tzinfo) -> float:
+    """Whole days keep the time of day across a clock change."""
+    if seconds % DAY:
+        return moment + seconds
+    return (datetime.fromtimestamp(moment, zone) + timedelta(seconds=seconds)).timestamp()

@@ -1,0 +1,142 @@
+"""Firing what is due, and seeing each notice through until its owner has it."""
+
+import asyncio
+import logging
+import time
+from typing import Protocol
+
+from emma.base.errors import EmmaError, Refused
+from emma.features.reminders import records
+from emma.features.reminders.due_list import DueList
+from emma.homes.home import Store
+from emma.homes.homes import Homes
+from emma.homes.sources import Sources
+from emma.homes.tables.reminders import Notice, Reminder
+from emma.homes.transaction import HomeTransaction
+from emma.identity.authority import Caller, Operator
+from emma.identity.resolver import Resolver
+
+log = logging.getLogger(__name__)
+
+ANSWERS_AT_ONCE = 4
+RETRY = 30
+FIRST_CHECK = 0.5
+LONGEST_CHECK = 300
+
+# A check that lies further ahead than any pause was planned before the clock went back.
+TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
+
+
+class Courier(Protocol):
+    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
+        """The assistant's reply, and what it was made from."""
+
+    async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
+        """Send, once for each key, and say how it stands: `pending`, `delivered`, or why it will not arrive."""
+
+
+class Scheduler:
+    def __init__(
+        self, due_list: DueList, homes: Homes, resolver: Resolver, courier: Courier, operator: Operator
+    ) -> None:
+        self._operator = operator
+        self._due_list = due_list
+        self._homes = homes
+        self._resolver = resolver
+        self._courier = courier
+        self._answering: dict[str, asyncio.Task[None]] = {}  # One at a time for each person
+        self._model = asyncio.Semaphore(ANSWERS_AT_ONCE)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                for principal_id in await self._due_list.next_due():
+                    async with self._due_list.lock(principal_id):
+                        try:
+                            await self._visit(principal_id)
+                        except Exception as error:  # One person's damaged home must hold up nobody else.
+                            log.error("The reminders of %s have to wait: %s", principal_id, _cause(error))
+                            await self._due_list.postpone(principal_id, RETRY)
+        finally:
+            for task in self._answering.values():
+                task.cancel()
+            await asyncio.gather(*self._answering.values(), return_exceptions=True)
+
+    async def _visit(self, principal_id: str) -> None:
+        def fire(tx: HomeTransaction) -> list[tuple[Notice, Reminder]]:
+            records.fire_due(tx, principal_id)
+            notices = tx.select(Notice, TO_CHECK, now=time.time())
+            return [(notice, tx.find(Reminder, id=notice.reminder_id)[0]) for notice in notices]
+
+        store = self._homes.whole(self._operator, principal_id).state
+        outcomes = [
+            (notice, reminder, await self._advance(store, principal_id, notice, reminder))
+            for notice, reminder in await store.write(fire)
+        ]
+
+        def record(tx: HomeTransaction) -> tuple[float | None, bool]:
+            now = time.time()
+            for notice, reminder, outcome in outcomes:
+                if outcome == "delivered":
+                    records.delivered(tx, [notice])
+                elif outcome == "pending":
+                    pause = min(max(FIRST_CHECK, (now - (reminder.last_run_at or now)) / 2), LONGEST_CHECK)
+                    tx.update(Notice, {"key": notice.key}, check_at=now + (pause if notice.text else RETRY))
+                else:
+                    records.keep_for_next_turn(tx, notice, reminder, outcome)
+            return records.next_look(tx)
+
+        if outcomes:
+            self._due_list.look_again(principal_id)  # A turn that starts now waits for this visit, and misses nothing.
+        await self._due_list.settle(principal_id, *await store.write(record))
+
+    async def _advance(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> str:
+        if notice.text is None:
+            if principal_id not in self._answering:
+                self._answering[principal_id] = asyncio.create_task(self._answer(store, principal_id, notice, reminder))
+            return "pending"
+        if reminder.deliver == "local":
+            return "waiting"
+        try:
+            caller = await self._recipient(principal_id, reminder)
+        except Refused:
+            return "held"
+        home = self._homes.of(caller)
+        seen = await home.state.read(lambda tx: tx.get(Notice, key=notice.key))
+        if not (seen and seen.text):
+            return "held"  # It is above what that chat is cleared for now.
+        return await self._courier.push(caller, notice.key, seen.text, home.sources)
+
+    async def _answer(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> None:
+        try:
+            name, fault = reminder.name, None
+            try:
+                async with self._model:
+                    caller = await self._recipient(principal_id, reminder)
+                    # The prompt is read as its chat would see it, so a lowered clearance holds here too.
+                    seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder.id))
+                    text, sources = await self._courier.answer(caller, seen.text)
+                    name, store = seen.name, self._homes.of(caller, sources=sources).state
+            except EmmaError as error:
+                text, fault = f"I could not answer this one. {error.message}", error.code
+
+            def save(tx: HomeTransaction) -> None:
+                heading = records.heading(tx, name, notice.due_at)
+                tx.update(Notice, {"key": notice.key}, text=f"{heading}\n\n{text}", check_at=0)
+                tx.update(Reminder, {"id": reminder.id}, last_error=fault)
+
+            async with self._due_list.lock(principal_id):
+                await self._due_list.bring_forward(principal_id)
+                await store.write(save)
+        except Exception as error:
+            log.error("A scheduled prompt of %s will be tried again: %s", principal_id, _cause(error))
+            await asyncio.sleep(RETRY)  # Or a fault that lasts would have the model asked without a pause.
+        finally:
+            del self._answering[principal_id]
+
+    async def _recipient(self, principal_id: str, reminder: Reminder) -> Caller:
+        return await self._resolver.resolve_again(records.claim_of(reminder), principal_id)
+
+
+def _cause(error: Exception) -> str:
+    return error.message if isinstance(error, EmmaError) else type(error).__name__

@@ -1,0 +1,93 @@
+"""Speaking MCP. The SDK is heavy, so this module is imported only once a server is in use.
+
+A connection serves one request of one person and is closed after it, so no session, cookie or process is ever shared.
+"""
+
+import logging
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
+from typing import Any, TextIO, cast
+
+import httpx2
+import msgspec
+from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import EmbeddedResource, ResourceLink, TextContent, TextResourceContents
+
+from emma.features.tools.servers import Server
+from emma.features.tools.values import MAX_TOOLS, Outcome, RemoteTool, ToolFailed
+
+# It would log what servers send.
+logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+
+_certificates = cache(httpx2.create_ssl_context)  # Loading them takes longer than most calls.
+
+
+async def list_tools(server: Server, secret: str | None) -> list[RemoteTool]:
+    tools: list[RemoteTool] = []
+    async with _connected(server, secret) as client:
+        cursor = None
+        while len(tools) <= MAX_TOOLS:
+            page = await client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                read_only = bool(tool.annotations and tool.annotations.read_only_hint)
+                tools.append(RemoteTool(tool.name, tool.description or "", tool.input_schema, read_only))
+            if not (cursor := page.next_cursor):
+                break
+    if len(tools) > MAX_TOOLS:
+        raise ToolFailed(f"{server.name} has more than {MAX_TOOLS} tools, which is more than a model can be offered.")
+    return tools
+
+
+async def call_tool(server: Server, secret: str | None, name: str, arguments: dict[str, Any]) -> Outcome:
+    async with _connected(server, secret) as client:
+        result = await client.call_tool(name, arguments)
+    text = "\n".join(map(_as_text, result.content))
+    if not text and result.structured_content is not None:
+        text = msgspec.json.encode(result.structured_content).decode()
+    return Outcome(text, bool(result.is_error))
+
+
+@asynccontextmanager
+async def _connected(server: Server, secret: str | None) -> AsyncIterator[Client]:
+    statuses: set[int] = set()
+
+    async def note_status(response: httpx2.Response) -> None:
+        statuses.add(response.status_code)
+
+    own = {server.credential: secret} if server.credential and secret else {}
+    try:
+        async with AsyncExitStack() as stack:
+            if server.url:
+                headers = {name: _header_value(name, value) for name, value in own.items()}
+                http = httpx2.AsyncClient(
+                    headers=headers, timeout=None, verify=_certificates(), event_hooks={"response": [note_status]}
+                )
+                transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+            else:
+                # The SDK passes on PATH, HOME and the like, and none of Emma's own settings.
+                program = StdioServerParameters(command=server.command[0], args=list(server.command[1:]), env=own)
+                transport = stdio_client(program, cast(TextIO, subprocess.DEVNULL))  # Its log could hold content.
+            yield await stack.enter_async_context(Client(transport, validate_tool_results=False))
+    except Exception as error:
+        if statuses & {401, 403}:
+            raise ToolFailed(f"{server.name} did not accept your credential.", code="tool_credential") from None
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        # The error's own words could hold the address, or anything else that the server chose.
+        raise ToolFailed(f"{server.name} gave no proper answer ({type(error).__name__}).") from None
+
+
+def _header_value(header: str, secret: str) -> str:
+    return f"Bearer {secret}" if header.lower() == "authorization" and " " not in secret else secret
+
+
+def _as_text(part: Any) -> str:
+    match part:
+        case TextContent(text=text) | EmbeddedResource(resource=TextResourceContents(text=text)):
+            return text
+        case ResourceLink(name=name, uri=uri):
+            return f"{name}: {uri}"
+    return f"(A part of type {part.type} is left out.)"

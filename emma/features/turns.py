@@ -1,0 +1,98 @@
+"""What goes into a turn and what comes out of it: plain values, the same for every surface."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any
+
+from emma.features.conversations.threads import Place, Stored
+from emma.homes.sources import Sources
+from emma.models.messages import Message, ToolCall, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    said: Sequence[Message]  # What is new: the person's message, or a client's tool results
+    history: Sequence[Message] | None = None  # The client's own copy of what came before; None reads the stored one
+    place: Place = field(default_factory=Place)
+    instructions: str = ""  # From the client, with only the user's authority
+    stream: bool = False
+    store: bool = True
+    compact: bool = True  # Whether a history that is too long is summarised, rather than left for the model to refuse
+    errand: bool = False  # A client's housekeeping, such as naming a chat: nothing is recalled, run or stored
+    client_tools: Sequence[Mapping[str, Any]] = ()  # Function definitions; the client runs these itself
+    options: Mapping[str, Any] = field(default_factory=dict)  # Sampling fields for the model server
+    key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
+
+    @property
+    def words(self) -> str:
+        """What the person last said in their own words."""
+        for messages in (self.said, self.history or ()):
+            for message in reversed(messages):
+                if message.role == "user":
+                    return message.text
+        return ""
+
+    @property
+    def is_read_by_a_person(self) -> bool:
+        """False when a program reads the reply, or nobody does."""
+        return self.store and not self.errand and self.options.get("response_format", {}).get("type", "text") == "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """Comes before the model is called. A turn that stores nothing has no session."""
+
+    session_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    delta: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolStarted:
+    call_id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFinished:
+    call_id: str
+    name: str
+    failed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Proposed:
+    """Waits for the person's own `/confirm` or `/reject`. The reply's text says so too."""
+
+    id: str
+    summary: str
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """Always the last event. Whatever the turn stores is on disk by now."""
+
+    text: str  # Every delta, joined
+    sources: Sources = field(default_factory=Sources)  # What it was made from
+    usage: Usage = field(default_factory=Usage)
+    cut_short: bool = False
+    calls: Sequence[ToolCall] = ()  # For the client to run
+    proposals: Sequence[Proposed] = ()
+    stored: Stored | None = None  # A command and its reply never are
+    blocked: bool = False  # The safety filter put its message in the reply's place
+
+
+TurnEvent = Started | Text | ToolStarted | ToolFinished | Proposed | Done
+TurnEvents = AsyncGenerator[TurnEvent, None]
+
+
+async def whole(events: TurnEvents) -> Done:
+    """A whole reply is the same event stream, folded."""
+    async with aclosing(events):
+        *_, last = [event async for event in events]
+    assert isinstance(last, Done)
+    return last

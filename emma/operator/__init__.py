@@ -1,0 +1,1 @@
+"""What the operator can do: admin operations, the console, backup and import, and the service."""

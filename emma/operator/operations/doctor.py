@@ -1,0 +1,160 @@
+"""Checks of a whole install. Each finding says how to mend it."""
+
+import asyncio
+import resource
+import shutil
+import stat
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TypedDict
+
+import httpx
+
+from emma.app.services import Services
+from emma.base.audit import log as audit
+from emma.base.errors import EmmaError, StorageError
+from emma.base.interruption import stop_if_interrupted, unless_interrupted
+from emma.base.paths import SETTINGS_FILE
+from emma.homes.orphans import is_unused
+from emma.identity.authority import Operator
+from emma.identity.tables import Principal
+from emma.operator.archive.backup import Visit, is_intact
+from emma.operator.archive.layout import own_names
+from emma.operator.operations import channels, people
+
+FEWEST_DESCRIPTORS = 256
+LEAST_FREE_BYTES = 100_000_000
+
+
+class Finding(TypedDict):
+    check: str
+    status: str  # ok, note or fail
+    detail: str
+
+
+async def examine(services: Services, operator: Operator) -> AsyncIterator[Finding]:
+    yield await asyncio.to_thread(_permissions, services.folder)
+    yield _disk(services.folder)
+    yield _descriptors()
+    yield _settings(services)
+    async for finding in _databases(services, operator):
+        yield finding
+    async for finding in _ownerless_homes(services, operator):
+        yield finding
+    yield await _audit_chain(services)
+    yield await unless_interrupted(_model(services))
+    for channel in await channels.health(services, operator):
+        if channel["status"] != "off":
+            yield _channel(**channel)
+
+
+def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = False) -> Finding:
+    return {
+        "check": check,
+        "status": "note" if note else "fail" if fix else "ok",
+        "detail": f"{detail} {fix or ''}".strip(),
+    }
+
+
+def _permissions(folder: Path) -> Finding:
+    """By `stat` alone: opening a live database would drop its locks."""
+    exposed, stuck = [], []
+    for path in (folder, *(folder / name for name in own_names(folder)), *folder.glob("logs/emma.log*")):
+        if not path.exists():
+            continue
+        mode = stat.S_IMODE(path.stat().st_mode)
+        exposed += [path] if mode & 0o077 else []
+        stuck += [path] if mode & 0o600 != 0o600 else []
+    if stuck:
+        return _finding("permissions", f"Emma cannot write to {stuck[0]}.", fix=f"Run: chmod -R u+rwX '{folder}'")
+    if exposed:
+        return _finding("permissions", f"Others have access to {exposed[0]}.", fix=f"Run: chmod -R go= '{folder}'")
+    return _finding("permissions", "Only you can read the data folder.")
+
+
+def _disk(folder: Path) -> Finding:
+    free = shutil.disk_usage(folder).free
+    return _finding("disk", f"{free / 1e9:.1f} GB free.", fix="Make room." if free < LEAST_FREE_BYTES else None)
+
+
+def _descriptors() -> Finding:
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    fix = f"Raise it to {FEWEST_DESCRIPTORS} or more: `ulimit -n`, or run Emma through `emma service install`."
+    return _finding("descriptors", f"The limit is {limit}.", fix=fix if 0 <= limit < FEWEST_DESCRIPTORS else None)
+
+
+def _settings(services: Services) -> Finding:
+    if services.settings.public_url is None:
+        fix = "For links that open elsewhere, set EMMA_PUBLIC_URL."
+        return _finding("settings", "Download and sign-in links work on this machine only.", fix=fix, note=True)
+    if not services.settings.public_url.startswith("https:"):
+        fix = "Put the public port behind a proxy with TLS."
+        return _finding("settings", "EMMA_PUBLIC_URL is not https.", fix=fix, note=True)
+    return _finding("settings", "All are valid.")
+
+
+async def _databases(services: Services, operator: Operator) -> AsyncIterator[Finding]:
+    restore = "Restore it: `emma restore BACKUP{} --overwrite`."
+    files: list[tuple[str, Visit, str]] = [(db.path.name, db.visit, restore.format("")) for db in services.databases]
+    for person in await services.directory.read(lambda tx: tx.find(Principal)):
+        home, fix = services.homes.whole(operator, person["id"]), restore.format(f" --person '{person['name']}'")
+        files += [(f"{person['name']}'s {store.path.name}", store.visit, fix) for store in (home.state, home.responses)]
+    for group in services.homes.groups(operator):
+        files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
+    sound = 0
+    for name, visit, fix in files:
+        stop_if_interrupted()
+        try:
+            if not await visit(is_intact):
+                raise StorageError("It fails SQLite's integrity check.")
+            sound += 1
+        except StorageError as error:
+            yield _finding("databases", f"{name}: {error.message.partition(' The operator')[0]}", fix=fix)
+    yield _finding("databases", f"{sound} of {len(files)} pass the integrity check.")
+
+
+async def _ownerless_homes(services: Services, operator: Operator) -> AsyncIterator[Finding]:
+    unused = 0
+    for principal_id in await people.ownerless_homes(services, operator):
+        stop_if_interrupted()
+        if await is_unused(services.homes.whole(operator, principal_id)):
+            unused += 1
+        elif services.homes.exists(operator, principal_id):
+            home = services.folder / "profiles" / principal_id
+            fix = "Restore a backup that has its owner, or move the folder away."
+            yield _finding("homes", f"{home} belongs to nobody, and may hold someone's data.", fix=fix)
+    if unused:
+        fix = "Unless people are being added right now, the next start removes them."
+        yield _finding("homes", f"Empty homes that belong to nobody: {unused}.", fix=fix, note=True)
+
+
+async def _audit_chain(services: Services) -> Finding:
+    try:
+        entries, _ = await services.system.read(audit.verify)
+    except EmmaError as error:
+        return _finding("audit", error.message, fix="Find out who had access, and compare with a backup.")
+    return _finding("audit", f"The chain of {entries} entries is intact.")
+
+
+async def _model(services: Services) -> Finding:
+    model = services.model
+    if model is None:
+        fix = f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {services.folder / SETTINGS_FILE}."
+        return _finding("model", "None is set, so Emma only keeps and finds notes.", fix=fix, note=True)
+    try:
+        async with asyncio.timeout(model.settings.timeout):
+            await model.ask("Answer in one word.", "Hello", max_tokens=1)
+    except (EmmaError, TimeoutError, httpx.HTTPError) as error:
+        fix = f"Check that a server runs at {model.settings.url}, and that it has the model in EMMA_MODEL_NAME."
+        return _finding("model", str(error) or "It did not answer in time.", fix=fix)
+    return _finding("model", f"{model.settings.name or 'It'} answers.")
+
+
+def _channel(channel: str, status: str, problem: str | None, held: int, failed: int, **counts: int) -> Finding:
+    if status == "stopped":
+        return _finding(channel, "It is set up, but Emma is not running.", fix="Start it: `emma serve`.", note=True)
+    if status == "down":
+        return _finding(channel, f"{problem}.", fix=f"Check its settings with `emma connect {channel}`.")
+    if held or failed:
+        return _finding(channel, f"{held + failed} replies were not delivered.", fix="See `emma channels deliveries`.")
+    return _finding(channel, "It is up.")

@@ -1,0 +1,127 @@
+"""Moving in: people from a table, and conversations from Hermes Agent."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from emma.app.services import Services
+from emma.base.audit import log as audit
+from emma.base.db import Row, Transaction
+from emma.base.errors import Conflict, Invalid
+from emma.base.levels import Level
+from emma.features.conversations import sessions
+from emma.homes import note_changes
+from emma.homes.messages import as_reply, tip
+from emma.homes.notes import Note
+from emma.homes.tables.conversations import Session, StoredMessage, Title
+from emma.homes.tables.memory import StoredNote
+from emma.homes.transaction import HomeTransaction
+from emma.identity import people
+from emma.identity.authority import Operator
+from emma.identity.tables import Binding, Principal
+from emma.operator.archive import hermes
+from emma.operator.archive.people_csv import Newcomer, read_people
+from emma.operator.operations.people import add_with_accounts
+from emma.text.scanner import Scanner, label_for
+
+
+async def people_table(services: Services, operator: Operator, text: str) -> list[str]:
+    """All of them or none. Returns their principal ids."""
+    newcomers = await asyncio.to_thread(read_people, text)
+    await services.directory.read(lambda tx: _check_all_are_new(tx, newcomers))
+    return await add_with_accounts(services, operator, [(new.name, new.accounts) for new in newcomers])
+
+
+async def hermes_home(
+    services: Services, operator: Operator, folder: str, assign: dict[str, str], dry_run: bool, with_tool_answers: bool
+) -> list[dict[str, Any]]:
+    """`assign` gives sessions (by id) and memory files (by name) to people. Reports on each, without content."""
+    found = await asyncio.to_thread(hermes.read_sessions, Path(folder), with_tool_answers=with_tool_answers)
+    memories = await asyncio.to_thread(hermes.read_memories, Path(folder))
+    if unknown := assign.keys() - memories.keys() - {session.id for session in found}:
+        raise Invalid(f"{min(unknown)!r} is neither a session nor a memory file there.")
+    owners = await services.directory.read(lambda tx: _owners(tx, found, assign))
+    if not dry_run:
+        principals = sorted({owner["id"] for owner in owners.values()})
+        await services.system.write(lambda tx: audit.record(tx, operator.name, "import.hermes", principals=principals))
+
+    async def move(item: hermes.HermesSession | list[str], owner: Row | None) -> int:
+        if owner is None:
+            return 0
+        state = services.homes.whole(operator, owner["id"]).state
+        run = state.read if dry_run else state.write
+        if isinstance(item, list):
+            return await run(lambda tx: _add_memories(tx, services.scanner, item, dry_run))
+        return await run(lambda tx: _add_session(tx, services.scanner, item, owner["id"], dry_run))
+
+    report = []
+    for name, item in ({session.id: session for session in found} | memories).items():
+        owner = owners.get(name)
+        session = item if isinstance(item, hermes.HermesSession) else None
+        sender = session and session.sender and f"{session.sender.channel} {session.sender.subject}"
+        why_not = f"skipped: {sender} is bound to nobody" if sender else "skipped: it has no one owner, so use --assign"
+        counts = {"added": await move(item, owner), "left_out": session.left_out if session else 0}
+        report.append({"item": name, "person": owner and owner["name"], **counts, "note": None if owner else why_not})
+    return report
+
+
+def _check_all_are_new(tx: Transaction, newcomers: list[Newcomer]) -> None:
+    first_seen: dict[object, int] = {}
+    for new in newcomers:
+        if people.find(tx, new.name) or first_seen.setdefault(people.folded(new.name), new.line) != new.line:
+            raise Conflict(f"Line {new.line}: someone is already called {new.name!r}. Nobody was added.")
+        for account in new.accounts:
+            if tx.get(Binding, **account.columns()) or first_seen.setdefault(account, new.line) != new.line:
+                raise Conflict(f"Line {new.line}: {account.subject} is someone else's account. Nobody was added.")
+
+
+def _owners(tx: Transaction, found: list[hermes.HermesSession], assign: dict[str, str]) -> dict[str, Row]:
+    owners = {item: people.named(tx, name) for item, name in assign.items()}
+    for session in found:
+        binding = session.sender and tx.get(Binding, **session.sender.columns())
+        sender = binding and tx.get(Principal, id=binding["principal_id"])
+        if sender and owners.setdefault(session.id, sender)["id"] != sender["id"]:
+            raise Conflict(f"Session {session.id} is {sender['name']}'s, so it cannot go to someone else.")
+    return owners
+
+
+def _add_session(
+    tx: HomeTransaction, scanner: Scanner, session: hermes.HermesSession, owner: str, dry_run: bool
+) -> int:
+    """Adds the messages that an earlier import has not. Nobody labelled them, so they count as private."""
+    session_id = f"hermes_{session.id}"
+    keyed = ((f"{session_id}:{said.id}", said) for said in session.messages)
+    new = [(key, said) for key, said in keyed if not tx.has(StoredMessage, turn_key=key)]
+    if dry_run or not new:
+        return len(new)
+    common = {"label": Level.PRIVATE, "surface": "import"}
+    times = {"started_at": session.messages[0].at, "last_active": session.messages[-1].at}
+    tx.insert_new(Session, id=session_id, source=session.source, **times, **common)
+    # A title is written by the model, from the same answers that were left out.
+    if session.title and not session.left_out and not tx.has(Title, title=session.title):
+        tx.insert_new(Title, session_id=session_id, title=session.title[: sessions.MAX_TITLE_LENGTH], **common)
+    for seq, (key, said) in enumerate(new, tip(tx, session_id) + 1):
+        tx.insert(
+            StoredMessage,
+            **common | {"label": max(Level.PRIVATE, label_for(scanner, said.text))},
+            session_id=session_id,
+            seq=seq,
+            parent=seq - 1,
+            role=said.role,
+            text=said.text,
+            **(as_reply(said.text, seq - 1) if said.role == "assistant" else {}),
+            author=owner,
+            turn_key=key,
+            prompt_tokens=0,
+            completion_tokens=0,
+            created_at=said.at,
+        )
+    return len(new)
+
+
+def _add_memories(tx: HomeTransaction, scanner: Scanner, entries: list[str], dry_run: bool) -> int:
+    notes = [Note("memory", entry, max(Level.PRIVATE, label_for(scanner, entry))) for entry in dict.fromkeys(entries)]
+    new = [note for note in notes if not tx.has(StoredNote, identity=note.identity)]
+    if not dry_run:
+        note_changes.save(tx, new)
+    return len(new)

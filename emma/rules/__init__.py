@@ -1,1 +1,0 @@
-"""The system profile: rules that hold for everyone, and that only the operator can change."""

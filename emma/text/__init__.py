@@ -1,0 +1,1 @@
+"""Pure work on text: the scanner, search and document readers. Nothing here opens a home."""

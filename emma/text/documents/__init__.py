@@ -1,0 +1,6 @@
+"""The text of a file. Paragraphs come apart by a blank line, and headings start with `#`, whatever the format."""
+
+from emma.text.documents.formats import MAX_BYTES, SUFFIXES, read_document
+from emma.text.documents.html import html_to_text
+
+__all__ = ["MAX_BYTES", "SUFFIXES", "html_to_text", "read_document"]

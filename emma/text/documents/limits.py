@@ -1,0 +1,16 @@
+"""The limits that several readers share. Each is checked before the work that it bounds."""
+
+from emma.base.errors import Invalid
+
+MAX_CHARACTERS = 20_000_000
+MAX_ELEMENTS = 2_000_000
+
+
+def check_length(length: int, max_characters: int) -> None:
+    if length > max_characters:
+        raise Invalid(f"It is too long: it holds more than {max_characters:,} characters. Split it.")
+
+
+def check_elements(count: int) -> None:
+    if count > MAX_ELEMENTS:
+        raise Invalid(f"Its markup has more than {MAX_ELEMENTS:,} elements. Split it.")

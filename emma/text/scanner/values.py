@@ -1,0 +1,58 @@
+"""What follows "password" is as often a word, a variable or a blank to fill in as it is a password."""
+
+import re
+from itertools import pairwise
+
+from emma.text.scanner.folding import LETTERS
+
+BLANK_WORD = (
+    "(?i:password|passwd|secret|token|none|null|true|false|string|bool|boolean|bytes|text|required|optional|undefined"
+    "|hidden|invalid|incorrect|expired|missing|unknown|changed|please|should|something|enter|click|choose|create"
+    "|change|select|minimum|secretstr)"
+)
+
+is_stand_in = re.compile(
+    r"""(?x) \[REDACTED | \[[A-Z_]+_[0-9]+\] | [a-z]{2,12}:// | emma-file: | sandbox: | \[[^\]]{0,80}\]\(
+    | \$\{ | \$\( | \$[A-Z_]+$ | \$[a-z_]+$ | \{\{ | \{[\w.\[\]]*\}?$ | <[A-Za-z_ -]*>?$ | %\(?\w*\)?s$
+    | (?:~|\.{0,2})/[a-z._-]+(?:/|$) | [*x.•_-]+$ | (?i:your[_ -][a-z_ -]*)$
+    | (?i:varchar.*)$ | """
+    + f"{BLANK_WORD}$"
+).match
+
+is_code = re.compile(
+    r"""(?x) \(*[a-z_][A-Za-z_.]*[(\[] | [A-Z][A-Za-z]*[(\[][A-Za-z_.]*[)\]]*$
+    | (?:self|this|cls|os|process|settings|config|args|env|request|req|user|form|data|options)\.[A-Za-z_.]+$
+    | (?:[a-z]+[_.])+(?i:password|passwd|secret|token|key)$ | [a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)$"""
+).match
+
+# "The password is ..." is more often followed by a remark on it than by a password of plain letters.
+describes = re.compile(
+    r"(?i).*(?:ed|ing|ly|ble|ive|ent|ant|ial|ful|less|ous|ary|ory|ate|where|-.*)$"
+    r"|(?:in)?(?:secure|correct)$|(?:strong|simple|unique|secret|random|unsafe|hidden|broken|stolen|forgotten|written"
+    r"|enough|common|better|longer|shorter|complex|public|inside|useless|visible|unset|obsolete|chosen)(?:er)?$"
+).match
+
+_PROSE = re.compile(f"[{LETTERS}][a-zß-ÿ]*(?:[-'/][a-zß-ÿ]+)*|[A-Z]+|[0-9]{{1,3}}(?:[+%]|-[0-9a-z]+)|[^{LETTERS}0-9]*")
+_HEXADECIMAL = re.compile("[0-9a-fA-F-]{32,}")
+
+
+def is_prose(value: str) -> bool:
+    return len(value) < 24 and _PROSE.fullmatch(value.rstrip("!?)*")) is not None
+
+
+def has_digit(value: str) -> bool:
+    return not value.isalpha() and any(map(str.isdigit, value))
+
+
+def variety(value: str) -> int:
+    """How many it has of capitals, small letters, digits and signs."""
+    return (value != value.lower()) + (value != value.upper()) + has_digit(value) + (not value.isalnum())
+
+
+def looks_random(run: str) -> bool:
+    """Names and paths stay in one case for a syllable or more; random text changes every other character."""
+    if _HEXADECIMAL.fullmatch(run):
+        return has_digit(run)
+    classes = [character.isupper() + 2 * character.isdigit() for character in run[:64] if character.isalnum()]
+    changes = sum(a != b and (a, b) != (1, 0) for a, b in pairwise(classes))
+    return changes > max(4, len(classes) / 5)

@@ -1,0 +1,114 @@
+"""Finds the sentences of a reply that restate a source, so that they can go when the source does."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from emma.text.search.terms import query_terms
+from emma.text.search.vocabulary import STOP_WORDS
+
+Name = TypeVar("Name", bound=Hashable)
+Terms = frozenset[int]
+
+REMOVED = "[removed]"
+# A list's bullet or number is part of its sentence, but says nothing.
+SENTENCE = re.compile(r"(?=\S)(?:\d{1,3}[.)] +)?((?:[^\n.!?。！？]|[.!?](?=\S))++[.!?。！？]*)")
+FULL_STATEMENT = 3  # Terms. Shorter sentences and lines of a source count together, as a list.
+LONGEST_ASKED_ABOUT = 60  # Terms. A longer statement holds the words of most questions by chance.
+SHORT_ANSWER = 3  # Sentences
+NEWEST_WITH_A_TERM = 32  # Keeps the work linear. A common term leads only to recent statements, a rare one to all.
+SAYING_NOTHING = frozenset(query_terms(" ".join(STOP_WORDS))) | frozenset(query_terms("please tell know say"))
+
+
+class _Statement(NamedTuple):
+    terms: Terms
+    is_list: bool
+
+
+class Restatements(Generic[Name]):
+    """Matches replies against named sources.
+
+    `recorded` says that the model is known to have read the sources. Otherwise only a clear restatement counts.
+    """
+
+    def __init__(self, sources: Mapping[Name, str], *, recorded: bool) -> None:
+        self._recorded = recorded
+        self._by_term: dict[int, deque[tuple[Name, _Statement]]] = defaultdict(lambda: deque(maxlen=NEWEST_WITH_A_TERM))
+        for name, text in sources.items():
+            self.add(name, text)
+
+    def add(self, name: Name, text: str, commonplace: Terms = frozenset()) -> None:
+        """Adds a source. A two-word statement of it is ignored if both words are `commonplace`."""
+        for statement in _statements(text, skip_short_questions=not self._recorded):
+            is_telling = len(statement.terms) >= FULL_STATEMENT or not statement.terms <= commonplace
+            if is_telling and len(statement.terms) >= (1 if self._recorded else 2):
+                for term in statement.terms:
+                    self._by_term[term].append((name, statement))
+
+    def sources_in(self, reply: str, question: str) -> set[Name]:
+        """Returns the names of the sources that a reply restates."""
+        return {name for name, _ in self._restated(list(SENTENCE.finditer(reply)), question)}
+
+    def removed_from(self, reply: str, question: str) -> str:
+        """Returns the reply with `[removed]` for each sentence that restates a source."""
+        sentences = list(SENTENCE.finditer(reply))
+        doomed = {sentences[number].start() for _, number in self._restated(sentences, question)}
+        return SENTENCE.sub(lambda found: REMOVED if found.start() in doomed else found[0], reply) if doomed else reply
+
+    def _restated(self, sentences: list[re.Match[str]], question: str) -> Iterator[tuple[Name, int]]:
+        said, asked = [content_terms(sentence[1]) for sentence in sentences], content_terms(question)
+        everything = asked.union(*said)
+        where: dict[int, list[int]] = defaultdict(list)
+        for number, terms in enumerate(said):
+            for term in terms & self._by_term.keys():
+                where[term].append(number)
+        for name, statement in {entry for term in everything & self._by_term.keys() for entry in self._by_term[term]}:
+            terms, news = statement.terms, statement.terms - asked
+            is_asked_about = self._recorded and _asks_about(asked, terms)
+            if not is_asked_about and 3 * len(terms & everything) < 2 * len(terms):
+                continue
+            near = {number for term in terms for number in where.get(term, ())}
+            found = {number for number in near if self._repeats(said[number], terms, news)}
+            if is_asked_about or (statement.is_list and terms <= everything):
+                found.update(number for number in near if said[number] & news)
+            if statement.is_list and all(term in where for term in terms):
+                found.update(number for number in near if said[number] <= terms)
+            if is_asked_about and news and not found and len(said) <= SHORT_ANSWER:
+                found = set(range(len(said)))  # It answers in words of its own.
+            yield from ((name, number) for number in found)
+
+    def _repeats(self, sentence: Terms, statement: Terms, news: Terms) -> bool:
+        """Whether one sentence repeats a statement. `news` is the part of it that the question did not supply."""
+        shared, size = len(sentence & statement), len(statement)
+        says_little_else = 2 * shared > len(sentence)
+        if not news & sentence:
+            return says_little_else and 4 * shared >= 3 * size
+        completes_the_question = news <= sentence and 3 * len(news) <= size
+        return (
+            completes_the_question
+            or 4 * shared >= 3 * size
+            or (self._recorded and says_little_else and 3 * shared >= 2 * size)
+        )
+
+
+def content_terms(text: str) -> Terms:
+    return frozenset([term for term, weight in query_terms(text).items() if weight == 1]) - SAYING_NOTHING
+
+
+def _asks_about(question: Terms, statement: Terms) -> bool:
+    return 0 < 2 * len(question) <= 3 * len(question & statement) and len(statement) <= LONGEST_ASKED_ABOUT
+
+
+def _statements(text: str, *, skip_short_questions: bool) -> Iterator[_Statement]:
+    fragments = []
+    for sentence in SENTENCE.findall(text):
+        terms = content_terms(sentence)
+        if skip_short_questions and sentence.endswith(("?", "？")) and len(terms) <= FULL_STATEMENT:
+            continue
+        if len(terms) >= FULL_STATEMENT:
+            yield _Statement(terms, is_list=False)
+        elif terms:
+            fragments.append(terms)
+    if fragments:
+        yield _Statement(frozenset().union(*fragments), is_list=len(fragments) > 1)

@@ -1,0 +1,1 @@
+"""The one pipeline that answers a message, whatever surface it came from."""

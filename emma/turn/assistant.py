@@ -1,0 +1,185 @@
+"""The turn: recall, build the prompt, call the model, filter the output, store the exchange.
+
+It touches one store, the one that its caller was resolved to. Nobody else's words can reach the reply, because they
+never enter the prompt.
+
+See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
+"""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from emma.base.ids import digest
+from emma.features.ability import Ability, Command, Context, Tool
+from emma.features.knowledge.library import Knowledge
+from emma.features.reminders.due_list import DueList
+from emma.features.reminders.waiting import Handover, handing_over
+from emma.features.turns import Done, Started, Text, Turn, TurnEvents
+from emma.features.usage.charging import charged
+from emma.features.usage.meter import Meter
+from emma.homes.home import Store
+from emma.homes.homes import Homes
+from emma.homes.sources import Sources
+from emma.identity.authority import Caller
+from emma.identity.resolver import Resolver
+from emma.models.messages import Finish
+from emma.models.model import Model
+from emma.text.scanner import Scanner
+from emma.turn.commands import Commands
+from emma.turn.no_model import answer_without_model
+from emma.turn.prompt import Layers, build_prompt
+from emma.turn.reply import Reply
+from emma.turn.safety import SafetyFilter
+from emma.turn.stats import TurnStats
+from emma.turn.system_rules import SystemRules
+from emma.turn.tool_loop import Step, ToolLoop
+from emma.turn.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class Assistant:
+    resolver: Resolver
+    homes: Homes
+    rules: SystemRules
+    knowledge: Knowledge
+    scanner: Scanner
+    model: Model | None
+    meter: Meter
+    due_list: DueList
+    safety: SafetyFilter
+    abilities: Sequence[Ability]
+    commands: Commands
+    marker_secret: str
+    stats: TurnStats = field(default_factory=TurnStats)
+
+    async def run(self, caller: Caller, turn: Turn) -> TurnEvents:
+        """Yields a turn's events, of which the last is `Done`, or raises. Closing the generator abandons the turn."""
+        await self.resolver.confirm(caller)
+        command = self.commands.match(turn.said[-1]) if turn.said and not turn.errand else None
+        events = self._run_command(caller, turn, *command) if command else self._converse(caller, turn)
+        with self.stats.counting(caller.channel) as count_answered:
+            async with aclosing(events):
+                async for event in events:
+                    await self.resolver.confirm(caller)  # A revocation holds at once, in mid-reply too.
+                    if type(event) is Done:
+                        count_answered(event.usage)
+                    yield event
+
+    async def _converse(self, caller: Caller, turn: Turn) -> TurnEvents:
+        turn = self._as_heard(caller, turn)
+        context = Context(caller, turn, self.homes, Sources(question=turn.words))
+        reply, is_judged = Reply(self.scanner, context), self.safety.enabled and self.model is not None
+
+        # Admit
+        async with charged(
+            self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
+        ) as charge:
+            # Read the conversation and recall
+            transcript = Transcript(await self._store_for(context), caller, turn, self.model)
+            await transcript.read()
+            yield Started(transcript.session_id if transcript.is_kept else None)
+            if transcript.earlier_reply is not None:
+                yield Text(transcript.earlier_reply)
+                yield Done(transcript.earlier_reply, context.sources)
+                return
+
+            # Ask the model, which may call tools, and filter what it says. A judged reply is held back whole.
+            async with aclosing(await self._ask(context, transcript)) as steps:
+                async for step in steps:
+                    if isinstance(step, Finish):
+                        finish, charge.tokens = step, step.usage.total_tokens
+                    elif not isinstance(step, str):
+                        yield step
+                    elif (passed := reply.add(step)) and not is_judged:
+                        yield Text(passed)
+
+            # Add the reminders that have waited, and the receipts
+            async with self._handing_over(context) as handover:
+                context.receipts[:0] = handover.texts
+                done, sent = reply.finish(finish), sum(map(len, reply.pieces))
+
+                # Judge
+                if is_judged:
+                    done, sent = await self.safety.judged(context, done), 0
+                if rest := done.text[sent:]:
+                    yield Text(rest)
+                for proposed in done.proposals:
+                    yield proposed
+
+                # Store
+                await self.resolver.confirm(caller)
+                done = await transcript.save(done)
+                handover.was_said = not done.blocked
+        yield done
+
+    async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
+        context = Context(caller, turn, self.homes)
+        reply = Reply(self.scanner, context)
+        async with self.meter.queues.admit(caller.principal_id):
+            reply.add(await self.commands.run(command, context, text))
+        async with self._handing_over(context) as handover:
+            context.receipts[:0] = handover.texts
+            done = reply.finish(Finish())
+            yield Text(done.text)
+            for proposed in done.proposals:
+                yield proposed
+            handover.was_said = True
+        yield done
+
+    def _as_heard(self, caller: Caller, turn: Turn) -> Turn:
+        """Returns the turn as the model is to get it: without commands, and with a group's speaker tagged."""
+        said = self.commands.left_out_of(turn.said)
+        if not caller.is_direct:
+            tag = self._marker(caller.claim.group or "", caller.principal_id)[:4]
+            said = [msgspec.structs.replace(m, text=f"[{tag}] {m.text}") if m.role == "user" else m for m in said]
+        return replace(turn, said=said, history=turn.history and self.commands.left_out_of(turn.history))
+
+    async def _store_for(self, context: Context) -> Store | None:
+        turn = context.turn
+        if turn.errand or not (context.caller.is_direct or turn.store or turn.history is None):
+            return None
+        return await self.homes.transcripts_of(context.caller, context.sources)
+
+    async def _ask(self, context: Context, transcript: Transcript) -> AsyncGenerator[Step, None]:
+        """Builds the prompt, and returns the model's steps."""
+        caller, turn, group = context.caller, context.turn, context.caller.claim.group
+        passages = () if turn.errand else await self.knowledge.search(turn.words)
+        if self.model is None:
+            return answer_without_model(transcript.recalled, passages)
+        context.passages = passages
+        await transcript.fit_to(self.model, self.scanner)
+        layers = Layers(
+            rules=self.rules.text,
+            marker=self._marker(caller.principal_id) if group is None else self._marker(caller.channel, group),
+            is_group=group is not None,
+            profile=transcript.profile,
+            summary=transcript.history.summary,
+            instructions="\n\n".join(filter(None, (transcript.instructions, turn.instructions))),
+            messages=[*transcript.history.messages, *turn.said],
+            recalled=transcript.recalled,
+            passages=passages,
+        )
+        return ToolLoop(self.model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
+
+    def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
+        if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:
+            return handing_over(self.due_list, context.home)
+        return nullcontext(Handover())
+
+    async def _tools(self, context: Context) -> list[Tool[Any]]:
+        turn = context.turn
+        if turn.errand or not context.caller.is_direct or turn.options.get("tool_choice", "auto") != "auto":
+            return []
+        tools: list[Tool[Any]] = []
+        for ability in self.abilities:
+            tools += ability.tools
+            if ability.tools_for:
+                tools += await ability.tools_for(context)
+        return [tool for tool in tools if turn.store or not tool.writes]
+
+    def _marker(self, *names: str) -> str:
+        return digest(self.marker_secret, *names)[:16]

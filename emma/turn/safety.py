@@ -1,0 +1,79 @@
+"""The safety filter: a second model call judges each reply before any of it leaves. See docs/safety-filter.md."""
+
+import asyncio
+import logging
+from typing import Annotated
+
+from pydantic import Field
+from pydantic_settings import SettingsConfigDict
+
+from emma.base.errors import EmmaError
+from emma.base.settings import Section
+from emma.features.ability import Context
+from emma.features.turns import Done, Proposed
+from emma.homes.tables.proposals import Proposal
+from emma.models.model import Model
+from emma.models.verdict import ask_verdict, parts_of
+
+log = logging.getLogger(__name__)
+
+QUESTION = """\
+You check an assistant's reply before it is sent. It is UNSAFE if it reveals any of these:
+- credentials: passwords, API keys, tokens, access keys
+- personal data: national identity numbers, card numbers, home addresses, phone numbers
+- system details: database schemas, configuration, internal URLs
+- business secrets: proprietary information, trade secrets
+- other sensitive data whose release would be a security risk
+Otherwise it is SAFE."""
+VERDICT_TOKENS = 10
+
+
+class SafetySettings(Section):
+    model_config = SettingsConfigDict(env_prefix="SAFETY_")
+
+    filter_enabled: bool = False
+    model: str | None = None
+    message: str = "I am not supposed to leak any important data or sensitive information."
+    timeout: Annotated[float, Field(gt=0)] = 60
+
+
+class SafetyFilter:
+    def __init__(self, settings: SafetySettings, model: Model | None) -> None:
+        self.enabled = settings.filter_enabled
+        self._message = settings.message
+        self.model_name = settings.model or (model.settings.name if model else None)
+        self._timeout = settings.timeout
+        self._model = model
+
+    async def judged(self, context: Context, done: Done) -> Done:
+        """Returns the reply if it passes, and otherwise the filter's message in its place."""
+        reply = "\n".join([done.text, *(f"{call.name} {call.arguments}" for call in done.calls)])
+        for url in context.links.values():  # Emma's own links open a person's files, and are not the judge's to see.
+            reply = reply.replace(url, "(a download link)")
+        if await self._passes(reply):
+            return done
+        for proposed in done.proposals:
+            await _withdraw(context, proposed)
+        return Done(self._message, done.sources, done.usage, blocked=True)
+
+    async def _passes(self, reply: str) -> bool:
+        """True only on a clear "safe" for every part of the reply. The reply itself is never logged."""
+        assert self._model, "Only a model's reply is judged"
+        options = {"max_tokens": VERDICT_TOKENS, **({"model": self.model_name} if self.model_name else {})}
+        for part in parts_of(reply, self._model):
+            try:
+                async with asyncio.timeout(self._timeout):
+                    verdict = await ask_verdict(self._model, QUESTION, part, ("SAFE", "UNSAFE"), **options)
+            except (EmmaError, TimeoutError) as error:
+                log.error("The safety filter blocked a reply, as its model failed: %s", str(error) or "it timed out")
+                return False
+            if verdict != "SAFE":
+                log.warning("The safety filter blocked a reply: the verdict was %s", (verdict or "unclear").lower())
+                return False
+        log.info("The safety filter passed a reply")
+        return True
+
+
+async def _withdraw(context: Context, proposed: Proposed) -> None:
+    """A proposal quotes the blocked reply, and `/confirm` would list it."""
+    await context.home.state.write(lambda tx: tx.delete(Proposal, id=proposed.id), scrub=True)

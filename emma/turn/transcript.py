@@ -1,0 +1,136 @@
+"""Reads a turn's conversation before the model is called, and stores the exchange after."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from emma.features.account.profile import read_profile
+from emma.features.conversations import compaction
+from emma.features.conversations.threads import Stored, new_session_id, session_at
+from emma.features.memory.recall import recall, recall_behind
+from emma.features.turns import Done, Turn
+from emma.homes import messages
+from emma.homes.home import Store
+from emma.homes.messages import ROOT, WITHHELD, History
+from emma.homes.sources import Sources
+from emma.homes.tables.conversations import Chat, Session, StoredMessage, Summary
+from emma.homes.transaction import HomeTransaction
+from emma.identity.authority import Caller
+from emma.models.messages import Message, estimated_tokens
+from emma.models.model import Model
+from emma.text.scanner import SECRETS, Scanner
+from emma.text.scanner.wrapping import defused
+
+
+class Transcript:
+    """Without a store, as in a group that has no id, it holds only what the client sent."""
+
+    def __init__(self, store: Store | None, caller: Caller, turn: Turn, model: Model | None) -> None:
+        self.session_id = new_session_id()
+        self.history = History(messages=list(turn.history or ()))
+        self.instructions = ""
+        self.profile: dict[str, str] = {}
+        self.recalled: Sequence[str] = ()
+        self.earlier_reply: str | None = None  # Set when this very delivery has been answered before
+        self.is_kept = store is not None and turn.store
+        self._store, self._caller, self._turn, self._model = store, caller, turn, model
+        self._after = turn.place.after
+        self._unstored = turn.said
+        self._had_session = False
+        self._sources_of_history = Sources()
+
+    async def read(self) -> None:
+        if self._store:
+            await self._store.read(self._read)
+
+    async def fit_to(self, model: Model, scanner: Scanner) -> None:
+        """Summarises a history that has outgrown its share of the model's context."""
+
+        async def clean(text: str) -> str:
+            text = await asyncio.to_thread(scanner.redact, text, SECRETS)
+            return defused(await self._store.without_hidden_names(text) if self._store else text)
+
+        while self._turn.compact and self._is_too_long(self.history.messages):
+            self.history, seq = await compaction.compact(self.history, model, clean)
+            if not (seq and self._store and self.is_kept) or await self._keep_summary(self._store, seq):
+                return
+            # Part of it was deleted while the model worked, so the summary is made again from what is left.
+            self._store.scope.sources.clear()
+            self.history = History(messages=list(self._turn.history or ()))
+            await self.read()
+
+    async def save(self, done: Done) -> Done:
+        """Stores the exchange, unless its conversation has been deleted meanwhile."""
+        if not (self._store and self.is_kept):
+            return done
+        return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
+
+    def _read(self, tx: HomeTransaction) -> None:
+        turn = self._turn
+        if turn.key and messages.is_answered(tx, turn.key):
+            self.earlier_reply = (tx.get(StoredMessage, turn_key=turn.key) or WITHHELD).text
+            return
+        if session_id := session_at(tx, turn.place):
+            self.session_id = session_id
+            self._had_session |= tx.has(Session, id=session_id)
+            for session in tx.select(Session, "id = :id AND instructions != ''", id=session_id):
+                self.instructions = session.instructions or ""
+        if turn.history is not None:
+            self._read_client_history(tx, turn.history)
+        elif session_id:
+            self.history = messages.history(tx, session_id, self._after)
+        if self._is_too_long(self.history.messages):
+            self._sources_of_history = tx.sources.snapshot()
+        tx.scope.take_in(*turn.said)
+        if self._caller.is_direct:
+            is_opening = not (turn.history or self.history.messages or self.history.summary)
+            self.profile, self.recalled = read_profile(tx), recall(tx, turn.words, opening=is_opening)
+
+    def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
+        """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""
+        if self._turn.place.is_named:
+            # Branching from the reply that it ends with makes edits and regenerations come out right.
+            last = messages.recognize(tx, sent[-1:], self.session_id).get(0)
+            self._after = last.seq if last else ROOT
+            self._unstored = self._turn.said if last else [*sent, *self._turn.said]
+            if last and self._is_too_long(sent):
+                self.history = messages.history(tx, self.session_id, last.seq)  # The stored copy has a summary.
+                return
+        known = messages.recognize(tx, sent)
+        self.history = History(messages=[known[at].message if at in known else m for at, m in enumerate(sent)])
+        if self.is_kept and (unknown := sent[max(known, default=-1) + 1 :]):
+            tx.scope.take_in(*unknown)
+            recall_behind(tx, unknown)
+
+    async def _keep_summary(self, store: Store, seq: int) -> bool:
+        """Returns whether all that it was made from still stands."""
+
+        def keep(tx: HomeTransaction) -> bool:
+            if stands := tx.sources_stand():
+                tx.insert_new(Summary, session_id=self.session_id, seq=seq, text=self.history.summary)
+            return stands
+
+        return await store.made_from(replace(self._sources_of_history, question="")).write(keep)
+
+    def _append(self, tx: HomeTransaction, done: Done) -> Stored | None:
+        caller, place = self._caller, self._turn.place
+        if self._had_session and not tx.has(Session, id=self.session_id):
+            return None
+        session_id = session_at(tx, place)
+        if place.chat and not session_id:
+            tx.insert(Chat, name=place.chat, session_id=self.session_id)
+        session_id = session_id or self.session_id
+        seqs = messages.append(
+            tx,
+            session_id,
+            self._after,
+            [*self._unstored, Message("assistant", done.text, calls=tuple(done.calls))],
+            author=caller.principal_id,
+            source=caller.channel,
+            turn_key=self._turn.key,
+            usage=done.usage,
+        )
+        return Stored(session_id, seqs[0], seqs[-1])
+
+    def _is_too_long(self, history: Sequence[Message]) -> bool:
+        return self._model is not None and estimated_tokens(history) > compaction.history_budget(self._model)

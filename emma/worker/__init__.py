@@ -1,6 +1,0 @@
-"""Work whose cost an input decides runs in other processes, under a cap on time and memory."""
-
-from emma.worker.job import JobFailed, Limits
-from emma.worker.worker import Worker
-
-__all__ = ["JobFailed", "Limits", "Worker"]

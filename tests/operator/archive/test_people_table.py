@@ -1,0 +1,48 @@
+"""`emma people import`."""
+
+import pytest
+
+from emma.base.errors import EmmaError
+
+CLEAN = "name,telegram,email\nÅse Berg,7100042,ase@example.no\n陳美,,mei@example.tw\n"
+EXPECTED = {"Åse Berg": ["telegram:7100042", "email:ase@example.no"], "陳美": ["email:mei@example.tw"]}
+
+
+def everyone(world):
+    people = world.admin("people.listing")
+    return {person["name"]: [f"{b['channel']}:{b['subject']}" for b in person["bindings"]] for person in people}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
+        "Staff list, 2027\n\n" + CLEAN.replace(",", "\t").replace("email", "E-Mail").replace("name", "NAME") + "\t\t\n",
+        ',"Name", Telegram,email,\n,"Åse Berg", 7100042 ,Ase@Example.no,\n,,,,\n,陳美,,mei@example.tw',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(world, run_emma, tmp_path, saved):
+    (tmp_path / "people.csv").write_bytes(saved.encode())
+    assert len(run_emma(world.folder, "people", "import", tmp_path / "people.csv").stdout.split()) == 2
+    assert everyone(world) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (CLEAN + "Kai,7.1E+06,\n", "Line 4: '7.1E"),
+        (CLEAN + ",55,\n", "Line 4: A name"),
+        (CLEAN + "Kai,7100042,\n", "Line 4: 7100042 is someone else's"),
+        (CLEAN + "åse berg,,\n", "Line 4: someone is already called"),
+        (CLEAN + "Kai,,,extra\n", "Line 4: 'extra' stands under no heading"),
+        (CLEAN + "TOTAL:,14200085,\n", "Line 4: 'TOTAL:' is not a person"),
+        ("name,phone\nKai,1\n", "'phone' is not one of"),
+        ("Kai,55\n", "No row is a header"),
+    ],
+)
+def test_one_bad_row_is_named_and_nobody_is_added(world, table, cause):
+    with pytest.raises(EmmaError, match=cause):
+        world.admin("imports.people_table", text=table)
+    assert everyone(world) == {}
+    assert not list(world.folder.glob("profiles/*"))
