@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from emma.api.chat_request import ChatRequest
 from emma.api.errors import error_body
 from emma.api.models import MODEL_NAME
-from emma.api.routing import ChatRoute, Json, private_router, situated, start_turn, surface_of
+from emma.api.routing import ChatRoute, Json, placed, private_router, start_turn, surface_of
 from emma.api.shapes import ChatCompletion, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
 from emma.api.surface import Surface
@@ -27,7 +27,7 @@ router = private_router(ChatRoute)
 
 @router.post("/v1/chat/completions", responses=whole_or_streamed(ChatCompletion))
 async def create_chat_completion(body: ChatRequest, request: Request) -> Response:
-    events = start_turn(request, await situated(request, body.turn()))
+    events = start_turn(request, await placed(request, body.turn()))
     head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": MODEL_NAME}
     if body.stream:
         headers: dict[str, str] = {}

@@ -36,7 +36,7 @@ class NewDownload(BaseModel):
             raise Invalid("base64 is not valid Base64.", param="base64") from None
 
 
-class Download(BaseModel):
+class DownloadView(BaseModel):
     id: str
     url: str
     filename: str
@@ -49,7 +49,7 @@ class Download(BaseModel):
 
 class DownloadList(BaseModel):
     object: Literal["list"] = "list"
-    data: list[Download]
+    data: list[DownloadView]
 
 
 class RevokedDownload(BaseModel):
@@ -58,7 +58,7 @@ class RevokedDownload(BaseModel):
 
 
 @router.post("/v1/downloads")
-async def create_download(body: NewDownload, home: TheHome, services: TheServices) -> Download:
+async def create_download(body: NewDownload, home: TheHome, services: TheServices) -> DownloadView:
     downloads = services.downloads
     label = Level.of_label(body.sensitivity) if body.sensitivity else None
     lifetime = body.expires_in or DEFAULT_LIFETIME
@@ -78,7 +78,7 @@ async def list_downloads(home: TheHome, services: TheServices) -> DownloadList:
 
 
 @router.post("/v1/downloads/{download_id}/publish")
-async def publish_download(download_id: str, home: TheHome, services: TheServices) -> Download:
+async def publish_download(download_id: str, home: TheHome, services: TheServices) -> DownloadView:
     """Gives a private file a public link, which expires when the file does."""
     return _shown(await services.downloads.publish(home, download_id))
 
@@ -89,8 +89,8 @@ async def revoke_download(download_id: str, home: TheHome, services: TheServices
     return RevokedDownload(id=download_id)
 
 
-def _shown(file: File) -> Download:
-    return Download(
+def _shown(file: File) -> DownloadView:
+    return DownloadView(
         id=file.id,
         url=file.url,
         filename=file.filename,

@@ -8,8 +8,8 @@ from fastapi import Query
 from msgspec.structs import replace
 from pydantic import BaseModel
 
-from emma.api.memories import Changes, add_note_routes, in_own_zone
-from emma.api.note_shapes import Labelled, Limit, Name, NotePage, NoteView, Offset, Receipt, TheReader
+from emma.api.memories import NoteChanges, add_note_routes, in_own_zone
+from emma.api.note_shapes import Limit, Name, NotePage, NoteView, Offset, Receipt, TheReader, WithSensitivity
 from emma.api.routing import TheHome, TheServices, private_router
 from emma.app.services import Services
 from emma.features.memory.briefing import DUE
@@ -22,7 +22,7 @@ router = private_router()
 ENTITY = "id = :id AND +kind = 'entity'"
 
 
-class Confirmable(Labelled):
+class Confirmable(WithSensitivity):
     pending: bool = False
 
 
@@ -42,7 +42,7 @@ class NewPromise(Confirmable):
     due: datetime | None = None
 
 
-class Confirmation(Changes):
+class Confirmation(NoteChanges):
     pending: bool | None = None
 
 

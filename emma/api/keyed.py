@@ -48,7 +48,7 @@ class KeyedSurface:
     def check_may_join(self, request: Request) -> None:
         """A gateway vouches that the account is one person's."""
 
-    async def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+    async def place_turn(self, request: Request, caller: Caller, turn: Turn) -> Turn:
         if turn.place.is_named:
             return turn
         if session_id := sole_header(request, "x-hermes-session-id"):

@@ -27,7 +27,7 @@ logging.getLogger("mcp.server").setLevel(logging.CRITICAL)
 Limit = Annotated[int, Field(ge=1, le=1000)]
 
 
-class Query(BaseModel):
+class SearchArguments(BaseModel):
     query: str
     limit: Limit = 10
 
@@ -37,7 +37,7 @@ class Page(BaseModel):
     offset: Annotated[int, Field(ge=0, le=10**6)] = 0
 
 
-async def _search(services: Services, caller: Caller, asked: Query) -> Results:
+async def _search(services: Services, caller: Caller, asked: SearchArguments) -> Results:
     reader = Reader(services.homes.of(caller), "mcp search")
     return Results(results=await reader.read(lambda tx: search(tx, asked.query, asked.limit)))
 
@@ -52,7 +52,7 @@ async def _remember(services: Services, caller: Caller, new: NewMemory) -> Recei
     return Receipt.of(await services.memory.remember(services.homes.of(caller), new.text, new.label(caller)))
 
 
-class Tool(NamedTuple):
+class McpTool(NamedTuple):
     description: str
     arguments: type[BaseModel]
     run: Callable[[Services, Caller, Any], Awaitable[BaseModel]]
@@ -60,9 +60,9 @@ class Tool(NamedTuple):
 
 
 TOOLS = {
-    "search": Tool("Search the user's notes and transcripts, best match first.", Query, _search),
-    "entities": Tool("List the people, places and things in the user's notes, newest first.", Page, _entities),
-    "remember": Tool(
+    "search": McpTool("Search the user's notes and transcripts, best match first.", SearchArguments, _search),
+    "entities": McpTool("List the people, places and things in the user's notes, newest first.", Page, _entities),
+    "remember": McpTool(
         "Save a note, when the user asks you to. `sensitivity` is open, private, sensitive or forbidden.",
         NewMemory,
         _remember,

@@ -6,7 +6,17 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import ConfigDict
 
-from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, NotePage, NoteView, Offset, Receipt, TheReader
+from emma.api.note_shapes import (
+    Deleted,
+    HomeToChange,
+    Limit,
+    NotePage,
+    NoteView,
+    Offset,
+    Receipt,
+    TheReader,
+    WithSensitivity,
+)
 from emma.api.routing import TheHome, TheServices, private_router
 from emma.base.errors import NotFound
 from emma.features.account.profile import read_profile, time_zone
@@ -16,17 +26,17 @@ from emma.homes.notes import OF_KIND, Kind, find, forbidden_ids, timestamp
 router = private_router()
 
 
-class NewMemory(Labelled):
+class NewMemory(WithSensitivity):
     text: str
 
 
-class Changes(Labelled):
+class NoteChanges(WithSensitivity):
     """What is left out stays as it is."""
 
     model_config = ConfigDict(extra="forbid")
 
 
-class MemoryChanges(Changes):
+class MemoryChanges(NoteChanges):
     text: str | None = None
 
 
@@ -35,7 +45,7 @@ async def add_memory(body: NewMemory, home: TheHome, services: TheServices) -> R
     return Receipt.of(await services.memory.remember(home, body.text, body.label(home.caller)))
 
 
-def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Changes]) -> None:
+def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[NoteChanges]) -> None:
     """List, read, change and delete."""
 
     @router.get(path, name=f"list_{kind}", response_model_exclude_none=True)
@@ -71,7 +81,7 @@ async def in_own_zone(home: Home, *moments: datetime | None) -> list[float | Non
     return [None if moment is None else timestamp(moment, zone) for moment in moments]
 
 
-async def fields_of(body: Changes, home: Home) -> dict[str, Any]:
+async def fields_of(body: NoteChanges, home: Home) -> dict[str, Any]:
     fields = body.model_dump(exclude_none=True)
     if fields.pop("sensitivity", None) is not None:
         fields["own_label"] = body.label(home.caller)

@@ -22,7 +22,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=10**6)]
 
 
-class Labelled(BaseModel):
+class WithSensitivity(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     sensitivity: str | None = None

@@ -76,10 +76,10 @@ class OpenWebUISurface:
                 code="shared_account",
             )
 
-    async def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+    async def place_turn(self, request: Request, caller: Caller, turn: Turn) -> Turn:
         if _is_task(request, await request.json()):
             said = [message.rewritten(partial(QUOTED_COMMAND.sub, "")) for message in turn.said]
-            return replace(turn, said=said, errand=True, store=False)
+            return replace(turn, said=said, is_client_task=True, store=False)
         turn = replace(turn, said=[_with_files_apart(message) for message in turn.said])
         chat = _chat_id(request)
         if chat.startswith(UNSAVED):
@@ -93,7 +93,7 @@ class OpenWebUISurface:
 
     def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:
         chat = _saved_chat_id(request)
-        if turn.errand or not (chat and claim.account):
+        if turn.is_client_task or not (chat and claim.account):
             return start(turn)
         if claim.group is None:
             return self._chats.while_personal(claim.account, chat, start(turn))

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from emma.api.responses_output import ResponseEvents, finished_response, input_items, output_items, pending_response
 from emma.api.responses_request import ResponseRequest
-from emma.api.routing import ChatRoute, Json, TheHome, caller_of, private_router, services_of, situated, start_turn
+from emma.api.routing import ChatRoute, Json, TheHome, caller_of, placed, private_router, services_of, start_turn
 from emma.api.shapes import ResponseObject, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, while_connected
 from emma.base.errors import Invalid
@@ -46,7 +46,7 @@ async def create_response(body: ResponseRequest, request: Request) -> Response:
     place = Place(chat=body.conversation_name and f"conversation:{body.conversation_name}")
     if caller and body.previous_response_id:
         place = await responses.place_after(home, body.previous_response_id)
-    turn = await situated(request, body.turn(place))
+    turn = await placed(request, body.turn(place))
     if not turn.place.is_named:
         # Naming its session has the whole input stored, which a chained request will need.
         turn = replace(turn, place=Place(new_session_id()))

@@ -17,7 +17,7 @@ from emma.api.idempotency import Replies
 from emma.api.surface import Surface
 from emma.app.services import Services
 from emma.base.errors import Invalid, Refused, TooLarge
-from emma.base.responsiveness import giving_way
+from emma.base.responsiveness import staying_responsive
 from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.homes.home import Home
 from emma.identity.authority import Caller, Claim
@@ -39,7 +39,7 @@ class Newcomer:
     refusal: Stranger
 
 
-Sender = Caller | Newcomer
+Requester = Caller | Newcomer
 
 
 class Json(JSONResponse):
@@ -99,7 +99,11 @@ class PrivateRoute(APIRoute):
             if self.admits_strangers:
                 return await handle(request)
             async with services_of(request).meter.queues.admit(_known_caller(request).principal_id):
-                with giving_way() if self.body_field and len(await request.body()) > LARGE_BODY else nullcontext():
+                with (
+                    staying_responsive()
+                    if self.body_field and len(await request.body()) > LARGE_BODY
+                    else nullcontext()
+                ):
                     return await handle(request)
 
         async def handle_for_caller(plain: Request) -> Response:
@@ -137,7 +141,7 @@ def surface_of(request: Request) -> Surface:
     return surface
 
 
-async def identify(request: Request) -> Sender:
+async def identify(request: Request) -> Requester:
     resolver, surface = services_of(request).resolver, surface_of(request)
     try:
         claim = await surface.with_audience(request, surface.claim(request))
@@ -149,8 +153,8 @@ async def identify(request: Request) -> Sender:
         return Newcomer(claim, stranger)
 
 
-def sender_of(request: Request) -> Sender:
-    sender: Sender = request.state.sender
+def sender_of(request: Request) -> Requester:
+    sender: Requester = request.state.sender
     return sender
 
 
@@ -167,9 +171,9 @@ def _known_caller(request: Request) -> Caller:
     return sender
 
 
-async def situated(request: Request, turn: Turn) -> Turn:
+async def placed(request: Request, turn: Turn) -> Turn:
     caller = caller_of(request)
-    return await surface_of(request).situate(request, caller, turn) if caller else turn
+    return await surface_of(request).place_turn(request, caller, turn) if caller else turn
 
 
 def start_turn(request: Request, turn: Turn) -> TurnEvents:
@@ -183,7 +187,7 @@ def start_turn(request: Request, turn: Turn) -> TurnEvents:
 
 async def _join(request: Request, newcomer: Newcomer, turn: Turn) -> TurnEvents:
     surface_of(request).check_may_join(request)
-    welcome = await services_of(request).reception.join(newcomer.claim, turn.words, newcomer.refusal)
+    welcome = await services_of(request).enrollment.join(newcomer.claim, turn.words, newcomer.refusal)
     yield Text(welcome)
     yield Done(welcome)
 

@@ -8,7 +8,17 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from emma.api.memories import MemoryChanges, fields_of, in_own_zone
-from emma.api.note_shapes import Deleted, HomeToChange, Labelled, Limit, Name, NotePage, Offset, Receipt, TheReader
+from emma.api.note_shapes import (
+    Deleted,
+    HomeToChange,
+    Limit,
+    Name,
+    NotePage,
+    Offset,
+    Receipt,
+    TheReader,
+    WithSensitivity,
+)
 from emma.api.routing import TheHome, TheServices, private_router
 from emma.base.errors import Invalid, NotFound
 from emma.homes.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, find
@@ -18,7 +28,7 @@ router = private_router()
 SESSION = "/v1/sessions/{session_id:path}/segments"
 
 
-class NewSegment(Labelled):
+class NewSegment(WithSensitivity):
     id: Name
     speaker: Annotated[str, Field(max_length=MAX_NAME)] | None = None
     text: Annotated[str, Field(max_length=MAX_TEXT)]
@@ -26,7 +36,7 @@ class NewSegment(Labelled):
     emotion: Annotated[str, Field(max_length=MAX_NAME)] | None = None
 
 
-class Transcript(BaseModel):
+class NewSegments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     session_id: Name
@@ -39,7 +49,7 @@ class Ingested(BaseModel):
 
 
 @router.post("/v1/segments")
-async def add_segments(body: Transcript, home: TheHome, services: TheServices) -> Ingested:
+async def add_segments(body: NewSegments, home: TheHome, services: TheServices) -> Ingested:
     """A segment whose id the session already has is replaced."""
     for id, count in Counter(segment.id for segment in body.segments).most_common(1):
         if count > 1:

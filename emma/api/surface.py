@@ -24,7 +24,7 @@ class Surface(Protocol):
     def check_may_join(self, request: Request) -> None:
         """Raises `Refused` if this stranger's account must not be bound by a code."""
 
-    async def situate(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+    async def place_turn(self, request: Request, caller: Caller, turn: Turn) -> Turn:
         """The turn, with what the request's headers say about its conversation."""
 
     def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:

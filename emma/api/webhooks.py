@@ -24,13 +24,13 @@ async def line_webhook(request: Request) -> Response:
 
 
 async def _receive(request: Request, name: str, proof_header: str) -> Response:
-    switchboard = services_of(request).switchboard
-    channel = switchboard.channels.get(name)
+    channel_manager = services_of(request).channel_manager
+    channel = channel_manager.channels.get(name)
     if channel is None:
         raise NotFound("This channel is not set up.")
     body = await WebhookRequest(request.scope, request.receive).body()
     try:
-        await channel.receive(switchboard.intake, request.headers.get(proof_header, ""), body)
+        await channel.receive(channel_manager.intake, request.headers.get(proof_header, ""), body)
     except ChannelError as error:
         raise SetupError(str(error), code="channel_unavailable") from None
     return Response(b"{}", media_type="application/json")

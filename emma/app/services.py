@@ -16,8 +16,8 @@ from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel
 from emma.channels.email.settings import EmailSettings
 from emma.channels.line.settings import LineSettings
-from emma.channels.manager import Switchboard
-from emma.channels.reminder_sender import Courier
+from emma.channels.manager import ChannelManager
+from emma.channels.reminder_sender import ReminderSender
 from emma.channels.telegram.settings import TelegramSettings
 from emma.features.account.chat import account
 from emma.features.account.sign_in import sign_in
@@ -43,7 +43,7 @@ from emma.homes.homes import Homes
 from emma.homes.orphans import home_ids
 from emma.identity.authority import Operator
 from emma.identity.directory import Directory
-from emma.identity.enrollment import Reception
+from emma.identity.enrollment import Enrollment
 from emma.identity.resolver import Resolver
 from emma.models.model import Model
 from emma.operator.archive.earlier_chats import list_earlier_chats
@@ -65,7 +65,7 @@ class Services:
     directory: Directory
     refusals: Refusals
     resolver: Resolver
-    reception: Reception
+    enrollment: Enrollment
     homes: Homes
     rules: SystemRules
     scanner: Scanner
@@ -80,7 +80,7 @@ class Services:
     safety: SafetyFilter
     assistant: Assistant
     runs: Runs
-    switchboard: Switchboard
+    channel_manager: ChannelManager
     databases: Sequence[Database]  # Those that belong to the whole install
     list_earlier_chats: Callable[[], Awaitable[None]]
     upkeep: asyncio.Lock  # Held by backup, restore and erasure, which must not overlap
@@ -119,7 +119,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
 
         directory = Directory(system)
         resolver = Resolver(directory, refusals)
-        reception = Reception(directory, resolver)
+        enrollment = Enrollment(directory, resolver)
         rules = await SystemRules.load(system)
         links = Links(settings.link_base, settings.signing_secret.get_secret_value())
         downloads = Downloads(folder, system, homes, worker, links)
@@ -149,7 +149,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             from emma.channels.email.handoff import handoff
 
             channels.append(Email(email, folder, settings.link_base, worker))
-            abilities.append(handoff(directory, resolver, scanner, lambda: switchboard.outbox))
+            abilities.append(handoff(directory, resolver, scanner, lambda: channel_manager.outbox))
         abilities.append(proposals(abilities))
         assistant = Assistant(
             resolver=resolver,
@@ -175,10 +175,10 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             from emma.channels.line.channel import Line
 
             channels.append(Line(line, settings.link_base))
-        switchboard: Switchboard = Switchboard(folder, reception, assistant, worker, channels)
-        stack.push_async_callback(switchboard.close)
-        scheduler = Scheduler(due_list, homes, resolver, Courier(assistant, switchboard.outbox), operator)
-        background: list[Callable[[], Awaitable[None]]] = [switchboard.run, scheduler.run, extractor.run]
+        channel_manager: ChannelManager = ChannelManager(folder, enrollment, assistant, worker, channels)
+        stack.push_async_callback(channel_manager.close)
+        scheduler = Scheduler(due_list, homes, resolver, ReminderSender(assistant, channel_manager.outbox), operator)
+        background: list[Callable[[], Awaitable[None]]] = [channel_manager.run, scheduler.run, extractor.run]
         background.append(partial(downloads.keep_sweeping, operator))
         if settings.retention_days:
             background.append(partial(retention.keep_only, settings.retention_days, directory, homes, operator))
@@ -189,7 +189,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             directory=directory,
             refusals=refusals,
             resolver=resolver,
-            reception=reception,
+            enrollment=enrollment,
             homes=homes,
             rules=rules,
             scanner=scanner,
@@ -202,8 +202,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             toolbox=toolbox,
             assistant=assistant,
             runs=runs,
-            switchboard=switchboard,
-            databases=[switchboard.spool.database, knowledge.database, system],
+            channel_manager=channel_manager,
+            databases=[channel_manager.store.database, knowledge.database, system],
             list_earlier_chats=partial(list_earlier_chats, directory, homes, operator),
             upkeep=asyncio.Lock(),
             background=background,

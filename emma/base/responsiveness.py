@@ -18,7 +18,7 @@ _under_way: set[object] = set()
 
 
 @contextmanager
-def giving_way() -> Iterator[None]:
+def staying_responsive() -> Iterator[None]:
     """Entered on the event loop, around the wait for the thread."""
     _under_way.add(work := object())
     sys.setswitchinterval(BRIEF_INTERVAL)

@@ -17,7 +17,7 @@ Url = Annotated[str, AfterValidator(lambda url: str(HttpUrl(url)).rstrip("/"))]
 GENERATED = ("EMMA_OPENWEBUI_KEY", "EMMA_OPENWEBUI_JWT_SECRET", "EMMA_SIGNING_SECRET")
 
 
-class Section(BaseSettings):
+class SettingsGroup(BaseSettings):
     """A group of settings. A feature with several of its own declares a section with its own prefix."""
 
     model_config = SettingsConfigDict(env_prefix="EMMA_", env_ignore_empty=True, extra="ignore", frozen=True)
@@ -36,7 +36,7 @@ class Section(BaseSettings):
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
 
-class Settings(Section):
+class Settings(SettingsGroup):
     host: str = "127.0.0.1"
     public_host: str = "127.0.0.1"
     api_port: Port = 8642
@@ -63,7 +63,7 @@ class Settings(Section):
         return self.public_url or f"http://127.0.0.1:{self.public_port}"
 
 
-class ModelSettings(Section):
+class ModelSettings(SettingsGroup):
     model_config = SettingsConfigDict(env_prefix="EMMA_MODEL_")
 
     url: Url | None = None

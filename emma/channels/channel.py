@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from emma.base.errors import NotFound, Refused
-from emma.channels.messages import Chat, File, Incoming, Outgoing
+from emma.channels.messages import Chat, Incoming, Outgoing, RemoteFile
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Attempt(Generic[Part]):
     unsure: bool  # The last attempt at this part may have arrived: it got no answer, or Emma was killed
 
 
-class Door(Protocol):
+class Inbox(Protocol):
     """The intake, as a channel sees it."""
 
     async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
@@ -77,18 +77,18 @@ class Channel(ABC, Generic[Part]):
     receiving_problem: str | None = None
 
     @abstractmethod
-    async def listen(self, door: Door) -> None:
-        """Bring messages to the door until cancelled, or return if they come by webhook. If it raises, it is rerun."""
+    async def listen(self, inbox: Inbox) -> None:
+        """Bring messages to the inbox until cancelled, or return if they come by webhook. If it raises, it is rerun."""
 
     @abstractmethod
     async def send(self, attempt: Attempt[Part]) -> None:
         """Returns once the service has accepted the part. Raises `TryAgain` or `Rejected`."""
 
-    async def receive(self, door: Door, proof: str, body: bytes, /) -> None:
+    async def receive(self, inbox: Inbox, proof: str, body: bytes, /) -> None:
         """Take a webhook's request. Raises `Refused` unless the proof holds."""
         raise NotFound("This channel takes no webhook.")
 
-    async def fetch(self, file: File, limit: int) -> bytes:
+    async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         """Raises `TooLarge`, `TryAgain` or `Rejected`."""
         raise Rejected("This channel holds no files")
 

@@ -6,7 +6,7 @@ import base64
 from emma.base.errors import Invalid, TooLarge
 from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
-from emma.channels.messages import File, Incoming
+from emma.channels.messages import Incoming, RemoteFile
 from emma.channels.per_chat_queue import backoff
 from emma.models.messages import Attachment, Message
 from emma.text.documents import SUFFIXES, read_document
@@ -37,7 +37,7 @@ async def as_said(channel: AnyChannel, incoming: Incoming, worker: Worker, owner
     return Message("user", incoming.text, images, attachments=attachments)
 
 
-async def _fetch(channel: AnyChannel, file: File) -> bytes:
+async def _fetch(channel: AnyChannel, file: RemoteFile) -> bytes:
     for attempt in range(1, FETCH_ATTEMPTS + 1):
         try:
             return await channel.fetch(file, MAX_FILE_BYTES)

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
-from emma.channels.message_store import Cursor, Seen, Spool, Waiting
+from emma.channels.message_store import Cursor, MessageStore, Seen, Waiting
 from emma.channels.messages import Chat, Incoming, Outgoing
-from emma.channels.outbox import Outbox, Parcel
-from emma.channels.per_chat_queue import Lanes
+from emma.channels.outbox import Outbox, PendingDelivery
+from emma.channels.per_chat_queue import PerChatQueue
 from emma.channels.responder import Responder
 from emma.channels.strangers import Strangers
-from emma.channels.withdrawal import drop_from_spool, is_withdrawn, with_author
+from emma.channels.withdrawal import drop_from_queues, is_withdrawn, with_author
 from emma.identity.authority import Claim
 from emma.identity.invitations import code_in
 from emma.identity.resolver import Resolver, Stranger
@@ -45,14 +45,14 @@ class Arrival(NamedTuple):
 
 
 class Intake:
-    def __init__(self, spool: Spool, resolver: Resolver, responder: Responder, outbox: Outbox) -> None:
-        self._spool = spool
+    def __init__(self, store: MessageStore, resolver: Resolver, responder: Responder, outbox: Outbox) -> None:
+        self._store = store
         self._resolver = resolver
         self._responder = responder
         self._outbox = outbox
         self._strangers = Strangers(outbox.channels)
-        self._lanes = Lanes(self._handle)
-        self._queued: Counter[Mark] = Counter()  # Of what is in the lanes
+        self._chats = PerChatQueue(self._handle)
+        self._queued: Counter[Mark] = Counter()  # Of what is in the queues
         self._alone = asyncio.Lock()
         self._resuming = asyncio.Lock()
         self._resumed = False
@@ -63,7 +63,7 @@ class Intake:
         arrivals: list[Arrival] = []
         earlier: Counter[Claim] = Counter()
         for message in messages:
-            if arrival := await self._screen(message, earlier):
+            if arrival := await self._attribute(message, earlier):
                 arrivals.append(arrival)
                 earlier[arrival.message.chat.claim] += 1
         if not arrivals and not cursor:
@@ -74,11 +74,11 @@ class Intake:
                 tx.put(Cursor, name=cursor[0], value=cursor[1])
             return [arrival for arrival in arrivals if _store(tx, arrival)]
 
-        for arrival in await self._spool.database.write(store):
+        for arrival in await self._store.database.write(store):
             self._enqueue(arrival)
 
     async def cursor(self, name: str) -> str | None:
-        row = await self._spool.database.read(lambda tx: tx.get(Cursor, name=name))
+        row = await self._store.database.read(lambda tx: tx.get(Cursor, name=name))
         return row["value"] if row else None
 
     async def turn_away(self, channel: str, refusal: Refused, chat: Chat | None = None) -> None:
@@ -94,18 +94,18 @@ class Intake:
         async with self._resuming:
             if not self._resumed:
                 await self._outbox.resume()
-                for row in await self._spool.database.read(lambda tx: tx.find(Waiting)):
+                for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
                     self._enqueue(Arrival(row["key"], _decode(row["body"]), row["principal_id"], row["restarts"]))
                 self._resumed = True
 
     async def close(self) -> None:
-        await self._lanes.close(CLOSING_GRACE)
+        await self._chats.close(CLOSING_GRACE)
 
-    async def _screen(self, message: Incoming, earlier: Counter[Claim]) -> Arrival | None:
+    async def _attribute(self, message: Incoming, earlier: Counter[Claim]) -> Arrival | None:
         """Decides whose a message is. What a stranger says is not stored, unless they are in the middle of joining."""
         chat = message.chat
         if message.withdraws and not chat.claim.account:
-            message = await self._spool.database.read(lambda tx: with_author(tx, message))
+            message = await self._store.database.read(lambda tx: with_author(tx, message))
             if not message.chat.claim.account:
                 return None
         try:
@@ -122,11 +122,11 @@ class Intake:
     async def _tell(self, chat: Chat, refusal: Refused) -> None:
         if note := self._strangers.note(chat, refusal):
             await self.resume()
-            self._outbox.dispatch(await self._spool.database.write(lambda tx: self._outbox.stage(tx, note)))
+            self._outbox.dispatch(await self._store.database.write(lambda tx: self._outbox.stage(tx, note)))
 
     def _enqueue(self, arrival: Arrival) -> None:
         self._queued.update(_marks(arrival.message))
-        self._lanes.add(arrival.message.chat.name, arrival)
+        self._chats.add(arrival.message.chat.name, arrival)
 
     async def _handle(self, arrival: Arrival) -> None:
         key, message, principal_id, restarts = arrival
@@ -148,16 +148,16 @@ class Intake:
         """Counted beforehand, since a crash leaves no time to."""
         where = {"key": arrival.key}
         try:
-            await self._spool.record(lambda tx: tx.update(Waiting, where, restarts=restarts + 1))
+            await self._store.record(lambda tx: tx.update(Waiting, where, restarts=restarts + 1))
             await self._answer(arrival.key, arrival.message, arrival.principal_id)
         except asyncio.CancelledError:
             with suppress(StorageError):
-                await self._spool.database.write(lambda tx: tx.update(Waiting, where, restarts=restarts))
+                await self._store.database.write(lambda tx: tx.update(Waiting, where, restarts=restarts))
             raise
 
     async def _answer(self, key: str, message: Incoming, principal_id: str | None) -> None:
         may_be_withdrawn = self._queued[message.chat.name, message.handle]
-        if may_be_withdrawn and not await self._spool.record(lambda tx: tx.get(Waiting, key=key)):
+        if may_be_withdrawn and not await self._store.record(lambda tx: tx.get(Waiting, key=key)):
             return
         refused = False
         try:
@@ -165,7 +165,7 @@ class Intake:
         except Refused as refusal:
             refused, reply = True, None if message.withdraws else self._strangers.note(message.chat, refusal)
 
-        def finish(tx: Transaction) -> Parcel | None:
+        def finish(tx: Transaction) -> PendingDelivery | None:
             if refused and principal_id is None:
                 tx.execute("DELETE FROM seen WHERE key = :key", key=key)  # Or strangers could fill the disk.
             # The row is gone if its sender took it back, or was erased, during the turn.
@@ -173,8 +173,8 @@ class Intake:
             return self._outbox.stage(tx, reply) if reply and waited else None
 
         # A command may have deleted something, and its receipt promises that every copy is gone.
-        if parcel := await self._spool.record(finish, scrub=_may_delete(message, reply)):
-            self._outbox.dispatch(parcel)
+        if delivery := await self._store.record(finish, scrub=_may_delete(message, reply)):
+            self._outbox.dispatch(delivery)
 
 
 def _marks(message: Incoming) -> list[Mark]:
@@ -188,7 +188,7 @@ def _store(tx: Transaction, arrival: Arrival) -> bool:
     if not tx.insert_new(Seen, key=key, principal_id=principal_id, note=author):
         return False
     if message.withdraws:
-        drop_from_spool(tx, chat, message.withdraws)
+        drop_from_queues(tx, chat, message.withdraws)
     elif message.handle and is_withdrawn(tx, key):
         return False
     tx.insert(

@@ -8,25 +8,25 @@ from emma.base.errors import EmmaError
 from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError
 from emma.channels.intake import Intake
-from emma.channels.message_store import Spool
+from emma.channels.message_store import MessageStore
 from emma.channels.outbox import Outbox
 from emma.channels.per_chat_queue import backoff, log_fault
 from emma.channels.responder import Responder
-from emma.identity.enrollment import Reception
+from emma.identity.enrollment import Enrollment
 from emma.turn.assistant import Assistant
 
 EXPIRY_INTERVAL = 3600
 
 
-class Switchboard:
+class ChannelManager:
     def __init__(
-        self, folder: Path, reception: Reception, assistant: Assistant, worker: Worker, channels: Iterable[AnyChannel]
+        self, folder: Path, enrollment: Enrollment, assistant: Assistant, worker: Worker, channels: Iterable[AnyChannel]
     ):
         self.channels = {channel.name: channel for channel in channels}
-        self.spool = Spool(folder)
-        self.outbox = Outbox(self.spool, assistant.resolver, assistant.homes, worker, self.channels)
+        self.store = MessageStore(folder)
+        self.outbox = Outbox(self.store, assistant.resolver, assistant.homes, worker, self.channels)
         self.intake = Intake(
-            self.spool, assistant.resolver, Responder(reception, assistant, worker, self.channels), self.outbox
+            self.store, assistant.resolver, Responder(enrollment, assistant, worker, self.channels), self.outbox
         )
         self.is_running = False
 
@@ -37,7 +37,7 @@ class Switchboard:
             for channel in self.channels.values():
                 listeners.create_task(self._keep_listening(channel))
             while True:
-                await self.spool.expire()
+                await self.store.expire()
                 await asyncio.sleep(EXPIRY_INTERVAL)
 
     async def close(self) -> None:
@@ -45,7 +45,7 @@ class Switchboard:
         await self.outbox.close()
         for channel in self.channels.values():
             await channel.close()
-        await self.spool.close()
+        await self.store.close()
 
     async def _keep_listening(self, channel: AnyChannel) -> None:
         """One channel's trouble stays with it."""

@@ -28,11 +28,11 @@ UNDELIVERED_KEPT_FOR = 7 * 24 * 3600
 SCRUB_DELAY = 0.25
 
 
-class SpoolTable(SQLModel, registry=registry()):
+class MessageStoreTable(SQLModel, registry=registry()):
     pass
 
 
-class Waiting(SpoolTable, table=True):
+class Waiting(MessageStoreTable, table=True):
     __tablename__ = "inbox"
 
     key: str = Field(primary_key=True)
@@ -43,7 +43,7 @@ class Waiting(SpoolTable, table=True):
     restarts: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
 
-class Delivery(SpoolTable, table=True):
+class Delivery(MessageStoreTable, table=True):
     __tablename__ = "outbox"
 
     key: str = Field(primary_key=True)
@@ -58,7 +58,7 @@ class Delivery(SpoolTable, table=True):
     queued_at: float
 
 
-class Seen(SpoolTable, table=True):
+class Seen(MessageStoreTable, table=True):
     """The keys of messages that have arrived, and of unprompted ones that have been queued.
 
     They are kept for good, because a LINE signature never expires: a captured request could be sent again at any time.
@@ -73,7 +73,7 @@ class Seen(SpoolTable, table=True):
     note: str | None
 
 
-class Cursor(SpoolTable, table=True):
+class Cursor(MessageStoreTable, table=True):
     __tablename__ = "cursors"
 
     name: str = Field(primary_key=True)
@@ -84,12 +84,12 @@ def _count_restarts(tx: Transaction) -> None:
     tx.execute("ALTER TABLE inbox ADD COLUMN restarts INTEGER DEFAULT '0' NOT NULL")
 
 
-SPOOL = Schema("channels", SpoolTable.metadata, migrations=[_count_restarts])
+MESSAGE_STORE = Schema("channels", MessageStoreTable.metadata, migrations=[_count_restarts])
 
 
-class Spool:
+class MessageStore:
     def __init__(self, data_folder: Path) -> None:
-        self.database = Database.ensure(data_folder / "channels.db", SPOOL)
+        self.database = Database.ensure(data_folder / "channels.db", MESSAGE_STORE)
         self._scrubber: asyncio.Task[None] | None = None
 
     async def record(self, work: Work[T], *, scrub: bool = False) -> T:

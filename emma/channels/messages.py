@@ -44,7 +44,7 @@ class Chat(Struct, frozen=True, omit_defaults=True):
         return digest(self.channel, self.address, handle)[:PREFIX_LENGTH]
 
 
-class File(Struct, frozen=True):
+class RemoteFile(Struct, frozen=True):
     """Something that the service holds. It is fetched only once its sender is known."""
 
     id: str
@@ -58,7 +58,7 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     text: str = ""  # The sender's own words. Only these can be a command or a code.
     attachments: tuple[Attachment, ...] = ()  # Other people's words: a quote, a forward, a document
     images: tuple[str, ...] = ()  # As `data:` URLs
-    files: tuple[File, ...] = ()
+    files: tuple[RemoteFile, ...] = ()
     answer: str | None = None  # Said to a known sender in place of a turn, when Emma cannot read the message
     handle: str = ""  # The service's name for the message, where its sender can take it back
     withdraws: str | None = None  # This is no message, but the taking back of the one with that handle

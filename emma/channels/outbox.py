@@ -16,9 +16,9 @@ from emma.base.errors import Refused, StorageError
 from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
 from emma.channels.markdown import is_light
-from emma.channels.message_store import Delivery, Seen, Spool, State
+from emma.channels.message_store import Delivery, MessageStore, Seen, State
 from emma.channels.messages import Outgoing
-from emma.channels.per_chat_queue import LONGEST_BACKOFF, Lanes, backoff, log_fault
+from emma.channels.per_chat_queue import LONGEST_BACKOFF, PerChatQueue, backoff, log_fault
 from emma.homes.dependencies import Dependencies
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -35,7 +35,7 @@ _decode = msgspec.json.Decoder(Outgoing).decode
 
 
 @dataclass(slots=True)
-class Parcel:
+class PendingDelivery:
     """A pending row of the outbox."""
 
     message: Outgoing
@@ -47,21 +47,21 @@ class Parcel:
     disturbed: bool = False  # It has waited, so its row or its sources may have gone meanwhile
 
     @classmethod
-    def of(cls, row: Row) -> "Parcel":
+    def of(cls, row: Row) -> "PendingDelivery":
         progress = row["parts_sent"], row["failures"], row["not_before"]
         return cls(_decode(row["body"]), row["queued_at"], *progress, disturbed=True)
 
 
 class Outbox:
     def __init__(
-        self, spool: Spool, resolver: Resolver, homes: Homes, worker: Worker, channels: Mapping[str, AnyChannel]
+        self, store: MessageStore, resolver: Resolver, homes: Homes, worker: Worker, channels: Mapping[str, AnyChannel]
     ) -> None:
         self.channels = channels
-        self._spool = spool
+        self._store = store
         self._resolver = resolver
         self._homes = homes
         self._worker = worker
-        self._lanes = Lanes(self._deliver)
+        self._chats = PerChatQueue(self._deliver)
         self._closing = asyncio.Event()
         self._resuming = asyncio.Lock()
         self._resumed = False
@@ -69,13 +69,13 @@ class Outbox:
     async def send(self, message: Outgoing) -> None:
         """Queue a message, which is on disk when this returns. A key that was queued before is passed over."""
 
-        def queue(tx: Transaction) -> Parcel | None:
+        def queue(tx: Transaction) -> PendingDelivery | None:
             fresh = tx.insert_new(Seen, key=message.key, principal_id=message.principal_id)
             return self.stage(tx, message) if fresh else None
 
         await self.resume()
-        if parcel := await self._spool.database.write(queue):
-            self.dispatch(parcel)
+        if delivery := await self._store.database.write(queue):
+            self.dispatch(delivery)
 
     async def state(self, key: str) -> State | None:
         """What became of a message that was given to `send`."""
@@ -86,7 +86,7 @@ class Outbox:
             seen = tx.row("SELECT note FROM seen WHERE key = :key", key=key)
             return seen and (seen["note"] or "delivered")
 
-        state: State | None = await self._spool.database.read(read)
+        state: State | None = await self._store.database.read(read)
         return state
 
     async def retry(self, key: str) -> None:
@@ -99,21 +99,21 @@ class Outbox:
 
         async with self._resuming:
             # With the daemon down nothing is sent, and the next start takes it up.
-            if (row := await self._spool.database.write(revive)) and self._resumed:
-                self.dispatch(Parcel.of(row))
+            if (row := await self._store.database.write(revive)) and self._resumed:
+                self.dispatch(PendingDelivery.of(row))
 
-    def stage(self, tx: Transaction, message: Outgoing) -> Parcel:
+    def stage(self, tx: Transaction, message: Outgoing) -> PendingDelivery:
         """Queue a message as part of a larger transaction. Once that has committed, `dispatch` the result."""
         now = time.time()
         owner = {"key": message.key, "channel": message.chat.channel, "principal_id": message.principal_id}
         fresh = {"state": "pending", "parts_sent": 0, "failures": 0, "not_before": 0, "queued_at": now}
         tx.put(Delivery, **owner, **fresh, body=msgspec.json.encode(message))
-        return Parcel(message, now)
+        return PendingDelivery(message, now)
 
-    def dispatch(self, parcel: Parcel) -> None:
-        lane = parcel.message.chat.name
-        parcel.disturbed |= bool(self._lanes.items(lane))
-        self._lanes.add(lane, parcel)
+    def dispatch(self, delivery: PendingDelivery) -> None:
+        chat = delivery.message.chat.name
+        delivery.disturbed |= bool(self._chats.items(chat))
+        self._chats.add(chat, delivery)
 
     async def resume(self) -> None:
         """Take up what the last run left, once, and before anything new."""
@@ -121,58 +121,58 @@ class Outbox:
             return
         async with self._resuming:
             if not self._resumed:
-                for row in await self._spool.database.read(lambda tx: tx.find(Delivery, state="pending")):
-                    parcel = Parcel.of(row)
-                    parcel.unsure = not parcel.failures and not self._lanes.items(parcel.message.chat.name)
-                    self.dispatch(parcel)
+                for row in await self._store.database.read(lambda tx: tx.find(Delivery, state="pending")):
+                    delivery = PendingDelivery.of(row)
+                    delivery.unsure = not delivery.failures and not self._chats.items(delivery.message.chat.name)
+                    self.dispatch(delivery)
                 self._resumed = True
 
     async def close(self) -> None:
         self._closing.set()
-        await self._lanes.close(CLOSING_GRACE)
+        await self._chats.close(CLOSING_GRACE)
 
-    async def _deliver(self, parcel: Parcel) -> None:
-        while await self._is_due(parcel):
+    async def _deliver(self, delivery: PendingDelivery) -> None:
+        while await self._is_due(delivery):
             try:
-                return await self._attempt(parcel)
+                return await self._attempt(delivery)
             except Refused as refusal:
-                return await self._stop(parcel, "held", f"The recipient's binding has changed ({refusal.code})")
+                return await self._stop(delivery, "held", f"The recipient's binding has changed ({refusal.code})")
             except Rejected as rejection:
-                return await self._stop(parcel, "failed", str(rejection))
+                return await self._stop(delivery, "failed", str(rejection))
             except JobFailed as failure:
-                await self._stop(parcel, "failed", f"It could not be rendered. {failure.message}")
-                return await self._apologise(parcel.message, failure)
+                await self._stop(delivery, "failed", f"It could not be rendered. {failure.message}")
+                return await self._apologise(delivery.message, failure)
             except TryAgain as error:
                 setback = error
             except StorageError as error:
-                setback = TryAgain(error.message, unsure=parcel.unsure)
+                setback = TryAgain(error.message, unsure=delivery.unsure)
             except Exception as error:
                 log_fault("A message could not be sent", error)
-                return await self._stop(parcel, "failed", f"A fault in Emma ({type(error).__name__})")
-            if time.time() - parcel.queued_at > (RETRIED_FOR if parcel.message.principal_id else NOTE_RETRIED_FOR):
-                return await self._stop(parcel, "failed", str(setback))
-            await self._postpone(parcel, setback)
+                return await self._stop(delivery, "failed", f"A fault in Emma ({type(error).__name__})")
+            if time.time() - delivery.queued_at > (RETRIED_FOR if delivery.message.principal_id else NOTE_RETRIED_FOR):
+                return await self._stop(delivery, "failed", str(setback))
+            await self._postpone(delivery, setback)
         return None
 
-    async def _is_due(self, parcel: Parcel) -> bool:
+    async def _is_due(self, delivery: PendingDelivery) -> bool:
         # The clock may have gone back since. A service that still wants a longer pause will say so again.
-        if (wait := min(parcel.not_before - time.time(), LONGEST_BACKOFF)) > 0:
-            parcel.disturbed = True
+        if (wait := min(delivery.not_before - time.time(), LONGEST_BACKOFF)) > 0:
+            delivery.disturbed = True
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), wait)
         if self._closing.is_set():
             return False
-        return not parcel.disturbed or await self._is_queued(parcel.message)
+        return not delivery.disturbed or await self._is_queued(delivery.message)
 
     async def _is_queued(self, message: Outgoing) -> bool:
-        return bool(await self._spool.record(lambda tx: tx.get(Delivery, key=message.key)))
+        return bool(await self._store.record(lambda tx: tx.get(Delivery, key=message.key)))
 
-    async def _attempt(self, parcel: Parcel) -> None:
-        message = parcel.message
+    async def _attempt(self, delivery: PendingDelivery) -> None:
+        message = delivery.message
         channel = self.channels.get(message.chat.channel)
         if channel is None:
             raise Rejected("This channel is not set up")
-        if parcel.disturbed and not await self._still_holds(message):
+        if delivery.disturbed and not await self._still_holds(message):
             return await self._withdraw(message)
         if is_light(message.text):
             parts = channel.render(message)
@@ -180,12 +180,12 @@ class Outbox:
             parts = await self._worker.run(channel.render, message, owner=message.principal_id or "")
             if not await self._is_queued(message):
                 return None
-        for number in range(parcel.parts_sent, len(parts)):
+        for number in range(delivery.parts_sent, len(parts)):
             await self._check_recipient(message)
-            await channel.send(Attempt(message, parts[number], number, parcel.unsure))
-            parcel.parts_sent, parcel.failures, parcel.unsure = number + 1, 0, False
-            if parcel.parts_sent < len(parts):
-                await self._record(message, parts_sent=parcel.parts_sent, failures=0, reason=None)
+            await channel.send(Attempt(message, parts[number], number, delivery.unsure))
+            delivery.parts_sent, delivery.failures, delivery.unsure = number + 1, 0, False
+            if delivery.parts_sent < len(parts):
+                await self._record(message, parts_sent=delivery.parts_sent, failures=0, reason=None)
         return await self._remove(message)
 
     async def _still_holds(self, message: Outgoing) -> bool:
@@ -207,18 +207,18 @@ class Outbox:
             raise Refused("The chat's clearance has been lowered.", code="clearance_lowered")
         return caller
 
-    async def _postpone(self, parcel: Parcel, setback: TryAgain) -> None:
-        parcel.failures += 1
-        parcel.unsure = setback.unsure
-        parcel.not_before = time.time() + (backoff(parcel.failures) if setback.after is None else setback.after)
+    async def _postpone(self, delivery: PendingDelivery, setback: TryAgain) -> None:
+        delivery.failures += 1
+        delivery.unsure = setback.unsure
+        delivery.not_before = time.time() + (backoff(delivery.failures) if setback.after is None else setback.after)
         if setback.route is not None:
-            parcel.message = replace(parcel.message, chat=replace(parcel.message.chat, route=setback.route))
-        log.info("%s: a message will be tried again: %s", parcel.message.chat.channel, setback)
-        progress = {"failures": parcel.failures, "not_before": parcel.not_before, "reason": str(setback)}
-        await self._record(parcel.message, **progress, body=msgspec.json.encode(parcel.message))
+            delivery.message = replace(delivery.message, chat=replace(delivery.message.chat, route=setback.route))
+        log.info("%s: a message will be tried again: %s", delivery.message.chat.channel, setback)
+        progress = {"failures": delivery.failures, "not_before": delivery.not_before, "reason": str(setback)}
+        await self._record(delivery.message, **progress, body=msgspec.json.encode(delivery.message))
 
-    async def _stop(self, parcel: Parcel, state: State, reason: str) -> None:
-        message = parcel.message
+    async def _stop(self, delivery: PendingDelivery, state: State, reason: str) -> None:
+        message = delivery.message
         log.warning("%s: delivery %s is %s: %s", message.chat.channel, message.key, state, reason)
         if message.principal_id:
             await self._record(message, state=state, reason=reason)
@@ -231,7 +231,7 @@ class Outbox:
             await self.send(Outgoing(f"{message.key}0", message.chat, text, message.principal_id))
 
     async def _record(self, message: Outgoing, **columns: Any) -> None:
-        await self._spool.record(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))
+        await self._store.record(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))
 
     async def _remove(self, message: Outgoing) -> None:
-        await self._spool.record(lambda tx: tx.execute("DELETE FROM outbox WHERE key = :key", key=message.key).close())
+        await self._store.record(lambda tx: tx.execute("DELETE FROM outbox WHERE key = :key", key=message.key).close())

@@ -24,25 +24,25 @@ def log_fault(what: str, error: Exception) -> None:
     log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
-class Lanes(Generic[T]):
+class PerChatQueue(Generic[T]):
     def __init__(self, work: Callable[[T], Awaitable[None]]) -> None:
         self._work = work
         self._queues: dict[str, deque[T]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
 
-    def add(self, lane: str, item: T) -> None:
-        if lane in self._queues:
-            self._queues[lane].append(item)
+    def add(self, chat: str, item: T) -> None:
+        if chat in self._queues:
+            self._queues[chat].append(item)
         elif not self._closed:
-            self._queues[lane] = deque([item])
-            task = asyncio.create_task(self._drain(lane))
+            self._queues[chat] = deque([item])
+            task = asyncio.create_task(self._drain(chat))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    def items(self, lane: str) -> deque[T]:
+    def items(self, chat: str) -> deque[T]:
         """The one at work, then those that wait."""
-        return self._queues.get(lane) or deque()
+        return self._queues.get(chat) or deque()
 
     async def close(self, grace: float) -> None:
         """Start nothing more, and give what is at work a moment to finish. The rest is on disk for the next start."""
@@ -53,12 +53,12 @@ class Lanes(Generic[T]):
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
 
-    async def _drain(self, lane: str) -> None:
-        queue = self._queues[lane]
+    async def _drain(self, chat: str) -> None:
+        queue = self._queues[chat]
         while queue and not self._closed:
             try:
                 await self._work(queue[0])
             except Exception as error:
                 log_fault("A message was set aside until the next start", error)
             queue.popleft()
-        del self._queues[lane]
+        del self._queues[chat]

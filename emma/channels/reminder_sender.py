@@ -15,7 +15,7 @@ SCHEDULED = "I scheduled this earlier, and it is due now:"
 
 
 @dataclass(frozen=True)
-class Courier:
+class ReminderSender:
     assistant: Assistant
     outbox: Outbox
 

@@ -17,7 +17,7 @@ from emma.features.conversations.threads import Place
 from emma.features.turns import Done, Text, Turn
 from emma.homes.dependencies import Dependencies
 from emma.identity.authority import Caller
-from emma.identity.enrollment import Reception
+from emma.identity.enrollment import Enrollment
 from emma.turn.assistant import Assistant
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ CUT_SHORT = "\n\n(The reply was cut short at the model's length limit.)"
 
 @dataclass(frozen=True)
 class Responder:
-    reception: Reception
+    enrollment: Enrollment
     assistant: Assistant
     worker: Worker
     channels: Mapping[str, AnyChannel]
@@ -42,7 +42,7 @@ class Responder:
             if principal_id:
                 admitted: Caller | str = await self.assistant.resolver.resolve_again(chat.claim, principal_id)
             else:
-                admitted = await self.reception.admit(chat.claim, message.text)
+                admitted = await self.enrollment.admit(chat.claim, message.text)
             if isinstance(admitted, str):
                 return Outgoing(key, chat, admitted, None)
             principal_id = admitted.principal_id

@@ -29,7 +29,7 @@ class Strangers:
         if subject in self._told or (len(recent) == MAX_NOTES_A_MINUTE and recent[0] > now - 60):
             return None
         recent.append(now)
-        # Someone who mistypes a code needs an answer each time, and the reception limits their guesses.
+        # Someone who mistypes a code needs an answer each time, and the enrollment limits their guesses.
         if refusal.code != "invalid_code":
             self._told[subject] = now
         return Outgoing(new_id(32), chat, refusal.message, None)

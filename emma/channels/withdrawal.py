@@ -26,7 +26,7 @@ def with_author(tx: Transaction, withdrawal: Incoming) -> Incoming:
     return replace(withdrawal, chat=replace(withdrawal.chat, claim=msgspec.json.decode(seen["note"], type=Claim)))
 
 
-def drop_from_spool(tx: Transaction, chat: Chat, handle: str) -> None:
+def drop_from_queues(tx: Transaction, chat: Chat, handle: str) -> None:
     prefix = chat.key_prefix(handle)
     tx.execute(f"DELETE FROM inbox WHERE key {STARTS_WITH}", prefix=prefix)
     tx.execute(f"DELETE FROM outbox WHERE key {STARTS_WITH}", prefix=prefix)

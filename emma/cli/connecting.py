@@ -12,10 +12,10 @@ from emma.base.paths import data_folder
 from emma.cli.common import tell
 
 if TYPE_CHECKING:
-    from emma.base.settings import Section
+    from emma.base.settings import SettingsGroup
 
 T = TypeVar("T")
-S = TypeVar("S", bound="Section")
+S = TypeVar("S", bound="SettingsGroup")
 
 
 def ask_secret(label: str, setting: str, current: Any) -> str:

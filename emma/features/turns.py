@@ -19,7 +19,7 @@ class Turn:
     stream: bool = False
     store: bool = True
     compact: bool = True  # Whether a history that is too long is summarised, rather than left for the model to refuse
-    errand: bool = False  # A client's housekeeping, such as naming a chat: nothing is recalled, run or stored
+    is_client_task: bool = False  # A client's housekeeping, such as naming a chat: nothing is recalled, run or stored
     client_tools: Sequence[Mapping[str, Any]] = ()  # Function definitions; the client runs these itself
     options: Mapping[str, Any] = field(default_factory=dict)  # Sampling fields for the model server
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
@@ -36,7 +36,11 @@ class Turn:
     @property
     def is_read_by_a_person(self) -> bool:
         """False when a program reads the reply, or nobody does."""
-        return self.store and not self.errand and self.options.get("response_format", {}).get("type", "text") == "text"
+        return (
+            self.store
+            and not self.is_client_task
+            and self.options.get("response_format", {}).get("type", "text") == "text"
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,7 +51,7 @@ decode_quotes = msgspec.json.Decoder(list[NoteRef]).decode
 
 
 @dataclass
-class Changes:
+class SourceChanges:
     """What has become of a request's sources since it read them."""
 
     gone_notes: dict[NoteRef, str] = field(default_factory=dict)  # Forgotten or forbidden
@@ -63,8 +63,8 @@ class Changes:
         return not (self.gone_notes or self.gone_messages) and self.raised_to <= clearance
 
 
-def changes_to(tx: Transaction, sources: Sources) -> Changes:
-    changes, labels = Changes(), [0]
+def changes_to(tx: Transaction, sources: Sources) -> SourceChanges:
+    changes, labels = SourceChanges(), [0]
     if keys := [key for key in sources.notes if isinstance(key, int)]:
         now = dict(msgspec.json.decode(tx.rows(NOTES_NOW, keys=as_json(keys))[0][0]))
         changes.gone_notes = {key: sources.notes[key] for key in keys if now.get(key, 3) == Level.FORBIDDEN}
@@ -84,7 +84,12 @@ def changes_to(tx: Transaction, sources: Sources) -> Changes:
 
 
 def recorded(
-    table: type[HomeTable], values: dict[str, Any], sources: Sources, changes: Changes, question: str, content: str
+    table: type[HomeTable],
+    values: dict[str, Any],
+    sources: Sources,
+    changes: SourceChanges,
+    question: str,
+    content: str,
 ) -> dict[str, Any]:
     """Returns a new row's values with its records, less whatever restates a source that has gone meanwhile.
 
@@ -117,7 +122,7 @@ def standing_of(row: DerivedRow) -> dict[str, Any]:
     return {column: getattr(row, column) for column in DerivedRow.model_fields}
 
 
-def without_gone(text: str, changes: Changes, question: str) -> str:
+def without_gone(text: str, changes: SourceChanges, question: str) -> str:
     text = Restatements(changes.gone_notes, recorded=True).removed_from(text, question)
     return Restatements(dict(enumerate(changes.gone_messages)), recorded=False).removed_from(text, question)
 

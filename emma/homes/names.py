@@ -33,7 +33,7 @@ class _Matcher:
         ]
 
 
-class Names:
+class GuardedNames:
     """Names, each with the level below which it may not be spoken."""
 
     def __init__(self, names: Sequence[Named], earlier: Self | None = None) -> None:

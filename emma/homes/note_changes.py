@@ -14,7 +14,7 @@ from emma.base.errors import Invalid
 from emma.base.levels import Level
 from emma.homes import following
 from emma.homes.derived import as_json
-from emma.homes.names import Names, spelled
+from emma.homes.names import GuardedNames, spelled
 from emma.homes.notes import BY_KEYS, FIELDS, Note, at_any_level, changeable
 from emma.homes.redaction import guarded_names, names_changed
 from emma.homes.sources import NoteRef
@@ -155,7 +155,7 @@ def _leave_behind(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     if not notes:
         return
     guards = [note for note in notes if note.kind == "entity" and note.own_label and not note.origin]
-    names, going = Names([(note.text, note.own_label) for note in guards]), {note.key for note in notes}
+    names, going = GuardedNames([(note.text, note.own_label) for note in guards]), {note.key for note in notes}
     near = [note for note in _near(tx, guards) if not (note.key in going or note.pinned or note.kind == "entity")]
     _apply(tx, near, [replace(note, own_label=max(note.own_label, names.level_of(note.wording))) for note in near])
     _apply(tx, at_any_level(tx, BY_ORIGINS, keys=as_json(going)), [])

@@ -15,7 +15,7 @@ from emma.homes.derived import as_json
 from emma.homes.statements import narrowed
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.homes.transaction import HomeTransaction
-from emma.text.search import Document
+from emma.text.search import IndexedText
 from emma.text.search.terms import folded
 
 Kind = Literal["memory", "segment", "entity", "relation", "promise"]
@@ -61,11 +61,11 @@ class Note(msgspec.Struct, array_like=True):
         return "\n".join(filter(None, (self.text, self.speaker, self.emotion, self.type, self.session_id, own_id)))
 
     @property
-    def document(self) -> Document:
+    def document(self) -> IndexedText:
         if self.kind == "segment":
             day = time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
-            return Document(self.key, self.text, self.label, f"{self.speaker or ''} {day}", bulk=True)
-        return Document(self.key, self.text, self.label, self.type or "")
+            return IndexedText(self.key, self.text, self.label, f"{self.speaker or ''} {day}", bulk=True)
+        return IndexedText(self.key, self.text, self.label, self.type or "")
 
 
 def relation(source: str, type: str, target: str, label: Level) -> Note:

@@ -9,7 +9,7 @@ import msgspec
 from emma.base.db import Transaction
 from emma.base.ids import new_id
 from emma.base.levels import Level
-from emma.homes.names import Named, Names
+from emma.homes.names import GuardedNames, Named
 from emma.text.scanner.normalizing import normalized
 
 REDACTED = "[REDACTED]"
@@ -18,17 +18,17 @@ GUARDED = """
     SELECT json_group_array(json_array(text, own_label)) FROM main.notes WHERE kind = 'entity' AND own_label > 0
 """
 
-NO_NAMES = Names(())
+NO_NAMES = GuardedNames(())
 MOST_CACHED = 64
 
 # By stamp, least recently used first. A stamp is random and lives in its home, so only that home can ask for it.
-_cached: dict[str, Names] = {}
+_cached: dict[str, GuardedNames] = {}
 _caching = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
 class NameRedactor:
-    names: Names
+    names: GuardedNames
     clearance: Level
 
     def hides(self, text: str) -> bool:
@@ -52,11 +52,11 @@ def redactor_for(tx: Transaction, clearance: Level) -> NameRedactor | None:
     return NameRedactor(names, clearance) if names.highest > clearance else None
 
 
-def guarded_names(tx: Transaction) -> Names:
+def guarded_names(tx: Transaction) -> GuardedNames:
     row = tx.connection.execute("SELECT stamp FROM names_stamp").fetchone()
     if row is None:
         return NO_NAMES
-    return _cache(row[0], _take(row[0]) or Names(msgspec.json.decode(tx.rows(GUARDED)[0][0], type=list[Named])))
+    return _cache(row[0], _take(row[0]) or GuardedNames(msgspec.json.decode(tx.rows(GUARDED)[0][0], type=list[Named])))
 
 
 def names_changed(tx: Transaction, only_added: Sequence[Named] | None = None) -> None:
@@ -65,15 +65,15 @@ def names_changed(tx: Transaction, only_added: Sequence[Named] | None = None) ->
     stamp, names = new_id(), _take(old[0]) if old else None
     tx.execute("INSERT INTO names_stamp VALUES (:stamp)", stamp=stamp)
     if names and only_added:
-        _cache(stamp, Names(only_added, names))
+        _cache(stamp, GuardedNames(only_added, names))
 
 
-def _take(stamp: str) -> Names | None:
+def _take(stamp: str) -> GuardedNames | None:
     with _caching:
         return _cached.pop(stamp, None)
 
 
-def _cache(stamp: str, names: Names) -> Names:
+def _cache(stamp: str, names: GuardedNames) -> GuardedNames:
     with _caching:
         _cached[stamp] = names
         if len(_cached) > MOST_CACHED:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from emma.homes.derived import as_json
 from emma.homes.statements import visible
-from emma.homes.tables.conversations import Chat, Session, StoredMessage, StoredRun, Summary, Title
+from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage, StoredRun, Summary, Title
 from emma.homes.transaction import HomeTransaction
 
 OF_SESSION = "session_id = :session_id"
@@ -49,7 +49,7 @@ def remove_sessions(tx: HomeTransaction, session_ids: Sequence[str]) -> None:
     """Deletes what the caller can see of some sessions. What is left stays, for the surfaces that can see that."""
     db = tx.unrestricted
     for session_id in session_ids:
-        for table in (Title, Summary, Chat, StoredRun):
+        for table in (Title, Summary, CurrentSession, StoredRun):
             tx.delete(table, session_id=session_id)
         seqs = tx.rows(f"SELECT seq FROM messages WHERE {OF_SESSION}", session_id=session_id)
         remove_messages(tx, session_id, [seq for (seq,) in seqs])

@@ -8,7 +8,7 @@ from emma.base.errors import Refused
 from emma.base.levels import Level
 from emma.homes.derived import as_json
 from emma.homes.home import Home
-from emma.homes.names import Names, spelled
+from emma.homes.names import GuardedNames, spelled
 from emma.homes.notes import BY_KEYS, at_any_level
 from emma.homes.redaction import guarded_names
 from emma.homes.tables.memory import WORDS
@@ -58,5 +58,5 @@ def _gives_away(tx: HomeTransaction, text: str) -> bool:
 
 
 @cache
-def _keywords() -> Names:
-    return Names([(phrase, Level.SENSITIVE) for line in KEYWORDS.splitlines() for phrase in line.split(",")])
+def _keywords() -> GuardedNames:
+    return GuardedNames([(phrase, Level.SENSITIVE) for line in KEYWORDS.splitlines() for phrase in line.split(",")])

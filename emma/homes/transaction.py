@@ -158,7 +158,7 @@ class HomeTransaction:
         return redactor_for(self.unrestricted, self.clearance)
 
     @cached_property
-    def changes(self) -> derived.Changes:
+    def changes(self) -> derived.SourceChanges:
         return derived.changes_to(self.unrestricted, self.sources)
 
     def is_own_words(self, surface: str, sources: str | None) -> bool:

@@ -16,7 +16,7 @@ GUESS_WINDOW = 900
 MAX_GUESSERS = 10_000
 
 
-class Reception:
+class Enrollment:
     def __init__(self, directory: Directory, resolver: Resolver) -> None:
         self._directory = directory
         self._resolver = resolver

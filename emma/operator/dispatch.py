@@ -12,7 +12,7 @@ import msgspec
 
 from emma.app.services import Services, open_services
 from emma.base.errors import EmmaError, StorageError
-from emma.base.responsiveness import giving_way
+from emma.base.responsiveness import staying_responsive
 from emma.identity.authority import Operator
 from emma.operator.archive import restore
 from emma.operator.operations.backups import finish_restore
@@ -42,7 +42,7 @@ async def answer(services: Services, operator: Operator, request: bytes) -> Asyn
     name, arguments = msgspec.json.decode(request)
     try:
         running = _operation(name)(services, operator, **arguments)
-        with giving_way():
+        with staying_responsive():
             if inspect.isasyncgen(running):
                 async with aclosing(running):
                     async for item in running:

@@ -17,7 +17,7 @@ from emma.operator.dispatch import answer, error_line, is_stream
 MAX_REQUEST_BYTES = 256_000_000
 
 
-class _Connection:
+class _AdminConnection:
     """One command's requests. It interrupts the one under way by closing its end."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -60,7 +60,7 @@ class _Connection:
 @asynccontextmanager
 async def admin_socket(services: Services, operator: Operator, drain_seconds: float) -> AsyncIterator[None]:
     """On leaving, waits until each operation under way has been finished or undone, and answered."""
-    connections: dict[Any, _Connection] = {}
+    connections: dict[Any, _AdminConnection] = {}
     is_closing = False
 
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -68,7 +68,7 @@ async def admin_socket(services: Services, operator: Operator, drain_seconds: fl
             writer.write(error_line(Interrupted()))
             writer.close()
             return
-        connections[task := asyncio.current_task()] = connection = _Connection(reader, writer)
+        connections[task := asyncio.current_task()] = connection = _AdminConnection(reader, writer)
         try:
             await connection.serve(services, operator)
         finally:

@@ -32,7 +32,7 @@ from emma.text.scanner import Scanner
 from emma.turn.commands import Commands
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers, build_prompt
-from emma.turn.reply import Reply
+from emma.turn.reply import ReplyBuilder
 from emma.turn.safety import SafetyFilter
 from emma.turn.stats import TurnStats
 from emma.turn.system_rules import SystemRules
@@ -59,7 +59,7 @@ class Assistant:
     async def run(self, caller: Caller, turn: Turn) -> TurnEvents:
         """Yields a turn's events, of which the last is `Done`, or raises. Closing the generator abandons the turn."""
         await self.resolver.confirm(caller)
-        command = self.commands.match(turn.said[-1]) if turn.said and not turn.errand else None
+        command = self.commands.match(turn.said[-1]) if turn.said and not turn.is_client_task else None
         events = self._run_command(caller, turn, *command) if command else self._converse(caller, turn)
         with self.stats.counting(caller.channel) as count_answered:
             async with aclosing(events):
@@ -72,7 +72,7 @@ class Assistant:
     async def _converse(self, caller: Caller, turn: Turn) -> TurnEvents:
         turn = self._as_heard(caller, turn)
         context = Context(caller, turn, self.homes, Sources(question=turn.words))
-        reply, is_judged = Reply(self.scanner, context), self.safety.enabled and self.model is not None
+        reply, is_judged = ReplyBuilder(self.scanner, context), self.safety.enabled and self.model is not None
 
         # Admit
         async with charged(
@@ -118,7 +118,7 @@ class Assistant:
 
     async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
         context = Context(caller, turn, self.homes)
-        reply = Reply(self.scanner, context)
+        reply = ReplyBuilder(self.scanner, context)
         async with self.meter.queues.admit(caller.principal_id):
             reply.add(await self.commands.run(command, context, text))
         async with self._handing_over(context) as handover:
@@ -140,14 +140,14 @@ class Assistant:
 
     async def _store_for(self, context: Context) -> Store | None:
         turn = context.turn
-        if turn.errand or not (context.caller.is_direct or turn.store or turn.history is None):
+        if turn.is_client_task or not (context.caller.is_direct or turn.store or turn.history is None):
             return None
         return await self.homes.transcripts_of(context.caller, context.sources)
 
     async def _ask(self, context: Context, transcript: Transcript) -> AsyncGenerator[Step, None]:
         """Builds the prompt, and returns the model's steps."""
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
-        passages = () if turn.errand else await self.knowledge.search(turn.words)
+        passages = () if turn.is_client_task else await self.knowledge.search(turn.words)
         if self.model is None:
             return answer_without_model(transcript.recalled, passages)
         context.passages = passages
@@ -172,7 +172,7 @@ class Assistant:
 
     async def _tools(self, context: Context) -> list[Tool[Any]]:
         turn = context.turn
-        if turn.errand or not context.caller.is_direct or turn.options.get("tool_choice", "auto") != "auto":
+        if turn.is_client_task or not context.caller.is_direct or turn.options.get("tool_choice", "auto") != "auto":
             return []
         tools: list[Tool[Any]] = []
         for ability in self.abilities:

@@ -11,7 +11,7 @@ from emma.text.scanner import SECRETS, Scanner
 from emma.turn.output_filter import OutputFilter
 
 
-class Reply:
+class ReplyBuilder:
     def __init__(self, scanner: Scanner, context: Context) -> None:
         self.pieces: list[str] = []  # What has passed the filter so far
         self._scanner = scanner

@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
 from emma.base.errors import EmmaError
-from emma.base.settings import Section
+from emma.base.settings import SettingsGroup
 from emma.features.ability import Context
 from emma.features.turns import Done, Proposed
 from emma.homes.tables.proposals import Proposal
@@ -28,7 +28,7 @@ Otherwise it is SAFE."""
 VERDICT_TOKENS = 10
 
 
-class SafetySettings(Section):
+class SafetySettings(SettingsGroup):
     model_config = SettingsConfigDict(env_prefix="SAFETY_")
 
     filter_enabled: bool = False

@@ -13,7 +13,7 @@ from emma.homes import messages
 from emma.homes.home import Store
 from emma.homes.messages import ROOT, WITHHELD, History
 from emma.homes.sources import Sources
-from emma.homes.tables.conversations import Chat, Session, StoredMessage, Summary
+from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage, Summary
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.models.messages import Message, estimated_tokens
@@ -118,7 +118,7 @@ class Transcript:
             return None
         session_id = session_at(tx, place)
         if place.chat and not session_id:
-            tx.insert(Chat, name=place.chat, session_id=self.session_id)
+            tx.insert(CurrentSession, name=place.chat, session_id=self.session_id)
         session_id = session_id or self.session_id
         seqs = messages.append(
             tx,

@@ -16,13 +16,13 @@ SESSION_COOKIE = "emma_session"
 FILES_COOKIE = "emma_files"
 
 
-def door_of(secret: str) -> str:
+def path_segment_of(secret: str) -> str:
     """The unguessable part of a session's path."""
     return digest("door", secret)[:24]
 
 
 def root_of(request: Request, site: Site, secret: str) -> str:
-    return f"{address_of(request).prefix}/{site}/{door_of(secret)}/"
+    return f"{address_of(request).prefix}/{site}/{path_segment_of(secret)}/"
 
 
 def set_cookies(request: Request, response: Response, site: Site, secret: str) -> None:

@@ -15,7 +15,7 @@ from emma.base.db import Row
 from emma.base.errors import EmmaError, Invalid, Refused
 from emma.base.ids import digest
 from emma.identity import sign_ins
-from emma.web.cookies import SESSION_COOKIE, door_of, root_of
+from emma.web.cookies import SESSION_COOKIE, path_segment_of, root_of
 from emma.web.origins import check_host, own_form
 from emma.web.rendering import message_page, render
 
@@ -27,7 +27,7 @@ NOTICE_KEPT = 300
 
 
 @dataclass(frozen=True)
-class Notice:
+class Feedback:
     """What a form did. It is shown once, on the page that the browser goes to next."""
 
     text: str
@@ -63,7 +63,7 @@ class Visit(Generic[Who]):
 
 
 Page = Callable[[Visit[Who]], Awaitable[dict[str, Any]]]
-Action = Callable[[Visit[Who]], Awaitable[str | Notice | Response]]
+Action = Callable[[Visit[Who]], Awaitable[str | Feedback | Response]]
 
 
 def as_page(endpoint: Endpoint) -> Endpoint:
@@ -100,8 +100,8 @@ class Site(Generic[Who]):
         self.router = APIRouter()
         self._identify = identify
         self.sections = sections
-        self._notices: dict[str, Notice] = {}  # By session. In memory, since one may hold a new key.
-        root = f"/{name}/{{door}}/"
+        self._notices: dict[str, Feedback] = {}  # By session. In memory, since one may hold a new key.
+        root = f"/{name}/{{segment}}/"
         self._route("GET", root, self._showing(sections[0]))
         self._route("POST", f"{root}sign-out", self._acting(sections[0], self._sign_out))
         for section in sections:
@@ -116,7 +116,7 @@ class Site(Generic[Who]):
         async def endpoint(request: Request) -> Response:
             services, secret = services_of(request), request.cookies.get(SESSION_COOKIE, "")
             session = await services.system.read(lambda tx: sign_ins.session(tx, self.name, secret))
-            if session is None or request.path_params["door"] != door_of(secret):
+            if session is None or request.path_params["segment"] != path_segment_of(secret):
                 return self.signed_out(request)
             try:
                 who = await self._identify(services, session)
@@ -143,7 +143,7 @@ class Site(Generic[Who]):
             try:
                 values = await section.page(visit)
             except EmmaError as error:
-                frame["notice"] = Notice(error.message, failed=True)
+                frame["notice"] = Feedback(error.message, failed=True)
                 return render(visit.request, f"{self.name}/frame.html", frame, error.status)
             return render(visit.request, f"{self.name}/{section.name}.html", frame | values)
 
@@ -154,11 +154,11 @@ class Site(Generic[Who]):
             try:
                 outcome = await action(visit)
             except EmmaError as error:
-                outcome = Notice(error.message, failed=True)
+                outcome = Feedback(error.message, failed=True)
             if isinstance(outcome, Response):
                 return outcome
             self._notices = {key: old for key, old in self._notices.items() if old.made_at > time.time() - NOTICE_KEPT}
-            self._notices[visit.session["hash"]] = notice = Notice(outcome) if isinstance(outcome, str) else outcome
+            self._notices[visit.session["hash"]] = notice = Feedback(outcome) if isinstance(outcome, str) else outcome
             query = visit.request.url.query
             return RedirectResponse(self._root(visit) + (notice.to or section.name + (query and f"?{query}")), 303)
 

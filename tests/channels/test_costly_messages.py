@@ -77,7 +77,7 @@ def crash_in_worker(message):
 
 
 def test_a_reply_that_kills_its_job_is_answered_with_the_cause_once(chats):
-    chats.world.services.switchboard.channels["telegram"].render = crash_in_worker
+    chats.world.services.channel_manager.channels["telegram"].render = crash_in_worker
     chats.model.will("word " * 4000)
     assert chats.ask(chats.alice, "telegram", "hello").endswith("The process that worked on it crashed.")
     assert "could not be rendered" in chats.stopped("failed")[0]["reason"]

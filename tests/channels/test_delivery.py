@@ -19,8 +19,8 @@ def remind(chats, person, via, text, key="reminder-1"):
     """Returns a way to ask what became of it."""
     services, run = chats.world.services, chats.world.run
     caller = run(services.resolver.resolve(Claim(Account(via, person.subjects[via]))))
-    run(services.switchboard.outbox.send(Outgoing.to(caller, key, text, Sources())))
-    return lambda: run(chats.world.services.switchboard.outbox.state(key))
+    run(services.channel_manager.outbox.send(Outgoing.to(caller, key, text, Sources())))
+    return lambda: run(chats.world.services.channel_manager.outbox.state(key))
 
 
 def move_account(chats, via, old, new):
@@ -106,10 +106,10 @@ def test_a_failed_message_is_kept_until_it_is_discarded_or_a_week_old(chats, mon
     chats.world.admin("channels.discard", ids=["y"])
     assert first() == "discarded"
     assert not files_holding(chats.world.folder, "about the yak")
-    chats.world.run(chats.world.services.switchboard.spool.expire())
+    chats.world.run(chats.world.services.channel_manager.store.expire())
     assert files_holding(chats.world.folder, "about the zebu")
     monkeypatch.setattr("emma.channels.message_store.UNDELIVERED_KEPT_FOR", 0)
-    chats.world.run(chats.world.services.switchboard.spool.expire())
+    chats.world.run(chats.world.services.channel_manager.store.expire())
     assert second() == "discarded"
     assert not files_holding(chats.world.folder, "about the zebu")
 

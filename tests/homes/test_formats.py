@@ -8,7 +8,7 @@ import pytest
 
 import emma.app.services  # noqa: F401 - it declares the last of the tables
 from emma.base.db.system import SYSTEM
-from emma.channels.message_store import SPOOL
+from emma.channels.message_store import MESSAGE_STORE
 from emma.features.knowledge.tables import KNOWLEDGE
 from emma.homes.schemas import RESPONSES, STATE
 
@@ -25,7 +25,7 @@ def layout(connection):
     }
 
 
-@pytest.mark.parametrize("schema", [SYSTEM, STATE, RESPONSES, KNOWLEDGE, SPOOL], ids=lambda schema: schema.kind)
+@pytest.mark.parametrize("schema", [SYSTEM, STATE, RESPONSES, KNOWLEDGE, MESSAGE_STORE], ids=lambda schema: schema.kind)
 def test_a_file_of_the_first_format_migrates_to_todays(schema, tmp_path):
     schema.create(tmp_path / "new.db", "owner")
     with (

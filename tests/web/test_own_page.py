@@ -131,7 +131,7 @@ def test_every_page_and_form_needs_a_session_and_survives_nonsense(world, alice)
     names = [*queries, "name", "text", "level", "channel", "subject", "role", "target", "turns", "timezone", "secret"]
     for site, visitor in ((me(None), Visitor.by_chat(alice)), (console(None), Visitor.operator(world))):
         for route in site.router.routes:
-            method, path = min(route.methods), route.path.partition("{door}/")[2]
+            method, path = min(route.methods), route.path.partition("{segment}/")[2]
             assert world.http.request(method, visitor.root + path, data={"csrf": visitor.csrf}).status_code == 401
             for value in ("", "\0'\"%(*é", "9" * 16) if path != "sign-out" else ():
                 if method == "POST":

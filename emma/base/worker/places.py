@@ -10,7 +10,7 @@ PLACES = 4
 BACKGROUND_PLACES = 2
 
 
-class Lane(NamedTuple):
+class Submitter(NamedTuple):
     """Its jobs run one at a time, in order."""
 
     owner: str
@@ -19,12 +19,14 @@ class Lane(NamedTuple):
 
 class Places:
     def __init__(self) -> None:
-        self._waiting: dict[Lane, deque[asyncio.Event]] = {}  # The lane that was served longest ago comes first.
-        self._running: set[Lane] = set()
+        self._waiting: dict[
+            Submitter, deque[asyncio.Event]
+        ] = {}  # The submitter that was served longest ago comes first.
+        self._running: set[Submitter] = set()
 
     @asynccontextmanager
-    async def take(self, lane: Lane) -> AsyncIterator[None]:
-        admitted, queue = asyncio.Event(), self._waiting.setdefault(lane, deque())
+    async def take(self, submitter: Submitter) -> AsyncIterator[None]:
+        admitted, queue = asyncio.Event(), self._waiting.setdefault(submitter, deque())
         queue.append(admitted)
         try:
             self._admit()
@@ -32,19 +34,19 @@ class Places:
             yield
         finally:
             if admitted.is_set():
-                self._running.remove(lane)
-                self._waiting[lane] = self._waiting.pop(lane)
+                self._running.remove(submitter)
+                self._waiting[submitter] = self._waiting.pop(submitter)
             else:
                 queue.remove(admitted)
-            if not queue and lane not in self._running:
-                del self._waiting[lane]
+            if not queue and submitter not in self._running:
+                del self._waiting[submitter]
             self._admit()
 
     def _admit(self) -> None:
-        for lane in sorted(self._waiting, key=lambda lane: lane.background):
+        for submitter in sorted(self._waiting, key=lambda submitter: submitter.background):
             in_background = sum(other.background for other in self._running)
-            if len(self._running) == PLACES or (lane.background and in_background == BACKGROUND_PLACES):
+            if len(self._running) == PLACES or (submitter.background and in_background == BACKGROUND_PLACES):
                 return
-            if lane not in self._running:
-                self._running.add(lane)
-                self._waiting[lane].popleft().set()
+            if submitter not in self._running:
+                self._running.add(submitter)
+                self._waiting[submitter].popleft().set()

@@ -7,7 +7,7 @@ from typing import TypeVar, TypeVarTuple
 
 from emma.base.errors import EmmaError
 from emma.base.worker.job import JobFailed, Limits
-from emma.base.worker.places import Lane, Places
+from emma.base.worker.places import Submitter, Places
 from emma.base.worker.process import Process
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Worker:
         and its result are pickled. `owner` is whom the work is for, usually a principal's id: owners take turns.
         `background` is for work that nobody is waiting on.
         """
-        async with self._places.take(Lane(owner, background)):
+        async with self._places.take(Submitter(owner, background)):
             process, is_sound = self._idle_process() or self._new_process(), False
             try:
                 result = await process.run(limits, function, *arguments)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from emma.base.errors import Refused, TooLarge
 from emma.base.ids import digest
 from emma.base.worker import JobFailed, Limits, Worker
-from emma.channels.channel import Attempt, Channel, Door
+from emma.channels.channel import Attempt, Channel, Inbox
 from emma.channels.email.login import Login
 from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
 from emma.channels.email.reading import read_mail, unreadable
@@ -20,7 +20,7 @@ from emma.channels.email.sender import MAX_AGE, authenticate
 from emma.channels.email.sending import render, submit
 from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import NoAnswer
-from emma.channels.messages import File, Incoming
+from emma.channels.messages import Incoming, RemoteFile
 from emma.channels.per_chat_queue import log_fault
 
 HOUR = 3600
@@ -53,20 +53,20 @@ class Email(Channel[bytes]):
         self._hour = 0
         self._this_hour: dict[str, set[str]] = {}  # The keys of each sender's mail
 
-    async def listen(self, door: Door) -> None:
-        saved = await door.cursor(self._cursor)
+    async def listen(self, inbox: Inbox) -> None:
+        saved = await inbox.cursor(self._cursor)
         position = msgspec.json.decode(saved, type=Position) if saved else Position(time.time() - MAX_AGE)
         async with open_mailbox(self._login) as mailbox:
             if position.validity != mailbox.validity:
                 # What was answered before is read again, and the intake knows it by its id.
                 position = Position(position.since, mailbox.validity)
-                await door.accept([], (self._cursor, msgspec.json.encode(position).decode()))
+                await inbox.accept([], (self._cursor, msgspec.json.encode(position).decode()))
             while True:
                 for uid in position.unchecked[:RECHECKS_A_ROUND]:
-                    await self._take(door, mailbox, position, uid)
+                    await self._take(inbox, mailbox, position, uid)
                 while uids := await mailbox.uids_after(position.uid, position.since):
                     for uid in uids:
-                        await self._take(door, mailbox, position, uid)
+                        await self._take(inbox, mailbox, position, uid)
                 self.report("DNS does not answer for some senders, so their mail waits" if position.unchecked else None)
                 await mailbox.wait(self._settings.poll_seconds)
 
@@ -74,12 +74,12 @@ class Email(Channel[bytes]):
         async with self._connections:
             await submit(self._login, attempt.message.chat.address, attempt.part)
 
-    async def fetch(self, file: File, limit: int) -> bytes:
+    async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         if len(file.id.rstrip("=")) * 3 // 4 > limit:
             raise TooLarge("The file is too large.")
         return base64.b64decode(file.id)
 
-    async def _take(self, door: Door, mailbox: Mailbox, position: Position, uid: int) -> None:
+    async def _take(self, inbox: Inbox, mailbox: Mailbox, position: Position, uid: int) -> None:
         messages: list[Incoming] = []
         position.uid = max(position.uid, uid)
         position.unchecked = [other for other in position.unchecked if other != uid]
@@ -87,20 +87,20 @@ class Email(Channel[bytes]):
             try:
                 messages.append(self._within_cap(await self._read(mail), mail.arrived_at))
             except Refused as refusal:
-                await door.turn_away(NAME, refusal)
+                await inbox.turn_away(NAME, refusal)
             except NoAnswer:
                 if time.time() - mail.arrived_at < MAX_AGE:
                     position.unchecked.append(uid)
                 else:
-                    await door.turn_away(NAME, Refused("The sender's key could not be had.", code="no_dns_answer"))
+                    await inbox.turn_away(NAME, Refused("The sender's key could not be had.", code="no_dns_answer"))
             except JobFailed as failure:  # Its sender is not known, so nobody can be told.
-                await door.turn_away(NAME, Refused(failure.message, code="malformed_mail"))
+                await inbox.turn_away(NAME, Refused(failure.message, code="malformed_mail"))
             except Exception as error:  # One mail must not stop all that comes after it.
                 log_fault("A mail could not be read", error)
-                await door.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
+                await inbox.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
             if not position.unchecked:
                 position.since = max(position.since, min(mail.arrived_at, time.time()))
-        await door.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
+        await inbox.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
 
     async def _read(self, mail: Mail) -> Incoming:
         if mail.raw is None:

@@ -17,7 +17,7 @@ TIMEOUT = 60
 RENEWED_EARLY_BY = 120
 
 
-class Grant(msgspec.Struct):
+class OAuthGrant(msgspec.Struct):
     access_token: str
     expires_in: float = 3600
     refresh_token: str | None = None
@@ -63,7 +63,7 @@ class Login:
                 response = await http.post(settings.servers.token_url, data=form)
             if response.status_code in (400, 401):
                 raise TryAgain("The provider does not accept the refresh token. Run `emma connect email`")
-            grant = msgspec.json.decode(response.raise_for_status().content, type=Grant, strict=False)
+            grant = msgspec.json.decode(response.raise_for_status().content, type=OAuthGrant, strict=False)
         except (httpx.HTTPError, msgspec.DecodeError) as error:
             raise TryAgain(f"No access token could be had ({type(error).__name__})") from None
         self._access_token, self._good_until = grant.access_token, time.time() + grant.expires_in - RENEWED_EARLY_BY

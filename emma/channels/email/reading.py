@@ -19,7 +19,7 @@ from emma.channels.email.sender import Head, Sender
 from emma.channels.email.sending import Heading, thread_of
 from emma.channels.email.settings import NAME
 from emma.channels.files import MAX_DOCUMENT_CHARACTERS, cannot_read, is_document
-from emma.channels.messages import Chat, File, Incoming
+from emma.channels.messages import Chat, Incoming, RemoteFile
 from emma.identity.authority import Claim
 from emma.models.messages import Attachment
 
@@ -53,7 +53,7 @@ SUPERSETS = {
 }
 
 
-class Part(Message):
+class MailPart(Message):
     """Refuses, as it is parsed, the shapes on which the parser's time would grow faster than the mail."""
 
     depth = 0
@@ -75,7 +75,7 @@ def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
     try:
         if raw.count(b"\n--") + raw.count(b"\r--") > MAX_BOUNDARIES:
             raise Invalid("It has too many parts.")
-        return _with_content(_envelope(head, sender), _header_text(head["subject"]), message_from_bytes(raw, Part))
+        return _with_content(_envelope(head, sender), _header_text(head["subject"]), message_from_bytes(raw, MailPart))
     except Invalid as error:
         return unreadable(head, sender, error.message)
     except (ValueError, TypeError):  # The library's, on parameters with a broken character set or numbering
@@ -96,7 +96,7 @@ def _envelope(head: Head, sender: Sender) -> Incoming:
 def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
     texts: list[str] = []
     others: list[Attachment] = []
-    files: list[File] = []
+    files: list[RemoteFile] = []
     for part, is_forwarded in _parts(mail, is_forwarded=False):
         kind, name = part.get_content_type(), _header_text(part.get_filename(""))
         if part.is_multipart():
@@ -178,9 +178,9 @@ def _content(part: Message) -> bytes:
     return content if isinstance(content, bytes) else b""
 
 
-def _file(name: str, content: bytes, image_type: str | None = None) -> File:
+def _file(name: str, content: bytes, image_type: str | None = None) -> RemoteFile:
     """It travels in its own id. So it is stored with its message, and is opened only once the sender is known."""
-    return File(base64.b64encode(content).decode(), name, image_type)
+    return RemoteFile(base64.b64encode(content).decode(), name, image_type)
 
 
 def _decoded(content: bytes, charset: str) -> str:

@@ -5,7 +5,7 @@ from pydantic import Field, IPvAnyAddress, SecretStr, field_validator, model_val
 from pydantic_settings import SettingsConfigDict
 
 from emma.base.errors import Invalid
-from emma.base.settings import Port, Section, Url
+from emma.base.settings import Port, SettingsGroup, Url
 from emma.identity.accounts import Account
 
 NAME = "email"
@@ -29,7 +29,7 @@ PROVIDERS: dict[str | None, Servers] = {
 }
 
 
-class EmailSettings(Section):
+class EmailSettings(SettingsGroup):
     model_config = SettingsConfigDict(env_prefix="EMMA_EMAIL_")
 
     address: str = ""  # Unset means that the channel is off

@@ -15,12 +15,12 @@ from msgspec import Raw, Struct
 
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import digest
-from emma.channels.channel import Attempt, Channel, Door, Progress, Rejected, TryAgain
+from emma.channels.channel import Attempt, Channel, Inbox, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
 from emma.channels.line.rendering import Part, render
 from emma.channels.line.settings import LineSettings
-from emma.channels.messages import Chat, File, Incoming
+from emma.channels.messages import Chat, Incoming, RemoteFile
 
 log = logging.getLogger(__name__)
 
@@ -43,17 +43,17 @@ class Line(Channel[Part]):
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
 
-    async def listen(self, door: Door) -> None:
+    async def listen(self, inbox: Inbox) -> None:
         """Messages come by webhook. This only finds out early whether the token works."""
         with suppress(Rejected):
             await self._api.call("GET", "info")
         self.report(None)
 
-    async def receive(self, door: Door, signature: str, body: bytes) -> None:
+    async def receive(self, inbox: Inbox, signature: str, body: bytes) -> None:
         """A webhook request, which can hold several people's events, and after a redelivery in any order."""
         if not hmac.compare_digest(signature.encode(), base64.b64encode(hmac.digest(self._secret, body, "sha256"))):
             refusal = Refused("The webhook's signature is missing or wrong.", code="bad_signature")
-            await door.turn_away(NAME, refusal)
+            await inbox.turn_away(NAME, refusal)
             raise refusal
         try:
             events = msgspec.json.decode(body, type=Webhook).events
@@ -66,10 +66,10 @@ class Line(Channel[Part]):
                 if message := read_event(event, self._own_messages):
                     messages.append((event.timestamp, message))
             except NoSender as refusal:
-                await door.turn_away(NAME, refusal, refusal.tell)
+                await inbox.turn_away(NAME, refusal, refusal.tell)
             except ValueError:
                 log.warning("line: an event is malformed, and was passed over")
-        await door.accept([message for _, message in sorted(messages, key=lambda timed: timed[0])])
+        await inbox.accept([message for _, message in sorted(messages, key=lambda timed: timed[0])])
 
     async def send(self, attempt: Attempt[Part]) -> None:
         chat = attempt.message.chat
@@ -81,7 +81,7 @@ class Line(Channel[Part]):
         if chat.is_group:
             self._own_messages.extend(message["id"] for message in sent.get("sentMessages", ()))
 
-    async def fetch(self, file: File, limit: int) -> bytes:
+    async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         return await self._api.download(file.id, limit)
 
     async def show_progress(self, chat: Chat, progress: Progress) -> None:

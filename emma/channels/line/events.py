@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from emma.base.errors import Invalid, Refused
 from emma.channels.files import cannot_read, is_document
-from emma.channels.messages import Chat, File, Incoming, calls_emma
+from emma.channels.messages import Chat, Incoming, RemoteFile, calls_emma
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
 
@@ -41,7 +41,7 @@ class Provider(Struct):
     type: str = "line"
 
 
-class Message(Struct, rename="camel"):
+class LineMessage(Struct, rename="camel"):
     type: str
     id: MessageId
     text: str = ""
@@ -62,7 +62,7 @@ class Event(Struct, rename="camel"):
     mode: str = "active"
     source: Source | None = None
     reply_token: str | None = None
-    message: Message | None = None
+    message: LineMessage | None = None
     unsend: Unsend | None = None
 
 
@@ -115,7 +115,7 @@ def _chat(event: Event) -> Chat:
     return Chat(NAME, Claim(account, group=group), route=msgspec.json.encode(token).decode() if token else "")
 
 
-def _is_for_emma(message: Message, own_messages: Container[str]) -> bool:
+def _is_for_emma(message: LineMessage, own_messages: Container[str]) -> bool:
     """LINE sends the bot everything that people in a group say to each other."""
     return bool(
         _mentions_of_emma(message)
@@ -125,20 +125,20 @@ def _is_for_emma(message: Message, own_messages: Container[str]) -> bool:
     )
 
 
-def _mentions_of_emma(message: Message) -> list[Mentionee]:
+def _mentions_of_emma(message: LineMessage) -> list[Mentionee]:
     return [mention for mention in message.mention.mentionees if mention.is_self] if message.mention else []
 
 
-def _words(message: Message) -> str:
+def _words(message: LineMessage) -> str:
     """Less an opening mention, so that a command can follow it."""
     opening = next((mention.length for mention in _mentions_of_emma(message) if mention.index == 0), 0)
     return message.text.encode("utf-16-le")[2 * opening :].decode("utf-16-le").strip() or message.text
 
 
-def _files(message: Message) -> tuple[File, ...]:
+def _files(message: LineMessage) -> tuple[RemoteFile, ...]:
     # An external image is a URL of the sender's choosing, which Emma does not fetch.
     if message.type == "image" and (message.content_provider or Provider()).type == "line":
-        return (File(message.id, "photo", "image/jpeg"),)
+        return (RemoteFile(message.id, "photo", "image/jpeg"),)
     if message.type == "file" and is_document(message.file_name):
-        return (File(message.id, message.file_name),)
+        return (RemoteFile(message.id, message.file_name),)
     return ()

@@ -4,12 +4,12 @@ from typing import Self
 from pydantic import SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.base.settings import Section, Url
+from emma.base.settings import SettingsGroup, Url
 
 WEBHOOK_PATH = "/line/webhook"
 
 
-class LineSettings(Section):
+class LineSettings(SettingsGroup):
     model_config = SettingsConfigDict(env_prefix="EMMA_LINE_")
 
     secret: SecretStr | None = None

@@ -8,11 +8,11 @@ from typing import Any
 
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import new_id
-from emma.channels.channel import Attempt, Channel, ChannelError, Door, Progress, TryAgain
-from emma.channels.messages import Chat, File
+from emma.channels.channel import Attempt, Channel, ChannelError, Inbox, Progress, TryAgain
+from emma.channels.messages import Chat, RemoteFile
 from emma.channels.telegram.api import BadRequest, BotApi
 from emma.channels.telegram.receiver import Receiver
-from emma.channels.telegram.rendering import MAX_TEXT_UNITS, Part, draft, render
+from emma.channels.telegram.rendering import MAX_TEXT_UNITS, TelegramPart, draft, render
 from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
 from emma.channels.telegram.updates import KINDS, NAME
 from emma.features.ability import Command
@@ -23,7 +23,7 @@ TYPING_LASTS = 4
 NO_PREVIEW = {"is_disabled": True}  # Telegram's servers would fetch the link.
 
 
-class Telegram(Channel[Part]):
+class Telegram(Channel[TelegramPart]):
     name = NAME
 
     def __init__(self, settings: TelegramSettings, public_url: str | None, commands: Sequence[Command]) -> None:
@@ -35,30 +35,30 @@ class Telegram(Channel[Part]):
         self._api = BotApi(settings)
         self._receiver = Receiver(self._api, settings.token.get_secret_value().partition(":")[0])
 
-    async def listen(self, door: Door) -> None:
-        await door.accept([], (BOT_NAME, (await self._receiver.bot()).username))
+    async def listen(self, inbox: Inbox) -> None:
+        await inbox.accept([], (BOT_NAME, (await self._receiver.bot()).username))
         with suppress(ChannelError):
             await self._api.call("setMyCommands", commands=self._menu)
         if self._secret:
             return await self._set_webhook()
         # The first poll does not wait, so that a fault that has ended stops being reported at once.
-        offset = await self._receiver.poll(door, None, seconds=0)
+        offset = await self._receiver.poll(inbox, None, seconds=0)
         self.report(None)
         while True:
-            offset = await self._receiver.poll(door, offset)
+            offset = await self._receiver.poll(inbox, offset)
 
-    async def receive(self, door: Door, secret: str, body: bytes) -> None:
+    async def receive(self, inbox: Inbox, secret: str, body: bytes) -> None:
         """A webhook request. Its body is unsigned, so the secret in its header is all the proof there is."""
         if not self._secret or not hmac.compare_digest(secret.encode(), self._secret.encode()):
             refusal = Refused("The webhook's secret is missing or wrong.", code="bad_webhook_secret")
-            await door.turn_away(NAME, refusal)
+            await inbox.turn_away(NAME, refusal)
             raise refusal
         try:
-            await self._receiver.receive(door, [body])
+            await self._receiver.receive(inbox, [body])
         except (ValueError, RecursionError):
             raise Invalid("The body is not a Telegram update.") from None
 
-    async def send(self, attempt: Attempt[Part]) -> None:
+    async def send(self, attempt: Attempt[TelegramPart]) -> None:
         chat, part = attempt.message.chat, attempt.part
         fields = {"text": part.text, "link_preview_options": NO_PREVIEW, "reply_markup": part.buttons}
         if chat.route and attempt.number == 0:
@@ -74,7 +74,7 @@ class Telegram(Channel[Part]):
             # Without its entity a link would lose its address.
             await self._api.call("sendMessage", **self._where(chat), **{**fields, "text": _with_addresses(part)})
 
-    async def fetch(self, file: File, limit: int) -> bytes:
+    async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         return await self._api.download(file.id, limit)
 
     def streams(self, chat: Chat) -> bool:
@@ -112,6 +112,6 @@ class Telegram(Channel[Part]):
         return {"chat_id": chat_id, "message_thread_id": int(chat.thread) if chat.thread else None}
 
 
-def _with_addresses(part: Part) -> str:
+def _with_addresses(part: TelegramPart) -> str:
     text = "\n".join([part.text, *(entity["url"] for entity in part.entities if "url" in entity)])
     return text if len(text) <= MAX_TEXT_UNITS else part.text

@@ -11,17 +11,17 @@ MAX_ENTITIES = 100
 FEWEST_CHARACTERS_A_MESSAGE = 400  # On average. Styles so dense that they need more messages are given up.
 
 
-class Part(NamedTuple):
+class TelegramPart(NamedTuple):
     text: str
     entities: list[dict[str, Any]]
     buttons: dict[str, Any] | None
 
 
-def render(message: Outgoing) -> list[Part]:
+def render(message: Outgoing) -> list[TelegramPart]:
     pieces = _fitted(*markdown.styled(message.text), MAX_TEXT_UNITS)
     if len(pieces) > 2 + len(message.text) // FEWEST_CHARACTERS_A_MESSAGE:
         pieces = markdown.split(message.text, [], MAX_TEXT_UNITS)
-    parts = [Part(text, [entity.to_dict() for entity in entities], None) for text, entities in pieces]
+    parts = [TelegramPart(text, [entity.to_dict() for entity in entities], None) for text, entities in pieces]
     if parts and message.proposals:
         parts[-1] = parts[-1]._replace(buttons=_keyboard(message.proposals))
     return parts

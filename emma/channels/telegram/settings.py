@@ -3,13 +3,13 @@ import re
 from pydantic import SecretStr, field_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.base.settings import Section, Url
+from emma.base.settings import SettingsGroup, Url
 
 WEBHOOK_PATH = "/telegram/webhook"
 BOT_NAME = "telegram bot"  # The cursor that holds it, for invitation links
 
 
-class TelegramSettings(Section):
+class TelegramSettings(SettingsGroup):
     model_config = SettingsConfigDict(env_prefix="EMMA_TELEGRAM_")
 
     token: SecretStr | None = None

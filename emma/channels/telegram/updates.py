@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from emma.base.errors import Invalid, Refused
 from emma.channels import messages
 from emma.channels.files import cannot_read, is_document
-from emma.channels.messages import File, Incoming
+from emma.channels.messages import Incoming, RemoteFile
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
 from emma.models.messages import Attachment
@@ -45,13 +45,13 @@ class User(Struct):
     username: str = ""
 
 
-class Chat(Struct):
+class TelegramChat(Struct):
     id: int
     type: str
     is_direct_messages: bool = False
 
 
-class Document(Struct):
+class TelegramDocument(Struct):
     file_id: str
     file_name: str = "document"
     mime_type: str = ""
@@ -65,17 +65,17 @@ class Keyboard(Struct):
     inline_keyboard: list[Any]
 
 
-class Message(Struct):
-    chat: Chat
+class TelegramMessage(Struct):
+    chat: TelegramChat
     message_id: int = 0
     sender: User | None = field(name="from", default=None)
     text: str = ""
     caption: str = ""
-    photo: list[Document] = []
-    document: Document | None = None
+    photo: list[TelegramDocument] = []
+    document: TelegramDocument | None = None
     is_topic_message: bool = False
     message_thread_id: int | None = None
-    reply_to_message: "Message | None" = None
+    reply_to_message: "TelegramMessage | None" = None
     quote: Quote | None = None
     reply_markup: Keyboard | None = None
     is_from_offline: bool = False
@@ -114,13 +114,13 @@ class Message(Struct):
 class Press(Struct):
     id: str
     sender: User = field(name="from")
-    message: Message | None = None
+    message: TelegramMessage | None = None
     data: str = ""
 
 
 class Update(Struct):
     update_id: int
-    message: Message | None = None
+    message: TelegramMessage | None = None
     callback_query: Press | None = None
 
 
@@ -132,7 +132,9 @@ class NotAPerson(Refused):
         self.tell = tell
 
 
-def read_message(update_id: str, message: Message, kinds: set[str], bot: User, group: str | None) -> Incoming | None:
+def read_message(
+    update_id: str, message: TelegramMessage, kinds: set[str], bot: User, group: str | None
+) -> Incoming | None:
     """`kinds` names all of the message's fields. Gives None for what is not meant for Emma; raises `NotAPerson`."""
     words = message.text or message.caption
     unreadable = next((what for kind, what in UNREADABLE.items() if kind in kinds), None)
@@ -168,7 +170,7 @@ def read_press(update_id: str, press: Press, group: str | None) -> Incoming | No
     return Incoming(update_id, chat, f"/{button[1]} {button[2]}")
 
 
-def _is_for(bot: User, message: Message, words: str, group: str | None) -> bool:
+def _is_for(bot: User, message: TelegramMessage, words: str, group: str | None) -> bool:
     """As a group's admin, or with privacy mode off, the bot is sent everything that people say to each other."""
     if group is None:
         return True
@@ -181,7 +183,7 @@ def _is_for(bot: User, message: Message, words: str, group: str | None) -> bool:
     return messages.calls_emma(words) or bool(re.search(rf"@{re.escape(bot.username)}(?![a-z0-9_])", words, re.I))
 
 
-def _claim(sender: User | None, message: Message, group: str | None) -> Claim:
+def _claim(sender: User | None, message: TelegramMessage, group: str | None) -> Claim:
     if sender is None or sender.is_bot or (group is None and message.chat.id != sender.id):
         raise NotAPerson
     try:
@@ -190,7 +192,7 @@ def _claim(sender: User | None, message: Message, group: str | None) -> Claim:
         raise NotAPerson from None
 
 
-def _chat(message: Message, claim: Claim) -> messages.Chat:
+def _chat(message: TelegramMessage, claim: Claim) -> messages.Chat:
     # A plain chain of replies has a thread id too.
     topic = message.message_thread_id if message.is_topic_message else None
     # In a group, a reply points at its question.
@@ -198,20 +200,20 @@ def _chat(message: Message, claim: Claim) -> messages.Chat:
     return messages.Chat(NAME, claim, str(topic or ""), question)
 
 
-def _quoted(message: Message) -> str:
+def _quoted(message: TelegramMessage) -> str:
     if message.quote:
         return message.quote.text
     return message.reply_to_message.text or message.reply_to_message.caption if message.reply_to_message else ""
 
 
-def _files(message: Message) -> tuple[File, ...] | None:
+def _files(message: TelegramMessage) -> tuple[RemoteFile, ...] | None:
     """None for a document that Emma cannot read."""
     if message.photo:
-        return (File(message.photo[-1].file_id, "photo", "image/jpeg"),)  # Sizes come smallest first.
+        return (RemoteFile(message.photo[-1].file_id, "photo", "image/jpeg"),)  # Sizes come smallest first.
     if not (document := message.document):
         return ()
     if document.mime_type in IMAGE_TYPES:
-        return (File(document.file_id, document.file_name, document.mime_type),)
+        return (RemoteFile(document.file_id, document.file_name, document.mime_type),)
     if document.mime_type.startswith("text/") or is_document(document.file_name):
-        return (File(document.file_id, document.file_name),)
+        return (RemoteFile(document.file_id, document.file_name),)
     return None

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.conversations import browsing
 from emma.homes.homes import Homes
-from emma.homes.tables.conversations import Chat
+from emma.homes.tables.conversations import CurrentSession
 
 MOST_RESULTS = 8
 
@@ -20,7 +20,7 @@ def conversation(homes: Homes) -> Ability:
     async def new(context: Context, text: str) -> str:
         chat, store = context.turn.place.chat, await homes.transcripts_of(context.caller)
         if chat and store:
-            await store.write(lambda tx: tx.delete(Chat, name=chat))
+            await store.write(lambda tx: tx.delete(CurrentSession, name=chat))
         elif context.turn.history is None and context.turn.place.session_id:
             return "Your client chose this session. Start a new one there."
         return "Starting a new conversation."

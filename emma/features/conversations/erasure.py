@@ -16,7 +16,7 @@ IN_SESSION = "session_id = :session_id AND seq > :after ORDER BY seq"
 STILL_IN_A_PROMPT = 200  # Of the member's messages, for the few replies that arrive while the rest are compared
 
 
-class Line(NamedTuple):
+class GroupMessage(NamedTuple):
     seq: int
     is_theirs: bool
     is_reply: bool
@@ -29,7 +29,7 @@ async def erase_member(group: Store, worker: Worker, principal_id: str) -> None:
         await _erase_from_session(group, worker, principal_id, session_id)
 
 
-def without_their_words(lines: Sequence[Line]) -> dict[int, str]:
+def without_their_words(lines: Sequence[GroupMessage]) -> dict[int, str]:
     """Returns the new text of each reply to someone else that clearly restates what the member had said before it."""
     others_words = frozenset().union(
         *(content_terms(line.text) for line in lines if not (line.is_theirs or line.is_reply))
@@ -46,9 +46,9 @@ def without_their_words(lines: Sequence[Line]) -> dict[int, str]:
 
 
 async def _erase_from_session(group: Store, worker: Worker, principal_id: str, session_id: str) -> None:
-    def lines_after(tx: HomeTransaction, seq: int) -> list[Line]:
+    def lines_after(tx: HomeTransaction, seq: int) -> list[GroupMessage]:
         rows = tx.select(StoredMessage, IN_SESSION, session_id=session_id, after=seq)
-        return [Line(row.seq, row.author == principal_id, row.role == "assistant", row.text) for row in rows]
+        return [GroupMessage(row.seq, row.author == principal_id, row.role == "assistant", row.text) for row in rows]
 
     lines = await group.read(lambda tx: lines_after(tx, 0))
     edits = await worker.run(without_their_words, lines, owner=principal_id, background=True)

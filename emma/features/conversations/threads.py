@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 from emma.base.ids import new_id
-from emma.homes.tables.conversations import Chat
+from emma.homes.tables.conversations import CurrentSession
 from emma.homes.transaction import HomeTransaction
 
 
@@ -34,7 +34,7 @@ class Stored:
 
 
 def session_at(tx: HomeTransaction, place: Place) -> str | None:
-    chat = tx.get(Chat, name=place.chat) if place.chat and not place.session_id else None
+    chat = tx.get(CurrentSession, name=place.chat) if place.chat and not place.session_id else None
     return chat.session_id if chat else place.session_id
 
 

@@ -16,7 +16,7 @@ from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.base.paths import PUBLIC_COPIES
 from emma.base.worker import Worker
-from emma.features.files.expiry import DueList
+from emma.features.files.expiry import ExpiryList
 from emma.features.files.filenames import checked_filename
 from emma.features.files.links import ID_LENGTH, Links
 from emma.features.files.public import OpenFile, PublicCopies
@@ -59,7 +59,7 @@ class Downloads:
         self._homes = homes
         self._links = links
         self._public = PublicCopies(data_folder / PUBLIC_COPIES, system)
-        self._due = DueList(system)
+        self._due = ExpiryList(system)
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     async def add(

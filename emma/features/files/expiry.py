@@ -30,7 +30,7 @@ class Sweep(SystemTable, table=True):
     principal_id: str = Field(primary_key=True, foreign_key="principals.id", ondelete="CASCADE")
 
 
-class DueList:
+class ExpiryList:
     def __init__(self, system: Database) -> None:
         self._system = system
         self._added = asyncio.Event()

@@ -35,7 +35,7 @@ VERDICT_TOKENS = 1000  # Room for a model that reasons first
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Review:
     status: Status
     label: Label
     reason: str
@@ -50,13 +50,13 @@ class Chain:
         self._model = model
         self.model_name = (model.settings.name or "the model server's default") if model else None
 
-    async def judge(self, text: SanitizedText, supplied: Label, *, hold: bool = False) -> Outcome:
+    async def judge(self, text: SanitizedText, supplied: Label, *, hold: bool = False) -> Review:
         """`supplied` can only raise the label. `hold` spares the wait for a model that is known to be failing."""
         label = max(supplied, Label.marked_on(str(text)))
         if self._model is None or label is Label.STRICTLY_CONFIDENTIAL:
             return _by_label(max(label, Label.INTERNAL), None)
         if hold:
-            return Outcome(Status.HELD, label, "The model kept failing, so it was not asked.", model_failed=True)
+            return Review(Status.HELD, label, "The model kept failing, so it was not asked.", model_failed=True)
         parts, unclear = parts_of(str(text), self._model), False
         try:
             for part in parts:
@@ -70,14 +70,14 @@ class Chain:
                 word = await self._ask(self._model, GATE, part, ("CLEAN", "VIOLATION"))
                 if word == "VIOLATION":
                     reason = "It breaks access rules or tries to instruct the assistant."
-                    return Outcome(Status.WITHHELD, label, reason, self.model_name, BROKEN_ACCESS_CONTROL)
+                    return Review(Status.WITHHELD, label, reason, self.model_name, BROKEN_ACCESS_CONTROL)
                 if word is None:
                     unclear = True
                     break
         except EmmaError as error:
-            return Outcome(Status.HELD, label, error.message, model_failed=True)
+            return Review(Status.HELD, label, error.message, model_failed=True)
         if unclear:
-            return Outcome(Status.HELD, label, "The model gave no clear verdict.")
+            return Review(Status.HELD, label, "The model gave no clear verdict.")
         return _by_label(label, self.model_name)
 
     async def _ask(self, model: Model, question: str, text: str, choices: Collection[str]) -> str | None:
@@ -91,11 +91,11 @@ class Chain:
         return word
 
 
-def _by_label(label: Label, checked_by: str | None) -> Outcome:
+def _by_label(label: Label, checked_by: str | None) -> Review:
     if label is Label.STRICTLY_CONFIDENTIAL:
-        return Outcome(Status.WITHHELD, label, "It is strictly confidential.", checked_by, STRICTLY_CONFIDENTIAL)
+        return Review(Status.WITHHELD, label, "It is strictly confidential.", checked_by, STRICTLY_CONFIDENTIAL)
     if label is Label.CONFIDENTIAL:
-        return Outcome(Status.HELD, label, "It is confidential, and everyone could read it.", checked_by)
-    return Outcome(
+        return Review(Status.HELD, label, "It is confidential, and everyone could read it.", checked_by)
+    return Review(
         Status.PUBLISHED, label, "" if checked_by else "No model is set, so only patterns checked it.", checked_by
     )

@@ -19,7 +19,7 @@ from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.ids import digest, new_id
 from emma.base.interruption import unless_interrupted
 from emma.features.knowledge import storage
-from emma.features.knowledge.chain import Chain, Outcome
+from emma.features.knowledge.chain import Chain, Review
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.library import Knowledge
 from emma.features.knowledge.redactor import Redactor, allowance_key
@@ -40,7 +40,7 @@ class Submission:
     file_hash: str | None
 
 
-class Curator:
+class Publisher:
     def __init__(self, knowledge: Knowledge, system: Database, operator: Operator) -> None:
         self._knowledge = knowledge
         self._read = knowledge.database.read
@@ -127,7 +127,7 @@ class Curator:
             for_model = Redactor(self._knowledge.scanner).redact(text).for_model
             outcome = await unless_interrupted(self._chain.judge(for_model, Label.PUBLIC))
         if outcome.status != Status.WITHHELD:
-            outcome = Outcome(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
+            outcome = Review(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
         await self._audit("approve", document=document_id, status=outcome.status, replaces=document["replaces"])
 
         def store(tx: Transaction) -> dict[str, Any]:
@@ -206,7 +206,7 @@ def _states(versions: Sequence[Row | Mapping[str, Any]]) -> list[tuple[str, str]
     return [(version["id"], version["status"]) for version in versions]
 
 
-def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Outcome) -> bool:
+def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Review) -> bool:
     """A published text gives way only to a published one, or to a verdict or a label against that very text."""
     if current["status"] != Status.PUBLISHED or outcome.status == Status.PUBLISHED:
         return False
@@ -214,20 +214,20 @@ def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outco
     return not (is_same_text and (outcome.status == Status.WITHHELD or outcome.label >= Label.CONFIDENTIAL))
 
 
-def _stands(earlier: Mapping[str, Any], outcome: Outcome) -> bool:
+def _stands(earlier: Mapping[str, Any], outcome: Review) -> bool:
     """For the same text, only a model's clear verdict overturns a decision, and an approval outlasts a hold."""
     if earlier["status"] == Status.HELD and not earlier["checked_by"]:
         return False
     return not outcome.checked_by or (outcome.status == Status.HELD and earlier["reason"] == APPROVED)
 
 
-def _outcome_of(document: Mapping[str, Any]) -> Outcome:
+def _outcome_of(document: Mapping[str, Any]) -> Review:
     status = Status(document["status"])
     placeholder = document["text"] if status is Status.WITHHELD else None
-    return Outcome(status, Label.named(document["label"]), document["reason"], document["checked_by"], placeholder)
+    return Review(status, Label.named(document["label"]), document["reason"], document["checked_by"], placeholder)
 
 
-def _columns(outcome: Outcome) -> dict[str, Any]:
+def _columns(outcome: Review) -> dict[str, Any]:
     return {
         "status": outcome.status,
         "label": str(outcome.label),

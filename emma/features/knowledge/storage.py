@@ -31,7 +31,7 @@ def remove(tx: Transaction, *ids: str) -> None:
     query = f"SELECT * FROM passages WHERE document_id = :id ORDER BY id DESC LIMIT {BATCH}"
     for document_id in ids:
         while rows := tx.rows(query, id=document_id):
-            INDEX.remove(tx, [search.Document(row["id"], row["text"], context=row["source"]) for row in rows])
+            INDEX.remove(tx, [search.IndexedText(row["id"], row["text"], context=row["source"]) for row in rows])
             tx.execute(
                 "DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1]["id"]
             )
@@ -78,7 +78,7 @@ def allowed(tx: Transaction) -> frozenset[str]:
     return frozenset(row["key"] for row in tx.find(Allowance))
 
 
-def _inserted(tx: Transaction, document: Mapping[str, Any], passages: list[str]) -> Iterator[search.Document]:
+def _inserted(tx: Transaction, document: Mapping[str, Any], passages: list[str]) -> Iterator[search.IndexedText]:
     for text in passages:
         number = tx.insert(StoredPassage, document_id=document["id"], source=document["source"], text=text)
-        yield search.Document(number, text, context=document["source"])
+        yield search.IndexedText(number, text, context=document["source"])

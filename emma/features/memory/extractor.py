@@ -13,7 +13,7 @@ import msgspec
 from pydantic import Field
 
 from emma.base.errors import EmmaError, ModelError
-from emma.base.settings import Section
+from emma.base.settings import SettingsGroup
 from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.findings import INSTRUCTIONS, MOST_CHARACTERS, findings, question
 from emma.homes import note_changes
@@ -31,7 +31,7 @@ MOST_NOTES, MOST_ANSWER_TOKENS = 12, 1000
 GLANCE = 0.05  # Seconds between looks at whether a turn wants the model
 
 
-class ExtractionSettings(Section):
+class ExtractionSettings(SettingsGroup):
     extract: bool = True
     extract_after: Annotated[float, Field(gt=0)] = 60
 

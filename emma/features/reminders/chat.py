@@ -27,7 +27,7 @@ TOOL_PURPOSE = (
 TOOL_FIELDS = {"when": "string", "text": "string", "ask": "boolean", "cancel": "string"}
 
 
-class Wish(BaseModel):
+class ReminderRequest(BaseModel):
     when: str | None = None
     text: str | None = None
     ask: bool | None = None
@@ -35,17 +35,17 @@ class Wish(BaseModel):
 
 
 def reminders(due_list: DueList) -> Ability:
-    desk = _Desk(due_list)
+    chat = _ReminderChat(due_list)
     schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in TOOL_FIELDS.items()}}
     return Ability(
-        commands=[Command("reminders", USAGE, "List, add or cancel reminders and scheduled prompts", desk.command)],
-        tools=[Tool("remind", TOOL_PURPOSE, Wish, desk.tool, writes=True, schema=schema)],
-        actions={"schedule_prompt": desk.confirmed},
+        commands=[Command("reminders", USAGE, "List, add or cancel reminders and scheduled prompts", chat.command)],
+        tools=[Tool("remind", TOOL_PURPOSE, ReminderRequest, chat.tool, writes=True, schema=schema)],
+        actions={"schedule_prompt": chat.confirmed},
     )
 
 
 @dataclass(frozen=True)
-class _Desk:
+class _ReminderChat:
     due_list: DueList
 
     async def command(self, context: Context, text: str) -> str:
@@ -60,19 +60,19 @@ class _Desk:
         when, text = schedule.split(text, time.time(), await context.home.state.read(records.zone_of))
         return await self._add(context, when, text, is_prompt=verb.lower() == "ask")
 
-    async def tool(self, context: Context, wish: Wish) -> str:
-        if wish.cancel:
-            context.receipts.append(await _cancel(context, wish.cancel))
-        if wish.when or wish.text:
-            when, text = wish.when or "", records.checked_text(wish.text or "")
-            if wish.ask:
+    async def tool(self, context: Context, request: ReminderRequest) -> str:
+        if request.cancel:
+            context.receipts.append(await _cancel(context, request.cancel))
+        if request.when or request.text:
+            when, text = request.when or "", records.checked_text(request.text or "")
+            if request.ask:
                 # A prompt comes back later as the person's own words, so the model cannot plant one by itself.
                 await context.home.state.read(lambda tx: records.timing(tx, when))
                 summary = f"Answer this for you on the schedule `{when}`: {text}"
                 await context.propose("schedule_prompt", {"when": when, "text": text}, summary)
                 return "Not set yet: the user is being asked to confirm it."
             context.receipts.append(await self._add(context, when, text, is_prompt=False))
-        elif not wish.cancel:
+        elif not request.cancel:
             return await _list(context)
         return f"The user is shown this receipt: {context.receipts[-1]}"
 

@@ -27,7 +27,7 @@ LONGEST_CHECK = 300
 TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
 
 
-class Courier(Protocol):
+class Sender(Protocol):
     async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
         """The assistant's reply, and what it was made from."""
 
@@ -36,14 +36,12 @@ class Courier(Protocol):
 
 
 class Scheduler:
-    def __init__(
-        self, due_list: DueList, homes: Homes, resolver: Resolver, courier: Courier, operator: Operator
-    ) -> None:
+    def __init__(self, due_list: DueList, homes: Homes, resolver: Resolver, sender: Sender, operator: Operator) -> None:
         self._operator = operator
         self._due_list = due_list
         self._homes = homes
         self._resolver = resolver
-        self._courier = courier
+        self._sender = sender
         self._answering: dict[str, asyncio.Task[None]] = {}  # One at a time for each person
         self._model = asyncio.Semaphore(ANSWERS_AT_ONCE)
 
@@ -105,7 +103,7 @@ class Scheduler:
         seen = await home.state.read(lambda tx: tx.get(Notice, key=notice.key))
         if not (seen and seen.text):
             return "held"  # It is above what that chat is cleared for now.
-        return await self._courier.push(caller, notice.key, seen.text, home.sources)
+        return await self._sender.push(caller, notice.key, seen.text, home.sources)
 
     async def _answer(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> None:
         try:
@@ -115,7 +113,7 @@ class Scheduler:
                     caller = await self._recipient(principal_id, reminder)
                     # The prompt is read as its chat would see it, so a lowered clearance holds here too.
                     seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder.id))
-                    text, sources = await self._courier.answer(caller, seen.text)
+                    text, sources = await self._sender.answer(caller, seen.text)
                     name, store = seen.name, self._homes.of(caller, sources=sources).state
             except EmmaError as error:
                 text, fault = f"I could not answer this one. {error.message}", error.code

@@ -30,17 +30,17 @@ class NoArguments(BaseModel):
 
 
 def outside_tools(toolbox: Toolbox, scanner: Scanner) -> Ability:
-    bridge = _Bridge(toolbox, scanner)
+    chat = _ToolChat(toolbox, scanner)
     return Ability(
-        commands=[Command("tools", "", "The outside tools that you can use here", bridge.command)],
-        actions={"call_tool": bridge.confirmed},
-        tools_for=bridge.offered,
+        commands=[Command("tools", "", "The outside tools that you can use here", chat.command)],
+        actions={"call_tool": chat.confirmed},
+        tools_for=chat.offered,
         acts_outside=True,
     )
 
 
 @dataclass(frozen=True)
-class _Bridge:
+class _ToolChat:
     toolbox: Toolbox
     scanner: Scanner
 

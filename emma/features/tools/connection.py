@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import EmbeddedResource, ResourceLink, TextContent, TextResourceContents
 
 from emma.features.tools.servers import Server
-from emma.features.tools.values import MAX_TOOLS, Outcome, RemoteTool, ToolFailed
+from emma.features.tools.values import MAX_TOOLS, RemoteTool, ToolFailed, ToolResult
 
 # It would log what servers send.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -41,13 +41,13 @@ async def list_tools(server: Server, secret: str | None) -> list[RemoteTool]:
     return tools
 
 
-async def call_tool(server: Server, secret: str | None, name: str, arguments: dict[str, Any]) -> Outcome:
+async def call_tool(server: Server, secret: str | None, name: str, arguments: dict[str, Any]) -> ToolResult:
     async with _connected(server, secret) as client:
         result = await client.call_tool(name, arguments)
     text = "\n".join(map(_as_text, result.content))
     if not text and result.structured_content is not None:
         text = msgspec.json.encode(result.structured_content).decode()
-    return Outcome(text, bool(result.is_error))
+    return ToolResult(text, bool(result.is_error))
 
 
 @asynccontextmanager

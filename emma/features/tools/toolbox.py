@@ -13,7 +13,7 @@ from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import EmmaError, Invalid, NotFound
 from emma.features.tools.servers import Server, read_servers
-from emma.features.tools.values import Outcome, RemoteTool, ToolFailed
+from emma.features.tools.values import RemoteTool, ToolFailed, ToolResult
 from emma.homes.homes import Homes
 from emma.homes.tables.tools import ToolCredential
 from emma.homes.transaction import HomeTransaction
@@ -122,10 +122,10 @@ class Toolbox:
             raise ToolFailed(f"{access.server.name} has just failed to answer. Try again in half a minute.")
         return access
 
-    async def call(self, access: Access, tool: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, access: Access, tool: str, arguments: dict[str, Any]) -> ToolResult:
         server, secret = access.server, access.secret
         try:
-            outcome: Outcome = await self._within_time(
+            outcome: ToolResult = await self._within_time(
                 server, lambda mcp: mcp.call_tool(server, secret, tool, arguments)
             )
         except ToolFailed as error:

@@ -19,6 +19,6 @@ class RemoteTool(NamedTuple):
     read_only: bool
 
 
-class Outcome(NamedTuple):
+class ToolResult(NamedTuple):
     text: str
     failed: bool

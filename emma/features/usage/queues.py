@@ -20,7 +20,7 @@ COMPANY_LASTS = 60
 class _Queue:
     under_way: int = 0
     last_start: float = 0
-    door: asyncio.Lock = field(default_factory=asyncio.Lock)
+    entry: asyncio.Lock = field(default_factory=asyncio.Lock)
     running: int = 0  # Of those under a limit
     waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
 
@@ -79,7 +79,7 @@ class Queues:
                 del self._queues[principal_id]
 
     async def _give_way(self, queue: _Queue) -> None:
-        async with queue.door:
+        async with queue.entry:
             await asyncio.sleep(queue.last_start + PACE - time.monotonic())
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._modest_at + RIGHT_OF_WAY - time.monotonic()):

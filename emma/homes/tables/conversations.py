@@ -72,7 +72,7 @@ class Summary(StateTable, DerivedRow, table=True):
     text: str
 
 
-class Chat(StateTable, table=True):
+class CurrentSession(StateTable, table=True):
     """The session that a channel's chat is in, until `/new`."""
 
     __tablename__ = "chats"

@@ -4,7 +4,7 @@ import logging
 
 from emma.base.errors import StorageError
 from emma.homes.homes import Homes
-from emma.homes.tables.conversations import Chat
+from emma.homes.tables.conversations import CurrentSession
 from emma.identity.authority import Operator
 from emma.identity.chat_audiences import list_homes, unlisted_homes
 from emma.identity.directory import Directory
@@ -19,7 +19,7 @@ async def list_earlier_chats(directory: Directory, homes: Homes, operator: Opera
     found: dict[str, list[str]] = {}
     for principal_id in await directory.read(unlisted_homes):
         try:
-            chats = await homes.whole(operator, principal_id).state.read(lambda tx: tx.find(Chat))
+            chats = await homes.whole(operator, principal_id).state.read(lambda tx: tx.find(CurrentSession))
         except StorageError as error:
             log.warning("The Open WebUI chats of %s are left for later. %s", principal_id, error)
             continue

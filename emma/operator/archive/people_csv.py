@@ -16,13 +16,13 @@ Line = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
-class Newcomer:
+class PersonRow:
     line: int
     name: str
     accounts: list[Account]
 
 
-def read_people(text: str) -> list[Newcomer]:
+def read_people(text: str) -> list[PersonRow]:
     """Whatever stands above the header is a title. Empty rows and columns are passed over."""
     (header_line, header), *rows = _from_header(text)
     columns = [_column(cell) for cell in header]
@@ -56,7 +56,7 @@ def _column(heading: str) -> str:
     return "".join(filter(str.isalnum, heading.lower()))
 
 
-def _newcomer(line: int, columns: list[str], cells: list[str]) -> Newcomer:
+def _newcomer(line: int, columns: list[str], cells: list[str]) -> PersonRow:
     name, accounts = "", []
     try:
         for position, cell in enumerate(cells):
@@ -70,7 +70,7 @@ def _newcomer(line: int, columns: list[str], cells: list[str]) -> Newcomer:
         # A spreadsheet's sum of Telegram ids is some stranger's id.
         if name and _column(name) in NOT_NAMES:
             raise Invalid(f"{name!r} is not a person's name. Remove that row.")
-        return Newcomer(line, checked_name(name), accounts)
+        return PersonRow(line, checked_name(name), accounts)
     except Invalid as error:
         raise Invalid(f"Line {line}: {error}") from None
 

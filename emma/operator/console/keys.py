@@ -5,7 +5,7 @@ from typing import Any
 from emma.identity.accounts import CHANNELS
 from emma.identity.authority import Operator
 from emma.operator.operations import keys
-from emma.web.site import PAGE_SIZE, Notice, Section, Visit
+from emma.web.site import PAGE_SIZE, Feedback, Section, Visit
 
 
 async def page(visit: Visit[Operator]) -> dict[str, Any]:
@@ -16,9 +16,9 @@ async def page(visit: Visit[Operator]) -> dict[str, Any]:
     }
 
 
-async def add_gateway(visit: Visit[Operator]) -> Notice:
+async def add_gateway(visit: Visit[Operator]) -> Feedback:
     key = await keys.add_gateway(visit.services, visit.who, visit["name"], [name for name in CHANNELS if visit[name]])
-    return Notice("Here is the gateway's key. It is shown only this once.", secret=key)
+    return Feedback("Here is the gateway's key. It is shown only this once.", secret=key)
 
 
 async def revoke(visit: Visit[Operator]) -> str:

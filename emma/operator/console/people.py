@@ -7,7 +7,7 @@ from emma.identity.accounts import CHANNELS
 from emma.identity.authority import Operator
 from emma.operator.console.usage import clear_budget, set_budget
 from emma.operator.operations import channels, data, keys, people, usage
-from emma.web.site import PAGE_SIZE, Notice, Section, Visit
+from emma.web.site import PAGE_SIZE, Feedback, Section, Visit
 
 
 async def page(visit: Visit[Operator]) -> dict[str, Any]:
@@ -33,16 +33,16 @@ async def page(visit: Visit[Operator]) -> dict[str, Any]:
     }
 
 
-async def add(visit: Visit[Operator]) -> Notice:
+async def add(visit: Visit[Operator]) -> Feedback:
     (principal_id,) = await people.add(visit.services, visit.who, [visit["name"]])
-    return Notice("Added. Invite them, or bind an account.", to=f"people?id={principal_id}")
+    return Feedback("Added. Invite them, or bind an account.", to=f"people?id={principal_id}")
 
 
-async def invite(visit: Visit[Operator]) -> Notice:
+async def invite(visit: Visit[Operator]) -> Feedback:
     code = await people.invite(visit.services, visit.who, visit["id"])
     link = await channels.invitation_link(visit.services, visit.who, code)
     how = "scan the QR code to join on Telegram, or send" if link else "send"
-    return Notice(
+    return Feedback(
         f"Within 7 days, they {how} this to Emma in a direct chat. It works once, and ends any earlier one.",
         secret=code,
         qr=link or code,
@@ -54,9 +54,9 @@ async def uninvite(visit: Visit[Operator]) -> str:
     return "The invitation is cancelled. Its code no longer works."
 
 
-async def add_key(visit: Visit[Operator]) -> Notice:
+async def add_key(visit: Visit[Operator]) -> Feedback:
     (key,) = await keys.add(visit.services, visit.who, [visit["id"]], visit["clearance"] or None)
-    return Notice("Here is the new key. It is shown only this once.", secret=key)
+    return Feedback("Here is the new key. It is shown only this once.", secret=key)
 
 
 async def bind(visit: Visit[Operator]) -> str:
@@ -84,11 +84,11 @@ async def resume(visit: Visit[Operator]) -> str:
     return "They can talk to Emma again."
 
 
-async def erase(visit: Visit[Operator]) -> Notice:
+async def erase(visit: Visit[Operator]) -> Feedback:
     if visit["word"].strip().lower() != "erase":
         raise Invalid("Nothing was erased. Type “erase” to confirm.")
     await data.erase(visit.services, visit.who, visit["id"])
-    return Notice("They and all their data are erased.", to="people")
+    return Feedback("They and all their data are erased.", to="people")
 
 
 section = Section(

@@ -118,7 +118,7 @@ async def _purge(services: Services, operator: Operator, principal_id: str) -> E
             await services.downloads.remove_unclaimed(operator)
 
     steps: list[Callable[[], Awaitable[None]]] = [
-        partial(services.switchboard.spool.erase, principal_id),
+        partial(services.channel_manager.store.erase, principal_id),
         partial(erase_author, services.knowledge, principal_id),
         *(partial(erase_member, group, services.worker, principal_id) for group in services.homes.groups(operator)),
         remove_public_links,

@@ -20,7 +20,7 @@ from emma.identity import people
 from emma.identity.authority import Operator
 from emma.identity.tables import Binding, Principal
 from emma.operator.archive import hermes
-from emma.operator.archive.people_csv import Newcomer, read_people
+from emma.operator.archive.people_csv import PersonRow, read_people
 from emma.operator.operations.people import add_with_accounts
 from emma.text.scanner import Scanner, label_for
 
@@ -65,7 +65,7 @@ async def hermes_home(
     return report
 
 
-def _check_all_are_new(tx: Transaction, newcomers: list[Newcomer]) -> None:
+def _check_all_are_new(tx: Transaction, newcomers: list[PersonRow]) -> None:
     first_seen: dict[object, int] = {}
     for new in newcomers:
         if people.find(tx, new.name) or first_seen.setdefault(people.folded(new.name), new.line) != new.line:

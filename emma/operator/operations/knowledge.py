@@ -5,7 +5,7 @@ from typing import Any
 from emma.app.services import Services
 from emma.features.knowledge import storage
 from emma.features.knowledge.labels import Label
-from emma.features.knowledge.publishing import Curator, Submission
+from emma.features.knowledge.publishing import Publisher, Submission
 from emma.features.knowledge.tables import Allowance, Document
 from emma.identity.authority import Operator
 from emma.identity.tables import Principal
@@ -80,8 +80,8 @@ async def disallow(services: Services, operator: Operator, value: str) -> int:
     return await _curator(services, operator).disallow(value)
 
 
-def _curator(services: Services, operator: Operator) -> Curator:
-    return Curator(services.knowledge, services.system, operator)
+def _curator(services: Services, operator: Operator) -> Publisher:
+    return Publisher(services.knowledge, services.system, operator)
 
 
 async def _with_authors(services: Services, documents: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -37,7 +37,7 @@ def find_manager() -> Manager:
 
 
 @dataclass(frozen=True)
-class Status:
+class ServiceStatus:
     home: Path
     job: Job | None
     answers: dict[Listener, bool]
@@ -89,10 +89,10 @@ class Service:
                 f"The service reads {home / SETTINGS_FILE}, so it does not see this shell's {', '.join(unsaved)}."
             )
 
-    def status(self) -> Status:
+    def status(self) -> ServiceStatus:
         definition, job = self.manager.parse(self._installed()), self.manager.job()
         answers = {listener: listener.answers() for listener in listeners(settings_of(definition))}
-        return Status(home_of(definition), job, answers, job_fault(job, definition) or silence_fault(answers))
+        return ServiceStatus(home_of(definition), job, answers, job_fault(job, definition) or silence_fault(answers))
 
     def uninstall(self) -> bool:
         """Says whether there was anything to remove. The data folder is not touched."""

@@ -1,5 +1,5 @@
 """Text search inside a SQLite file."""
 
-from emma.text.search.index import Document, Hit, TextIndex
+from emma.text.search.index import Hit, IndexedText, TextIndex
 
-__all__ = ["Document", "Hit", "TextIndex"]
+__all__ = ["Hit", "IndexedText", "TextIndex"]

@@ -34,7 +34,7 @@ QUERY_END = 2000  # Of a longer query, this many characters count at each end.
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class IndexedText:
     id: int  # Below 2**32, and higher for newer documents
     text: str
     label: Level = Level.OPEN
@@ -42,7 +42,7 @@ class Document:
     bulk: bool = False  # One of very many, such as a line of a transcript: it counts for less, and crowds out no other
 
     @property
-    def shelf(self) -> int:
+    def tier(self) -> int:
         """Levels stand apart, so that a search never reads a byte that a hidden document wrote."""
         return 2 * self.label + self.bulk
 
@@ -57,10 +57,10 @@ class TextIndex:
         self._lists = PostingLists(name)
         self.ddl = (self._lists.ddl,)
 
-    def add(self, tx: Transaction, documents: Iterable[Document]) -> None:
+    def add(self, tx: Transaction, documents: Iterable[IndexedText]) -> None:
         self._change(tx, documents, present=True)
 
-    def remove(self, tx: Transaction, documents: Iterable[Document]) -> None:
+    def remove(self, tx: Transaction, documents: Iterable[IndexedText]) -> None:
         """Each must be just as it was added."""
         self._change(tx, documents, present=False)
 
@@ -77,15 +77,15 @@ class TextIndex:
         documents = frequency.get(EVERY_DOCUMENT, 0)
         scores: dict[int, float] = {}
         score_of, spending = scores.get, [0, 0]
-        for found, key, shelf, total, head in sorted([(frequency[h[0]], *h) for h in heads if h[0] in weights]):
-            spent = spending[shelf % 2]
+        for found, key, tier, total, head in sorted([(frequency[h[0]], *h) for h in heads if h[0] in weights]):
+            spent = spending[tier % 2]
             left = (BUDGET if found < documents * COMMON_SHARE else COMMON_BUDGET) - spent
             if spent and left < min(total, NEWEST):
                 continue
             count = total if total <= left else min(total, NEWEST)
-            spending[shelf % 2] += count
+            spending[tier % 2] += count
             weight = weights[key] * math.log(1 + (documents - found + 0.5) / (found + 0.5)) / FULL_IMPACT
-            numbers = iter(self._lists.newest(tx, key, shelf, head, count))
+            numbers = iter(self._lists.newest(tx, key, tier, head, count))
             for document, impact in zip(numbers, numbers, strict=True):
                 scores[document] = score_of(document, 0) + weight * impact
         return scores
@@ -101,17 +101,17 @@ class TextIndex:
         for key, _, total, _ in heads:
             frequency[key] += total
         rarest, _ = min(frequency.items(), key=itemgetter(1))
-        lists = (self._lists.newest(tx, key, shelf, head, total) for key, shelf, total, head in heads if key == rarest)
+        lists = (self._lists.newest(tx, key, tier, head, total) for key, tier, total, head in heads if key == rarest)
         return [document for postings in lists for document in postings[::2]]
 
-    def _change(self, tx: Transaction, documents: Iterable[Document], *, present: bool) -> None:
+    def _change(self, tx: Transaction, documents: Iterable[IndexedText], *, present: bool) -> None:
         changes: dict[int, dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
         for document in documents:
-            lists = changes[document.shelf]
+            lists = changes[document.tier]
             for key, impact in _impacts(document).items():
                 lists[key][document.id] = impact if present else 0
-        for shelf, lists in changes.items():
-            self._lists.change(tx, shelf, lists)
+        for tier, lists in changes.items():
+            self._lists.change(tx, tier, lists)
 
 
 def best_of(scores: dict[int, float], limit: int) -> list[int]:
@@ -121,7 +121,7 @@ def best_of(scores: dict[int, float], limit: int) -> list[int]:
     return [document for _, document in best[:limit]]
 
 
-def _impacts(document: Document) -> dict[int, int]:
+def _impacts(document: IndexedText) -> dict[int, int]:
     counts: dict[int, float] = defaultdict(float)
     for key, weight in text_terms(document.text):
         counts[key] += weight

@@ -24,6 +24,7 @@ Changes = Mapping[int, int]
 class PostingLists:
     def __init__(self, table: str) -> None:
         self.ddl = (
+            # A list's tier is stored as `shelf`.
             f"CREATE TABLE {table} (term INTEGER, shelf INTEGER, until INTEGER, total INTEGER, postings BLOB,"
             " PRIMARY KEY (term, until, shelf)) WITHOUT ROWID"
         )
@@ -45,20 +46,20 @@ class PostingLists:
         self._delete = f"DELETE FROM {table} WHERE term = ? AND shelf = ? AND until = ?"
 
     def heads(self, tx: Transaction, terms: Iterable[int], highest: int) -> list[tuple[int, int, int, memoryview]]:
-        """The term, shelf, length and newest postings of each list up to a shelf."""
+        """The term, tier, length and newest postings of each list up to a tier."""
         values = {"terms": msgspec.json.encode(list(terms)).decode(), "shelf": highest}
         lists, joined = tx.connection.execute(self._heads, values).fetchone()
         numbers, start, heads = memoryview(joined or b"").cast("I"), 0, []
-        for term, shelf, total, size in msgspec.json.decode(lists):
-            heads.append((term, shelf, total, numbers[start : start + size]))
+        for term, tier, total, size in msgspec.json.decode(lists):
+            heads.append((term, tier, total, numbers[start : start + size]))
             start += size
         return heads
 
-    def newest(self, tx: Transaction, term: int, shelf: int, head: memoryview, count: int) -> Postings:
+    def newest(self, tx: Transaction, term: int, tier: int, head: memoryview, count: int) -> Postings:
         """The last `count` postings of a list, which has at least that many."""
         if len(head) < 2 * count:
             blocks, missing = [head.tobytes()], 8 * count - head.nbytes
-            cursor = tx.connection.execute(self._older, {"term": term, "shelf": shelf})
+            cursor = tx.connection.execute(self._older, {"term": term, "shelf": tier})
             while missing > 0:
                 blocks.append(cursor.fetchone()[0])
                 missing -= len(blocks[-1])
@@ -66,31 +67,31 @@ class PostingLists:
             head = memoryview(b"".join(reversed(blocks))).cast("I")
         return head[-2 * count :]
 
-    def change(self, tx: Transaction, shelf: int, changes: Mapping[int, Changes]) -> None:
+    def change(self, tx: Transaction, tier: int, changes: Mapping[int, Changes]) -> None:
         """`changes` go by term."""
-        heads = {term: (total, head) for term, at, total, head in self.heads(tx, changes, shelf) if at == shelf}
+        heads = {term: (total, head) for term, at, total, head in self.heads(tx, changes, tier) if at == tier}
         rows, emptied = [], []
         for term, impacts in changes.items():
             total, head = heads.get(term, (0, memoryview(b"")))
             blocks = {HEAD: array("I", head.tobytes())}
             for document, impact in sorted(impacts.items()):
                 in_head = term not in heads or (head and document >= head[0])
-                until = HEAD if in_head else self._load(tx, term, shelf, document, blocks)
+                until = HEAD if in_head else self._load(tx, term, tier, document, blocks)
                 total += _set(blocks[until], document, impact)
             for until, block in blocks.items():
                 while len(block) > 2 * BLOCK:
-                    rows.append((term, shelf, block[2 * BLOCK - 2], 0, block[: 2 * BLOCK].tobytes()))
+                    rows.append((term, tier, block[2 * BLOCK - 2], 0, block[: 2 * BLOCK].tobytes()))
                     del block[: 2 * BLOCK]
                 if total if until == HEAD else block:
-                    rows.append((term, shelf, until, total if until == HEAD else 0, block.tobytes()))
+                    rows.append((term, tier, until, total if until == HEAD else 0, block.tobytes()))
                 else:
-                    emptied.append((term, shelf, until))
+                    emptied.append((term, tier, until))
         tx.connection.executemany(self._delete, emptied)
         tx.connection.executemany(self._put, rows)
 
-    def _load(self, tx: Transaction, term: int, shelf: int, document: int, blocks: dict[int, "array[int]"]) -> int:
+    def _load(self, tx: Transaction, term: int, tier: int, document: int, blocks: dict[int, "array[int]"]) -> int:
         """Adds the block where a document belongs to `blocks`, and returns its key."""
-        until, postings = tx.connection.execute(self._block, {"term": term, "shelf": shelf, "id": document}).fetchone()
+        until, postings = tx.connection.execute(self._block, {"term": term, "shelf": tier, "id": document}).fetchone()
         blocks.setdefault(until, array("I", postings))
         return int(until)
 

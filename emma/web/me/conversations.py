@@ -6,7 +6,7 @@ from emma.features.conversations import browsing, sessions
 from emma.homes.messages import branch
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.web.site import PAGE_SIZE, Notice, Section, Visit
+from emma.web.site import PAGE_SIZE, Feedback, Section, Visit
 
 
 async def page(visit: Visit[Caller]) -> dict[str, Any]:
@@ -24,9 +24,9 @@ async def page(visit: Visit[Caller]) -> dict[str, Any]:
     return await visit.services.homes.of(visit.who).state.read(read)
 
 
-async def delete(visit: Visit[Caller]) -> Notice:
+async def delete(visit: Visit[Caller]) -> Feedback:
     await visit.services.runs.delete_session(visit.services.homes.of(visit.who), visit["id"])
-    return Notice("The conversation is deleted.", to="conversations")
+    return Feedback("The conversation is deleted.", to="conversations")
 
 
 section = Section("conversations", "Conversations", page, delete=delete)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from emma.identity.authority import Caller
-from emma.web.site import PAGE_SIZE, Notice, Section, Visit
+from emma.web.site import PAGE_SIZE, Feedback, Section, Visit
 
 
 async def page(visit: Visit[Caller]) -> dict[str, Any]:
@@ -11,9 +11,9 @@ async def page(visit: Visit[Caller]) -> dict[str, Any]:
     return {"files": files[visit.offset :][: PAGE_SIZE + 1]}
 
 
-async def publish(visit: Visit[Caller]) -> Notice:
+async def publish(visit: Visit[Caller]) -> Feedback:
     file = await visit.services.downloads.publish(visit.services.homes.of(visit.who), visit["id"])
-    return Notice("Anyone who has this link can open the file until it expires.", secret=file.url)
+    return Feedback("Anyone who has this link can open the file until it expires.", secret=file.url)
 
 
 async def revoke(visit: Visit[Caller]) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from emma.base.levels import Level
 from emma.features.knowledge.redactor import allowance_key
-from emma.homes.names import STRETCH, Names
+from emma.homes.names import STRETCH, GuardedNames
 from emma.text.scanner import SECRETS, Scanner
 from emma.text.scanner.markup import InertMarkup
 from emma.text.scanner.normalizing import normalized
@@ -58,13 +58,13 @@ def test_a_tag_that_holds_many_others_is_made_inert_however_it_is_split(step):
 
 
 def test_names_inside_names_hide_the_text_as_one():
-    names = Names([("a" * length, Level.PRIVATE) for length in range(5, 200)])
+    names = GuardedNames([("a" * length, Level.PRIVATE) for length in range(5, 200)])
     text = "a" * 20_000
     assert names.level_of(text) is Level.PRIVATE
     assert names.spans(text, Level.OPEN) == [(0, len(text))]
 
 
 def test_a_hidden_name_is_placed_across_the_edge_of_a_stretch():
-    names = Names([("Kari Nordmann", Level.PRIVATE)])
+    names = GuardedNames([("Kari Nordmann", Level.PRIVATE)])
     for lead in range(STRETCH - 16, STRETCH + 2):
         assert names.spans(f"{'x' * lead} Kari Nordmann came", Level.OPEN) == [(lead + 1, lead + 14)]
