@@ -145,11 +145,7 @@ async def _recipient(services: Services, caller: Caller, deliver: Deliver | None
     if deliver in (None, "local", "origin"):
         return caller
     bindings = await services.directory.read(lambda tx: people.bindings_of(tx, caller.principal_id))
-    accounts = [
-        Account(bound["channel"], bound["subject"], bound["issuer"])
-        for bound in bindings
-        if bound["channel"] == deliver
-    ]
+    accounts = [Account(bound.channel, bound.subject, bound.issuer) for bound in bindings if bound.channel == deliver]
     if not accounts:
         raise Invalid(f"You have no {deliver} account linked. Add one with /link.", param="deliver")
     if len(accounts) > 1:

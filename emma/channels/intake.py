@@ -79,7 +79,7 @@ class Intake:
 
     async def cursor(self, name: str) -> str | None:
         row = await self._store.database.read(lambda tx: tx.get(Cursor, name=name))
-        return row["value"] if row else None
+        return row.value if row else None
 
     async def turn_away(self, channel: str, refusal: Refused, chat: Chat | None = None) -> None:
         """Audit a sender whose proof is missing or in doubt. With a chat, also tell them, now and then."""
@@ -95,7 +95,7 @@ class Intake:
             if not self._resumed:
                 await self._outbox.resume()
                 for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
-                    self._enqueue(Arrival(row["key"], _decode(row["body"]), row["principal_id"], row["restarts"]))
+                    self._enqueue(Arrival(row.key, _decode(row.body), row.principal_id, row.restarts))
                 self._resumed = True
 
     async def close(self) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
 from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
@@ -47,9 +47,9 @@ class PendingDelivery:
     disturbed: bool = False  # It has waited, so its row or its sources may have gone meanwhile
 
     @classmethod
-    def of(cls, row: Row) -> "PendingDelivery":
-        progress = row["parts_sent"], row["failures"], row["not_before"]
-        return cls(_decode(row["body"]), row["queued_at"], *progress, disturbed=True)
+    def of(cls, row: Delivery) -> "PendingDelivery":
+        progress = row.parts_sent, row.failures, row.not_before
+        return cls(_decode(row.body), row.queued_at, *progress, disturbed=True)
 
 
 class Outbox:
@@ -82,7 +82,7 @@ class Outbox:
 
         def read(tx: Transaction) -> Any:
             if delivery := tx.get(Delivery, key=key):
-                return delivery["state"]
+                return delivery.state
             seen = tx.row("SELECT note FROM seen WHERE key = :key", key=key)
             return seen and (seen["note"] or "delivered")
 
@@ -92,8 +92,8 @@ class Outbox:
     async def retry(self, key: str) -> None:
         """Make a held or failed message pending again."""
 
-        def revive(tx: Transaction) -> Row | None:
-            stopped = (row := tx.get(Delivery, key=key)) and row["state"] != "pending"
+        def revive(tx: Transaction) -> Delivery | None:
+            stopped = (row := tx.get(Delivery, key=key)) and row.state != "pending"
             fresh = {"state": "pending", "reason": None, "failures": 0, "not_before": 0, "queued_at": time.time()}
             return tx.get(Delivery, key=key) if stopped and tx.update(Delivery, {"key": key}, **fresh) else None
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from emma.base.db import Row, Transaction
-from emma.base.db.rows import as_dict, columns_of, rows_of, table_of
+from emma.base.db.rows import columns_of, rows_of, table_of
 from emma.base.levels import Level
 from emma.homes import derived
 from emma.homes.redaction import NameRedactor, redactor_for
@@ -190,7 +190,7 @@ class HomeTransaction:
             return True
         if table.access.withhold:
             is_from_here = getattr(row, "surface", None) == self.surface
-            return is_from_here or not any(map(self.redactor.hides, derived.texts_in(table, as_dict(row))))
+            return is_from_here or not any(map(self.redactor.hides, derived.texts_in(table, dict(row))))
         for column, edit in table.access.text.items():
             if value := getattr(row, column):
                 setattr(row, column, edit(value, self.redactor))

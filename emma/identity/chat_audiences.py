@@ -63,8 +63,8 @@ def link_writer(tx: Transaction, account: Account) -> str | None:
     binding = tx.get(Binding, **account.columns())
     if binding is None:
         return None
-    tx.execute(LINK_WRITER, id=_writer(account), person=binding["principal_id"])
-    return str(binding["principal_id"])
+    tx.execute(LINK_WRITER, id=_writer(account), person=binding.principal_id)
+    return str(binding.principal_id)
 
 
 def unlisted_homes(tx: Transaction) -> list[str]:
@@ -93,10 +93,10 @@ def _meet(tx: Transaction, account: Account, chat: str, if_new: Audience) -> Aud
     if own is None:
         tx.execute(MAKE_ROOM, writer=writer, most=MAX_CHATS_PER_ACCOUNT)
         return _record(tx, writer, chat, if_new)
-    if own["audience"] == Audience.UNKNOWN:
-        tx.update(ChatUse, {"id": own["id"]}, audience=if_new)
+    if own.audience == Audience.UNKNOWN:
+        tx.update(ChatUse, {"id": own.id}, audience=if_new)
         return if_new
-    return Audience(own["audience"])
+    return Audience(own.audience)
 
 
 def _record(tx: Transaction, writer: str, chat: str, if_alone: Audience) -> Audience:

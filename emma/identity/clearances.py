@@ -1,21 +1,44 @@
-"""Works out the clearance of a person's accounts and keys."""
+"""Works out the clearance of a channel, an account or a key."""
 
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.levels import Level
 from emma.identity.authority import Caller
-from emma.identity.resolver import channel_clearance
-from emma.identity.tables import Binding, Key
+from emma.identity.tables import Binding, ChannelClearance, Key
+
+DEFAULT_CLEARANCES = {
+    "api": Level.SENSITIVE,
+    "openwebui": Level.SENSITIVE,
+    "voice": Level.SENSITIVE,
+    "telegram": Level.OPEN,
+    "line": Level.OPEN,
+    "email": Level.OPEN,
+    "mcp": Level.OPEN,
+}
 
 
-def clearance_of(tx: Transaction, binding_or_key: Row) -> Level:
-    row = dict(binding_or_key)
-    usual = channel_clearance(tx, row.get("channel", "api"))
-    if row.get("ceiling") is not None:
-        return min(usual, Level(row["ceiling"]))
-    return usual if row.get("clearance") is None else Level(row["clearance"])
+def channel_clearance(tx: Transaction, channel: str) -> Level:
+    chosen = tx.get(ChannelClearance, channel=channel)
+    return Level(chosen.clearance) if chosen else DEFAULT_CLEARANCES[channel]
+
+
+def key_clearance(tx: Transaction, key: Key, channel: str = "api") -> Level:
+    clearance = channel_clearance(tx, "api") if key.clearance is None else Level(key.clearance)
+    return min(clearance, channel_clearance(tx, "mcp")) if channel == "mcp" else clearance
+
+
+def account_clearance(tx: Transaction, binding: Binding, gateway: Key | None = None) -> Level:
+    """Returns an account's clearance on its own channel, or through a gateway that vouches for it."""
+    if gateway and gateway.clearance is not None:
+        clearance = Level(gateway.clearance)
+    elif gateway and binding.channel == "openwebui":
+        clearance = Level.OPEN  # The channel's own clearance is earned by its signed token.
+    else:
+        clearance = channel_clearance(tx, binding.channel)
+    return clearance if binding.ceiling is None else min(clearance, Level(binding.ceiling))
 
 
 def highest_clearance(tx: Transaction, caller: Caller) -> Level:
     """Returns the clearance of the person's most trusted account or key."""
-    ways_in = (*tx.find(Binding, principal_id=caller.principal_id), *tx.find(Key, principal_id=caller.principal_id))
-    return max([caller.clearance, *(clearance_of(tx, way) for way in ways_in)])
+    accounts = (account_clearance(tx, binding) for binding in tx.find(Binding, principal_id=caller.principal_id))
+    keys = (key_clearance(tx, key) for key in tx.find(Key, principal_id=caller.principal_id))
+    return max([caller.clearance, *accounts, *keys])

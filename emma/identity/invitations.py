@@ -81,26 +81,27 @@ def start_link(tx: Transaction, caller: Caller) -> str:
 def redeem(tx: Transaction, code: str, account: Account) -> str:
     """Returns what to tell the account that sent the code."""
     invitation = tx.get(Invitation, hash=digest(code))
-    person = invitation and tx.get(Principal, id=invitation["principal_id"], suspended=False)
-    if not invitation or not person or invitation["expires_at"] < time.time() or invitation["confirmation"]:
+    person = invitation and tx.get(Principal, id=invitation.principal_id, suspended=False)
+    if not invitation or not person or invitation.expires_at < time.time() or invitation.confirmation:
         raise Refused("That code is wrong, used or expired. Ask for a new one.", code="invalid_code")
-    if invitation["asked_on"]:
+    if invitation.asked_on:
         # Whoever saw the code could have sent it, so the person must bring this number back from the new account.
         number = new_code(string.digits, 6)
-        tx.update(Invitation, {"hash": invitation["hash"]}, **account.columns(), confirmation=number)
+        tx.update(Invitation, {"hash": invitation.hash}, **account.columns(), confirmation=number)
         return f"Nearly there. In the chat where you asked for the code, send: /link confirm {number}"
-    tx.delete(Invitation, hash=invitation["hash"])
-    people.bind(tx, person["id"], account)
-    audit.record(tx, person["id"], "invitation.redeem", channel=account.channel)
-    return f"Welcome, {person['name']}! This account is now yours with Emma. Send /help to see what I can do."
+    tx.delete(Invitation, hash=invitation.hash)
+    people.bind(tx, person.id, account)
+    audit.record(tx, person.id, "invitation.redeem", channel=account.channel)
+    return f"Welcome, {person.name}! This account is now yours with Emma. Send /help to see what I can do."
 
 
 def confirm_link(tx: Transaction, caller: Caller, number: str) -> Account:
     link = tx.get(Invitation, principal_id=caller.principal_id, asked_on=_asker(caller), confirmation=number)
-    if not link or link["expires_at"] < time.time():
+    if not link or link.expires_at < time.time():
         raise Invalid("No account is waiting here with that number. Send /link to start again.")
-    account = Account(link["channel"], link["subject"], link["issuer"])
-    tx.delete(Invitation, hash=link["hash"])
+    assert link.channel and link.subject and link.issuer
+    account = Account(link.channel, link.subject, link.issuer)
+    tx.delete(Invitation, hash=link.hash)
     # Linking must not be a way up: the new account reaches no higher than the one that vouched for it.
     people.bind(tx, caller.principal_id, account, ceiling=caller.clearance)
     audit.record(tx, caller.principal_id, "link.confirm", channel=account.channel, asked_on=caller.channel)

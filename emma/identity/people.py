@@ -2,7 +2,7 @@
 
 import time
 
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.levels import Level
 from emma.identity.accounts import Account
@@ -20,11 +20,11 @@ def checked_name(name: str) -> str:
     return name
 
 
-def find(tx: Transaction, name_or_id: str) -> Row | None:
+def find(tx: Transaction, name_or_id: str) -> Principal | None:
     return tx.get(Principal, id=name_or_id) or tx.get(Principal, folded_name=folded(name_or_id))
 
 
-def named(tx: Transaction, name_or_id: str) -> Row:
+def named(tx: Transaction, name_or_id: str) -> Principal:
     if person := find(tx, name_or_id):
         return person
     raise NotFound(f"Nobody is called {name_or_id!r}. `emma people list` shows who is here.")
@@ -41,7 +41,7 @@ def add(tx: Transaction, principal_id: str, name: str) -> None:
 def bind(tx: Transaction, principal_id: str, account: Account, ceiling: Level | None = None) -> None:
     """Binding an account to its own principal again replaces the ceiling. It never moves by itself."""
     existing = tx.get(Binding, **account.columns())
-    if existing and existing["principal_id"] != principal_id:
+    if existing and existing.principal_id != principal_id:
         raise Conflict(f"That {account.channel} account is bound to someone else. Unbind it first.")
     tx.put(Binding, **account.columns(), principal_id=principal_id, ceiling=ceiling, created_at=time.time())
 
@@ -51,15 +51,17 @@ def unbind(tx: Transaction, principal_id: str, account: Account) -> None:
         raise NotFound(f"That {account.channel} account is not bound to this person.")
 
 
-def bindings_of(tx: Transaction, principal_id: str) -> list[Row]:
+def bindings_of(tx: Transaction, principal_id: str) -> list[Binding]:
     return tx.find(Binding, principal_id=principal_id)
 
 
-def keys_of(tx: Transaction, principal_id: str) -> list[Row]:
+def keys_of(tx: Transaction, principal_id: str) -> list[Key]:
     """Every key that opens this person's home: their own, and those of gateways for a channel that they use."""
-    channels = {binding["channel"] for binding in bindings_of(tx, principal_id)}
-    gateways = tx.rows("SELECT * FROM keys WHERE principal_id IS NULL")
-    return tx.find(Key, principal_id=principal_id) + [key for key in gateways if channels & {*key["channels"].split()}]
+    channels = {binding.channel for binding in bindings_of(tx, principal_id)}
+    gateways = tx.select(Key, "principal_id IS NULL")
+    return tx.find(Key, principal_id=principal_id) + [
+        key for key in gateways if channels & {*(key.channels or "").split()}
+    ]
 
 
 def folded(name: str) -> str:

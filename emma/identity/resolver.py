@@ -4,25 +4,16 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 """
 
 from emma.base.audit.refusals import Refusals
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.errors import Refused, Unauthenticated
 from emma.base.levels import Level
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
+from emma.identity.clearances import account_clearance, key_clearance
 from emma.identity.directory import Directory
-from emma.identity.tables import Binding, ChannelClearance, Key, Principal
+from emma.identity.tables import Binding, Key, Principal
 
 MAX_REMEMBERED_CLAIMS = 20_000
-
-DEFAULT_CLEARANCES = {
-    "api": Level.SENSITIVE,
-    "openwebui": Level.SENSITIVE,
-    "voice": Level.SENSITIVE,
-    "telegram": Level.OPEN,
-    "line": Level.OPEN,
-    "email": Level.OPEN,
-    "mcp": Level.OPEN,
-}
 
 HOW_TO_JOIN = "Ask whoever runs Emma for an invitation code, and send it in a direct chat."
 HOW_TO_GET_A_KEY = "Ask whoever runs Emma to invite you, or to make you a key with `emma keys add`."
@@ -72,11 +63,6 @@ class Resolver:
         return refusal
 
 
-def channel_clearance(tx: Transaction, channel: str) -> Level:
-    chosen = tx.get(ChannelClearance, channel=channel)
-    return Level(chosen["clearance"]) if chosen else DEFAULT_CLEARANCES[channel]
-
-
 def _caller(tx: Transaction, claim: Claim) -> Caller:
     key = tx.get(Key, hash=claim.key_hash) if claim.key_hash else None
     if claim.key_hash and not key:
@@ -90,42 +76,34 @@ def _caller(tx: Transaction, claim: Claim) -> Caller:
     else:
         raise Unauthenticated(f"This request does not say who is calling. {HOW_TO_GET_A_KEY}")
     principal = tx.get(Principal, id=principal_id)
-    if not principal or principal["suspended"]:
+    if not principal or principal.suspended:
         raise Refused("Your access is suspended. Ask whoever runs Emma.", code="suspended")
     return Caller(
         principal_id=principal_id,
-        name=principal["name"],
-        role=principal["role"],
+        name=principal.name,
+        role=principal.role,
         channel=channel,
         clearance=clearance if claim.group is None else Level.OPEN,
-        vouched_by=f"key {key['id']}" if key else channel,
+        vouched_by=f"key {key.id}" if key else channel,
         claim=claim,
     )
 
 
-def _key_holder(tx: Transaction, channel: str, key: Row) -> tuple[str, Level]:
-    if key["gateway"]:
+def _key_holder(tx: Transaction, channel: str, key: Key) -> tuple[str, Level]:
+    if key.gateway:
         raise Refused(
             "A gateway key must say whom it forwards, in X-Emma-Channel and X-Emma-Subject.", code="missing_identity"
         )
-    clearance = channel_clearance(tx, "api") if key["clearance"] is None else Level(key["clearance"])
-    return key["principal_id"], min(clearance, channel_clearance(tx, "mcp")) if channel == "mcp" else clearance
+    assert key.principal_id
+    return key.principal_id, key_clearance(tx, key, channel)
 
 
-def _account_holder(tx: Transaction, account: Account, gateway: Row | None) -> tuple[str, Level]:
-    if gateway and not gateway["gateway"]:
+def _account_holder(tx: Transaction, account: Account, gateway: Key | None) -> tuple[str, Level]:
+    if gateway and not gateway.gateway:
         raise Refused("A personal key speaks for its owner alone: send no other identity.", code="conflicting_identity")
-    if gateway and account.channel not in gateway["channels"].split():
+    if gateway and account.channel not in (gateway.channels or "").split():
         raise Refused(f"This gateway key may not vouch for {account.channel}.", code="channel_not_granted")
     binding = tx.get(Binding, **account.columns())
     if not binding:
         raise Stranger(f"I don't know this account yet. {HOW_TO_JOIN}")
-    if gateway and gateway["clearance"] is not None:
-        clearance = Level(gateway["clearance"])
-    elif gateway and account.channel == "openwebui":
-        clearance = Level.OPEN  # The channel's own clearance is earned by its signed token.
-    else:
-        clearance = channel_clearance(tx, account.channel)
-    return binding["principal_id"], clearance if binding["ceiling"] is None else min(
-        clearance, Level(binding["ceiling"])
-    )
+    return binding.principal_id, account_clearance(tx, binding, gateway)

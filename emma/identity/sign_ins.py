@@ -10,10 +10,11 @@ from typing import Literal
 import msgspec
 from sqlmodel import Field
 
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.db.system import SystemTable
 from emma.base.ids import digest, new_id
 from emma.identity.authority import Caller, Claim, Operator
+from emma.identity.resolver import Resolver
 
 Site = Literal["me", "console"]
 
@@ -41,7 +42,7 @@ def issue_ticket(tx: Transaction, holder: Caller | Operator) -> str:
     return ticket
 
 
-def ticket(tx: Transaction, site: Site, secret: str) -> Row | None:
+def ticket(tx: Transaction, site: Site, secret: str) -> SignIn | None:
     return _unexpired(tx, hash=digest("ticket", site, secret))
 
 
@@ -50,14 +51,14 @@ def redeem(tx: Transaction, site: Site, secret: str) -> str | None:
     spent = ticket(tx, site, secret)
     if spent is None:
         return None
-    tx.delete(SignIn, hash=spent["hash"])
+    tx.delete(SignIn, hash=spent.hash)
     secret = new_id(64)
     hashes = digest("session", site, secret), digest("files", site, files_secret(secret))
-    _add(tx, hashes[0], spent["principal_id"], spent["holder"], SESSION_LIFETIMES[site], hashes[1])
+    _add(tx, hashes[0], spent.principal_id, spent.holder, SESSION_LIFETIMES[site], hashes[1])
     return secret
 
 
-def session(tx: Transaction, site: Site, secret: str) -> Row | None:
+def session(tx: Transaction, site: Site, secret: str) -> SignIn | None:
     return _unexpired(tx, hash=digest("session", site, secret))
 
 
@@ -66,22 +67,28 @@ def files_secret(session_secret: str) -> str:
     return digest("files secret", session_secret)
 
 
-def session_for_files(tx: Transaction, secret: str) -> Row | None:
+def session_for_files(tx: Transaction, secret: str) -> SignIn | None:
     return _unexpired(tx, files_hash=digest("files", "me", secret))
 
 
-def sessions_of(tx: Transaction, principal_id: str) -> list[Row]:
+def sessions_of(tx: Transaction, principal_id: str) -> list[SignIn]:
     rows = tx.find(SignIn, principal_id=principal_id)
-    return [row for row in rows if row["files_hash"] and row["expires_at"] > time.time()]
+    return [row for row in rows if row.files_hash and row.expires_at > time.time()]
 
 
-def claim_of(sign_in: Row) -> Claim:
-    return msgspec.json.decode(sign_in["holder"], type=Claim)
+def claim_of(sign_in: SignIn) -> Claim:
+    return msgspec.json.decode(sign_in.holder, type=Claim)
 
 
-def _unexpired(tx: Transaction, **where: str) -> Row | None:
+async def signed_in(resolver: Resolver, session: SignIn) -> Caller:
+    """Returns the caller who asked for a browser's session, if their account or key is still theirs."""
+    assert session.principal_id, "The console's sessions stand for no caller"
+    return await resolver.resolve_again(claim_of(session), session.principal_id)
+
+
+def _unexpired(tx: Transaction, **where: str) -> SignIn | None:
     row = tx.get(SignIn, **where)
-    return row if row and row["expires_at"] > time.time() else None
+    return row if row and row.expires_at > time.time() else None
 
 
 def _add(

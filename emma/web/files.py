@@ -15,6 +15,7 @@ from emma.api.routing import services_of
 from emma.base.errors import NotFound, Refused
 from emma.homes.home import Home
 from emma.identity import sign_ins
+from emma.identity.sign_ins import signed_in
 from emma.web.cookies import FILES_COOKIE
 from emma.web.rendering import render
 
@@ -58,8 +59,7 @@ async def _visitors_home(request: Request) -> Home | None:
         if "authorization" in request.headers:
             return services.homes.of(await services.resolver.resolve(KeyedSurface().claim(request)))
         if secret and (session := await services.system.read(lambda tx: sign_ins.session_for_files(tx, secret))):
-            claim = sign_ins.claim_of(session)
-            return services.homes.of(await services.resolver.resolve_again(claim, session["principal_id"]))
+            return services.homes.of(await signed_in(services.resolver, session))
     except Refused:
         pass
     return None

@@ -11,10 +11,10 @@ from fastapi.responses import RedirectResponse
 
 from emma.api.routing import services_of
 from emma.app.services import Services
-from emma.base.db import Row
 from emma.base.errors import EmmaError, Invalid, Refused
 from emma.base.ids import digest
 from emma.identity import sign_ins
+from emma.identity.sign_ins import SignIn
 from emma.web.cookies import SESSION_COOKIE, path_segment_of, root_of
 from emma.web.origins import check_host, own_form
 from emma.web.rendering import message_page, render
@@ -43,7 +43,7 @@ class Visit(Generic[Who]):
     request: Request
     services: Services
     who: Who
-    session: Row
+    session: SignIn
     fields: Mapping[str, str]  # A page's query, or a form's fields
 
     def __getitem__(self, name: str) -> str:
@@ -93,7 +93,7 @@ class Site(Generic[Who]):
     def __init__(
         self,
         name: sign_ins.Site,
-        identify: Callable[[Services, Row], Awaitable[Who]],
+        identify: Callable[[Services, SignIn], Awaitable[Who]],
         sections: list[Section[Who]],
     ) -> None:
         self.name = name
@@ -138,7 +138,7 @@ class Site(Generic[Who]):
                 "section": section,
                 "csrf": _csrf(visit.session),
                 "page_size": PAGE_SIZE,
-                "notice": self._notices.pop(visit.session["hash"], None),
+                "notice": self._notices.pop(visit.session.hash, None),
             }
             try:
                 values = await section.page(visit)
@@ -158,19 +158,19 @@ class Site(Generic[Who]):
             if isinstance(outcome, Response):
                 return outcome
             self._notices = {key: old for key, old in self._notices.items() if old.made_at > time.time() - NOTICE_KEPT}
-            self._notices[visit.session["hash"]] = notice = Feedback(outcome) if isinstance(outcome, str) else outcome
+            self._notices[visit.session.hash] = notice = Feedback(outcome) if isinstance(outcome, str) else outcome
             query = visit.request.url.query
             return RedirectResponse(self._root(visit) + (notice.to or section.name + (query and f"?{query}")), 303)
 
         return act
 
     async def _sign_out(self, visit: Visit[Who]) -> Response:
-        await visit.services.system.write(lambda tx: tx.delete(sign_ins.SignIn, hash=visit.session["hash"]))
+        await visit.services.system.write(lambda tx: tx.delete(sign_ins.SignIn, hash=visit.session.hash))
         return self.signed_out(visit.request, 200)
 
     def _root(self, visit: Visit[Who]) -> str:
         return root_of(visit.request, self.name, visit.request.cookies[SESSION_COOKIE])
 
 
-def _csrf(session: Row) -> str:
-    return digest("csrf", session["hash"])[:32]
+def _csrf(session: SignIn) -> str:
+    return digest("csrf", session.hash)[:32]

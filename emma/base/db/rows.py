@@ -1,6 +1,7 @@
 """Turns a query's rows into objects with their table's fields."""
 
 import sqlite3
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar
 
@@ -25,10 +26,6 @@ def columns_of(table: type[SQLModel]) -> str:
     return ", ".join(f"[{name}]" for name in table.model_fields)
 
 
-def as_dict(row: SQLModel) -> dict[str, Any]:
-    return msgspec.structs.asdict(row)  # type: ignore[arg-type]
-
-
 def table_of(row: object) -> type[SQLModel]:
     table: type[SQLModel] = row.__table_class__  # type: ignore[attr-defined]
     return table
@@ -37,4 +34,10 @@ def table_of(row: object) -> type[SQLModel]:
 @cache
 def _list_of(table: type[SQLModel]) -> Any:
     fields: list[Any] = [(name, field.annotation) for name, field in table.model_fields.items()]
-    return list[msgspec.defstruct(table.__name__, fields, namespace={"__table_class__": table}, array_like=True)]  # type: ignore[misc]
+    members = {"__table_class__": table, "__iter__": _items}
+    return list[msgspec.defstruct(table.__name__, fields, namespace=members, array_like=True)]  # type: ignore[misc]
+
+
+def _items(row: msgspec.Struct) -> Iterator[tuple[str, Any]]:
+    """Lets `dict(row)` work as it does on the table's own objects."""
+    return iter(msgspec.structs.asdict(row).items())

@@ -3,12 +3,15 @@
 import sqlite3
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy
 from sqlalchemy.dialects import sqlite
 from sqlmodel import SQLModel
 
+from emma.base.db.rows import columns_of, rows_of
+
+T = TypeVar("T", bound=SQLModel)
 Row = sqlite3.Row
 Table = type[SQLModel]
 Names = tuple[str, ...]
@@ -35,12 +38,17 @@ class Transaction:
     def row(self, sql: str, /, **values: Any) -> Row | None:
         return next(iter(self.rows(sql, **values)), None)
 
-    def find(self, table: Table, /, **where: Any) -> list[Row]:
-        """The rows whose columns equal the given values, oldest first."""
-        return self.rows(_select(table, tuple(where)), **where)
+    def select(self, table: type[T], where: str, /, **values: Any) -> list[T]:
+        """Returns the rows that meet a condition, which may go on with ORDER BY and LIMIT."""
+        sql = f"SELECT {columns_of(table)} FROM {table.__tablename__} WHERE {where}"
+        return rows_of(table, self.connection.execute(sql, values))
 
-    def get(self, table: Table, /, **where: Any) -> Row | None:
-        return self.row(_select(table, tuple(where)), **where)
+    def find(self, table: type[T], /, **where: Any) -> list[T]:
+        """Returns the rows whose columns equal the given values, oldest first."""
+        return rows_of(table, self.connection.execute(_select(table, tuple(where)), where))
+
+    def get(self, table: type[T], /, **where: Any) -> T | None:
+        return next(iter(self.find(table, **where)), None)
 
     def insert(self, table: Table, /, **values: Any) -> int:
         """Returns the new row's rowid."""
@@ -67,28 +75,21 @@ class Transaction:
         return self._change(_delete(table, tuple(where)), where)
 
     def _change(self, sql: str, values: Mapping[str, Any]) -> int:
-        # A cursor's rowcount is not set for a statement that a subclass has prefixed with WITH.
-        return len(self.rows(f"{sql} RETURNING 1", **values))
+        return self.connection.execute(sql, values).rowcount
 
 
 def _table(table: Table) -> sqlalchemy.Table:
     return table.metadata.tables[str(table.__tablename__)]
 
 
-def _matching(table: Table, where: Names, *columns: Any) -> sqlalchemy.Select[Any]:
-    conditions = (_table(table).c[name] == sqlalchemy.bindparam(name) for name in where)
-    return sqlalchemy.select(*columns).select_from(_table(table)).where(*conditions)
-
-
-def _among(table: Table, where: Names) -> sqlalchemy.ColumnElement[bool]:
-    """Rows to change are picked by a SELECT, so whatever narrows a read narrows a change too."""
-    rowid = sqlalchemy.literal_column("rowid", sqlalchemy.Integer)
-    return rowid.in_(_matching(table, where, rowid).correlate(None))
+def _matching(table: Table, where: Names) -> list[sqlalchemy.ColumnElement[bool]]:
+    return [_table(table).c[name] == sqlalchemy.bindparam(name) for name in where]
 
 
 @cache
 def _select(table: Table, where: Names) -> str:
-    return compiled(_matching(table, where, _table(table)).order_by(sqlalchemy.literal_column("rowid")))
+    query = sqlalchemy.select(*(_table(table).c[name] for name in table.model_fields))
+    return compiled(query.where(*_matching(table, where)).order_by(sqlalchemy.literal_column("rowid")))
 
 
 @cache
@@ -101,9 +102,9 @@ def _insert(table: Table, columns: Names, on_conflict: str) -> str:
 @cache
 def _update(table: Table, where: Names, columns: Names) -> str:
     changes: dict[str, Any] = {name: sqlalchemy.bindparam(f"new_{name}") for name in columns}
-    return compiled(sqlalchemy.update(_table(table)).where(_among(table, where)).values(changes))
+    return compiled(sqlalchemy.update(_table(table)).where(*_matching(table, where)).values(changes))
 
 
 @cache
 def _delete(table: Table, where: Names) -> str:
-    return compiled(sqlalchemy.delete(_table(table)).where(_among(table, where)))
+    return compiled(sqlalchemy.delete(_table(table)).where(*_matching(table, where)))

@@ -7,7 +7,7 @@ from typing import TypeVar, TypeVarTuple
 
 from emma.base.errors import EmmaError
 from emma.base.worker.job import JobFailed, Limits
-from emma.base.worker.places import Submitter, Places
+from emma.base.worker.places import Places, Submitter
 from emma.base.worker.process import Process
 
 log = logging.getLogger(__name__)

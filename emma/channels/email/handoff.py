@@ -35,7 +35,7 @@ def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: 
         rows = await directory.read(lambda tx: tx.find(Binding, channel=NAME, principal_id=caller.principal_id))
         if not rows:
             raise Invalid("No email address is linked to you. Send /link, and mail me the code from that address.")
-        return str(min(rows, key=lambda row: row["created_at"])["subject"])
+        return str(min(rows, key=lambda row: row.created_at).subject)
 
     async def cleared_recipient(context: Context, mail: dict[str, Any]) -> Caller:
         """Most surfaces call everything private, so that label alone yields to the gate and the person's own word."""

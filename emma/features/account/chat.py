@@ -23,11 +23,11 @@ def account(directory: Directory, due_list: DueList) -> Ability:
         lines = [f"You are {caller.name}, on {caller.channel}, with `{caller.clearance}` clearance.", ""]
         lines.append("These open your home:")
         for binding in bindings:
-            held = "" if binding["ceiling"] is None else f" (at most `{Level(binding['ceiling'])}`)"
-            lines.append(f"- {binding['channel']} account `{binding['subject']}`{held}")
+            held = "" if binding.ceiling is None else f" (at most `{Level(binding.ceiling)}`)"
+            lines.append(f"- {binding.channel} account `{binding.subject}`{held}")
         for key in keys:
-            kind = f"gateway {key['gateway']} ({key['channels']})" if key["gateway"] else "personal"
-            lines.append(f"- key `{key['id']}`, {kind}")
+            kind = f"gateway {key.gateway} ({key.channels})" if key.gateway else "personal"
+            lines.append(f"- key `{key.id}`, {kind}")
         return "\n".join(lines)
 
     async def link(context: Context, text: str) -> str:

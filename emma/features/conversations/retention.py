@@ -22,7 +22,7 @@ QUIET = "SELECT id FROM sessions WHERE last_active < :oldest"
 async def keep_only(days: float, directory: Directory, homes: Homes, operator: Operator) -> None:
     """Once a day, until cancelled. Memories and the like stay: people asked for those to be kept."""
     while True:
-        principals = [row["id"] for row in await directory.read(lambda tx: tx.find(Principal))]
+        principals = [row.id for row in await directory.read(lambda tx: tx.find(Principal))]
         for state, responses in _stores(homes, operator, principals):
             try:
                 quiet = await state.read(lambda tx: tx.rows(QUIET, oldest=time.time() - days * DAY))

@@ -136,7 +136,7 @@ class Downloads:
         for person in await self._system.read(lambda tx: tx.find(Principal)):
             if unclaimed:
                 with suppress(StorageError):
-                    rows = await self._homes.whole(operator, person["id"]).state.read(lambda tx: tx.find(Download))
+                    rows = await self._homes.whole(operator, person.id).state.read(lambda tx: tx.find(Download))
                     unclaimed -= {row.public_id for row in rows}
         await self._public.remove(list(unclaimed))
 

@@ -37,14 +37,14 @@ class PublicCopies:
 
     async def open(self, public_id: str) -> OpenFile | None:
         record = await self._system.read(lambda tx: tx.get(PublicCopy, id=public_id))
-        file = open_file(self._folder, public_id) if record and record["expires_at"] > time.time() else None
+        file = open_file(self._folder, public_id) if record and record.expires_at > time.time() else None
         return OpenFile(file.readline().decode().removesuffix("\n"), file) if file else None
 
     def has(self, public_id: str) -> bool:
         return (self._folder / public_id).exists()
 
     async def ids(self) -> set[str]:
-        return {row["id"] for row in await self._system.read(lambda tx: tx.find(PublicCopy))}
+        return {row.id for row in await self._system.read(lambda tx: tx.find(PublicCopy))}
 
     async def remove(self, public_ids: list[str]) -> None:
         if public_ids:

@@ -84,7 +84,7 @@ class Chain:
         """Only a clear verdict is kept, so an unclear one is asked for again next time."""
         key = digest(model.settings.name or model.settings.url or "", question, text)
         if known := await self._database.read(lambda tx: tx.get(Verdict, hash=key)):
-            return str(known["word"])
+            return str(known.word)
         word = await ask_verdict(model, question, text, choices, max_tokens=VERDICT_TOKENS)
         if word:
             await self._database.write(lambda tx: tx.put(Verdict, hash=key, word=word))

@@ -23,9 +23,9 @@ SHORTEST_ADDRESS = 5  # A gateway may call its users 1, 2 and 3, which are no ad
 
 def members(tx: Transaction) -> Names:
     """From `system.db`: everyone's name, each part of it, and their address on every channel."""
-    names = [row["name"] for row in tx.find(Principal)]
+    names = [row.name for row in tx.find(Principal)]
     parts = [part for name in names for part in name.split() if len(part) > 2 and not part.islower()]
-    addresses = [row["subject"] for row in tx.find(Binding) if len(row["subject"]) >= SHORTEST_ADDRESS]
+    addresses = [row.subject for row in tx.find(Binding) if len(row.subject) >= SHORTEST_ADDRESS]
     return Names([*names, *parts, *addresses])
 
 
@@ -59,9 +59,9 @@ async def propose(knowledge: Knowledge, author: Caller, text: str, names: Names)
 async def offered_by(knowledge: Knowledge, principal_id: str) -> list[dict[str, Any]]:
     def read(tx: Transaction) -> list[dict[str, Any]]:
         return [
-            {"status": document["status"], "added_at": document["added_at"], "text": body["text"]}
+            {"status": document.status, "added_at": document.added_at, "text": body.text}
             for document in tx.find(Document, author=principal_id)
-            for body in tx.find(Body, document_id=document["id"])
+            for body in tx.find(Body, document_id=document.id)
         ]
 
     return await knowledge.database.read(read)
@@ -69,6 +69,4 @@ async def offered_by(knowledge: Knowledge, principal_id: str) -> list[dict[str, 
 
 async def erase_author(knowledge: Knowledge, principal_id: str) -> None:
     """Removes all that a person proposed, published or not."""
-    await knowledge.change(
-        lambda tx: storage.remove(tx, *(row["id"] for row in tx.find(Document, author=principal_id)))
-    )
+    await knowledge.change(lambda tx: storage.remove(tx, *(row.id for row in tx.find(Document, author=principal_id))))

@@ -14,7 +14,7 @@ from typing import Any
 
 from emma import __version__
 from emma.base.audit import log as audit
-from emma.base.db import Database, Row, Transaction
+from emma.base.db import Database, Transaction
 from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.ids import digest, new_id
 from emma.base.interruption import unless_interrupted
@@ -56,8 +56,8 @@ class Publisher:
                 path: storage.summary(tx, document) | {"change": "unchanged"}
                 for path, file_hash in file_hashes.items()
                 for document in _versions(tx, digest(path))[-1:]
-                if document["status"] != Status.HELD
-                and document["fingerprint"] == self._fingerprint(file_hash, label, redactor)
+                if document.status != Status.HELD
+                and document.fingerprint == self._fingerprint(file_hash, label, redactor)
             }
 
         return await self._read(read)
@@ -116,29 +116,29 @@ class Publisher:
 
     async def approve(self, document_id: str) -> dict[str, Any]:
         document, text = await self._read(
-            lambda tx: (storage.named(tx, document_id), storage.body(tx, document_id)["text"])
+            lambda tx: (storage.named(tx, document_id), storage.body(tx, document_id).text)
         )
-        if document["status"] not in (Status.HELD, Status.PROPOSED):
+        if document.status not in (Status.HELD, Status.PROPOSED):
             rewrites = await self._read(lambda tx: storage.rewrites_of(tx, document_id))
             hint = f" Its rewrite has the id {rewrites[0]}." if rewrites else ""
-            raise Conflict(f"Document {document_id} is {document['status']}, so it does not wait for approval.{hint}")
-        outcome = _outcome_of({**document, "text": text})
-        if document["status"] == Status.PROPOSED:
+            raise Conflict(f"Document {document_id} is {document.status}, so it does not wait for approval.{hint}")
+        outcome = _outcome_of({**dict(document), "text": text})
+        if document.status == Status.PROPOSED:
             for_model = Redactor(self._knowledge.scanner).redact(text).for_model
             outcome = await unless_interrupted(self._chain.judge(for_model, Label.PUBLIC))
         if outcome.status != Status.WITHHELD:
             outcome = Review(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
-        await self._audit("approve", document=document_id, status=outcome.status, replaces=document["replaces"])
+        await self._audit("approve", document=document_id, status=outcome.status, replaces=document.replaces)
 
         def store(tx: Transaction) -> dict[str, Any]:
             if storage.named(tx, document_id) != document:
                 raise Conflict(f"Document {document_id} changed meanwhile. Review it again.")
             findings = [] if outcome.placeholder else storage.full(tx, document_id)["findings"]
-            approved = {**document, **_columns(outcome)}
-            if document["replaces"]:
-                old = storage.named(tx, document["replaces"])
+            approved = {**dict(document), **_columns(outcome)}
+            if document.replaces:
+                old = storage.named(tx, document.replaces)
                 storage.remove(tx, document_id)
-                approved |= {"id": old["id"], "origin": old["origin"], "replaces": None}
+                approved |= {"id": old.id, "origin": old.origin, "replaces": None}
             storage.put(tx, approved, outcome.placeholder or text, findings)
             return storage.summary(tx, storage.named(tx, approved["id"]))
 
@@ -167,11 +167,11 @@ class Publisher:
             tx.delete(Allowance, key=key)
             redactor, changed = self._redactor_of(tx), 0
             for document in tx.find(Document):
-                before = storage.full(tx, document["id"])
+                before = storage.full(tx, document.id)
                 after = redactor.redact(before["text"])
                 if after.counts:
                     counts = Counter(before["redacted"]) + Counter(after.counts)
-                    storage.put(tx, {**document, "redacted": json.dumps(counts)}, after.text, after.findings)
+                    storage.put(tx, {**dict(document), "redacted": json.dumps(counts)}, after.text, after.findings)
                     changed += 1
             return changed
 
@@ -192,18 +192,18 @@ class Publisher:
         await self._system.write(lambda tx: audit.record(tx, self._operator.name, f"knowledge.{verb}", **details))
 
 
-def _versions(tx: Transaction, origin: str) -> list[Row]:
+def _versions(tx: Transaction, origin: str) -> list[Document]:
     """A file's document, and then its rewrite, as far as there are any."""
     document = tx.get(Document, origin=origin)
-    return [document, *tx.find(Document, replaces=document["id"])] if document else []
+    return [document, *tx.find(Document, replaces=document.id)] if document else []
 
 
-def _with_text(tx: Transaction, document: Row) -> dict[str, Any]:
-    return {**document, "text": storage.body(tx, document["id"])["text"]}
+def _with_text(tx: Transaction, document: Document) -> dict[str, Any]:
+    return {**dict(document), "text": storage.body(tx, document.id).text}
 
 
-def _states(versions: Sequence[Row | Mapping[str, Any]]) -> list[tuple[str, str]]:
-    return [(version["id"], version["status"]) for version in versions]
+def _states(versions: Sequence[Document | Mapping[str, Any]]) -> list[tuple[str, str]]:
+    return [(version["id"], version["status"]) for version in map(dict, versions)]
 
 
 def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Review) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.errors import NotFound
 from emma.features.knowledge.passages import passages_of
 from emma.features.knowledge.tables import INDEX, Allowance, Body, Document, Status, StoredPassage
@@ -28,54 +28,52 @@ def put(tx: Transaction, document: Mapping[str, Any], text: str, findings: Seque
 
 
 def remove(tx: Transaction, *ids: str) -> None:
-    query = f"SELECT * FROM passages WHERE document_id = :id ORDER BY id DESC LIMIT {BATCH}"
+    query = f"document_id = :id ORDER BY id DESC LIMIT {BATCH}"
     for document_id in ids:
-        while rows := tx.rows(query, id=document_id):
-            INDEX.remove(tx, [search.IndexedText(row["id"], row["text"], context=row["source"]) for row in rows])
-            tx.execute(
-                "DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1]["id"]
-            )
+        while rows := tx.select(StoredPassage, query, id=document_id):
+            INDEX.remove(tx, [search.IndexedText(row.id, row.text, context=row.source) for row in rows])
+            tx.execute("DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1].id)
         tx.delete(Document, id=document_id)
 
 
-def named(tx: Transaction, document_id: str) -> Row:
+def named(tx: Transaction, document_id: str) -> Document:
     if document := tx.get(Document, id=document_id):
         return document
     raise NotFound(f"No document has the id {document_id!r}. `emma knowledge list` shows the ids.")
 
 
-def body(tx: Transaction, document_id: str) -> Row:
+def body(tx: Transaction, document_id: str) -> Body:
     (row,) = tx.find(Body, document_id=document_id)
     return row
 
 
-def summary(tx: Transaction, document: Row) -> dict[str, Any]:
+def summary(tx: Transaction, document: Document) -> dict[str, Any]:
     """`rewrite` is the `id` and `status` of a newer text that is not published."""
-    rewrite = tx.get(Document, replaces=document["id"])
-    return {name: document[name] for name in SHOWN} | {
-        "redacted": json.loads(document["redacted"]),
-        "rewrite": rewrite and {"id": rewrite["id"], "status": rewrite["status"]},
+    rewrite = tx.get(Document, replaces=document.id)
+    return {name: getattr(document, name) for name in SHOWN} | {
+        "redacted": json.loads(document.redacted),
+        "rewrite": rewrite and {"id": rewrite.id, "status": rewrite.status},
     }
 
 
 def rewrites_of(tx: Transaction, *ids: str) -> list[str]:
-    return [row["id"] for document_id in ids for row in tx.find(Document, replaces=document_id)]
+    return [row.id for document_id in ids for row in tx.find(Document, replaces=document_id)]
 
 
 def full(tx: Transaction, document_id: str) -> dict[str, Any]:
     document, stored = named(tx, document_id), body(tx, document_id)
-    return summary(tx, document) | {"text": stored["text"], "findings": json.loads(stored["findings"])}
+    return summary(tx, document) | {"text": stored.text, "findings": json.loads(stored.findings)}
 
 
 def waiting(tx: Transaction) -> list[dict[str, Any]]:
     rows = [*tx.find(Document, status=Status.HELD), *tx.find(Document, status=Status.PROPOSED)]
-    documents = (full(tx, row["id"]) for row in rows)
+    documents = (full(tx, row.id) for row in rows)
     # A proposal is short, and is shown whole.
     return [item if item["author"] else item | {"text": item["text"][:PREVIEW_CHARACTERS]} for item in documents]
 
 
 def allowed(tx: Transaction) -> frozenset[str]:
-    return frozenset(row["key"] for row in tx.find(Allowance))
+    return frozenset(row.key for row in tx.find(Allowance))
 
 
 def _inserted(tx: Transaction, document: Mapping[str, Any], passages: list[str]) -> Iterator[search.IndexedText]:

@@ -52,7 +52,7 @@ class DueList:
     @classmethod
     async def load(cls, system: Database) -> Self:
         rows = await system.read(lambda tx: tx.find(Due, waiting=True))
-        return cls(system, [row["principal_id"] for row in rows])
+        return cls(system, [row.principal_id for row in rows])
 
     def lock(self, principal_id: str) -> asyncio.Lock:
         return self._locks.setdefault(principal_id, asyncio.Lock())

@@ -49,12 +49,12 @@ class Server(Struct, frozen=True):
 def read_servers(tx: Transaction) -> list[Server]:
     grants = defaultdict(list)
     for grant in tx.find(Grant):
-        grants[grant["server"]].append(grant)
+        grants[grant.server].append(grant)
     return [
         msgspec.structs.replace(
-            msgspec.json.decode(row["definition"], type=Server),
-            people=frozenset(grant["principal_id"] for grant in grants[row["name"]] if grant["principal_id"]),
-            roles=frozenset(grant["role"] for grant in grants[row["name"]] if grant["role"]),
+            msgspec.json.decode(row.definition, type=Server),
+            people=frozenset(grant.principal_id for grant in grants[row.name] if grant.principal_id),
+            roles=frozenset(grant.role for grant in grants[row.name] if grant.role),
         )
         for row in tx.find(StoredServer)
     ]

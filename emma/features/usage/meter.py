@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, NamedTuple, Self
 
-from emma.base.db import Database, Row, Transaction
+from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import RateLimited, StorageError
 from emma.features.usage.queues import Queues
@@ -37,8 +37,8 @@ class Budget(NamedTuple):
     tokens: int = 0
     at_once: int = 0
 
-    def changed_by(self, row: Row) -> "Budget":
-        return self._replace(**{name: row[name] for name in self._fields if row[name] is not None})
+    def changed_by(self, row: StoredBudget) -> "Budget":
+        return self._replace(**{name: limit for name, limit in row if name in self._fields and limit is not None})
 
 
 @dataclass(slots=True)
@@ -68,7 +68,7 @@ class Meter:
         return self._budgets.get(principal_id or "", self._everyone)
 
     async def change_budgets(self, change: Work[None]) -> None:
-        def change_and_read(tx: Transaction) -> list[Row]:
+        def change_and_read(tx: Transaction) -> list[StoredBudget]:
             change(tx)
             return tx.find(StoredBudget)
 
@@ -102,10 +102,10 @@ class Meter:
         if key not in self._totals:
             async with self._writing:  # Or a count on its way to the disk would be in neither place.
                 row = await self._system.read(lambda tx: tx.get(DayOfUse, principal_id=principal_id, day=key[1]))
-                stored, new = row or {"turns": 0, "tokens": 0}, self._unwritten.get(key, Spent())
+                stored, new = row or Spent(), self._unwritten.get(key, Spent())
                 if self._totals and next(iter(self._totals))[1] != key[1]:
                     self._totals.clear()
-                self._totals.setdefault(key, Spent(stored["turns"] + new.turns, stored["tokens"] + new.tokens))
+                self._totals.setdefault(key, Spent(stored.turns + new.turns, stored.tokens + new.tokens))
         return self._totals[key]
 
     async def by_day(self, principal_id: str | None, days: int) -> list[dict[str, Any]]:
@@ -148,9 +148,9 @@ class Meter:
         finally:
             self._writer = None
 
-    def _take_budgets(self, rows: list[Row]) -> None:
-        self._everyone = next((Budget().changed_by(row) for row in rows if not row["principal_id"]), Budget())
-        self._budgets = {row["principal_id"]: self._everyone.changed_by(row) for row in rows if row["principal_id"]}
+    def _take_budgets(self, rows: list[StoredBudget]) -> None:
+        self._everyone = next((Budget().changed_by(row) for row in rows if not row.principal_id), Budget())
+        self._budgets = {row.principal_id: self._everyone.changed_by(row) for row in rows if row.principal_id}
 
 
 def today() -> int:

@@ -57,7 +57,7 @@ def person_in(backup: Path, folder: Path, name: str) -> dict[str, Any]:
                 person = people.find(Transaction(system), name)
         finally:
             _discard(folder / UNPACKING)
-        if person is None or f"profiles/{person['id']}/state.db" not in filter(_is_own, archive.namelist()):
+        if person is None or f"profiles/{person.id}/state.db" not in filter(_is_own, archive.namelist()):
             raise Invalid(f"The backup holds nobody called {name!r}.")
         return dict(person)
 

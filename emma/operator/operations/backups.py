@@ -52,7 +52,7 @@ async def restore_person(services: Services, operator: Operator, path: str, name
         await finish_restore(services, operator)
         person = await asyncio.to_thread(restore.person_in, Path(path), services.folder, name)
         namesake = await services.directory.read(lambda tx: people.find(tx, person["name"]))
-        if namesake and namesake["id"] != person["id"]:
+        if namesake and namesake.id != person["id"]:
             raise Conflict(f"Someone else is now called {person['name']!r}.")
         if services.homes.exists(operator, person["id"]) and not overwrite:
             raise Conflict(f"{person['name']} has a home here. Add --overwrite to replace it with the backup's.")
@@ -73,7 +73,7 @@ async def finish_restore(services: Services, operator: Operator) -> None:
     else:
         await services.system.write(lambda tx: audit.record(tx, operator.name, "restore"))
         # A reminder may have been set between the copy of the due list and that of its home.
-        await services.system.write(lambda tx: [tx.rows(BRING_FORWARD, id=row["id"]) for row in tx.find(Principal)])
+        await services.system.write(lambda tx: [tx.rows(BRING_FORWARD, id=row.id) for row in tx.find(Principal)])
     note.unlink()
 
 

@@ -46,7 +46,7 @@ async def health(services: Services, operator: Operator) -> list[dict[str, Any]]
 async def deliveries(services: Services, operator: Operator) -> list[dict[str, Any]]:
     """What is `pending`, `held` or `failed`, oldest first."""
     rows = await services.channel_manager.store.database.read(lambda tx: tx.rows(UNDELIVERED))
-    names = {row["id"]: row["name"] for row in await services.directory.read(lambda tx: tx.find(Principal))}
+    names = {row.id: row.name for row in await services.directory.read(lambda tx: tx.find(Principal))}
     return [{**row, "person": names.get(row["principal_id"])} for row in map(dict, rows)]
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from emma.app.services import Services
 from emma.base.audit import log as audit
 from emma.base.db import Transaction
-from emma.base.db.rows import as_dict
 from emma.base.errors import Refused, StorageError
 from emma.features.conversations.erasure import erase_member
 from emma.features.knowledge.proposals import erase_author, offered_by
@@ -80,7 +79,7 @@ async def _kept_elsewhere(services: Services, operator: Operator, principal_id: 
             unreadable.append({"what": "A group's messages, which may hold some of yours", "why": error.message})
     found = {
         "accounts": [dict(row) for row in bindings],
-        "group_messages": [plain_row(as_dict(row)) for row in in_groups],
+        "group_messages": [plain_row(dict(row)) for row in in_groups],
     }
     found["offered_for_sharing"] = await offered_by(services.knowledge, principal_id)
     return found | ({"left_out": unreadable} if unreadable else {})
@@ -90,7 +89,7 @@ async def erase(services: Services, operator: Operator, name: str) -> None:
     """The person is gone with the first commit. What they leave behind is on record until it has gone too."""
 
     def begin(tx: Transaction) -> None:
-        principal_id = people.named(tx, name)["id"]
+        principal_id = people.named(tx, name).id
         tx.delete(Principal, id=principal_id)
         tx.insert(Erasure, principal_id=principal_id)
         audit.record(tx, operator.name, "people.erase", principal=principal_id)
@@ -105,7 +104,7 @@ async def finish_erasures(services: Services, operator: Operator) -> None:
     """Run at every start as well, in case of a crash. Each step can be repeated, and none waits for one that fails."""
     fault: Exception | None = None
     for erasure in await services.system.read(lambda tx: tx.find(Erasure)):
-        fault = await _purge(services, operator, erasure["principal_id"]) or fault
+        fault = await _purge(services, operator, erasure.principal_id) or fault
     if fault:
         raise StorageError(f"An erasure is unfinished, and is taken up again at the next start. {fault}")
 

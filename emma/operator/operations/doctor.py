@@ -97,8 +97,8 @@ async def _databases(services: Services, operator: Operator) -> AsyncIterator[Fi
     restore = "Restore it: `emma restore BACKUP{} --overwrite`."
     files: list[tuple[str, Visit, str]] = [(db.path.name, db.visit, restore.format("")) for db in services.databases]
     for person in await services.directory.read(lambda tx: tx.find(Principal)):
-        home, fix = services.homes.whole(operator, person["id"]), restore.format(f" --person '{person['name']}'")
-        files += [(f"{person['name']}'s {store.path.name}", store.visit, fix) for store in (home.state, home.responses)]
+        home, fix = services.homes.whole(operator, person.id), restore.format(f" --person '{person.name}'")
+        files += [(f"{person.name}'s {store.path.name}", store.visit, fix) for store in (home.state, home.responses)]
     for group in services.homes.groups(operator):
         files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
     sound = 0

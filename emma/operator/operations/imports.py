@@ -6,7 +6,7 @@ from typing import Any
 
 from emma.app.services import Services
 from emma.base.audit import log as audit
-from emma.base.db import Row, Transaction
+from emma.base.db import Transaction
 from emma.base.errors import Conflict, Invalid
 from emma.base.levels import Level
 from emma.features.conversations import sessions
@@ -42,17 +42,17 @@ async def hermes_home(
         raise Invalid(f"{min(unknown)!r} is neither a session nor a memory file there.")
     owners = await services.directory.read(lambda tx: _owners(tx, found, assign))
     if not dry_run:
-        principals = sorted({owner["id"] for owner in owners.values()})
+        principals = sorted({owner.id for owner in owners.values()})
         await services.system.write(lambda tx: audit.record(tx, operator.name, "import.hermes", principals=principals))
 
-    async def move(item: hermes.HermesSession | list[str], owner: Row | None) -> int:
+    async def move(item: hermes.HermesSession | list[str], owner: Principal | None) -> int:
         if owner is None:
             return 0
-        state = services.homes.whole(operator, owner["id"]).state
+        state = services.homes.whole(operator, owner.id).state
         run = state.read if dry_run else state.write
         if isinstance(item, list):
             return await run(lambda tx: _add_memories(tx, services.scanner, item, dry_run))
-        return await run(lambda tx: _add_session(tx, services.scanner, item, owner["id"], dry_run))
+        return await run(lambda tx: _add_session(tx, services.scanner, item, owner.id, dry_run))
 
     report = []
     for name, item in ({session.id: session for session in found} | memories).items():
@@ -61,7 +61,7 @@ async def hermes_home(
         sender = session and session.sender and f"{session.sender.channel} {session.sender.subject}"
         why_not = f"skipped: {sender} is bound to nobody" if sender else "skipped: it has no one owner, so use --assign"
         counts = {"added": await move(item, owner), "left_out": session.left_out if session else 0}
-        report.append({"item": name, "person": owner and owner["name"], **counts, "note": None if owner else why_not})
+        report.append({"item": name, "person": owner and owner.name, **counts, "note": None if owner else why_not})
     return report
 
 
@@ -75,13 +75,13 @@ def _check_all_are_new(tx: Transaction, newcomers: list[PersonRow]) -> None:
                 raise Conflict(f"Line {new.line}: {account.subject} is someone else's account. Nobody was added.")
 
 
-def _owners(tx: Transaction, found: list[hermes.HermesSession], assign: dict[str, str]) -> dict[str, Row]:
+def _owners(tx: Transaction, found: list[hermes.HermesSession], assign: dict[str, str]) -> dict[str, Principal]:
     owners = {item: people.named(tx, name) for item, name in assign.items()}
     for session in found:
         binding = session.sender and tx.get(Binding, **session.sender.columns())
-        sender = binding and tx.get(Principal, id=binding["principal_id"])
-        if sender and owners.setdefault(session.id, sender)["id"] != sender["id"]:
-            raise Conflict(f"Session {session.id} is {sender['name']}'s, so it cannot go to someone else.")
+        sender = binding and tx.get(Principal, id=binding.principal_id)
+        if sender and owners.setdefault(session.id, sender).id != sender.id:
+            raise Conflict(f"Session {session.id} is {sender.name}'s, so it cannot go to someone else.")
     return owners
 
 

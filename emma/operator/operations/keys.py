@@ -10,7 +10,7 @@ from emma.base.levels import Level
 from emma.identity import keys, people
 from emma.identity.accounts import parse_channel
 from emma.identity.authority import Operator
-from emma.identity.resolver import DEFAULT_CLEARANCES, channel_clearance
+from emma.identity.clearances import DEFAULT_CLEARANCES, channel_clearance
 from emma.identity.tables import ChannelClearance, Key
 
 
@@ -19,7 +19,7 @@ async def add(services: Services, operator: Operator, names: list[str], clearanc
     level = None if clearance is None else Level.of_clearance(clearance)
 
     def issue(tx: Transaction, name: str) -> str:
-        principal_id = people.named(tx, name)["id"]
+        principal_id = people.named(tx, name).id
         key_id, key = keys.issue(tx, principal_id=principal_id, clearance=level)
         audit.record(tx, operator.name, "keys.add", key=key_id, principal=principal_id, clearance=clearance)
         return key

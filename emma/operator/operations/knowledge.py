@@ -67,7 +67,7 @@ async def remove(services: Services, operator: Operator, ids: list[str]) -> None
 
 async def allowed(services: Services, operator: Operator) -> list[str]:
     rows = await services.knowledge.database.read(lambda tx: tx.find(Allowance))
-    return [row["value"] for row in rows]
+    return [row.value for row in rows]
 
 
 async def allow(services: Services, operator: Operator, value: str) -> None:
@@ -85,5 +85,5 @@ def _curator(services: Services, operator: Operator) -> Publisher:
 
 
 async def _with_authors(services: Services, documents: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    names = {row["id"]: row["name"] for row in await services.directory.read(lambda tx: tx.find(Principal))}
+    names = {row.id: row.name for row in await services.directory.read(lambda tx: tx.find(Principal))}
     return [{**document, "author": names.get(document["author"])} for document in documents]

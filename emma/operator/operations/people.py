@@ -83,15 +83,15 @@ async def listing(services: Services, operator: Operator) -> list[dict[str, Any]
     principals, bindings = await services.directory.read(lambda tx: (tx.find(Principal), tx.find(Binding)))
     accounts = defaultdict(list)
     for row in bindings:
-        ceiling = None if row["ceiling"] is None else str(Level(row["ceiling"]))
-        accounts[row["principal_id"]].append({"channel": row["channel"], "subject": row["subject"], "ceiling": ceiling})
+        ceiling = None if row.ceiling is None else str(Level(row.ceiling))
+        accounts[row.principal_id].append({"channel": row.channel, "subject": row.subject, "ceiling": ceiling})
     return [
         {
-            "id": row["id"],
-            "name": row["name"],
-            "role": row["role"],
-            "status": "suspended" if row["suspended"] else "active",
-            "bindings": accounts[row["id"]],
+            "id": row.id,
+            "name": row.name,
+            "role": row.role,
+            "status": "suspended" if row.suspended else "active",
+            "bindings": accounts[row.id],
         }
         for row in principals
     ]
@@ -146,7 +146,7 @@ async def _change(
     services: Services, operator: Operator, name: str, verb: str, work: Callable[[Transaction, str], T], what: str = ""
 ) -> T:
     def change(tx: Transaction) -> T:
-        principal_id = people.named(tx, name)["id"]
+        principal_id = people.named(tx, name).id
         audit.record(tx, operator.name, f"people.{verb}", principal=principal_id, **({"what": what} if what else {}))
         return work(tx, principal_id)
 

@@ -69,7 +69,7 @@ async def remove(services: Services, operator: Operator, name: str) -> None:
     await services.toolbox.change_servers(change)
     if server and server.credential:
         for person in await services.directory.read(lambda tx: tx.find(Principal)):
-            store = services.homes.whole(operator, person["id"]).state
+            store = services.homes.whole(operator, person.id).state
             with suppress(StorageError):  # A credential that stays in a damaged home is never sent anywhere again.
                 await store.write(lambda tx: tx.delete(ToolCredential, server_id=server.id), scrub=True)
 
@@ -99,7 +99,7 @@ async def revoke(
 
 
 async def listing(services: Services, operator: Operator) -> list[dict[str, Any]]:
-    names = {row["id"]: row["name"] for row in await services.directory.read(lambda tx: tx.find(Principal))}
+    names = {row.id: row.name for row in await services.directory.read(lambda tx: tx.find(Principal))}
     return [
         {
             "name": server.name,
@@ -120,7 +120,7 @@ def _grantees(tx: Transaction, server: str, names: Sequence[str], roles: Sequenc
         raise Invalid("Name at least one person or role.")
     if not all(re.fullmatch(WORD, role) for role in roles):
         raise Invalid("A role is one short word in lower case, such as adult or finance.")
-    grantees = [(people.named(tx, name)["id"], None) for name in names] + [(None, role) for role in roles]
+    grantees = [(people.named(tx, name).id, None) for name in names] + [(None, role) for role in roles]
     return [{"server": server, "principal_id": principal_id, "role": role} for principal_id, role in grantees]
 
 

@@ -62,7 +62,7 @@ async def budget(services: Services, operator: Operator, name: str | None = None
 async def own_budget(services: Services, operator: Operator, name: str) -> dict[str, int | None]:
     """A person's own limits, with None for each that follows everyone's."""
     row = await services.system.read(lambda tx: tx.get(StoredBudget, principal_id=_principal_id(tx, name)))
-    return {unit: row[unit] if row else None for unit in Budget._fields}
+    return {unit: getattr(row, unit) if row else None for unit in Budget._fields}
 
 
 async def listing(services: Services, operator: Operator, days: int = 1) -> list[dict[str, Any]]:
@@ -70,7 +70,7 @@ async def listing(services: Services, operator: Operator, days: int = 1) -> list
     before = today() - _checked(days)
     await services.meter.write()
     rows = await services.system.read(lambda tx: tx.rows(BY_PERSON, before=before))
-    own = {row["principal_id"] for row in await services.system.read(lambda tx: tx.find(StoredBudget))}
+    own = {row.principal_id for row in await services.system.read(lambda tx: tx.find(StoredBudget))}
     return [
         {**dict(row), "budget": services.meter.budget(row["id"])._asdict(), "own_budget": row["id"] in own}
         for row in rows
@@ -101,7 +101,7 @@ async def _store(services: Services, operator: Operator, name: str | None, limit
 
 
 def _principal_id(tx: Transaction, name: str | None) -> str | None:
-    return None if name is None else str(people.named(tx, name)["id"])
+    return None if name is None else str(people.named(tx, name).id)
 
 
 def _checked(days: int) -> int:
