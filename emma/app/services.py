@@ -108,12 +108,12 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         stack.push_async_callback(system.close)
         refusals = Refusals(system)
         stack.push_async_callback(refusals.close)
-        homes = Homes(folder, scanner)
+        homes = Homes(folder, scanner, worker)
         stack.push_async_callback(homes.close)
         model = Model(model_settings, scanner) if model_settings.url else None
         if model:
             stack.push_async_callback(model.close)
-        knowledge = Knowledge(folder, scanner, model)
+        knowledge = Knowledge(folder, scanner, model, worker)
         stack.push_async_callback(knowledge.close)
         safety = SafetyFilter(SafetySettings.load(folder), model)
 
@@ -130,7 +130,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         stack.push_async_callback(toolbox.close)
 
         extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, model)
-        memory = Memory(directory, extractor)
+        memory = Memory(directory, extractor, worker)
 
         abilities = [
             conversation(homes),
@@ -157,6 +157,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             rules=rules,
             knowledge=knowledge,
             scanner=scanner,
+            worker=worker,
             model=model,
             meter=meter,
             due_list=due_list,

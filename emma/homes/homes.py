@@ -12,6 +12,7 @@ from emma.base.db.schema import sync_folder
 from emma.base.errors import Refused
 from emma.base.ids import digest, new_id
 from emma.base.levels import Level
+from emma.base.worker import Worker
 from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
 from emma.homes.schemas import RESPONSES, STATE
@@ -22,7 +23,8 @@ from emma.text.scanner import Scanner
 
 
 class Homes:
-    def __init__(self, data_folder: Path, scanner: Scanner) -> None:
+    def __init__(self, data_folder: Path, scanner: Scanner, worker: Worker) -> None:
+        self._worker = worker
         self._scanner = scanner
         self._data_folder = data_folder
         self._profiles = data_folder / "profiles"

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from emma.base.ids import digest
+from emma.base.worker import Worker
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.knowledge.library import Knowledge
 from emma.features.reminders.due_list import DueList
@@ -47,6 +48,7 @@ class Assistant:
     rules: SystemRules
     knowledge: Knowledge
     scanner: Scanner
+    worker: Worker
     model: Model | None
     meter: Meter
     due_list: DueList

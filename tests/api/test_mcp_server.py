@@ -48,10 +48,10 @@ def test_it_shows_only_what_is_open_until_the_operator_says_otherwise_and_never_
     for name, label in (("Tromsø", "open"), ("Halvorsen", "private"), ("Radiumhospitalet", "sensitive")):
         alice.request("POST", "/v1/entities", {"type": "place", "name": name, "sensitivity": label})
         alice.request("POST", "/v1/memories", {"text": f"A {label} errand", "sensitivity": label})
-    alice.request("POST", "/v1/memories", {"text": "An is_client_task at Halvorsen", "sensitivity": "open"})
+    alice.request("POST", "/v1/memories", {"text": "An errand at Halvorsen", "sensitivity": "open"})
     assert (found(alice, "errand"), entities(alice)) == ({"A open errand"}, {"Tromsø"})
     world.admin("keys.set_clearance", target="mcp", clearance="private")
-    assert found(alice, "errand") == {"A open errand", "A private errand", "An is_client_task at Halvorsen"}
+    assert found(alice, "errand") == {"A open errand", "A private errand", "An errand at Halvorsen"}
     assert entities(alice) == {"Tromsø", "Halvorsen"}
     (alice.key,) = world.admin("keys.add", names=["Alice"], clearance="open")
     assert entities(alice) == {"Tromsø"}

@@ -13,6 +13,7 @@ from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import StorageError
 from emma.base.levels import Level
+from emma.base.worker import Worker
 from emma.features.knowledge.tables import INDEX, KNOWLEDGE
 from emma.models.model import Model
 from emma.text.scanner import SanitizedText, Scanner
@@ -59,7 +60,8 @@ class Knowledge:
     A search is cheaper than a visit to the database's thread, and never queues there behind a large document.
     """
 
-    def __init__(self, data_folder: Path, scanner: Scanner, model: Model | None) -> None:
+    def __init__(self, data_folder: Path, scanner: Scanner, model: Model | None, worker: Worker) -> None:
+        self.worker = worker
         self.database = Database.ensure(data_folder / "shared" / "knowledge.db", KNOWLEDGE)
         self.scanner = scanner
         self.model = model

@@ -203,7 +203,7 @@ def _with_text(tx: Transaction, document: Document) -> dict[str, Any]:
 
 
 def _states(versions: Sequence[Document | Mapping[str, Any]]) -> list[tuple[str, str]]:
-    return [(version["id"], version["status"]) for version in map(dict, versions)]
+    return [(version["id"], version["status"]) for version in [dict(row) for row in versions]]
 
 
 def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Review) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
+from emma.base.worker import Worker
 from emma.features.memory.extractor import Extractor
 from emma.homes import note_changes
 from emma.homes.home import Home
@@ -25,7 +26,8 @@ CHARACTERS_A_NOTE = 100  # What one costs beyond its text
 
 
 class Memory:
-    def __init__(self, directory: Directory, extractor: Extractor) -> None:
+    def __init__(self, directory: Directory, extractor: Extractor, worker: Worker) -> None:
+        self._worker = worker
         self._directory = directory
         self._extractor = extractor
 

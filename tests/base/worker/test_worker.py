@@ -9,7 +9,7 @@ import pytest
 
 from emma.base.errors import Invalid
 from emma.base.worker import JobFailed, Limits, Worker
-from emma.base.worker.places import Lane, Places
+from emma.base.worker.places import Places, Submitter
 from tests.base.worker import jobs
 from tests.helpers import eventually
 
@@ -111,7 +111,7 @@ def admissions(*jobs, cancelled=()):
         places, started, finish = Places(), [], {job: asyncio.Event() for job in jobs}
 
         async def work(job):
-            async with places.take(Lane(job[0].lower(), job[0].isupper())):
+            async with places.take(Submitter(job[0].lower(), job[0].isupper())):
                 started.append(job)
                 await finish[job].wait()
 

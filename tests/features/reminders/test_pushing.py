@@ -7,6 +7,7 @@ import freezegun
 import pytest
 
 from emma.features.reminders import due_list, scheduler
+from tests.channels.conftest import chats, line, start_chats, telegram, via  # noqa: F401
 from tests.helpers import eventually, later
 
 

@@ -10,8 +10,8 @@ import threading
 from pathlib import Path
 
 import pytest
+from emma.daemon.selftest.model import Reply
 
-from emma.app.selftest.model import Reply
 from emma.base.errors import EmmaError
 from emma.operator.client import open_admin
 from tests.helpers import eventually
@@ -107,10 +107,10 @@ def test_a_turn_in_the_terminal_is_finished_and_an_idle_command_is_told(emma, wo
         idle.call("people.listing")
         chat = emma.start("chat", "--key", alice.key, "Take your time")
         eventually(lambda: world.model.requests, timeout=60)
-        emma.app.terminate()
+        emma.daemon.terminate()
         eventually(lambda: not (world.folder / "admin.sock").exists())
         gate.set()
-        assert (chat.wait(timeout=60), emma.app.wait(timeout=60)) == (0, 0)
+        assert (chat.wait(timeout=60), emma.daemon.wait(timeout=60)) == (0, 0)
         with pytest.raises(EmmaError, match="this was not done"):
             idle.call("people.add", names=["Bob"])
     assert "Finished after all" in world.admin("data.export", name="Alice")

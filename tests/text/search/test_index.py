@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from emma.base.db import Transaction
 from emma.base.levels import Level
-from emma.text.search import Document, TextIndex
+from emma.text.search import IndexedText, TextIndex
 
 INDEX = TextIndex("words")
 TEXTS = [
@@ -34,7 +34,7 @@ def indexed(documents):
 def filler(ids, label=Level.OPEN):
     words = [f"w{number}" for number in range(40)]
     weights = [1 / (rank + 1) for rank in range(40)]
-    return [Document(id, " ".join(random.Random(id).choices(words, weights, k=6)), label) for id in ids]
+    return [IndexedText(id, " ".join(random.Random(id).choices(words, weights, k=6)), label) for id in ids]
 
 
 @pytest.mark.parametrize(
@@ -56,15 +56,15 @@ def filler(ids, label=Level.OPEN):
     ],
 )
 def test_a_word_finds_its_text_first(query, expected):
-    tx = indexed(Document(id, text) for id, text in enumerate(TEXTS))
+    tx = indexed(IndexedText(id, text) for id, text in enumerate(TEXTS))
     assert INDEX.search(tx, query, Level.OPEN, 3)[0].id == expected
 
 
 @given(st.text())
 def test_any_text_is_a_query_and_leaves_nothing_when_removed(text):
-    tx = indexed([Document(1, text)])
+    tx = indexed([IndexedText(1, text)])
     assert {hit.id for hit in INDEX.search(tx, text, Level.OPEN, 3)} <= {1}
-    INDEX.remove(tx, [Document(1, text)])
+    INDEX.remove(tx, [IndexedText(1, text)])
     assert tx.rows("SELECT * FROM words") == []
 
 
@@ -98,5 +98,5 @@ def test_an_index_changed_in_any_order_answers_as_a_fresh_one():
 
 
 def test_bulk_does_not_crowd_out_an_old_document():
-    tx = indexed([Document(0, "blue bike"), *(Document(id, "blue bike", bulk=True) for id in range(1, 3000))])
+    tx = indexed([IndexedText(0, "blue bike"), *(IndexedText(id, "blue bike", bulk=True) for id in range(1, 3000))])
     assert INDEX.search(tx, "blue bike", Level.OPEN, 1)[0].id == 0
