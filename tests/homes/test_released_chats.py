@@ -1,5 +1,7 @@
 """An Open WebUI chat that 0.1 stored stays its owner's, and nobody else's."""
 
+# ruff: noqa: F811
+
 import pytest
 
 from emma.app.selftest.person import Person

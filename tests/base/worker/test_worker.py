@@ -92,7 +92,7 @@ def test_a_process_that_died_while_idle_costs_no_job(run):
 def test_no_process_outlives_a_killed_daemon(tmp_path):
     script = tmp_path / "daemon.py"  # With no guard for `__main__`, so that a worker must not run it again
     script.write_text(
-        "import asyncio, sys\nfrom emma.base.worker import Worker\nfrom tests.worker import jobs\n"
+        "import asyncio, sys\nfrom emma.base.worker import Worker\nfrom tests.base.worker import jobs\n"
         "asyncio.run(Worker().run(jobs.stick, sys.argv[1], owner='alice'))"
     )
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}

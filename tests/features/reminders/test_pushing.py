@@ -1,5 +1,7 @@
 """Reminders through the outbox, to a fake Telegram and a fake LINE."""
 
+# ruff: noqa: F811
+
 from datetime import UTC, datetime
 from importlib import import_module
 
