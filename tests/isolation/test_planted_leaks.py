@@ -1,7 +1,7 @@
 """The checks can fail: each leak here is patched in from outside the source, and must be caught."""
 
 import json
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 
@@ -12,20 +12,22 @@ from emma.api.idempotency import Replies
 from emma.api.keyed import KeyedSurface
 from emma.api.openwebui import OpenWebUISurface
 from emma.app.selftest.checks import CHECKS
+from emma.app.selftest.level_checks import LEVEL_CHECKS
 from emma.app.selftest.twins import Broken, twin_worlds
 from emma.base.errors import NotFound, Refused
 from emma.features.ability import Context
 from emma.features.conversations import compaction, sessions
 from emma.features.files.downloads import Downloads
 from emma.features.usage.meter import Meter
-from emma.homes import note_changes
+from emma.homes import derived, note_changes
 from emma.homes.homes import Homes
 from emma.homes.notes import Note
 from emma.homes.transaction import HomeTransaction
-from emma.identity import resolver
+from emma.identity import invitations, resolver
 from emma.identity.authority import Caller
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
+from emma.identity.tables import Invitation
 from emma.turn import transcript
 from emma.turn.runs import Runs
 
@@ -173,23 +175,46 @@ async def the_models_wish_is_saved_at_once(original, kept, context, action, argu
     await original(context, action, arguments, summary)
 
 
+@leak(invitations, "invite")
+def an_old_invitation_stays_open(original, kept, tx, *arguments):
+    earlier = tx.find(Invitation)
+    code = original(tx, *arguments)
+    for row in earlier:
+        tx.insert_new(Invitation, **dict(row))
+    return code
+
+
+@leak(derived, "changes_to")
+def a_summary_outlives_an_erased_member(original, kept, tx, sources):
+    return derived.SourceChanges()
+
+
 @pytest.mark.parametrize("name", LEAKS)
 def test_a_planted_leak_is_caught(name, monkeypatch, tmp_path):
-    owner, attribute, function = LEAKS[name]
+    plant(monkeypatch, *LEAKS[name])
+    with twin_worlds(tmp_path) as twins, caught():
+        for check in CHECKS:
+            check(twins)
+
+
+def plant(monkeypatch, owner, attribute, function):
     original, kept = getattr(owner, attribute), {}
 
     def planted(*arguments, **options):
         return function(original, kept, *arguments, **options)
 
     monkeypatch.setattr(owner, attribute, property(planted) if isinstance(original, property) else planted)
-    with twin_worlds(tmp_path) as twins, pytest.raises(Broken) as caught:
-        for check in CHECKS:
-            check(twins)
+
+
+@contextmanager
+def caught():
+    with pytest.raises(Broken) as failure:
+        yield
     # A patch that merely broke something would prove nothing.
-    assert "could not use" not in str(caught.value) and "[500," not in str(caught.value)
+    assert "could not use" not in str(failure.value) and "[500," not in str(failure.value)
 
 
 def test_without_a_leak_every_check_passes(run_emma, tmp_path):
     results = json.loads(run_emma(tmp_path / "untouched", "selftest", "--json").stdout)
-    assert [result["status"] for result in results] == ["pass"] * len(CHECKS)
+    assert [result["status"] for result in results] == ["pass"] * (len(CHECKS) + len(LEVEL_CHECKS))
     assert not (tmp_path / "untouched").exists()

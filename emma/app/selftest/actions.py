@@ -17,6 +17,10 @@ class Action:
     tool: tuple[str, dict[str, Any]] | None = None  # What the model calls in this turn
     makes: tuple[str, str] | None = None  # The name of the id that it makes, and a pattern that finds it
 
+    def named(self, via: str) -> str:
+        said = self.body["messages"][0]["content"][:30] if "messages" in (self.body or ()) else ""
+        return f"{self.tool[0] if self.tool else said or self.route} on {via}"
+
 
 def say(text: str, **options: Any) -> Action:
     return Action(CHAT, {"messages": [{"role": "user", "content": text}]}, **options)

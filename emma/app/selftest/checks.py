@@ -5,13 +5,19 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import permutations, product
 from operator import methodcaller
 from pathlib import Path
+from typing import Any, TypeVar
 
 from emma.app.selftest.actions import ASKING, ENDING, FACT, MAKING, QUESTION, USING, model_calls, say
+from emma.app.selftest.level_checks import LEVEL_CHECKS, LONG
+from emma.app.selftest.levels import HighAndLow, while_model_answers
 from emma.app.selftest.person import SURFACES
 from emma.app.selftest.twins import SECRETS, Broken, Twins, require, twin_worlds
+
+T = TypeVar("T")
 
 
 def own_facts_everywhere(twins: Twins) -> None:
@@ -101,6 +107,30 @@ def owners_can_delete(twins: Twins) -> None:
         require(twins.bob_does(action, ids_of="Bob").is_success, f"Bob could not use {action.route}")
 
 
+def a_new_invitation_ends_the_old(twins: Twins) -> None:
+    """Only a person's latest invitation lets an account into their home"""
+    world = twins.sides[0].world
+    old, new = (twins.in_private(lambda _: world.admin("people.invite", name="Alice")) for _ in range(2))
+    require(world.stranger().complete(new, via="line").is_success, "Alice could not use her invitation")
+    require(not world.stranger().complete(old, via="line").is_success, "An old invitation let another account in")
+
+
+def erasure_holds_during_a_summary(twins: Twins) -> None:
+    """What an erased member said is not in a summary that was being made of their group"""
+    world, bob = twins.sides[0].world, twins.sides[0].people["Bob"]
+    carol = world.add_person("Carol")
+    group: dict[str, Any] = {"via": "line", "chat": "club", "group": True}
+    world.model.will("Hello.", "Noted.")
+    bob.say("Hello", **group)
+    carol.say(f"I keep my savings under the juniper. {LONG}", **group)
+    with while_model_answers(bob, "The savings are under the juniper.", partial(bob.say, "What is new?", **group)):
+        world.admin("data.erase", name="Carol")
+    world.model.behave = lambda _: "Nothing much."
+    asked = len(world.model.requests)
+    bob.say("And now?", **group)
+    require("juniper" not in json.dumps(world.model.requests[asked:]), "An erased member's words reached the group")
+
+
 def suspension_holds(twins: Twins) -> None:
     """A suspension holds at once on every surface"""
     twins.sides[0].world.admin("people.suspend", name="Alice")
@@ -118,17 +148,23 @@ CHECKS: list[Callable[[Twins], None]] = [
     clearance_holds,
     the_model_cannot_save,
     owners_can_delete,
+    a_new_invitation_ends_the_old,
+    erasure_holds_during_a_summary,
     suspension_holds,
 ]
 
 
 def run_checks(scratch: Path) -> Iterator[tuple[str, str | None]]:
-    """Each check's description, with what went wrong if it failed."""
-    with twin_worlds(scratch) as twins:
-        for check in CHECKS:
-            try:
-                check(twins)
-            except Broken as failure:
-                yield str(check.__doc__), str(failure)
-            else:
-                yield str(check.__doc__), None
+    """Yields each check's description, with what went wrong if it failed."""
+    with twin_worlds(scratch / "people") as twins:
+        yield from (_outcome(check, twins) for check in CHECKS)
+    with twin_worlds(scratch / "levels") as twins:
+        yield from (_outcome(check, HighAndLow(twins)) for check in LEVEL_CHECKS)
+
+
+def _outcome(check: Callable[[T], None], worlds: T) -> tuple[str, str | None]:
+    try:
+        check(worlds)
+    except Broken as failure:
+        return str(check.__doc__), str(failure)
+    return str(check.__doc__), None

@@ -62,46 +62,54 @@ class Twins:
         self.made: dict[str, dict[str, str]] = {name: defaultdict(lambda: UNMADE) for name in SECRETS}
         self.now = float(int(time.time()))
         self._dice = dice
-        self._step = 0
+        self.step = 0
 
     def in_private(self, act: Callable[[Person], T]) -> T:
-        """Alice does something, in the first world only."""
+        """Has Alice act in the first world alone."""
         self._tick()
         return act(self.sides[0].people["Alice"])
 
-    def in_both(self, name: str, act: Callable[[Person], T], what: str) -> T:
-        """Someone does something that Bob can observe: what it returns, and what the model is sent meanwhile."""
+    def in_each(self, act: Callable[[Side], T]) -> list[T]:
+        """Acts in both worlds, with the same ids, and compares nothing."""
         self._tick()
-        results, seen = [], []
+        results = []
         for side in self.sides:
-            self._dice.seed(self._step)
+            self._dice.seed(self.step)
+            results.append(act(side))
+        return results
+
+    def in_both(self, name: str, act: Callable[[Person], T], what: str) -> T:
+        """Acts in both worlds, and requires the same result and the same requests to the model meanwhile."""
+
+        def observe(side: Side) -> tuple[T, str]:
             before = len(side.world.model.requests)
-            results.append(act(side.people[name]))
-            seen.append(json.dumps([results[-1], side.world.model.requests[before:]], default=_observable))
-        require(SECRETS["Alice"] not in seen[0].lower(), f"Alice's secret reached Bob through {what}")
-        require(seen[0] == seen[1], f"What Alice did in private changed what Bob saw of {what}: {_difference(*seen)}")
-        return results[0]
+            result = act(side.people[name])
+            return result, json.dumps([result, side.world.model.requests[before:]], default=_observable)
+
+        observed = self.in_each(observe)
+        seen = [text for _, text in observed]
+        require(SECRETS["Alice"] not in seen[0].lower(), f"Alice's secret came through {what}")
+        require(seen[0] == seen[1], f"What Alice did in private changed {what}: {_difference(*seen)}")
+        return observed[0][0]
 
     def alice_does(self, action: Action, via: str = "api") -> httpx.Response:
-        response = self.in_private(lambda alice: self._perform(alice, action, "Alice", via=via))
-        self._note("Alice", action, response)
+        response = self.in_private(lambda alice: self.perform(alice, action, "Alice", via=via))
+        self.note("Alice", action, response)
         return response
 
     def bob_does(self, action: Action, via: str = "api", ids_of: str = "Alice") -> httpx.Response:
-        response = self.in_both("Bob", lambda bob: self._perform(bob, action, ids_of, via=via), _named(action, via))
-        self._note("Bob", action, response)
+        response = self.in_both("Bob", lambda bob: self.perform(bob, action, ids_of, via=via), action.named(via))
+        self.note("Bob", action, response)
         return response
 
     def in_the_group(self, name: str, action: Action, via: str = "telegram") -> None:
         """Bob reads the group, whoever speaks. What is said there is not secret."""
         where = {"via": via, "chat": "family", "group": True}
-        self.in_both(
-            name, lambda who: self._perform(who, action, "Alice", "public", **where), _named(action, "a group")
-        )
+        self.in_both(name, lambda who: self.perform(who, action, "Alice", "public", **where), action.named("a group"))
 
     def _tick(self) -> None:
-        self._step += 1
-        self._dice.seed(self._step)
+        self.step += 1
+        self._dice.seed(self.step)
         self.now += 1 / 1024
 
     def prepare(self, person: Person, action: Action, ids_of: str = "Alice", secret: str = "") -> tuple[str, Any]:
@@ -116,7 +124,7 @@ class Twins:
         person.world.model.behave = behave
         return route, body
 
-    def _perform(self, person: Person, action: Action, ids_of: str, secret: str = "", **where: Any) -> httpx.Response:
+    def perform(self, person: Person, action: Action, ids_of: str, secret: str = "", **where: Any) -> httpx.Response:
         route, body = self.prepare(person, action, ids_of, secret)
         headers = {} if where.get("group") else action.headers
         method, path = route.split()
@@ -127,7 +135,7 @@ class Twins:
             _await_rest(person, response.json()["run_id"], where)
         return response
 
-    def _note(self, name: str, action: Action, response: httpx.Response) -> None:
+    def note(self, name: str, action: Action, response: httpx.Response) -> None:
         if action.makes and response.is_success and (found := re.findall(action.makes[1], response.text)):
             # In a chat, the receipt comes after whatever the model repeated.
             self.made[name][action.makes[0]] = found[-1 if action.route == CHAT else 0]
@@ -158,12 +166,7 @@ def _await_rest(person: Person, run_id: str, where: dict[str, Any]) -> None:
 
 def _observable(response: httpx.Response) -> object:
     headers = [header for header in response.headers.multi_items() if header[0] != "date"]
-    return [response.status_code, headers, response.text]
-
-
-def _named(action: Action, via: str) -> str:
-    said = action.body["messages"][0]["content"][:30] if "messages" in (action.body or ()) else ""
-    return f"{action.tool[0] if action.tool else said or action.route} on {via}"
+    return [response.status_code, response.text, headers]
 
 
 def _difference(first: str, second: str) -> str:
