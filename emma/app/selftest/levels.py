@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import httpx
 
 from emma.app.selftest.actions import Action
-from emma.app.selftest.model import Reply
+from emma.app.selftest.model import Reply, echo
 from emma.app.selftest.person import Person
 from emma.app.selftest.twins import SECRETS, UNMADE, Twins, require
 
@@ -95,9 +95,9 @@ class HighAndLow:
 
 @contextmanager
 def while_model_answers(person: Person, text: str, request: Callable[[], object]) -> Iterator[None]:
-    """Starts a request, to which the model answers only `text`, and holds its first answer until the block ends."""
+    """Starts a request, and holds back the model's first answer to it until the block ends."""
     model, gate = person.world.model, Event()
-    model.behave, asked = lambda _: text, len(model.requests)
+    model.behave, asked = echo, len(model.requests)
     model.will(Reply(text, gate=gate))
     with ThreadPoolExecutor(1) as thread:
         answer = thread.submit(request)
