@@ -8,23 +8,26 @@ from functools import partial
 from pathlib import Path
 
 from emma.base.audit.refusals import Refusals
+from emma.base.background import every
 from emma.base.db import Database
 from emma.base.db.system import SYSTEM
 from emma.base.errors import StorageError
 from emma.base.settings import ModelSettings, Settings, load_settings
 from emma.base.worker import Worker
-from emma.channels.channel import AnyChannel
-from emma.channels.email.settings import EmailSettings
-from emma.channels.line.settings import LineSettings
+from emma.channels.channel import ChannelContext
+from emma.channels.intake import Intake
+from emma.channels.loading import load_channel_settings, open_channels
 from emma.channels.manager import ChannelManager
+from emma.channels.message_store import MessageStore
+from emma.channels.outbox import Outbox
 from emma.channels.reminder_sender import ReminderSender
-from emma.channels.telegram.settings import TelegramSettings
+from emma.channels.responder import Responder
 from emma.features.account.chat import account
 from emma.features.account.sign_in import sign_in
 from emma.features.conversations import retention
 from emma.features.conversations.chat import conversation
 from emma.features.files.chat import files
-from emma.features.files.downloads import Downloads
+from emma.features.files.downloads import COPY_SWEEP_INTERVAL, Downloads
 from emma.features.files.links import Links
 from emma.features.knowledge.chat import share
 from emma.features.knowledge.library import Knowledge
@@ -98,8 +101,8 @@ def _system_database(folder: Path) -> Database:
 @asynccontextmanager
 async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Services]:
     settings, model_settings = load_settings(folder), ModelSettings.load(folder)
-    telegram, line, email = TelegramSettings.load(folder), LineSettings.load(folder), EmailSettings.load(folder)
-    sections = (settings, model_settings, telegram, line, email)
+    channel_settings = load_channel_settings(folder)
+    sections = (settings, model_settings, *channel_settings.values())
     scanner = Scanner([str(folder), *(secret for section in sections for secret in section.secrets())])
     async with AsyncExitStack() as stack:
         worker = Worker()
@@ -132,6 +135,16 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, model)
         memory = Memory(directory, extractor, worker)
 
+        store = MessageStore(folder)
+        stack.push_async_callback(store.close)
+        channels = open_channels(
+            channel_settings, ChannelContext(folder, settings, worker, scanner, directory, resolver)
+        )
+        for channel in channels.values():
+            stack.push_async_callback(channel.close)
+        outbox = Outbox(store, resolver, homes, worker, channels)
+        stack.push_async_callback(outbox.close)
+
         abilities = [
             conversation(homes),
             remembering(memory, scanner),
@@ -142,14 +155,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             sign_in(system, settings.link_base),
             usage(meter),
             account(directory, due_list),
+            *(ability for channel in channels.values() for ability in channel.abilities(outbox.send)),
         ]
-        channels: list[AnyChannel] = []  # Each is loaded only where it is set up, to spare its libraries' memory.
-        if email.address:
-            from emma.channels.email.channel import Email
-            from emma.channels.email.handoff import handoff
-
-            channels.append(Email(email, folder, settings.link_base, worker))
-            abilities.append(handoff(directory, resolver, scanner, lambda: channel_manager.outbox))
         abilities.append(proposals(abilities))
         assistant = Assistant(
             resolver=resolver,
@@ -168,21 +175,20 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         )
         runs = Runs(assistant, homes)
         stack.push_async_callback(runs.close)
-        if telegram.token:
-            from emma.channels.telegram.channel import Telegram
-
-            channels.append(Telegram(telegram, settings.public_url, assistant.commands.all))
-        if line.token:
-            from emma.channels.line.channel import Line
-
-            channels.append(Line(line, settings.link_base))
-        channel_manager: ChannelManager = ChannelManager(folder, enrollment, assistant, worker, channels)
-        stack.push_async_callback(channel_manager.close)
-        scheduler = Scheduler(due_list, homes, resolver, ReminderSender(assistant, channel_manager.outbox), operator)
-        background: list[Callable[[], Awaitable[None]]] = [channel_manager.run, scheduler.run, extractor.run]
-        background.append(partial(downloads.keep_sweeping, operator))
+        intake = Intake(store, resolver, Responder(enrollment, assistant, worker, channels), outbox)
+        stack.push_async_callback(intake.close)
+        channel_manager = ChannelManager(store, intake, outbox)
+        scheduler = Scheduler(due_list, homes, resolver, ReminderSender(assistant, outbox), operator)
+        background: list[Callable[[], Awaitable[None]]] = [
+            channel_manager.run,
+            scheduler.run,
+            extractor.run,
+            partial(downloads.keep_sweeping, operator),
+            partial(every, COPY_SWEEP_INTERVAL, downloads.remove_expired_copies),
+        ]
         if settings.retention_days:
-            background.append(partial(retention.keep_only, settings.retention_days, directory, homes, operator))
+            remove_quiet = partial(retention.remove_quiet, settings.retention_days, directory, homes, operator)
+            background.append(partial(every, retention.DAY, remove_quiet))
         yield Services(
             folder=folder,
             settings=settings,
@@ -204,7 +210,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             assistant=assistant,
             runs=runs,
             channel_manager=channel_manager,
-            databases=[channel_manager.store.database, knowledge.database, system],
+            databases=[store.database, knowledge.database, system],
             list_earlier_chats=partial(list_earlier_chats, directory, homes, operator),
             upkeep=asyncio.Lock(),
             background=background,

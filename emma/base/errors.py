@@ -75,3 +75,8 @@ class SetupError(EmmaError):
 
     status = 503
     code = "setup_error"
+
+
+def cause_of(error: Exception) -> str:
+    """Returns what a log may say of an error. Only Emma's own messages are known to hold no content."""
+    return error.message if isinstance(error, EmmaError) else type(error).__name__

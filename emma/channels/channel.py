@@ -6,14 +6,34 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from emma.base.errors import NotFound, Refused
+from emma.base.settings import Settings
+from emma.base.worker import Worker
 from emma.channels.messages import Chat, Incoming, Outgoing, RemoteFile
+from emma.features.ability import Ability, Command
+from emma.identity.directory import Directory
+from emma.identity.resolver import Resolver
+from emma.text.scanner import Scanner
 
 log = logging.getLogger(__name__)
 
 Part = TypeVar("Part")
+Enqueue = Callable[[Outgoing], Awaitable[None]]  # The outbox's `send`
+
+
+@dataclass(frozen=True)
+class ChannelContext:
+    """What a channel is made with, after its own settings."""
+
+    folder: Path
+    settings: Settings
+    worker: Worker
+    scanner: Scanner
+    directory: Directory
+    resolver: Resolver
 
 
 class ChannelError(Exception):
@@ -42,6 +62,8 @@ class Attempt(Generic[Part]):
 
 class Inbox(Protocol):
     """The intake, as a channel sees it."""
+
+    commands: Sequence[Command]  # For a service that shows a menu
 
     async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
         """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
@@ -98,6 +120,10 @@ class Channel(ABC, Generic[Part]):
 
     async def show_progress(self, chat: Chat, progress: Progress) -> None:
         """Run beside a turn that is not done at once. A failure here costs the reply nothing."""
+
+    def abilities(self, enqueue: Enqueue) -> list[Ability]:
+        """Returns the commands and tools that the channel adds to the assistant."""
+        return []
 
     async def close(self) -> None:
         """Let go of connections."""

@@ -3,11 +3,11 @@
 import asyncio
 import base64
 
+from emma.base.background import backoff
 from emma.base.errors import Invalid, TooLarge
 from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
 from emma.channels.messages import Incoming, RemoteFile
-from emma.channels.per_chat_queue import backoff
 from emma.models.messages import Attachment, Message
 from emma.text.documents import SUFFIXES, read_document
 

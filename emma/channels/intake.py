@@ -13,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from emma.base.background import Once
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
 from emma.channels.message_store import Cursor, MessageStore, Seen, Waiting
@@ -22,6 +23,7 @@ from emma.channels.per_chat_queue import PerChatQueue
 from emma.channels.responder import Responder
 from emma.channels.strangers import Strangers
 from emma.channels.withdrawal import drop_from_queues, is_withdrawn, with_author
+from emma.features.ability import Command
 from emma.identity.authority import Claim
 from emma.identity.invitations import code_in
 from emma.identity.resolver import Resolver, Stranger
@@ -46,6 +48,7 @@ class Arrival(NamedTuple):
 
 class Intake:
     def __init__(self, store: MessageStore, resolver: Resolver, responder: Responder, outbox: Outbox) -> None:
+        self.commands: Sequence[Command] = responder.assistant.commands.all
         self._store = store
         self._resolver = resolver
         self._responder = responder
@@ -54,8 +57,7 @@ class Intake:
         self._chats = PerChatQueue(self._handle)
         self._queued: Counter[Mark] = Counter()  # Of what is in the queues
         self._alone = asyncio.Lock()
-        self._resuming = asyncio.Lock()
-        self._resumed = False
+        self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
 
     async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
         """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
@@ -87,19 +89,14 @@ class Intake:
         if chat:
             await self._tell(chat, refusal)
 
-    async def resume(self) -> None:
-        """Take up what the last run left, once, and before anything new."""
-        if self._resumed:
-            return
-        async with self._resuming:
-            if not self._resumed:
-                await self._outbox.resume()
-                for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
-                    self._enqueue(Arrival(row.key, _decode(row.body), row.principal_id, row.restarts))
-                self._resumed = True
-
     async def close(self) -> None:
         await self._chats.close(CLOSING_GRACE)
+
+    async def _resume(self) -> None:
+        """Takes up the messages that the last run left unanswered."""
+        await self._outbox.resume()
+        for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
+            self._enqueue(Arrival(row.key, _decode(row.body), row.principal_id, row.restarts))
 
     async def _attribute(self, message: Incoming, earlier: Counter[Claim]) -> Arrival | None:
         """Decides whose a message is. What a stranger says is not stored, unless they are in the middle of joining."""

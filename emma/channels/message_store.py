@@ -14,10 +14,10 @@ from typing import Literal, TypeVar
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
+from emma.base.background import Deferred, backoff
 from emma.base.db import Database, Schema, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import StorageError
-from emma.channels.per_chat_queue import backoff
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ MESSAGE_STORE = Schema("channels", MessageStoreTable.metadata, migrations=[_coun
 class MessageStore:
     def __init__(self, data_folder: Path) -> None:
         self.database = Database.ensure(data_folder / "channels.db", MESSAGE_STORE)
-        self._scrubber: asyncio.Task[None] | None = None
+        self._scrubber = Deferred(SCRUB_DELAY, self._scrub)
 
     async def record(self, work: Work[T], *, scrub: bool = False) -> T:
         """Note how far a message has got. That has already happened, so this waits out a full disk rather than fail.
@@ -104,7 +104,7 @@ class MessageStore:
                 if scrub:
                     return await self.database.write(work, scrub=True)
                 result = await self.database.visit(lambda connection: _unsynced(connection, work))
-                self._scrubber = self._scrubber or asyncio.create_task(self._scrub_later())
+                self._scrubber.request()
                 return result
             except StorageError as error:
                 log.error("%s", error)
@@ -128,14 +128,11 @@ class MessageStore:
         await self.record(delete, scrub=True)
 
     async def close(self) -> None:
-        if self._scrubber:
-            self._scrubber.cancel()
+        self._scrubber.cancel()
         await self.database.close()
 
-    async def _scrub_later(self) -> None:
+    async def _scrub(self) -> None:
         """Clears handled messages out of the WAL."""
-        await asyncio.sleep(SCRUB_DELAY)
-        self._scrubber = None
         with suppress(StorageError):  # The next write reports it, and is followed by another scrub.
             await self.database.visit(lambda connection: connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").close())
 

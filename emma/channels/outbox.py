@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from emma.base.background import LONGEST_BACKOFF, Once, backoff, log_fault
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
 from emma.base.worker import JobFailed, Worker
@@ -18,7 +19,7 @@ from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
 from emma.channels.markdown import is_light
 from emma.channels.message_store import Delivery, MessageStore, Seen, State
 from emma.channels.messages import Outgoing
-from emma.channels.per_chat_queue import LONGEST_BACKOFF, PerChatQueue, backoff, log_fault
+from emma.channels.per_chat_queue import PerChatQueue
 from emma.homes.dependencies import Dependencies
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -44,12 +45,12 @@ class PendingDelivery:
     failures: int = 0
     not_before: float = 0
     unsure: bool = False
-    disturbed: bool = False  # It has waited, so its row or its sources may have gone meanwhile
+    has_waited: bool = False  # If so, its row or its sources may have gone meanwhile
 
     @classmethod
     def of(cls, row: Delivery) -> "PendingDelivery":
         progress = row.parts_sent, row.failures, row.not_before
-        return cls(_decode(row.body), row.queued_at, *progress, disturbed=True)
+        return cls(_decode(row.body), row.queued_at, *progress, has_waited=True)
 
 
 class Outbox:
@@ -63,8 +64,7 @@ class Outbox:
         self._worker = worker
         self._chats = PerChatQueue(self._deliver)
         self._closing = asyncio.Event()
-        self._resuming = asyncio.Lock()
-        self._resumed = False
+        self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
 
     async def send(self, message: Outgoing) -> None:
         """Queue a message, which is on disk when this returns. A key that was queued before is passed over."""
@@ -97,9 +97,9 @@ class Outbox:
             fresh = {"state": "pending", "reason": None, "failures": 0, "not_before": 0, "queued_at": time.time()}
             return tx.get(Delivery, key=key) if stopped and tx.update(Delivery, {"key": key}, **fresh) else None
 
-        async with self._resuming:
+        async with self.resume.lock:
             # With the daemon down nothing is sent, and the next start takes it up.
-            if (row := await self._store.database.write(revive)) and self._resumed:
+            if (row := await self._store.database.write(revive)) and self.resume.is_done:
                 self.dispatch(PendingDelivery.of(row))
 
     def stage(self, tx: Transaction, message: Outgoing) -> PendingDelivery:
@@ -112,20 +112,15 @@ class Outbox:
 
     def dispatch(self, delivery: PendingDelivery) -> None:
         chat = delivery.message.chat.name
-        delivery.disturbed |= bool(self._chats.items(chat))
+        delivery.has_waited |= bool(self._chats.items(chat))
         self._chats.add(chat, delivery)
 
-    async def resume(self) -> None:
-        """Take up what the last run left, once, and before anything new."""
-        if self._resumed:
-            return
-        async with self._resuming:
-            if not self._resumed:
-                for row in await self._store.database.read(lambda tx: tx.find(Delivery, state="pending")):
-                    delivery = PendingDelivery.of(row)
-                    delivery.unsure = not delivery.failures and not self._chats.items(delivery.message.chat.name)
-                    self.dispatch(delivery)
-                self._resumed = True
+    async def _resume(self) -> None:
+        """Takes up the messages that the last run left unsent."""
+        for row in await self._store.database.read(lambda tx: tx.find(Delivery, state="pending")):
+            delivery = PendingDelivery.of(row)
+            delivery.unsure = not delivery.failures and not self._chats.items(delivery.message.chat.name)
+            self.dispatch(delivery)
 
     async def close(self) -> None:
         self._closing.set()
@@ -157,12 +152,12 @@ class Outbox:
     async def _is_due(self, delivery: PendingDelivery) -> bool:
         # The clock may have gone back since. A service that still wants a longer pause will say so again.
         if (wait := min(delivery.not_before - time.time(), LONGEST_BACKOFF)) > 0:
-            delivery.disturbed = True
+            delivery.has_waited = True
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), wait)
         if self._closing.is_set():
             return False
-        return not delivery.disturbed or await self._is_queued(delivery.message)
+        return not delivery.has_waited or await self._is_queued(delivery.message)
 
     async def _is_queued(self, message: Outgoing) -> bool:
         return bool(await self._store.record(lambda tx: tx.get(Delivery, key=message.key)))
@@ -172,7 +167,7 @@ class Outbox:
         channel = self.channels.get(message.chat.channel)
         if channel is None:
             raise Rejected("This channel is not set up")
-        if delivery.disturbed and not await self._still_holds(message):
+        if delivery.has_waited and not await self._still_holds(message):
             return await self._withdraw(message)
         if is_light(message.text):
             parts = channel.render(message)

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
+from emma.base.background import log_fault
 from emma.base.errors import EmmaError, Refused
 from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, Progress
 from emma.channels.files import as_said
 from emma.channels.messages import Chat, Incoming, Outgoing
-from emma.channels.per_chat_queue import log_fault
 from emma.channels.withdrawal import drop_from_conversation
 from emma.features.conversations.threads import Place
 from emma.features.turns import Done, Text, Turn

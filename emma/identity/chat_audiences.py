@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
+from cachetools import LRUCache
+
 from emma.base.db import Transaction
 from emma.base.ids import digest
-from emma.identity.accounts import Account
+from emma.identity.accounts import STORED_ISSUER, Account
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, ChatUse, ChatWriter, ListedHome, Principal
 
@@ -39,7 +41,7 @@ class ChatAudiences:
         self._directory = directory
         self._recording = asyncio.Lock()
         # Each chat's latest user and what they were told, which holds until the directory next changes.
-        self._latest: dict[str, tuple[Account, int, Audience]] = {}
+        self._latest: LRUCache[str, tuple[Account, int, Audience]] = LRUCache(MAX_REMEMBERED_CHATS)
 
     async def meet(self, account: Account, chat_id: str, if_new: Audience = Audience.UNKNOWN) -> Audience:
         """Record that an account uses a chat, and return its audience. `if_new` is what this request alone suggests."""
@@ -52,8 +54,6 @@ class ChatAudiences:
             self._latest.pop(chat, None)
             as_of = self._directory.changes
             audience = await self._directory.note(lambda tx: _meet(tx, account, chat, if_new))
-            if len(self._latest) >= MAX_REMEMBERED_CHATS:
-                self._latest.clear()
             self._latest[chat] = account, as_of, audience
         return audience
 
@@ -111,4 +111,4 @@ def _chat(chat_id: str) -> str:
 
 
 def _writer(account: Account) -> str:
-    return digest(account.channel, account.issuer, account.subject)[:32]
+    return digest(account.channel, STORED_ISSUER, account.subject)[:32]

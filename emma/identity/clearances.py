@@ -3,17 +3,10 @@
 from emma.base.db import Transaction
 from emma.base.levels import Level
 from emma.identity.authority import Caller
+from emma.identity.channel_registry import REGISTRY
 from emma.identity.tables import Binding, ChannelClearance, Key
 
-DEFAULT_CLEARANCES = {
-    "api": Level.SENSITIVE,
-    "openwebui": Level.SENSITIVE,
-    "voice": Level.SENSITIVE,
-    "telegram": Level.OPEN,
-    "line": Level.OPEN,
-    "email": Level.OPEN,
-    "mcp": Level.OPEN,
-}
+DEFAULT_CLEARANCES = {entry.name: entry.clearance for entry in REGISTRY}
 
 
 def channel_clearance(tx: Transaction, channel: str) -> Level:

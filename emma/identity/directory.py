@@ -2,18 +2,22 @@
 
 from typing import TypeVar
 
+from cachetools import FIFOCache
+
 from emma.base.db import Database
 from emma.base.db.database import Work
 from emma.identity.authority import Caller, Claim
 
 T = TypeVar("T")
 
+MAX_REMEMBERED_CLAIMS = 20_000
+
 
 class Directory:
     def __init__(self, system: Database) -> None:
         self._system = system
         # Only this process writes `system.db`, and only through `change`, so these are never stale.
-        self.resolved: dict[Claim, Caller] = {}
+        self.resolved: FIFOCache[Claim, Caller] = FIFOCache(MAX_REMEMBERED_CLAIMS)
         self.changes = 0  # Goes up with each change, for whoever keeps answers of their own
 
     async def read(self, work: Work[T]) -> T:
@@ -25,9 +29,13 @@ class Directory:
 
     async def change(self, work: Work[T], *, scrub: bool = False) -> T:
         """Every change to principals, bindings, keys or clearances goes through here, and holds at once."""
-        self.resolved = {}
+        self._forget()
         try:
             return await self._system.write(work, scrub=scrub)
         finally:
-            self.resolved = {}
+            self._forget()
             self.changes += 1
+
+    def _forget(self) -> None:
+        """Starts a new cache, so that a lookup which began before the change fills only the old one."""
+        self.resolved = FIFOCache(MAX_REMEMBERED_CLAIMS)

@@ -1,9 +1,8 @@
 """Where a chat message arrives: its sender is known, is joining with a code, or is refused."""
 
-import time
-
 from emma.base.db import Transaction
 from emma.base.errors import Refused
+from emma.base.rate_limit import RateLimit
 from emma.identity import invitations
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
@@ -13,14 +12,14 @@ from emma.identity.resolver import Resolver, Stranger
 
 MAX_GUESSES = 5
 GUESS_WINDOW = 900
-MAX_GUESSERS = 10_000
 
 
 class Enrollment:
     def __init__(self, directory: Directory, resolver: Resolver) -> None:
         self._directory = directory
         self._resolver = resolver
-        self._guesses: dict[Account, list[float]] = {}
+        # Counted by account, so that one guesser cannot keep everybody else out
+        self._guesses = RateLimit(MAX_GUESSES, GUESS_WINDOW)
 
     async def admit(self, claim: Claim, text: str) -> Caller | str:
         """The caller, or the reply to a stranger who sent a good code. Anyone else gets `Refused`."""
@@ -37,21 +36,11 @@ class Enrollment:
         try:
             if claim.group is not None:
                 raise Refused("A code works only in a direct chat, never in a group.", code="code_in_group")
-            self._count_guess(account)
+            if not self._guesses.take(account):
+                raise TooManyGuesses("Too many codes were tried from this account. Wait a quarter of an hour.")
             return await self._directory.change(lambda tx: _redeem(tx, code, account))
         except Refused as refusal:
             raise self._resolver.refuse(account.channel, refusal) from None
-
-    def _count_guess(self, account: Account) -> None:
-        """Counted by account, so that one guesser cannot keep everybody else out."""
-        now = time.time()
-        recent = [at for at in self._guesses.pop(account, ()) if at > now - GUESS_WINDOW]
-        self._guesses[account] = recent
-        if len(self._guesses) > MAX_GUESSERS:
-            del self._guesses[next(iter(self._guesses))]
-        if len(recent) >= MAX_GUESSES:
-            raise TooManyGuesses("Too many codes were tried from this account. Wait a quarter of an hour.")
-        recent.append(now)
 
 
 def _redeem(tx: Transaction, code: str, account: Account) -> str:

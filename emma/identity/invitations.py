@@ -9,7 +9,7 @@ from emma.base.db import Row, Transaction
 from emma.base.errors import Invalid, NotFound, Refused
 from emma.base.ids import digest, new_code
 from emma.identity import people
-from emma.identity.accounts import Account
+from emma.identity.accounts import STORED_ISSUER, Account
 from emma.identity.authority import Caller, Operator
 from emma.identity.tables import Invitation, Principal
 
@@ -99,8 +99,8 @@ def confirm_link(tx: Transaction, caller: Caller, number: str) -> Account:
     link = tx.get(Invitation, principal_id=caller.principal_id, asked_on=_asker(caller), confirmation=number)
     if not link or link.expires_at < time.time():
         raise Invalid("No account is waiting here with that number. Send /link to start again.")
-    assert link.channel and link.subject and link.issuer
-    account = Account(link.channel, link.subject, link.issuer)
+    assert link.channel and link.subject
+    account = Account(link.channel, link.subject)
     tx.delete(Invitation, hash=link.hash)
     # Linking must not be a way up: the new account reaches no higher than the one that vouched for it.
     people.bind(tx, caller.principal_id, account, ceiling=caller.clearance)
@@ -109,4 +109,8 @@ def confirm_link(tx: Transaction, caller: Caller, number: str) -> Account:
 
 
 def _asker(caller: Caller) -> str:
-    return digest(repr(caller.claim))
+    """Returns a digest of where a link was asked for. It is stored, so its spelling must not follow the classes'."""
+    claim, account = caller.claim, caller.claim.account
+    who = account and f"Account(channel={account.channel!r}, subject={account.subject!r}, issuer={STORED_ISSUER!r})"
+    rest = f"key_hash={claim.key_hash!r}, group={claim.group!r}, key_channel={claim.key_channel!r}"
+    return digest(f"Claim(account={who}, {rest})")

@@ -13,8 +13,6 @@ from emma.identity.clearances import account_clearance, key_clearance
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Key, Principal
 
-MAX_REMEMBERED_CLAIMS = 20_000
-
 HOW_TO_JOIN = "Ask whoever runs Emma for an invitation code, and send it in a direct chat."
 HOW_TO_GET_A_KEY = "Ask whoever runs Emma to invite you, or to make you a key with `emma keys add`."
 
@@ -38,8 +36,6 @@ class Resolver:
             caller = await self._directory.read(lambda tx: _caller(tx, claim))
         except Refused as refusal:
             raise self.refuse(claim.account.channel if claim.account else claim.key_channel, refusal) from None
-        if len(resolved) >= MAX_REMEMBERED_CLAIMS:
-            resolved.clear()
         resolved[claim] = caller
         return caller
 

@@ -20,7 +20,7 @@ class Binding(SystemTable, table=True):
     __tablename__ = "bindings"
 
     channel: str = Field(primary_key=True)
-    issuer: str = Field(primary_key=True)
+    issuer: str = Field(primary_key=True)  # Always `STORED_ISSUER`
     subject: str = Field(primary_key=True)
     principal_id: str = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
     ceiling: int | None  # The clearance of the surface that linked it, until the operator confirms it

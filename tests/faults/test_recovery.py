@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from emma.base.errors import EmmaError, StorageError
-from emma.features.reminders import due_list
 from emma.operator.archive import backup as archive
 from emma.operator.operations import backups
 from tests.helpers import eventually, files_holding, later
@@ -96,7 +95,7 @@ def test_a_repeating_reminder_carries_on_after_the_clock_was_wrong(world, alice,
     def job():
         return alice.request("GET", "/api/jobs").json()["jobs"][0]
 
-    monkeypatch.setattr(due_list, "CLOCK_CHECK", 0.01)
+    monkeypatch.setattr("emma.features.due_homes.CLOCK_CHECK", 0.01)
     alice.request("POST", "/api/jobs", {"name": "Water the fern", "schedule": schedule})
     with later(days=400):
         eventually(lambda: job()["last_status"] == "waiting")

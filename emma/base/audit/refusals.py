@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlmodel import Field
 
+from emma.base.background import Deferred
 from emma.base.db import Database, Transaction
 from emma.base.db.system import SystemTable
 from emma.base.errors import StorageError
@@ -33,28 +34,26 @@ class Refusals:
         self._system = system
         self._unwritten: Counter[tuple[int, str, str]] = Counter()
         self.totals: Counter[tuple[str, str]] = Counter()  # Since start-up
-        self._writer: asyncio.Task[None] | None = None
+        self._writer = Deferred(0, self._write_and_pause)
 
     def count(self, channel: str, reason: str) -> None:
         """Both words are Emma's own, never the caller's."""
         self._unwritten[int(time.time()) // HOUR * HOUR, channel, reason] += 1
         self.totals[channel, reason] += 1
-        if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._write_while_busy())
+        self._writer.request()
 
     async def recent(self) -> list[dict[str, Any]]:
         await self._write()
         return [dict(row) for row in await self._system.read(lambda tx: tx.find(RefusalCount))]
 
     async def close(self) -> None:
-        if self._writer:
-            self._writer.cancel()
+        self._writer.cancel()
         await self._write()
 
-    async def _write_while_busy(self) -> None:
-        while self._unwritten:
-            await self._write()
-            await asyncio.sleep(PAUSE_BETWEEN_WRITES)
+    async def _write_and_pause(self) -> None:
+        """Audits the first refusal at once, and leaves those that follow it to share a write."""
+        await self._write()
+        await asyncio.sleep(PAUSE_BETWEEN_WRITES)
 
     async def _write(self) -> None:
         counts, self._unwritten = self._unwritten, Counter()

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 from urllib.parse import quote
 
-import aiosqlite
-
+from emma.base.db.connection import ThreadedConnection
 from emma.base.db.schema import Schema
 from emma.base.db.transaction import Transaction
 from emma.base.errors import StorageError
@@ -40,27 +39,6 @@ CAUSES = {
 }
 
 
-class _Connection(aiosqlite.Connection):
-    async def open(self) -> None:
-        try:
-            await self
-        except Exception:
-            # Its thread still has to report that it has stopped, and prints a traceback if the loop has gone by then.
-            await asyncio.to_thread(self._thread.join)
-            raise
-
-    async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
-        return result
-
-    async def switch(self, connect: Callable[[], sqlite3.Connection]) -> None:
-        def close_and_connect(old: sqlite3.Connection) -> None:
-            old.close()
-            self._connection = connect()
-
-        await self.visit(close_and_connect)
-
-
 class Database:
     """Runs a whole transaction in one visit to the connection's thread.
 
@@ -72,7 +50,7 @@ class Database:
         self.path = path
         self.schema = schema
         self.owner = owner
-        self._connection: _Connection | None = None
+        self._connection: ThreadedConnection | None = None
         self._inode = 0
         self._read_only = False
         self._changing = asyncio.Lock()
@@ -148,10 +126,10 @@ class Database:
                     self._connection, idle._connection = idle._connection, None
         await idle.close()
 
-    async def _connect(self) -> _Connection:
+    async def _connect(self) -> ThreadedConnection:
         async with self._changing:
             if self._connection is None:
-                connection = _Connection(self._open, iter_chunk_size=64)
+                connection = ThreadedConnection(self._open, iter_chunk_size=64)
                 await connection.open()
                 self._connection = connection
             return self._connection

@@ -4,15 +4,16 @@ import asyncio
 import base64
 import time
 from functools import partial
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from emma.base.background import log_fault
 from emma.base.errors import Refused, TooLarge
 from emma.base.ids import digest
-from emma.base.worker import JobFailed, Limits, Worker
-from emma.channels.channel import Attempt, Channel, Inbox
+from emma.base.worker import JobFailed, Limits
+from emma.channels.channel import Attempt, Channel, ChannelContext, Enqueue, Inbox
+from emma.channels.email.handoff import handoff
 from emma.channels.email.login import Login
 from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
 from emma.channels.email.reading import read_mail, unreadable
@@ -21,7 +22,7 @@ from emma.channels.email.sending import render, submit
 from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import NoAnswer
 from emma.channels.messages import Incoming, RemoteFile
-from emma.channels.per_chat_queue import log_fault
+from emma.features.ability import Ability
 
 HOUR = 3600
 SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.
@@ -43,11 +44,11 @@ class Email(Channel[bytes]):
     name = NAME
     answers_strangers = False
 
-    def __init__(self, settings: EmailSettings, folder: Path, link_base: str, worker: Worker) -> None:
+    def __init__(self, settings: EmailSettings, context: ChannelContext) -> None:
         self._settings = settings
-        self.render = partial(render, own_address=settings.address, link_base=link_base)
-        self._worker = worker
-        self._login = Login(settings, folder)
+        self.render = partial(render, own_address=settings.address, link_base=context.settings.link_base)
+        self._context = context
+        self._login = Login(settings, context.folder)
         self._cursor = f"email {digest(settings.servers.imap, self._login.user, settings.mailbox)[:16]}"
         self._connections = asyncio.Semaphore(SMTP_CONNECTIONS)
         self._hour = 0
@@ -79,6 +80,9 @@ class Email(Channel[bytes]):
             raise TooLarge("The file is too large.")
         return base64.b64decode(file.id)
 
+    def abilities(self, enqueue: Enqueue) -> list[Ability]:
+        return [handoff(self._context.directory, self._context.resolver, self._context.scanner, enqueue)]
+
     async def _take(self, inbox: Inbox, mailbox: Mailbox, position: Position, uid: int) -> None:
         messages: list[Incoming] = []
         position.uid = max(position.uid, uid)
@@ -105,11 +109,11 @@ class Email(Channel[bytes]):
     async def _read(self, mail: Mail) -> Incoming:
         if mail.raw is None:
             raise Refused("This mail is too large to verify.", code="mail_too_large")
-        head, sender = await self._worker.run(
+        head, sender = await self._context.worker.run(
             authenticate, mail.raw, mail.arrived_at, self._settings, owner=NAME, limits=MAIL_LIMITS
         )
         try:
-            return await self._worker.run(read_mail, mail.raw, head, sender, owner=NAME, limits=MAIL_LIMITS)
+            return await self._context.worker.run(read_mail, mail.raw, head, sender, owner=NAME, limits=MAIL_LIMITS)
         except JobFailed as failure:
             return unreadable(head, sender, failure.message)
 

@@ -1,16 +1,15 @@
 """The tool for "email me this". The model gives the words, and has no say in the recipient."""
 
-from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
 
 from emma.base.errors import Invalid, Refused
+from emma.channels.channel import Enqueue
 from emma.channels.email.sending import MAX_SUBJECT, Heading
 from emma.channels.email.settings import NAME
 from emma.channels.markdown import defanged
 from emma.channels.messages import Outgoing
-from emma.channels.outbox import Outbox
 from emma.features.ability import Ability, Context, Tool
 from emma.homes.sharing import require_shareable
 from emma.identity.accounts import Account
@@ -26,8 +25,8 @@ class Draft(BaseModel):
     text: str
 
 
-def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: Callable[[], Outbox]) -> Ability:
-    """The outbox is asked for late, since it is made after the assistant."""
+def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, enqueue: Enqueue) -> Ability:
+    """Returns the `email_me` tool, with the action that sends a mail once the person has confirmed it."""
 
     async def own_address(caller: Caller) -> str:
         if caller.channel == NAME and caller.claim.account:
@@ -55,7 +54,7 @@ def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, outbox: 
 
     async def send(context: Context, mail: dict[str, Any]) -> str:
         recipient = await cleared_recipient(context, mail)
-        await outbox().send(
+        await enqueue(
             Outgoing.to(recipient, mail["key"], mail["text"], context.sources, Heading(mail["subject"]).route)
         )
         return f"The email is on its way to `{mail['to']}`."

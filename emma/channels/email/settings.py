@@ -5,7 +5,8 @@ from pydantic import Field, IPvAnyAddress, SecretStr, field_validator, model_val
 from pydantic_settings import SettingsConfigDict
 
 from emma.base.errors import Invalid
-from emma.base.settings import Port, SettingsGroup, Url
+from emma.base.settings import Port, Url
+from emma.channels.settings import ChannelSettings
 from emma.identity.accounts import Account
 
 NAME = "email"
@@ -29,7 +30,7 @@ PROVIDERS: dict[str | None, Servers] = {
 }
 
 
-class EmailSettings(SettingsGroup):
+class EmailSettings(ChannelSettings):
     model_config = SettingsConfigDict(env_prefix="EMMA_EMAIL_")
 
     address: str = ""  # Unset means that the channel is off
@@ -52,6 +53,10 @@ class EmailSettings(SettingsGroup):
     ca_file: Path | None = None
     dns_host: IPvAnyAddress | None = None
     dns_port: Port = 53
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.address)
 
     @field_validator("address")
     @classmethod

@@ -15,7 +15,7 @@ from msgspec import Raw, Struct
 
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import digest
-from emma.channels.channel import Attempt, Channel, Inbox, Progress, Rejected, TryAgain
+from emma.channels.channel import Attempt, Channel, ChannelContext, Inbox, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
 from emma.channels.line.rendering import Part, render
@@ -36,10 +36,10 @@ class Webhook(Struct):
 class Line(Channel[Part]):
     name = NAME
 
-    def __init__(self, settings: LineSettings, link_base: str) -> None:
+    def __init__(self, settings: LineSettings, context: ChannelContext) -> None:
         assert settings.secret
         self._secret = settings.secret.get_secret_value().encode()
-        self.render = partial(render, link_base=link_base)
+        self.render = partial(render, link_base=context.settings.link_base)
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
 

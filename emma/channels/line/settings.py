@@ -4,17 +4,23 @@ from typing import Self
 from pydantic import SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.base.settings import SettingsGroup, Url
+from emma.base.settings import Url
+from emma.channels.settings import ChannelSettings, WebhookRoute
 
 WEBHOOK_PATH = "/line/webhook"
 
 
-class LineSettings(SettingsGroup):
+class LineSettings(ChannelSettings):
     model_config = SettingsConfigDict(env_prefix="EMMA_LINE_")
+    webhook = WebhookRoute(WEBHOOK_PATH, "x-line-signature")
 
     secret: SecretStr | None = None
     token: SecretStr | None = None
     api_url: Url | None = None  # Stands in for both of LINE's hosts
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.token)
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

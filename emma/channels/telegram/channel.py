@@ -2,20 +2,18 @@
 
 import hmac
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import new_id
-from emma.channels.channel import Attempt, Channel, ChannelError, Inbox, Progress, TryAgain
+from emma.channels.channel import Attempt, Channel, ChannelContext, ChannelError, Inbox, Progress, TryAgain
 from emma.channels.messages import Chat, RemoteFile
 from emma.channels.telegram.api import BadRequest, BotApi
 from emma.channels.telegram.receiver import Receiver
 from emma.channels.telegram.rendering import MAX_TEXT_UNITS, TelegramPart, draft, render
 from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
 from emma.channels.telegram.updates import KINDS, NAME
-from emma.features.ability import Command
 
 DRAFT_INTERVAL = 1
 DRAFT_LASTS = 25
@@ -26,19 +24,19 @@ NO_PREVIEW = {"is_disabled": True}  # Telegram's servers would fetch the link.
 class Telegram(Channel[TelegramPart]):
     name = NAME
 
-    def __init__(self, settings: TelegramSettings, public_url: str | None, commands: Sequence[Command]) -> None:
+    def __init__(self, settings: TelegramSettings, context: ChannelContext) -> None:
         assert settings.token
         self.render = render
         self._secret = settings.webhook_secret and settings.webhook_secret.get_secret_value()
-        self._public_url = public_url
-        self._menu = [{"command": command.name, "description": command.description} for command in commands]
+        self._public_url = context.settings.public_url
         self._api = BotApi(settings)
         self._receiver = Receiver(self._api, settings.token.get_secret_value().partition(":")[0])
 
     async def listen(self, inbox: Inbox) -> None:
         await inbox.accept([], (BOT_NAME, (await self._receiver.bot()).username))
+        menu = [{"command": command.name, "description": command.description} for command in inbox.commands]
         with suppress(ChannelError):
-            await self._api.call("setMyCommands", commands=self._menu)
+            await self._api.call("setMyCommands", commands=menu)
         if self._secret:
             return await self._set_webhook()
         # The first poll does not wait, so that a fault that has ended stops being reported at once.

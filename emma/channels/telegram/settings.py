@@ -3,18 +3,24 @@ import re
 from pydantic import SecretStr, field_validator
 from pydantic_settings import SettingsConfigDict
 
-from emma.base.settings import SettingsGroup, Url
+from emma.base.settings import Url
+from emma.channels.settings import ChannelSettings, WebhookRoute
 
 WEBHOOK_PATH = "/telegram/webhook"
 BOT_NAME = "telegram bot"  # The cursor that holds it, for invitation links
 
 
-class TelegramSettings(SettingsGroup):
+class TelegramSettings(ChannelSettings):
     model_config = SettingsConfigDict(env_prefix="EMMA_TELEGRAM_")
+    webhook = WebhookRoute(WEBHOOK_PATH, "x-telegram-bot-api-secret-token")
 
     token: SecretStr | None = None
     api_url: Url = "https://api.telegram.org"
     webhook_secret: SecretStr | None = None  # Unset means polling
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.token)
 
     @field_validator("token")
     @classmethod

@@ -1,6 +1,5 @@
 """Optional retention: conversations that have been quiet for long enough are deleted."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Iterator
@@ -19,18 +18,16 @@ DAY = 24 * 3600
 QUIET = "SELECT id FROM sessions WHERE last_active < :oldest"
 
 
-async def keep_only(days: float, directory: Directory, homes: Homes, operator: Operator) -> None:
-    """Once a day, until cancelled. Memories and the like stay: people asked for those to be kept."""
-    while True:
-        principals = [row.id for row in await directory.read(lambda tx: tx.find(Principal))]
-        for state, responses in _stores(homes, operator, principals):
-            try:
-                quiet = await state.read(lambda tx: tx.rows(QUIET, oldest=time.time() - days * DAY))
-                if quiet:
-                    await sessions.remove(state, responses, [row["id"] for row in quiet])
-            except StorageError as error:
-                log.warning("Retention passed over %s: %s", state.owner, error)
-        await asyncio.sleep(DAY)
+async def remove_quiet(days: float, directory: Directory, homes: Homes, operator: Operator) -> None:
+    """Deletes the conversations that have been quiet for so many days. Memories stay: people asked for those."""
+    principals = [row.id for row in await directory.read(lambda tx: tx.find(Principal))]
+    for state, responses in _stores(homes, operator, principals):
+        try:
+            quiet = await state.read(lambda tx: tx.rows(QUIET, oldest=time.time() - days * DAY))
+            if quiet:
+                await sessions.remove(state, responses, [row["id"] for row in quiet])
+        except StorageError as error:
+            log.warning("Retention passed over %s: %s", state.owner, error)
 
 
 def _stores(homes: Homes, operator: Operator, principals: list[str]) -> Iterator[tuple[Store, Store | None]]:

@@ -1,6 +1,7 @@
 """Making, opening, publishing and removing a person's files.
 
 A row is written before its bytes and deleted after them, so a crash never leaves bytes that nothing points at.
+A change holds its owner's lock, since a revocation between its writes would leave a public copy behind.
 """
 
 import asyncio
@@ -8,7 +9,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 from emma.base.db import Database
 from emma.base.errors import EmmaError, Invalid, NotFound, StorageError, TooLarge
@@ -32,10 +32,12 @@ from emma.text.documents import read_document
 
 DEFAULT_LIFETIME = 24 * 3600
 MAX_LIFETIME = 30 * 24 * 3600
+COPY_SWEEP_INTERVAL = 60
 MAX_FILE_BYTES = 10_000_000
 MAX_FILES_EACH = 500
 MAX_BYTES_EACH = 200_000_000
 
+EXPIRED = "expires_at <= :now"
 UNEXPIRED = "expires_at > :now"
 MISSING = "There is no such file. It may have expired."
 
@@ -60,7 +62,6 @@ class Downloads:
         self._links = links
         self._public = PublicCopies(data_folder / PUBLIC_COPIES, system)
         self._due = ExpiryList(system)
-        self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     async def add(
         self, home: Home, file_id: str, filename: str, content: str | bytes, lifetime: float, label: Level | None = None
@@ -81,7 +82,7 @@ class Downloads:
                 raise TooLarge(f"You can keep {limit}. Revoke some, or let them expire.", code="storage_full")
             return tx.find(Download, id=file_id)[0]
 
-        async with self._changing(home):
+        async with self._due.lock(home.caller.principal_id):
             await self._due.add(home.caller.principal_id, now + lifetime)
             saved = await home.state.write(record)
             try:
@@ -110,7 +111,7 @@ class Downloads:
 
     async def publish(self, home: Home, file_id: str) -> File:
         """Makes a public copy, on the owner's own word alone. It has an unrelated id, and expires with the file."""
-        async with self._changing(home):
+        async with self._due.lock(home.caller.principal_id):
             row, content = await _live(home, file_id), await _content(home, file_id)
             if row.public_id is None:
                 words = await self._words_in(home, row.filename, content)
@@ -121,13 +122,13 @@ class Downloads:
             return self._file(await _live(home, file_id))
 
     async def revoke(self, home: Home, file_id: str) -> None:
-        async with self._changing(home):
+        async with self._due.lock(home.caller.principal_id):
             await self._remove(home, [await _live(home, file_id)])
 
     async def remove_all_of(self, operator: Operator, principal_id: str) -> None:
         """Before a home is erased: nothing else knows which public copies are this person's."""
         home = self._homes.whole(operator, principal_id)
-        async with self._changing(home):
+        async with self._due.lock(principal_id):
             await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
 
     async def remove_unclaimed(self, operator: Operator) -> None:
@@ -143,23 +144,28 @@ class Downloads:
     async def adopt(self, operator: Operator, principal_id: str) -> None:
         """For a home that came from a backup: its files are to expire as usual, and none is public any more."""
         home = self._homes.whole(operator, principal_id)
-        async with self._changing(home):
+        async with self._due.lock(principal_id):
             rows = await home.state.read(lambda tx: tx.find(Download))
             await self._public.remove([row.public_id for row in rows if row.public_id])
             await home.state.write(lambda tx: tx.update(Download, {}, public_id=None))
-        for row in rows:
-            await self._due.add(principal_id, row.expires_at)
+            for row in rows:
+                await self._due.add(principal_id, row.expires_at)
 
     async def keep_sweeping(self, operator: Operator) -> None:
-        async def clear_home(principal_id: str) -> None:
-            home, query = self._homes.whole(operator, principal_id), "expires_at <= :now"
-            async with self._changing(home):
-                await self._remove(home, await home.state.read(lambda tx: tx.select(Download, query, now=time.time())))
+        """Removes files as they expire, until cancelled."""
 
-        while True:
-            await self._public.remove_expired()
-            await self._due.sweep(clear_home)
-            await self._due.wait()
+        async def sweep(principal_id: str) -> None:
+            now = time.time()
+            await self.remove_expired_copies()  # First, so that a damaged home keeps nothing public.
+            home = self._homes.whole(operator, principal_id)
+            await self._remove(home, await home.state.read(lambda tx: tx.select(Download, EXPIRED, now=now)))
+            await self._due.settle(principal_id, now)
+
+        await self._due.keep_visiting(sweep)
+
+    async def remove_expired_copies(self) -> None:
+        """Removes the public copies that have expired, even those that no home points at any more."""
+        await self._public.remove_expired()
 
     async def _words_in(self, home: Home, filename: str, content: bytes) -> str:
         """Returns what the sharing check can read of a file: nothing of a picture or an archive."""
@@ -172,10 +178,6 @@ class Downloads:
             await self._public.remove([row.public_id for row in rows if row.public_id])
             await remove_files(home.files, [row.id for row in rows])
             await home.state.write(lambda tx: [tx.delete(Download, id=row.id) for row in rows], scrub=True)
-
-    def _changing(self, home: HomeFiles) -> asyncio.Lock:
-        """A change takes several writes. A revocation between them would leave a public copy behind."""
-        return self._locks.setdefault(home.files, asyncio.Lock())
 
     def _file(self, row: Download) -> File:
         public_id = row.public_id if row.public_id and self._public.has(row.public_id) else None

@@ -1,26 +1,18 @@
 """When each home next has something to remove, so that a sweep opens only those homes and start-up opens none."""
 
-import asyncio
-import logging
 import math
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from sqlmodel import Field
 
-from emma.base.db import Database
 from emma.base.db.system import SystemTable
-from emma.base.errors import StorageError
+from emma.features.due_homes import DueHomes
 
-log = logging.getLogger(__name__)
-
-LONGEST_SLEEP = 60  # The loop's own clock stands still while the machine sleeps.
 RETRY_AFTER = 3600
 
-DUE = "SELECT DISTINCT principal_id FROM download_sweeps WHERE due_at <= :now"
-DONE = "DELETE FROM download_sweeps WHERE due_at <= :now"
-NEXT = "SELECT min(due_at) FROM download_sweeps"
+# Selecting from `principals` passes over someone who has just been erased.
+ADD = "INSERT OR IGNORE INTO download_sweeps SELECT :due_at, id FROM principals WHERE id = :id"
+DONE = "DELETE FROM download_sweeps WHERE principal_id = :id AND due_at <= :until"
 
 
 class Sweep(SystemTable, table=True):
@@ -30,34 +22,20 @@ class Sweep(SystemTable, table=True):
     principal_id: str = Field(primary_key=True, foreign_key="principals.id", ondelete="CASCADE")
 
 
-class ExpiryList:
-    def __init__(self, system: Database) -> None:
-        self._system = system
-        self._added = asyncio.Event()
+class ExpiryList(DueHomes):
+    what = "expired files"
+    due = "SELECT DISTINCT principal_id FROM download_sweeps WHERE due_at <= :now"
+    quiet = "SELECT 0, min(due_at) FROM download_sweeps"
 
     async def add(self, principal_id: str, due_at: float) -> None:
-        # Selected from `principals`, since the person may have been erased a moment ago.
-        add = "INSERT OR IGNORE INTO download_sweeps SELECT :due_at, id FROM principals WHERE id = :id"
-        # Never in the past, where a sweep that is under way would take it for done.
-        await self._system.write(lambda tx: tx.rows(add, due_at=math.ceil(max(due_at, time.time())), id=principal_id))
-        self._added.set()
+        """Plans a sweep of a home. Call it under the person's lock."""
+        await self._write_and_wake(lambda tx: tx.rows(ADD, due_at=math.ceil(due_at), id=principal_id))
 
-    async def sweep(self, clear_home: Callable[[str], Awaitable[None]]) -> None:
+    async def settle(self, principal_id: str, until: float) -> None:
+        """Records that what had expired by then is gone."""
+        await self._system.write(lambda tx: tx.rows(DONE, id=principal_id, until=until))
+
+    async def _postpone(self, principal_id: str) -> None:
         now = time.time()
-        due = await self._system.read(lambda tx: tx.rows(DUE, now=now))
-        for (principal_id,) in due:
-            try:
-                await clear_home(principal_id)
-            except (StorageError, OSError) as error:
-                log.warning("Expired files of %s stay for now: %s", principal_id, type(error).__name__)
-                await self.add(principal_id, now + RETRY_AFTER)
-        if due:
-            await self._system.write(lambda tx: tx.rows(DONE, now=now))
-
-    async def wait(self) -> None:
-        """Until something may be due."""
-        self._added.clear()
-        ((due_at,),) = await self._system.read(lambda tx: tx.rows(NEXT))
-        with suppress(TimeoutError):
-            async with asyncio.timeout(min(LONGEST_SLEEP, (due_at or math.inf) - time.time())):
-                await self._added.wait()
+        await self.add(principal_id, now + RETRY_AFTER)
+        await self.settle(principal_id, now)

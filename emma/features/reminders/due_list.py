@@ -1,35 +1,26 @@
-"""Whose home to look in, and when. It holds no content, and spares Emma from opening every home to find out.
+"""When each home next needs the reminders' scheduler, and who has notices waiting for their next turn."""
 
-It may be too early but never too late: an entry is brought forward before the home changes, and put back only by a
-visit that has read the home since. The person's lock keeps the two apart.
-"""
-
-import asyncio
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Self, TypeVar
-from weakref import WeakValueDictionary
 
 from sqlmodel import Field
 
 from emma.base.db import Database, Transaction
 from emma.base.db.system import SystemTable
+from emma.features.due_homes import DueHomes
 from emma.homes.home import Home
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 
 T = TypeVar("T")
 
-CLOCK_CHECK = 1  # Timers do not notice a machine that slept, or a clock that was set.
 CLOCK_SLACK = 60
 BATCH = 200
+RETRY = 30
 
 # Selecting from `principals` passes over someone who has just been erased.
 BRING_FORWARD = "INSERT INTO due SELECT id, 0, 0, 0 FROM principals WHERE id = :id ON CONFLICT DO UPDATE SET at = 0"
-# An entry that was written in the future is from before the clock went back, and may be far too late.
-DUE = "SELECT principal_id FROM due WHERE at <= :now OR written_at > :now + :slack LIMIT :batch"
-STILL_RIGHT = "SELECT (SELECT max(written_at) FROM due) - :slack, (SELECT min(at) FROM due)"
 
 
 class Due(SystemTable, table=True):
@@ -41,11 +32,14 @@ class Due(SystemTable, table=True):
     written_at: float = Field(index=True)
 
 
-class DueList:
+class DueList(DueHomes):
+    what = "reminders"
+    # An entry that was written in the future is from before the clock went back, and may be far too late.
+    due = f"SELECT principal_id FROM due WHERE at <= :now OR written_at > :now + {CLOCK_SLACK} LIMIT {BATCH}"
+    quiet = f"SELECT (SELECT max(written_at) FROM due) - {CLOCK_SLACK}, (SELECT min(at) FROM due)"
+
     def __init__(self, system: Database, waiting: Iterable[str]) -> None:
-        self._system = system
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._changed = asyncio.Event()
+        super().__init__(system)
         # For each person who has something waiting, the surfaces that are known to be cleared for none of it
         self._waiting: dict[str, set[str]] = {principal_id: set() for principal_id in waiting}
 
@@ -54,9 +48,6 @@ class DueList:
         rows = await system.read(lambda tx: tx.find(Due, waiting=True))
         return cls(system, [row.principal_id for row in rows])
 
-    def lock(self, principal_id: str) -> asyncio.Lock:
-        return self._locks.setdefault(principal_id, asyncio.Lock())
-
     async def change(self, home: Home, work: Callable[[HomeTransaction], T], *, scrub: bool = False) -> T:
         """Every write that can make something due sooner goes through here, a change of time zone included."""
         async with self.lock(home.caller.principal_id):
@@ -64,8 +55,7 @@ class DueList:
             return await home.state.write(work, scrub=scrub)
 
     async def bring_forward(self, principal_id: str) -> None:
-        await self._system.write(lambda tx: tx.execute(BRING_FORWARD, id=principal_id).close())
-        self._changed.set()
+        await self._write_and_wake(lambda tx: tx.rows(BRING_FORWARD, id=principal_id))
 
     async def settle(self, principal_id: str, at: float | None, waiting: bool) -> None:
         """Record what a visit found."""
@@ -82,24 +72,11 @@ class DueList:
             self._waiting.pop(principal_id, None)
         await self._system.write(write)
 
-    async def postpone(self, principal_id: str, seconds: float) -> None:
+    async def _postpone(self, principal_id: str) -> None:
         now = time.time()
         await self._system.write(
-            lambda tx: tx.update(Due, {"principal_id": principal_id}, at=now + seconds, written_at=now)
+            lambda tx: tx.update(Due, {"principal_id": principal_id}, at=now + RETRY, written_at=now)
         )
-
-    async def next_due(self) -> list[str]:
-        """Waits until someone is due. Meanwhile it only looks at the clock."""
-        while True:
-            self._changed.clear()
-            if due := await self._system.read(lambda tx: tx.rows(DUE, now=time.time(), slack=CLOCK_SLACK, batch=BATCH)):
-                return [row["principal_id"] for row in due]
-            ((since, until),) = await self._system.read(lambda tx: tx.rows(STILL_RIGHT, slack=CLOCK_SLACK))
-            if until is None:
-                await self._changed.wait()
-            while not self._changed.is_set() and since <= (now := time.time()) < until:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), min(until - now, CLOCK_CHECK))
 
     def may_wait_for(self, caller: Caller) -> bool:
         looked = self._waiting.get(caller.principal_id)

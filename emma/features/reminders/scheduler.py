@@ -5,9 +5,9 @@ import logging
 import time
 from typing import Protocol
 
-from emma.base.errors import EmmaError, Refused
+from emma.base.errors import EmmaError, Refused, cause_of
 from emma.features.reminders import records
-from emma.features.reminders.due_list import DueList
+from emma.features.reminders.due_list import RETRY, DueList
 from emma.homes.home import Store
 from emma.homes.homes import Homes
 from emma.homes.sources import Sources
@@ -19,7 +19,6 @@ from emma.identity.resolver import Resolver
 log = logging.getLogger(__name__)
 
 ANSWERS_AT_ONCE = 4
-RETRY = 30
 FIRST_CHECK = 0.5
 LONGEST_CHECK = 300
 
@@ -47,14 +46,7 @@ class Scheduler:
 
     async def run(self) -> None:
         try:
-            while True:
-                for principal_id in await self._due_list.next_due():
-                    async with self._due_list.lock(principal_id):
-                        try:
-                            await self._visit(principal_id)
-                        except Exception as error:  # One person's damaged home must hold up nobody else.
-                            log.error("The reminders of %s have to wait: %s", principal_id, _cause(error))
-                            await self._due_list.postpone(principal_id, RETRY)
+            await self._due_list.keep_visiting(self._visit)
         finally:
             for task in self._answering.values():
                 task.cancel()
@@ -127,14 +119,10 @@ class Scheduler:
                 await self._due_list.bring_forward(principal_id)
                 await store.write(save)
         except Exception as error:
-            log.error("A scheduled prompt of %s will be tried again: %s", principal_id, _cause(error))
+            log.error("A scheduled prompt of %s will be tried again: %s", principal_id, cause_of(error))
             await asyncio.sleep(RETRY)  # Or a fault that lasts would have the model asked without a pause.
         finally:
             del self._answering[principal_id]
 
     async def _recipient(self, principal_id: str, reminder: Reminder) -> Caller:
         return await self._resolver.resolve_again(records.claim_of(reminder), principal_id)
-
-
-def _cause(error: Exception) -> str:
-    return error.message if isinstance(error, EmmaError) else type(error).__name__

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
+from cachetools import LRUCache
+
+from emma.base.background import Tasks
 from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import EmmaError, Invalid, NotFound
@@ -53,9 +56,9 @@ class Toolbox:
         self.servers = servers
         self._system = system
         self._homes = homes
-        self._accesses: dict[tuple[str, str], Access] = {}  # Least recently used first
+        self._accesses: LRUCache[tuple[str, str], Access] = LRUCache(MAX_REMEMBERED)
         self._credential_changes = 0
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks = Tasks()
         self._sdk: asyncio.Task[Any] | None = None
 
     @classmethod
@@ -136,9 +139,7 @@ class Toolbox:
         return outcome
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.close()
 
     def _server(self, caller: Caller, name_or_id: str) -> Server:
         for server in self.servers:
@@ -155,10 +156,7 @@ class Toolbox:
             )
             if changes == self._credential_changes:
                 self._accesses.setdefault(key, Access(server, row.secret if row else None))
-        self._accesses[key] = access = self._accesses.pop(key)
-        if len(self._accesses) > MAX_REMEMBERED:
-            del self._accesses[next(iter(self._accesses))]
-        return access
+        return self._accesses[key]
 
     async def _change_credential(
         self, caller: Caller, server: Server, change: Callable[[HomeTransaction], object]
@@ -181,13 +179,13 @@ class Toolbox:
         server, now = access.server, time.monotonic()
         if now >= access.list_again_at:
             access.list_again_at = now + LISTING_LASTS
-            listing = self._spawn(list_tools())
+            listing = self._tasks.start(list_tools())
             if access.first_listing is None and not access.tools:
                 access.first_listing, access.wait_until = listing, now + FIRST_LISTING_WAIT
 
     async def _within_time(self, server: Server, request: Callable[[Any], Coroutine[Any, Any, T]]) -> T:
         """In a task of its own, so that closing a hung connection keeps nobody waiting either."""
-        task = self._spawn(request(await self._connection()))
+        task = self._tasks.start(request(await self._connection()))
         try:
             if not (await asyncio.wait([task], timeout=server.timeout))[0]:
                 raise ToolFailed(
@@ -199,10 +197,5 @@ class Toolbox:
 
     def _connection(self) -> Awaitable[Any]:
         """On a thread, since importing the SDK takes about a second."""
-        self._sdk = self._sdk or self._spawn(asyncio.to_thread(import_module, "emma.features.tools.connection"))
+        self._sdk = self._sdk or self._tasks.start(asyncio.to_thread(import_module, "emma.features.tools.connection"))
         return asyncio.shield(self._sdk)
-
-    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-        return task

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, NamedTuple, Self
 
+from emma.base.background import Deferred
 from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import RateLimited, StorageError
@@ -56,7 +57,7 @@ class Meter:
         self._unwritten: dict[tuple[str, int], Spent] = {}
         self._totals: dict[tuple[str, int], Spent] = {}  # Today's, of those whose total has been asked for
         self._writing = asyncio.Lock()
-        self._writer: asyncio.Task[None] | None = None
+        self._writer = Deferred(PAUSE_BETWEEN_WRITES, self.write)
 
     @classmethod
     async def load(cls, system: Database) -> Self:
@@ -94,8 +95,7 @@ class Meter:
             if spent:
                 spent.turns += turns
                 spent.tokens += tokens
-        if self._writer is None:
-            self._writer = asyncio.create_task(self._write_while_busy())
+        self._writer.request()
 
     async def today(self, principal_id: str) -> Spent:
         key = principal_id, today()
@@ -134,19 +134,11 @@ class Meter:
                 for key, spent in counts.items():
                     since = self._unwritten.get(key, Spent())
                     self._unwritten[key] = Spent(spent.turns + since.turns, spent.tokens + since.tokens)
+                self._writer.request()
 
     async def close(self) -> None:
-        if self._writer:
-            self._writer.cancel()
         await self.write()
-
-    async def _write_while_busy(self) -> None:
-        try:
-            while self._unwritten:
-                await asyncio.sleep(PAUSE_BETWEEN_WRITES)
-                await self.write()
-        finally:
-            self._writer = None
+        self._writer.cancel()
 
     def _take_budgets(self, rows: list[StoredBudget]) -> None:
         self._everyone = next((Budget().changed_by(row) for row in rows if not row.principal_id), Budget())

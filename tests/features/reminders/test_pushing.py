@@ -8,7 +8,7 @@ from importlib import import_module
 import freezegun
 import pytest
 
-from emma.features.reminders import due_list, scheduler
+from emma.features.reminders import scheduler
 from tests.channels.conftest import chats, line, start_chats, telegram, via  # noqa: F401
 from tests.helpers import eventually, later
 
@@ -17,7 +17,7 @@ from tests.helpers import eventually, later
 def quick(monkeypatch):
     # The fake loads this on first use. Under a moved clock, its models would keep the stand-in for datetime.
     import_module("aiogram.methods")
-    monkeypatch.setattr(due_list, "CLOCK_CHECK", 0.01)
+    monkeypatch.setattr("emma.features.due_homes.CLOCK_CHECK", 0.01)
     monkeypatch.setattr(scheduler, "FIRST_CHECK", 0.02)
 
 

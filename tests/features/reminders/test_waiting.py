@@ -8,7 +8,6 @@ import pytest
 
 from emma.app.selftest.model import Reply
 from emma.base.errors import StorageError
-from emma.features.reminders import due_list
 from emma.features.turns import Turn, whole
 from emma.homes.home import Store
 from emma.identity.authority import Claim
@@ -19,7 +18,7 @@ from tests.helpers import eventually, files_holding, later
 
 @pytest.fixture(autouse=True)
 def quick(model, monkeypatch):
-    monkeypatch.setattr(due_list, "CLOCK_CHECK", 0.01)
+    monkeypatch.setattr("emma.features.due_homes.CLOCK_CHECK", 0.01)
     model.behave = lambda body: "Hello"
 
 
