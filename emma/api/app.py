@@ -1,97 +1,92 @@
-"""What each port serves. No admin operation has a route on the API, Open WebUI or public port."""
+"""What every port's app has alike, and what the two ports that speak the API add to it."""
 
-from functools import cache, partial
+from dataclasses import dataclass
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Request
 
 from emma import __version__
-from emma.api import (
-    capabilities,
-    chat,
-    context,
-    downloads,
-    entities,
-    health,
-    jobs,
-    mcp,
-    memories,
-    models,
-    profile,
-    responses,
-    runs,
-    segments,
-    session_chat,
-    sessions,
-    simple_chat,
-    tools,
-    usage,
-)
 from emma.api.errors import translate_errors
 from emma.api.idempotency import Replies
-from emma.api.keyed import KeyedSurface
-from emma.api.openwebui import OpenWebUISurface
-from emma.api.shared_chats import SharedChats
-from emma.app.services import Services
+from emma.api.surface import Surface
+from emma.base.errors import Refused
+from emma.features.usage.queues import Queues
+from emma.homes.homes import Homes
+from emma.identity.authority import Caller, Claim
+from emma.identity.enrollment import Enrollment
+from emma.identity.resolver import Resolver, Stranger
+from emma.turn.assistant import Assistant
 
 
-def api_app(services: Services) -> FastAPI:
-    routers = [
-        chat.router,
-        responses.router,
-        responses.stored_router,
-        sessions.router,
-        session_chat.router,
-        runs.router,
-        models.router,
-        capabilities.router,
-        profile.router,
-        downloads.router,
-        jobs.router,
-        tools.router,
-        usage.router,
-        memories.router,
-        entities.router,
-        segments.router,
-        context.router,
-        simple_chat.router,
-        mcp.router,
-    ]
-    app = new_app(services, routers, openapi_url="/openapi.json")
-    app.state.surface = KeyedSurface()
-    app.openapi = cache(partial(_document, app))  # type: ignore[method-assign]
-    return app
+@dataclass(frozen=True, slots=True)
+class Newcomer:
+    """A verified account that is bound to nobody, with the refusal that stands unless it sends a good code."""
+
+    claim: Claim
+    refusal: Stranger
 
 
-def openwebui_app(services: Services) -> FastAPI:
-    app = new_app(services, [chat.router, responses.router, responses.stored_router, models.openwebui_router])
-    app.state.surface = OpenWebUISurface(services.settings, SharedChats(services))
-    return app
+Requester = Caller | Newcomer
 
 
-def new_app(services: Services, routers: list[APIRouter], openapi_url: str | None = None) -> FastAPI:
-    app = FastAPI(
-        title="Emma",
-        version=__version__,
-        openapi_url=openapi_url,
-        # The interactive docs load scripts from elsewhere, and traces would carry paths, queries and inputs away.
-        docs_url=None,
-        redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-    )
-    app.state.services = services
-    app.state.replies = Replies()
-    for router in (*routers, health.router):
-        app.include_router(router)
-    translate_errors(app)
-    return app
+class BaseApp(FastAPI):
+    """Serves some routers, with errors in OpenAI's shape."""
+
+    def __init__(self, routers: list[APIRouter], openapi_url: str | None = None) -> None:
+        super().__init__(
+            title="Emma",
+            version=__version__,
+            openapi_url=openapi_url,
+            # The interactive docs load scripts from elsewhere, and traces would carry paths, queries and inputs away.
+            docs_url=None,
+            redoc_url=None,
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        )
+        for router in routers:
+            self.include_router(router)
+        translate_errors(self)
 
 
-def _document(app: FastAPI) -> dict[str, Any]:
-    """FastAPI cannot see that a key is needed, since the check comes before its dependencies."""
-    document = FastAPI.openapi(app)
-    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for operations in document["paths"].values():
-        for operation in operations.values():
-            operation["security"] = [{"key": []}] if "4XX" in operation["responses"] else []
-    return document
+class ApiApp(BaseApp):
+    """Holds what it takes to verify a request's sender, open their home and start their turn."""
+
+    def __init__(
+        self,
+        routers: list[APIRouter],
+        *,
+        surface: Surface,
+        resolver: Resolver,
+        enrollment: Enrollment,
+        queues: Queues,
+        homes: Homes,
+        assistant: Assistant,
+        openapi_url: str | None,
+    ) -> None:
+        super().__init__(routers, openapi_url)
+        self.surface = surface
+        self.enrollment = enrollment
+        self.queues = queues
+        self.homes = homes
+        self.assistant = assistant
+        self.replies = Replies()
+        self._resolver = resolver
+
+    async def identify(self, request: Request) -> Requester:
+        """Returns who sent a request, or raises `Refused`."""
+        try:
+            claim = await self.surface.with_audience(request, self.surface.claim(request))
+        except Refused as refusal:
+            raise self._resolver.refuse(self.surface.name, refusal) from None
+        try:
+            return await self._resolver.resolve(claim)
+        except Stranger as stranger:
+            return Newcomer(claim, stranger)
+
+    def openapi(self) -> dict[str, Any]:
+        """Returns the document, with the need for a key. FastAPI cannot see it, as it precedes any dependency."""
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                operation["security"] = [{"key": []}] if "4XX" in operation["responses"] else []
+        return document

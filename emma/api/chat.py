@@ -3,22 +3,110 @@
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from fastapi import Request, Response
+from fastapi import Response
+from pydantic import BaseModel, Field
 
-from emma.api.chat_request import ChatRequest
+from emma.api.bodies import Json
+from emma.api.content import (
+    MAX_MESSAGES,
+    Content,
+    Function,
+    Sampling,
+    TokenLimit,
+    message_of,
+    require_content,
+    split_messages,
+)
 from emma.api.errors import error_body
 from emma.api.models import MODEL_NAME
-from emma.api.routing import ChatRoute, Json, placed, private_router, start_turn, surface_of
+from emma.api.routing import ApiRequest, ChatRoute, private_router
 from emma.api.shapes import ChatCompletion, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
 from emma.api.surface import Surface
 from emma.base.errors import EmmaError
 from emma.base.ids import new_id
-from emma.features.turns import Done, Started, Text, ToolFinished, ToolStarted, TurnEvents, whole
-from emma.models.messages import Usage
+from emma.features.turns import Done, Started, Text, ToolFinished, ToolStarted, Turn, TurnEvents, whole
+from emma.models.messages import Message, ToolCall, Usage
 from emma.models.wire import wire_call
+
+
+class CalledFunction(BaseModel):
+    name: str
+    arguments: str
+
+
+class ChatToolCall(BaseModel):
+    id: str
+    function: CalledFunction
+
+
+class ChatMessage(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: Content | None = None
+    tool_calls: list[ChatToolCall] | None = None
+    tool_call_id: str | None = None
+
+    def message(self) -> Message:
+        if self.role == "assistant" and self.tool_calls:
+            calls = tuple(ToolCall(call.id, call.function.name, call.function.arguments) for call in self.tool_calls)
+            return message_of("assistant", self.content, calls=calls)
+        if self.role == "tool":
+            return message_of("tool", self.content, call_id=self.tool_call_id)
+        return message_of("system" if self.role == "developer" else self.role, self.content)
+
+
+class ChatTool(BaseModel):
+    type: Literal["function"]
+    function: Function
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class ChatSampling(Sampling):
+    max_tokens: TokenLimit | None = None
+    max_completion_tokens: TokenLimit | None = None
+    stop: str | list[str] | None = None
+    seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
+    response_format: dict[str, Any] | None = None
+    reasoning_effort: str | None = None
+
+
+SAMPLING_FIELDS = frozenset(ChatSampling.model_fields)
+
+
+class ChatRequest(ChatSampling):
+    """The request's body. Fields that are not declared here never reach the model server."""
+
+    messages: Annotated[list[ChatMessage], Field(min_length=1, max_length=MAX_MESSAGES)]
+    model: str | None = None
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    store: bool | None = None
+    n: Literal[1] | None = None
+    tools: Annotated[list[ChatTool], Field(max_length=256)] | None = None
+    tool_choice: Literal["auto", "none", "required"] | dict[str, Any] | None = None
+
+    def turn(self) -> Turn:
+        instructions, history, said = split_messages([message.message() for message in self.messages])
+        require_content(said or history, "messages")
+        options = {name: getattr(self, name) for name in sorted(self.model_fields_set & SAMPLING_FIELDS)}
+        if self.tools:
+            options["tool_choice"] = self.tool_choice
+        return Turn(
+            said,
+            history,
+            instructions=instructions,
+            stream=bool(self.stream),
+            store=self.store is not False,
+            compact=False,  # With no conversation to keep a summary in, it would be made anew on every turn.
+            client_tools=[tool.function.model_dump(exclude_none=True) for tool in self.tools or ()],
+            options={name: value for name, value in options.items() if value is not None},
+        )
+
 
 END = b"data: [DONE]\n\n"
 
@@ -26,13 +114,13 @@ router = private_router(ChatRoute)
 
 
 @router.post("/v1/chat/completions", responses=whole_or_streamed(ChatCompletion))
-async def create_chat_completion(body: ChatRequest, request: Request) -> Response:
-    events = start_turn(request, await placed(request, body.turn()))
+async def create_chat_completion(body: ChatRequest, request: ApiRequest) -> Response:
+    events = request.start_turn(await request.place_turn(body.turn()))
     head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": MODEL_NAME}
     if body.stream:
         headers: dict[str, str] = {}
         usage_apart = bool(body.stream_options and body.stream_options.include_usage)
-        return EventStream(_chunks(events, head, headers, surface_of(request), usage_apart), _failure, headers)
+        return EventStream(_chunks(events, head, headers, request.app.surface, usage_apart), _failure, headers)
     async with while_connected(request.receive):
         done = await whole(events)
     message: dict[str, Any] = {"role": "assistant", "content": done.text}

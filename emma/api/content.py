@@ -44,7 +44,7 @@ class Function(BaseModel):
 
 
 class Sampling(BaseModel):
-    """Passed on to the model server as they are."""
+    """The options that are passed on to the model server as they are."""
 
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -61,7 +61,7 @@ def message_of(role: Role, content: Content | None, **fields: Any) -> Message:
 
 
 def split_messages(messages: list[Message]) -> tuple[str, list[Message], list[Message]]:
-    """A client's instructions, its history up to the last reply, and what has been said since."""
+    """Returns a client's instructions, its history up to the last reply, and what has been said since."""
     instructions = "\n\n".join(message.text for message in messages if message.role == "system")
     spoken = [message for message in messages if message.role != "system"]
     end = max((index + 1 for index, message in enumerate(spoken) if message.role == "assistant"), default=0)

@@ -59,13 +59,13 @@ async def search_context(reader: TheReader, query: str = "", limit: Limit = 10) 
 
 @router.get("/v1/briefing", response_model_exclude_none=True)
 async def get_briefing(reader: TheReader) -> Results:
-    """What Emma is told as a conversation opens."""
+    """Returns what Emma is told as a conversation opens."""
     return Results(results=await reader.read(briefing))
 
 
 @router.get("/v1/daily", response_model_exclude_none=True)
 async def get_day(reader: TheReader, date: date | None = None, limit: Limit = 1000, offset: Offset = 0) -> Day:
-    """A day in the person's own time zone. The summary quotes its fullest notes, so it needs no model."""
+    """Returns a day's notes, in the person's time zone. The summary quotes the fullest, and needs no model."""
     zone = time_zone(await reader.home.state.read(read_profile))
     day = date or datetime.fromtimestamp(time.time(), zone).date()
     midnight = datetime(day.year, day.month, day.day)
@@ -83,7 +83,7 @@ async def emotion_arc(
     limit: Limit = 200,
     offset: Offset = 0,
 ) -> Arc:
-    """The latest segments that came with an emotion, oldest first."""
+    """Lists the latest segments that came with an emotion, oldest first."""
     start = time.time() - days * 24 * 3600 if days else float("-inf")
     page = await reader.newest(FELT, limit, offset, kind="segment", start=start)
     moods = [Mood.model_validate(dict(note, text_preview=excerpt(note.text, PREVIEW_LENGTH))) for note in page.data]

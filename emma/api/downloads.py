@@ -3,16 +3,15 @@
 from base64 import b64decode
 from typing import Annotated, Literal
 
+from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
-from emma.api.routing import TheHome, TheServices, private_router
+from emma.api.routing import TheHome, private_router
 from emma.base.errors import EmmaError, Invalid
 from emma.base.ids import new_id
 from emma.base.levels import ClearanceName, Level
-from emma.features.files.downloads import DEFAULT_LIFETIME, MAX_LIFETIME, File
+from emma.features.files.downloads import DEFAULT_LIFETIME, MAX_LIFETIME, Downloads, File
 from emma.features.files.links import ID_LENGTH
-
-router = private_router()
 
 
 class NewDownload(BaseModel):
@@ -57,36 +56,37 @@ class RevokedDownload(BaseModel):
     deleted: bool = True
 
 
-@router.post("/v1/downloads")
-async def create_download(body: NewDownload, home: TheHome, services: TheServices) -> DownloadView:
-    downloads = services.downloads
-    label = Level.of_label(body.sensitivity) if body.sensitivity else None
-    lifetime = body.expires_in or DEFAULT_LIFETIME
-    file = await downloads.add(home, new_id(ID_LENGTH), body.filename, body.content(), lifetime, label)
-    if body.mode == "public":
-        try:
-            file = await downloads.publish(home, file.id)
-        except EmmaError:
-            await downloads.revoke(home, file.id)
-            raise
-    return _shown(file)
+def routes(downloads: Downloads) -> APIRouter:
+    router = private_router()
 
+    @router.post("/v1/downloads")
+    async def create_download(body: NewDownload, home: TheHome) -> DownloadView:
+        label = Level.of_label(body.sensitivity) if body.sensitivity else None
+        lifetime = body.expires_in or DEFAULT_LIFETIME
+        file = await downloads.add(home, new_id(ID_LENGTH), body.filename, body.content(), lifetime, label)
+        if body.mode == "public":
+            try:
+                file = await downloads.publish(home, file.id)
+            except EmmaError:
+                await downloads.revoke(home, file.id)
+                raise
+        return _shown(file)
 
-@router.get("/v1/downloads")
-async def list_downloads(home: TheHome, services: TheServices) -> DownloadList:
-    return DownloadList(data=[_shown(file) for file in await services.downloads.listing(home)])
+    @router.get("/v1/downloads")
+    async def list_downloads(home: TheHome) -> DownloadList:
+        return DownloadList(data=[_shown(file) for file in await downloads.listing(home)])
 
+    @router.post("/v1/downloads/{download_id}/publish")
+    async def publish_download(download_id: str, home: TheHome) -> DownloadView:
+        """Gives a private file a public link, which expires when the file does."""
+        return _shown(await downloads.publish(home, download_id))
 
-@router.post("/v1/downloads/{download_id}/publish")
-async def publish_download(download_id: str, home: TheHome, services: TheServices) -> DownloadView:
-    """Gives a private file a public link, which expires when the file does."""
-    return _shown(await services.downloads.publish(home, download_id))
+    @router.delete("/v1/downloads/{download_id}")
+    async def revoke_download(download_id: str, home: TheHome) -> RevokedDownload:
+        await downloads.revoke(home, download_id)
+        return RevokedDownload(id=download_id)
 
-
-@router.delete("/v1/downloads/{download_id}")
-async def revoke_download(download_id: str, home: TheHome, services: TheServices) -> RevokedDownload:
-    await services.downloads.revoke(home, download_id)
-    return RevokedDownload(id=download_id)
+    return router
 
 
 def _shown(file: File) -> DownloadView:

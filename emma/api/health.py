@@ -6,11 +6,10 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from emma import __version__
-from emma.api.routing import identify, services_of
+from emma.api.app import ApiApp
 from emma.base.errors import EmmaError
 from emma.identity.authority import Caller
-
-router = APIRouter()
+from emma.turn.safety import SafetyFilter
 
 
 class Health(BaseModel):
@@ -24,18 +23,21 @@ class HealthWithSafety(Health):
     safety_model: str | None
 
 
-@router.get("/health")
-@router.get("/v1/health")
-async def health() -> Health:
-    return Health()
+def routes(safety: SafetyFilter) -> APIRouter:
+    router = APIRouter()
 
+    @router.get("/health")
+    @router.get("/v1/health")
+    async def health() -> Health:
+        return Health()
 
-@router.get("/healthz")
-async def health_with_settings(request: Request) -> HealthWithSafety | Health:
-    """A known caller also learns how the safety filter is set."""
-    if "authorization" in request.headers and hasattr(request.app.state, "surface"):
-        with suppress(EmmaError):
-            if isinstance(await identify(request), Caller):
-                safety = services_of(request).safety
-                return HealthWithSafety(safety_filter_enabled=safety.enabled, safety_model=safety.model_name)
-    return Health()
+    @router.get("/healthz")
+    async def health_with_settings(request: Request) -> HealthWithSafety | Health:
+        """Says that Emma is up and, to a known caller, how the safety filter is set."""
+        if "authorization" in request.headers and isinstance(request.app, ApiApp):
+            with suppress(EmmaError):
+                if isinstance(await request.app.identify(request), Caller):
+                    return HealthWithSafety(safety_filter_enabled=safety.enabled, safety_model=safety.model_name)
+        return Health()
+
+    return router

@@ -3,7 +3,9 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
+from cachetools import FIFOCache
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -14,23 +16,23 @@ KEPT_FOR = 300
 MOST_KEPT = 1000  # For each caller, so that nobody's requests push out another's
 PLACE_HEADERS = ("idempotency-key", "x-hermes-session-id", "x-emma-chat", "x-openwebui-chat-id", "x-emma-task")
 
+R = TypeVar("R", bound=Request)
+
 
 class Replies:
-    def __init__(self) -> None:
-        self._by_caller: dict[Caller, dict[bytes, asyncio.Future[Response | None]]] = {}
+    """Keeps the answer to each request that had a key, for a while."""
 
-    async def once(
-        self, caller: Caller, request: Request, handle: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
+    def __init__(self) -> None:
+        self._by_caller: dict[Caller, FIFOCache[bytes, asyncio.Future[Response | None]]] = {}
+
+    async def once(self, caller: Caller, request: R, handle: Callable[[R], Awaitable[Response]]) -> Response:
         where = [request.url.path, *(request.headers.get(name) for name in PLACE_HEADERS)]
         key = hashlib.sha256(repr(where).encode() + await request.body()).digest()
-        while first := self._by_caller.get(caller, {}).get(key):
+        while (known := self._by_caller.get(caller)) and (first := known.get(key)):
             if reply := await asyncio.shield(first):
                 return reply
-        loop, kept = asyncio.get_running_loop(), self._by_caller.setdefault(caller, {})
+        loop, kept = asyncio.get_running_loop(), self._by_caller.setdefault(caller, FIFOCache(MOST_KEPT))
         kept[key] = outcome = loop.create_future()
-        if len(kept) > MOST_KEPT:
-            del kept[next(iter(kept))]
         reply = None
         try:
             response = await handle(request)
@@ -45,7 +47,7 @@ class Replies:
                 self._forget(caller, key)
 
     def _forget(self, caller: Caller, key: bytes) -> None:
-        kept = self._by_caller.get(caller, {})
-        kept.pop(key, None)
+        if kept := self._by_caller.get(caller):
+            kept.pop(key, None)
         if not kept:
             self._by_caller.pop(caller, None)

@@ -4,21 +4,21 @@ import time
 from datetime import datetime, tzinfo
 from typing import Annotated, Any, Literal
 
-from fastapi import Path
+from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field, StringConstraints
 
-from emma.api.routing import TheHome, TheServices, private_router
-from emma.app.services import Services
+from emma.api.routing import TheHome, private_router
 from emma.base.errors import Conflict, Invalid
 from emma.base.ids import new_id
 from emma.features.reminders import records
+from emma.features.reminders.due_list import DueList
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity import people
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
-
-router = private_router(prefix="/api/jobs")
+from emma.identity.directory import Directory
+from emma.identity.resolver import Resolver
 
 JobId = Annotated[str, Path(pattern="^[0-9a-f]{12}$")]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -54,103 +54,99 @@ class NewJob(JobChanges):
     schedule: str
 
 
-@router.get("")
-async def list_jobs(home: TheHome, include_disabled: bool = False) -> dict[str, Any]:
-    listed, zone = await home.state.read(lambda tx: (tx.find(Reminder), records.zone_of(tx)))
-    return {"jobs": [_job(row, zone) for row in listed if include_disabled or _state(row) == "scheduled"]}
+def routes(due_list: DueList, directory: Directory, resolver: Resolver) -> APIRouter:
+    router = private_router(prefix="/api/jobs")
+
+    @router.get("")
+    async def list_jobs(home: TheHome, include_disabled: bool = False) -> dict[str, Any]:
+        listed, zone = await home.state.read(lambda tx: (tx.find(Reminder), records.zone_of(tx)))
+        return {"jobs": [_job(row, zone) for row in listed if include_disabled or _state(row) == "scheduled"]}
+
+    @router.post("")
+    async def create_job(body: NewJob, home: TheHome) -> dict[str, Any]:
+        to = await _recipient(directory, resolver, home.caller, body.deliver)
+        fields: dict[str, Any] = {
+            "when": body.schedule,
+            "text": body.prompt or body.name,
+            "name": body.name,
+            "is_prompt": bool(body.prompt) and not body.no_agent,
+            "times": body.repeat,
+            "paused_at": time.time() if body.enabled is False else None,
+            "label": min(home.caller.default_label, to.default_label),  # Whoever names a channel has chosen its level.
+            **records.addressed(to),
+        }
+        return await due_list.change(home, lambda tx: _deliverable(tx, records.add(tx, new_id(12), **fields), to, body))
+
+    @router.get("/{job_id}")
+    async def get_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
+        return await home.state.read(lambda tx: _shown(tx, job_id))
+
+    @router.patch("/{job_id}")
+    async def update_job(job_id: JobId, body: JobChanges, home: TheHome) -> dict[str, Any]:
+        to = await _recipient(directory, resolver, home.caller, body.deliver)
+        reworded = body.name is not None or body.prompt is not None
+
+        def update(tx: HomeTransaction) -> dict[str, Any]:
+            job = records.find(tx, job_id)
+            changes: dict[str, Any] = {"name": body.name} if body.name else {}
+            if body.prompt is not None:
+                changes["text"] = body.prompt or body.name or job.name
+            if body.no_agent is not None:
+                changes["is_prompt"] = not body.no_agent
+            if body.deliver:
+                changes |= records.addressed(to)
+            if reworded and changes.get("deliver", job.deliver) != "local":
+                changes["label"] = job.label  # New words for a job on a channel are meant for that channel.
+            if "repeat" in body.model_fields_set:
+                changes["times"] = body.repeat
+            if body.enabled is not None:
+                changes |= _resumed(tx, job) if body.enabled else {"paused_at": job.paused_at or time.time()}
+            if body.schedule is not None:
+                changes |= records.timing(tx, body.schedule)
+            if changes:
+                tx.update(Reminder, {"id": job_id}, **changes)
+            return _deliverable(tx, records.find(tx, job_id), to, body)
+
+        return await due_list.change(home, update, scrub=reworded)
+
+    @router.delete("/{job_id}")
+    async def delete_job(job_id: JobId, home: TheHome) -> dict[str, bool]:
+        await records.cancel(home, job_id)
+        return {"ok": True}
+
+    @router.post("/{job_id}/pause")
+    async def pause_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
+        return await update_job(job_id, JobChanges(enabled=False), home)
+
+    @router.post("/{job_id}/resume")
+    async def resume_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
+        return await update_job(job_id, JobChanges(enabled=True), home)
+
+    @router.post("/{job_id}/run")
+    async def run_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
+        """Fires the job now. It goes on from there."""
+
+        def hasten(tx: HomeTransaction) -> dict[str, Any]:
+            records.find(tx, job_id)
+            tx.update(Reminder, {"id": job_id}, next_at=time.time(), paused_at=None)
+            return _shown(tx, job_id)
+
+        return await due_list.change(home, hasten)
+
+    return router
 
 
-@router.post("")
-async def create_job(body: NewJob, services: TheServices, home: TheHome) -> dict[str, Any]:
-    to = await _recipient(services, home.caller, body.deliver)
-    fields: dict[str, Any] = {
-        "when": body.schedule,
-        "text": body.prompt or body.name,
-        "name": body.name,
-        "is_prompt": bool(body.prompt) and not body.no_agent,
-        "times": body.repeat,
-        "paused_at": time.time() if body.enabled is False else None,
-        "label": min(home.caller.default_label, to.default_label),  # Whoever names a channel has chosen its level.
-        **records.addressed(to),
-    }
-    return await services.due_list.change(
-        home, lambda tx: _deliverable(tx, records.add(tx, new_id(12), **fields), to, body)
-    )
-
-
-@router.get("/{job_id}")
-async def get_job(job_id: JobId, home: TheHome) -> dict[str, Any]:
-    return await home.state.read(lambda tx: _shown(tx, job_id))
-
-
-@router.patch("/{job_id}")
-async def update_job(job_id: JobId, body: JobChanges, services: TheServices, home: TheHome) -> dict[str, Any]:
-    to = await _recipient(services, home.caller, body.deliver)
-    reworded = body.name is not None or body.prompt is not None
-
-    def update(tx: HomeTransaction) -> dict[str, Any]:
-        job = records.find(tx, job_id)
-        changes: dict[str, Any] = {"name": body.name} if body.name else {}
-        if body.prompt is not None:
-            changes["text"] = body.prompt or body.name or job.name
-        if body.no_agent is not None:
-            changes["is_prompt"] = not body.no_agent
-        if body.deliver:
-            changes |= records.addressed(to)
-        if reworded and changes.get("deliver", job.deliver) != "local":
-            changes["label"] = job.label  # New words for a job on a channel are meant for that channel.
-        if "repeat" in body.model_fields_set:
-            changes["times"] = body.repeat
-        if body.enabled is not None:
-            changes |= _resumed(tx, job) if body.enabled else {"paused_at": job.paused_at or time.time()}
-        if body.schedule is not None:
-            changes |= records.timing(tx, body.schedule)
-        if changes:
-            tx.update(Reminder, {"id": job_id}, **changes)
-        return _deliverable(tx, records.find(tx, job_id), to, body)
-
-    return await services.due_list.change(home, update, scrub=reworded)
-
-
-@router.delete("/{job_id}")
-async def delete_job(job_id: JobId, home: TheHome) -> dict[str, bool]:
-    await records.cancel(home, job_id)
-    return {"ok": True}
-
-
-@router.post("/{job_id}/pause")
-async def pause_job(job_id: JobId, services: TheServices, home: TheHome) -> dict[str, Any]:
-    return await update_job(job_id, JobChanges(enabled=False), services, home)
-
-
-@router.post("/{job_id}/resume")
-async def resume_job(job_id: JobId, services: TheServices, home: TheHome) -> dict[str, Any]:
-    return await update_job(job_id, JobChanges(enabled=True), services, home)
-
-
-@router.post("/{job_id}/run")
-async def run_job(job_id: JobId, services: TheServices, home: TheHome) -> dict[str, Any]:
-    """Its next firing happens now, and it goes on from there."""
-
-    def hasten(tx: HomeTransaction) -> dict[str, Any]:
-        records.find(tx, job_id)
-        tx.update(Reminder, {"id": job_id}, next_at=time.time(), paused_at=None)
-        return _shown(tx, job_id)
-
-    return await services.due_list.change(home, hasten)
-
-
-async def _recipient(services: Services, caller: Caller, deliver: Deliver | None) -> Caller:
-    """A job names a channel, never an address: it can reach only an account that is bound to its owner."""
+async def _recipient(directory: Directory, resolver: Resolver, caller: Caller, deliver: Deliver | None) -> Caller:
+    """Returns the owner as a caller on the job's channel. A job names no address, so it reaches nobody else."""
     if deliver in (None, "local", "origin"):
         return caller
-    bindings = await services.directory.read(lambda tx: people.bindings_of(tx, caller.principal_id))
+    bindings = await directory.read(lambda tx: people.bindings_of(tx, caller.principal_id))
     accounts = [Account(bound.channel, bound.subject, bound.issuer) for bound in bindings if bound.channel == deliver]
     if not accounts:
         raise Invalid(f"You have no {deliver} account linked. Add one with /link.", param="deliver")
     if len(accounts) > 1:
         raise Conflict(f"You have several {deliver} accounts. Use /reminders in the one that you mean.")
-    return await services.resolver.resolve_again(Claim(accounts[0]), caller.principal_id)
+    return await resolver.resolve_again(Claim(accounts[0]), caller.principal_id)
 
 
 def _deliverable(tx: HomeTransaction, job: Reminder, to: Caller, asked: JobChanges) -> dict[str, Any]:
@@ -161,7 +157,7 @@ def _deliverable(tx: HomeTransaction, job: Reminder, to: Caller, asked: JobChang
 
 
 def _resumed(tx: HomeTransaction, job: Reminder) -> dict[str, Any]:
-    """What a repeating job missed while it was paused is left out. A single one still fires."""
+    """Returns the changes that resume a job. A repeating one skips what it missed, and a single one still fires."""
     now, next_at = time.time(), job.next_at
     if job.paused_at and next_at and next_at <= now:
         next_at = records.schedule_of(job).following(next_at, now, records.zone_of(tx)) or next_at

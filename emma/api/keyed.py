@@ -46,7 +46,7 @@ class KeyedSurface:
         return claim
 
     def check_may_join(self, request: Request) -> None:
-        """A gateway vouches that the account is one person's."""
+        """Refuses nobody, since a gateway vouches that the account is one person's."""
 
     async def place_turn(self, request: Request, caller: Caller, turn: Turn) -> Turn:
         if turn.place.is_named:
@@ -72,7 +72,7 @@ class KeyedSurface:
 
 
 def checked_session_id(session_id: str) -> str:
-    """It never becomes a file's path, but it has to fit in a URL's and in a header."""
+    """Returns the id, if it fits in a URL's path and in a header. It never becomes a file's path."""
     fits = 0 < len(session_id) <= MAX_NAME_LENGTH and session_id.isascii() and session_id.isprintable()
     if not fits or session_id != session_id.strip(" .") or any(part in session_id for part in ("/", "\\", "..")):
         raise Invalid(

@@ -3,32 +3,42 @@
 import asyncio
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request, Response
 
-from emma.api.routing import services_of, surface_of
+from emma.api.keyed import KeyedSurface
 from emma.base.errors import Refused
+from emma.features.memory.memory import Memory
+from emma.features.usage.queues import Queues
+from emma.homes.homes import Homes
+from emma.identity.resolver import Resolver
 
-router = APIRouter()
+if TYPE_CHECKING:
+    from emma.api.mcp_server import McpExchange
 
 
-@router.post("/mcp", include_in_schema=False)
-async def serve_mcp(request: Request) -> Response:
-    services = services_of(request)
-    try:
-        claim = surface_of(request).claim(request)
-        if claim.account or claim.group is not None:
-            raise Refused("MCP takes a personal key, and no other identity.", code="conflicting_identity")
-    except Refused as refusal:
-        raise services.resolver.refuse("mcp", refusal) from None
-    caller = await services.resolver.resolve(replace(claim, key_channel="mcp"))
-    response: Response = (await asyncio.to_thread(_server)).Exchange(services, caller)
-    return response
+def routes(resolver: Resolver, queues: Queues, homes: Homes, memory: Memory) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/mcp", include_in_schema=False)
+    async def serve_mcp(request: Request) -> Response:
+        try:
+            claim = KeyedSurface().claim(request)
+            if claim.account or claim.group is not None:
+                raise Refused("MCP takes a personal key, and no other identity.", code="conflicting_identity")
+        except Refused as refusal:
+            raise resolver.refuse("mcp", refusal) from None
+        caller = await resolver.resolve(replace(claim, key_channel="mcp"))
+        exchange = await asyncio.to_thread(_exchange_class)
+        return exchange(caller, resolver, queues, homes, memory)
+
+    return router
 
 
 @cache
-def _server() -> ModuleType:
-    """The SDK is heavy, so it is loaded by the first request, and off the event loop."""
-    return import_module("emma.api.mcp_server")
+def _exchange_class() -> "type[McpExchange]":
+    """Imports the server. The SDK is heavy, so the first request loads it, off the event loop."""
+    from emma.api.mcp_server import McpExchange
+
+    return McpExchange

@@ -14,12 +14,16 @@ from starlette.types import Receive, Scope, Send
 from emma import __version__
 from emma.api.context import Results
 from emma.api.memories import NewMemory
-from emma.api.note_shapes import NotePage, Reader, Receipt
-from emma.app.services import Services
+from emma.api.note_shapes import NotePage, NoteReader, Receipt
 from emma.base.errors import EmmaError
+from emma.features.memory.memory import Memory
 from emma.features.memory.ranking import search
+from emma.features.usage.queues import Queues
+from emma.homes.home import Home
+from emma.homes.homes import Homes
 from emma.homes.notes import OF_KIND
 from emma.identity.authority import Caller
+from emma.identity.resolver import Resolver
 
 # It would log what clients send.
 logging.getLogger("mcp.server").setLevel(logging.CRITICAL)
@@ -32,36 +36,36 @@ class SearchArguments(BaseModel):
     limit: Limit = 10
 
 
-class Page(BaseModel):
+class PageArguments(BaseModel):
     limit: Limit = 200
     offset: Annotated[int, Field(ge=0, le=10**6)] = 0
 
 
-async def _search(services: Services, caller: Caller, asked: SearchArguments) -> Results:
-    reader = Reader(services.homes.of(caller), "mcp search")
+async def _search(memory: Memory, home: Home, asked: SearchArguments) -> Results:
+    reader = NoteReader(home, "mcp search")
     return Results(results=await reader.read(lambda tx: search(tx, asked.query, asked.limit)))
 
 
-async def _entities(services: Services, caller: Caller, page: Page) -> NotePage:
-    return await Reader(services.homes.of(caller), "mcp entities").newest(
-        OF_KIND, page.limit, page.offset, kind="entity"
-    )
+async def _entities(memory: Memory, home: Home, page: PageArguments) -> NotePage:
+    return await NoteReader(home, "mcp entities").newest(OF_KIND, page.limit, page.offset, kind="entity")
 
 
-async def _remember(services: Services, caller: Caller, new: NewMemory) -> Receipt:
-    return Receipt.of(await services.memory.remember(services.homes.of(caller), new.text, new.label(caller)))
+async def _remember(memory: Memory, home: Home, new: NewMemory) -> Receipt:
+    return Receipt.of(await memory.remember(home, new.text, new.label(home.caller)))
 
 
 class McpTool(NamedTuple):
     description: str
     arguments: type[BaseModel]
-    run: Callable[[Services, Caller, Any], Awaitable[BaseModel]]
+    run: Callable[[Memory, Home, Any], Awaitable[BaseModel]]
     read_only: bool = True
 
 
 TOOLS = {
     "search": McpTool("Search the user's notes and transcripts, best match first.", SearchArguments, _search),
-    "entities": McpTool("List the people, places and things in the user's notes, newest first.", Page, _entities),
+    "entities": McpTool(
+        "List the people, places and things in the user's notes, newest first.", PageArguments, _entities
+    ),
     "remember": McpTool(
         "Save a note, when the user asks you to. `sensitivity` is open, private, sensitive or forbidden.",
         NewMemory,
@@ -82,13 +86,16 @@ LISTING = types.ListToolsResult(
 )
 
 
-class Exchange(Response):
+class McpExchange(Response):
     """One request, answered by a server that knows only its caller."""
 
-    def __init__(self, services: Services, caller: Caller) -> None:
+    def __init__(self, caller: Caller, resolver: Resolver, queues: Queues, homes: Homes, memory: Memory) -> None:
         super().__init__()
-        self._services = services
         self._caller = caller
+        self._resolver = resolver
+        self._queues = queues
+        self._homes = homes
+        self._memory = memory
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         server = Server("emma", version=__version__, on_list_tools=self._list_tools, on_call_tool=self._call_tool)
@@ -100,7 +107,7 @@ class Exchange(Response):
         return LISTING
 
     async def _call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        services, caller = self._services, self._caller
+        caller = self._caller
         if not (tool := TOOLS.get(params.name)):
             return _failure(f"The tools are {', '.join(TOOLS)}.")
         try:
@@ -109,9 +116,9 @@ class Exchange(Response):
             fault = error.errors()[0]
             return _failure(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}")
         try:
-            async with services.meter.queues.admit(caller.principal_id):
-                await services.resolver.confirm(caller)
-                result = await tool.run(services, caller, arguments)
+            async with self._queues.admit(caller.principal_id):
+                await self._resolver.confirm(caller)
+                result = await tool.run(self._memory, self._homes.of(caller), arguments)
         except EmmaError as error:
             return _failure(error.message)
         return types.CallToolResult(

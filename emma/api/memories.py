@@ -17,13 +17,12 @@ from emma.api.note_shapes import (
     TheReader,
     WithSensitivity,
 )
-from emma.api.routing import TheHome, TheServices, private_router
+from emma.api.routing import TheHome, private_router
 from emma.base.errors import NotFound
 from emma.features.account.profile import read_profile, time_zone
+from emma.features.memory.memory import Memory
 from emma.homes.home import Home
 from emma.homes.notes import OF_KIND, Kind, find, forbidden_ids, timestamp
-
-router = private_router()
 
 
 class NewMemory(WithSensitivity):
@@ -31,7 +30,7 @@ class NewMemory(WithSensitivity):
 
 
 class NoteChanges(WithSensitivity):
-    """What is left out stays as it is."""
+    """Changes to a note. What is left out stays as it is."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -40,13 +39,20 @@ class MemoryChanges(NoteChanges):
     text: str | None = None
 
 
-@router.post("/v1/memories")
-async def add_memory(body: NewMemory, home: TheHome, services: TheServices) -> Receipt:
-    return Receipt.of(await services.memory.remember(home, body.text, body.label(home.caller)))
+def routes(memory: Memory) -> APIRouter:
+    router = private_router()
+
+    @router.post("/v1/memories")
+    async def add_memory(body: NewMemory, home: TheHome) -> Receipt:
+        return Receipt.of(await memory.remember(home, body.text, body.label(home.caller)))
+
+    add_note_routes(router, memory, "/v1/memories", "memory", MemoryChanges)
+
+    return router
 
 
-def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[NoteChanges]) -> None:
-    """List, read, change and delete."""
+def add_note_routes(router: APIRouter, memory: Memory, path: str, kind: Kind, changes: type[NoteChanges]) -> None:
+    """Adds the routes that list, read, change and delete one kind of note."""
 
     @router.get(path, name=f"list_{kind}", response_model_exclude_none=True)
     async def list_notes(reader: TheReader, limit: Limit = 200, offset: Offset = 0) -> NotePage:
@@ -65,14 +71,13 @@ def add_note_routes(router: APIRouter, path: str, kind: Kind, changes: type[Note
         id: str,
         body: changes,  # type: ignore[valid-type]
         home: HomeToChange,
-        services: TheServices,
     ) -> Receipt:
         fields = await fields_of(body, home)
-        return Receipt.of(await services.memory.change(home, lambda tx: find(tx, id, kind), **fields))
+        return Receipt.of(await memory.change(home, lambda tx: find(tx, id, kind), **fields))
 
     @router.delete(path + "/{id}", name=f"forget_{kind}")
-    async def forget_note(id: str, home: HomeToChange, services: TheServices) -> Deleted:
-        await services.memory.forget(home, lambda tx: find(tx, id, kind))
+    async def forget_note(id: str, home: HomeToChange) -> Deleted:
+        await memory.forget(home, lambda tx: find(tx, id, kind))
         return Deleted(id=id)
 
 
@@ -90,6 +95,3 @@ async def fields_of(body: NoteChanges, home: Home) -> dict[str, Any]:
     if "due" in fields:
         (fields["due"],) = await in_own_zone(home, fields["due"])
     return fields
-
-
-add_note_routes(router, "/v1/memories", "memory", MemoryChanges)

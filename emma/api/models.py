@@ -1,17 +1,18 @@
 """`GET /v1/models`: there is one, whatever stands behind it."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from emma.api.routing import private_router, services_of
+from emma.api.routing import private_router
 from emma.base.errors import Refused
+from emma.identity.resolver import Resolver
 
 MODEL_NAME = "emma"
 
 router = private_router()
-openwebui_router = APIRouter()
 
 
 class ModelCard(BaseModel):
@@ -36,11 +37,16 @@ async def get_model() -> ModelCard:
     return ModelCard()
 
 
-@openwebui_router.get("/v1/models")
-async def list_models_for_connection(request: Request) -> ModelList:
-    """Open WebUI routes everyone by whoever listed last, so its key alone gets the list. Chat still fails closed."""
-    try:
-        request.app.state.surface.check_connection(request)
-    except Refused as refusal:
-        raise services_of(request).resolver.refuse("openwebui", refusal) from None
-    return ModelList()
+def connection_routes(check_connection: Callable[[Request], None], resolver: Resolver) -> APIRouter:
+    """Returns the list for Open WebUI's key alone, as it routes everyone by whoever listed last. Chat fails closed."""
+    for_connection = APIRouter()
+
+    @for_connection.get("/v1/models")
+    async def list_models_for_connection(request: Request) -> ModelList:
+        try:
+            check_connection(request)
+        except Refused as refusal:
+            raise resolver.refuse("openwebui", refusal) from None
+        return ModelList()
+
+    return for_connection

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from emma.api.routing import TheCaller, TheServices
+from emma.api.paging import Page, Paging
+from emma.api.routing import ApiRequest
 from emma.base.levels import Level, LevelName
 from emma.homes.home import Home
 from emma.homes.notes import MAX_NAME, Kind, Note, counts, newest, select
@@ -79,8 +80,8 @@ class Deleted(BaseModel):
     deleted: bool = True
 
 
-class Reader:
-    """The caller's notes, at the lower of their clearance and `sensitivity_max`."""
+class NoteReader:
+    """Reads the caller's notes, at the lower of their clearance and `sensitivity_max`."""
 
     def __init__(self, home: Home, route: str) -> None:
         self.home = home
@@ -95,28 +96,28 @@ class Reader:
 
     async def page(self, where: str, limit: int, offset: int = 0, /, **values: Any) -> NotePage:
         """Returns a page of the notes that meet a condition, in the order that it gives."""
-        return await self._page(lambda tx: select(tx, where, offset + limit + 1, **values), limit, offset)
+        return await self._page(lambda tx, count: select(tx, where, count, **values), Paging(limit, offset))
 
     async def newest(self, where: str | tuple[str, ...], limit: int, offset: int = 0, /, **values: Any) -> NotePage:
-        return await self._page(lambda tx: newest(tx, where, offset + limit + 1, **values), limit, offset)
+        return await self._page(lambda tx, count: newest(tx, where, count, **values), Paging(limit, offset))
 
-    async def _page(self, first: Callable[[HomeTransaction], list[Note]], limit: int, offset: int) -> NotePage:
-        found = await self.read(lambda tx: first(tx)[offset:])
-        return NotePage(data=found[:limit], has_more=len(found) > limit)
+    async def _page(self, first: Callable[[HomeTransaction, int], list[Note]], paging: Paging) -> NotePage:
+        page = Page(await self.read(lambda tx: first(tx, paging.rows_needed)[paging.offset :]), paging.limit)
+        return NotePage(data=page, has_more=page.has_more)
 
 
 Ceiling = Literal[LevelName, ""]  # It only ever lowers the clearance, and empty is the same as absent.
 
 
-async def _reader(request: Request, caller: TheCaller, services: TheServices, sensitivity_max: Ceiling = "") -> Reader:
+async def _reader(request: ApiRequest, sensitivity_max: Ceiling = "") -> NoteReader:
     # The route's pattern, since a path may hold a session's name.
-    return Reader(services.homes.of(caller, Level.of_label(sensitivity_max or "open")), request.scope["route"].path)
+    return NoteReader(request.home(Level.of_label(sensitivity_max or "open")), request.scope["route"].path)
 
 
-async def _home_to_change(caller: TheCaller, services: TheServices, sensitivity_max: Ceiling = "") -> Home:
-    """A change shows no text, so whoever could save a note can change it without asking for more."""
-    return services.homes.of(caller, Level.of_label(sensitivity_max or "sensitive"))
+async def _home_to_change(request: ApiRequest, sensitivity_max: Ceiling = "") -> Home:
+    """Returns the home at the caller's full clearance unless they lower it, since a change shows no text."""
+    return request.home(Level.of_label(sensitivity_max or "sensitive"))
 
 
-TheReader = Annotated[Reader, Depends(_reader)]
+TheReader = Annotated[NoteReader, Depends(_reader)]
 HomeToChange = Annotated[Home, Depends(_home_to_change)]

@@ -56,7 +56,10 @@ class OpenWebUISurface:
         return Claim(account, group=chat if chat.startswith("channel:") else None)
 
     async def with_audience(self, request: Request, claim: Claim) -> Claim:
-        """It comes before the resolver, since a stranger or a suspended person reads a chat like anyone else."""
+        """Returns the claim, as a group's if the chat is shared.
+
+        It precedes the resolver, since a stranger or a suspended person reads a chat like anyone else.
+        """
         chat = _saved_chat_id(request)
         if not (chat and claim.account):
             return claim
@@ -105,7 +108,7 @@ class OpenWebUISurface:
         return sse({**chunk, "event": {"type": "status", "data": {"description": description, "done": done}}})
 
     def _signed_in(self, request: Request) -> tuple[Account, object]:
-        """The account that the signed token names, and its email address."""
+        """Returns the account that the signed token names, and its email address."""
         import jwt  # It loads 10 MB of public-key cryptography, which an install without Open WebUI can spare.
 
         self.check_connection(request)
@@ -135,7 +138,7 @@ def _saved_chat_id(request: Request) -> str:
 
 
 async def _audience_if_new(request: Request) -> Audience:
-    """What a request says of a chat that has had no turn here. Anyone could have written what came before it."""
+    """Returns the audience of a chat that has had no turn here. Anyone could have written what came before."""
     if request.method != "POST" or not isinstance(body := await request.json(), dict) or _is_task(request, body):
         return Audience.UNKNOWN
     has_past = len(_spoken(body)) > 1 or body.get("previous_response_id")
@@ -152,14 +155,14 @@ def _is_task(request: Request, body: dict[str, Any]) -> bool:
 
 
 def _spoken(body: dict[str, Any]) -> list[Any]:
-    """A body's messages in either API, less the instructions. It is unchecked, as a refused turn counts too."""
+    """Returns a body's messages in either API, less the instructions. It is unchecked: a refused turn counts too."""
     given = (body.get(name) or [] for name in ("conversation_history", "messages", "input"))
     items = (item for value in given for item in (value if isinstance(value, list) else [value]))
     return [item for item in items if not (isinstance(item, dict) and item.get("role") in ("system", "developer"))]
 
 
 def _with_files_apart(message: Message) -> Message:
-    """Open WebUI puts a file's text in front of what was typed. It is not the person's own statement."""
+    """Moves the text of files, which Open WebUI puts before what was typed, into an attachment."""
     end = max(
         (at + len(tag) for tag in ("</context>", "</attached_files>") if (at := message.text.rfind(tag)) > 0), default=0
     )

@@ -2,24 +2,28 @@
 
 from typing import Any
 
+from fastapi import APIRouter
 from pydantic import ConfigDict, create_model
 
-from emma.api.routing import TheHome, TheServices, private_router
+from emma.api.routing import TheHome, private_router
 from emma.features.account.profile import ALLOWED_FIELDS, read_profile
+from emma.features.reminders.due_list import DueList
 from emma.features.reminders.profile import change_profile
-
-router = private_router()
 
 _FIELDS: dict[str, Any] = dict.fromkeys(ALLOWED_FIELDS, (str | None, None))
 Profile = create_model("Profile", __config__=ConfigDict(extra="forbid"), **_FIELDS)
 
 
-@router.get("/v1/profile", response_model=Profile)
-async def get_profile(home: TheHome) -> dict[str, str]:
-    return await home.state.read(read_profile)
+def routes(due_list: DueList) -> APIRouter:
+    router = private_router()
 
+    @router.get("/v1/profile", response_model=Profile)
+    async def get_profile(home: TheHome) -> dict[str, str]:
+        return await home.state.read(read_profile)
 
-@router.patch("/v1/profile", response_model=Profile)
-async def update_profile(body: Profile, services: TheServices, home: TheHome) -> dict[str, str]:
-    """Sets the fields that are given. Null clears one."""
-    return await change_profile(services.due_list, home, body.model_dump(exclude_unset=True))
+    @router.patch("/v1/profile", response_model=Profile)
+    async def update_profile(body: Profile, home: TheHome) -> dict[str, str]:
+        """Sets the fields that are given. Null clears one."""
+        return await change_profile(due_list, home, body.model_dump(exclude_unset=True))
+
+    return router

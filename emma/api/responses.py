@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import msgspec
-from fastapi import Query, Request, Response
+from fastapi import Query, Response
 from pydantic import BaseModel
 
+from emma.api.bodies import Json
+from emma.api.paging import Paging
 from emma.api.responses_output import ResponseEvents, finished_response, input_items, output_items, pending_response
 from emma.api.responses_request import ResponseRequest
-from emma.api.routing import ChatRoute, Json, TheHome, caller_of, placed, private_router, services_of, start_turn
+from emma.api.routing import ApiRequest, ChatRoute, TheHome, private_router
 from emma.api.shapes import ResponseObject, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, while_connected
 from emma.base.errors import Invalid
@@ -20,6 +22,7 @@ from emma.features.conversations.threads import Place, Stored, new_session_id
 from emma.features.turns import Done, Started, Text, Turn, whole
 from emma.homes.home import Home
 from emma.homes.messages import ROOT
+from emma.identity.authority import Caller
 
 router = private_router(ChatRoute)
 stored_router = private_router()
@@ -40,24 +43,24 @@ class ItemList(BaseModel):
 
 
 @router.post("/v1/responses", responses=whole_or_streamed(ResponseObject))
-async def create_response(body: ResponseRequest, request: Request) -> Response:
-    caller = caller_of(request)
-    home = services_of(request).homes.of(caller) if caller and caller.is_direct else None
+async def create_response(body: ResponseRequest, request: ApiRequest) -> Response:
+    caller = request.sender if isinstance(request.sender, Caller) else None
+    home = request.home() if caller and caller.is_direct else None
     place = Place(chat=body.conversation_name and f"conversation:{body.conversation_name}")
     if caller and body.previous_response_id:
         place = await responses.place_after(home, body.previous_response_id)
-    turn = await placed(request, body.turn(place))
+    turn = await request.place_turn(body.turn(place))
     if not turn.place.is_named:
         # Naming its session has the whole input stored, which a chained request will need.
         turn = replace(turn, place=Place(new_session_id()))
     is_kept = home is not None and turn.store
     pending = pending_response(body, turn) | {"store": is_kept}
-    events = start_turn(request, turn)
+    events = request.start_turn(turn)
 
     async def finish(done: Done) -> dict[str, Any]:
         response = finished_response(pending, done)
         if caller and is_kept:
-            await _keep(services_of(request).homes.of(caller, sources=done.sources), response, turn, done)
+            await _save(request.app.homes.of(caller, sources=done.sources), response, turn, done)
         return response
 
     if not turn.stream:
@@ -80,8 +83,8 @@ async def create_response(body: ResponseRequest, request: Request) -> Response:
     return EventStream(frames(), stream.fail, headers)
 
 
-async def _keep(home: Home, response: dict[str, Any], turn: Turn, done: Done) -> None:
-    """A command's answer is in no session, since it can hold a code. It keeps only its place in the chain."""
+async def _save(home: Home, response: dict[str, Any], turn: Turn, done: Done) -> None:
+    """Stores a response. A command's answer can hold a code, so it keeps only its place in the chain."""
     seq = turn.place.after or ROOT
     stored = done.stored or Stored(turn.place.session_id or new_session_id(), seq + 1, seq)
     await responses.save(home, response["id"], msgspec.json.encode(response | {"output": []}), stored)
@@ -117,6 +120,6 @@ async def list_input_items(
     if after is not None and after not in ids:
         raise Invalid("after: this response has no such item.", param="after")
     start = 0 if after is None else ids.index(after) + 1
-    page = items[start : start + limit]
+    page = Paging(limit, start).cut(items)
     first_id, last_id = (page[0]["id"], page[-1]["id"]) if page else (None, None)
-    return ItemList(data=page, first_id=first_id, last_id=last_id, has_more=start + limit < len(items))
+    return ItemList(data=page, first_id=first_id, last_id=last_id, has_more=page.has_more)

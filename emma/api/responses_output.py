@@ -97,7 +97,7 @@ def input_items(response_id: str, messages: list[Message]) -> list[Json]:
 
 
 class ResponseEvents:
-    """Each method returns the frames for one step, with whatever has to come before it."""
+    """Renders a response as events. Each method returns one step's frames, with whatever has to come first."""
 
     def __init__(self, pending: Json) -> None:
         self._pending = pending

@@ -150,7 +150,7 @@ class ResponseRequest(TurnInput, Sampling):
         )
 
     def _options(self) -> dict[str, Any]:
-        """In the spelling of Chat Completions, which is what the model server speaks."""
+        """Returns the options as Chat Completions spells them, which is what the model server speaks."""
         options: dict[str, Any] = {name: getattr(self, name) for name in Sampling.model_fields}
         options["max_tokens"] = self.max_output_tokens
         if self.tools:

@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import datetime
 from typing import Annotated
 
+from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from emma.api.memories import MemoryChanges, fields_of, in_own_zone
@@ -19,11 +20,10 @@ from emma.api.note_shapes import (
     TheReader,
     WithSensitivity,
 )
-from emma.api.routing import TheHome, TheServices, private_router
+from emma.api.routing import TheHome, private_router
 from emma.base.errors import Invalid, NotFound
+from emma.features.memory.memory import Memory
 from emma.homes.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, find
-
-router = private_router()
 
 SESSION = "/v1/sessions/{session_id:path}/segments"
 
@@ -48,52 +48,51 @@ class Ingested(BaseModel):
     segments: list[Receipt]
 
 
-@router.post("/v1/segments")
-async def add_segments(body: NewSegments, home: TheHome, services: TheServices) -> Ingested:
-    """A segment whose id the session already has is replaced."""
-    for id, count in Counter(segment.id for segment in body.segments).most_common(1):
-        if count > 1:
-            raise Invalid(f"{count} segments have the id {id!r}.", param="segments")
-    now, times = time.time(), await in_own_zone(home, *(segment.time for segment in body.segments))
-    notes = [
-        Note(
-            "segment",
-            segment.text,
-            segment.label(home.caller),
-            id=segment.id,
-            time=now if moment is None else moment,
-            session_id=body.session_id,
-            speaker=segment.speaker or None,
-            emotion=segment.emotion or None,
-        )
-        for segment, moment in zip(body.segments, times, strict=True)
-    ]
-    kept = await services.memory.save(home, notes)
-    return Ingested(session_id=body.session_id, segments=[Receipt.of(note) for note in kept])
+def routes(memory: Memory) -> APIRouter:
+    router = private_router()
 
+    @router.post("/v1/segments")
+    async def add_segments(body: NewSegments, home: TheHome) -> Ingested:
+        """Stores a transcript's segments. One whose id the session already has is replaced."""
+        for id, count in Counter(segment.id for segment in body.segments).most_common(1):
+            if count > 1:
+                raise Invalid(f"{count} segments have the id {id!r}.", param="segments")
+        now, times = time.time(), await in_own_zone(home, *(segment.time for segment in body.segments))
+        notes = [
+            Note(
+                "segment",
+                segment.text,
+                segment.label(home.caller),
+                id=segment.id,
+                time=now if moment is None else moment,
+                session_id=body.session_id,
+                speaker=segment.speaker or None,
+                emotion=segment.emotion or None,
+            )
+            for segment, moment in zip(body.segments, times, strict=True)
+        ]
+        kept = await memory.save(home, notes)
+        return Ingested(session_id=body.session_id, segments=[Receipt.of(note) for note in kept])
 
-@router.get(SESSION, response_model_exclude_none=True)
-async def list_segments(session_id: str, reader: TheReader, limit: Limit = 1000, offset: Offset = 0) -> NotePage:
-    """In the order in which they came. A session that is missing, another's or wholly hidden has none."""
-    return await reader.page(IN_SESSION, limit, offset, session_id=session_id)
+    @router.get(SESSION, response_model_exclude_none=True)
+    async def list_segments(session_id: str, reader: TheReader, limit: Limit = 1000, offset: Offset = 0) -> NotePage:
+        """Lists a session's segments as they came. One that is missing, another's or wholly hidden has none."""
+        return await reader.page(IN_SESSION, limit, offset, session_id=session_id)
 
+    @router.delete(SESSION)
+    async def forget_transcript(session_id: str, home: HomeToChange) -> Deleted:
+        if not await memory.forget_all(home, session_id):
+            raise NotFound("No transcript of yours has that id here.")
+        return Deleted(id=session_id)
 
-@router.delete(SESSION)
-async def forget_transcript(session_id: str, home: HomeToChange, services: TheServices) -> Deleted:
-    if not await services.memory.forget_all(home, session_id):
-        raise NotFound("No transcript of yours has that id here.")
-    return Deleted(id=session_id)
+    @router.patch(SESSION + "/{id:path}")
+    async def change_segment(session_id: str, id: str, body: MemoryChanges, home: HomeToChange) -> Receipt:
+        fields = await fields_of(body, home)
+        return Receipt.of(await memory.change(home, lambda tx: find(tx, id, "segment", session_id), **fields))
 
+    @router.delete(SESSION + "/{id:path}")
+    async def forget_segment(session_id: str, id: str, home: HomeToChange) -> Deleted:
+        await memory.forget(home, lambda tx: find(tx, id, "segment", session_id))
+        return Deleted(id=id)
 
-@router.patch(SESSION + "/{id:path}")
-async def change_segment(
-    session_id: str, id: str, body: MemoryChanges, home: HomeToChange, services: TheServices
-) -> Receipt:
-    fields = await fields_of(body, home)
-    return Receipt.of(await services.memory.change(home, lambda tx: find(tx, id, "segment", session_id), **fields))
-
-
-@router.delete(SESSION + "/{id:path}")
-async def forget_segment(session_id: str, id: str, home: HomeToChange, services: TheServices) -> Deleted:
-    await services.memory.forget(home, lambda tx: find(tx, id, "segment", session_id))
-    return Deleted(id=id)
+    return router

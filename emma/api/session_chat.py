@@ -6,11 +6,12 @@ from contextlib import aclosing
 from itertools import count
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 from pydantic import BaseModel
 
+from emma.api.bodies import Json
 from emma.api.content import Content, LongText, message_of, require_content
-from emma.api.routing import Json, TheCaller, private_router, services_of, start_turn
+from emma.api.routing import ApiRequest, private_router
 from emma.api.shapes import STREAMED, SessionReply
 from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
 from emma.base.errors import EmmaError
@@ -18,7 +19,6 @@ from emma.base.ids import new_id
 from emma.features.conversations import sessions
 from emma.features.conversations.threads import Place
 from emma.features.turns import Done, Text, ToolFinished, ToolStarted, Turn, whole
-from emma.identity.authority import Caller
 
 router = private_router(prefix="/api/sessions")
 
@@ -31,17 +31,17 @@ class SessionTurn(BaseModel):
 
 
 @router.post("/{session_id}/chat", response_model=SessionReply)
-async def chat_in_session(session_id: str, body: SessionTurn, caller: TheCaller, request: Request) -> Response:
-    turn = await _turn(request, caller, session_id, body, stream=False)
+async def chat_in_session(session_id: str, body: SessionTurn, request: ApiRequest) -> Response:
+    turn = await _turn(request, session_id, body, stream=False)
     async with while_connected(request.receive):
-        done = await whole(start_turn(request, turn))
+        done = await whole(request.start_turn(turn))
     reply = {"session_id": session_id, "message": _reply(done), "usage": done.usage.in_and_out()}
     return Json({"object": "hermes.session.chat.completion", **reply}, headers={SESSION_HEADER: session_id})
 
 
 @router.post("/{session_id}/chat/stream", response_class=Response, responses=STREAMED)
-async def stream_in_session(session_id: str, body: SessionTurn, caller: TheCaller, request: Request) -> Response:
-    turn = await _turn(request, caller, session_id, body, stream=True)
+async def stream_in_session(session_id: str, body: SessionTurn, request: ApiRequest) -> Response:
+    turn = await _turn(request, session_id, body, stream=True)
     run, numbers = {"session_id": session_id, "run_id": f"run_{new_id(32)}"}, count(1)
     message_id = f"msg_{new_id(32)}"
 
@@ -51,7 +51,7 @@ async def stream_in_session(session_id: str, body: SessionTurn, caller: TheCalle
     async def frames() -> AsyncGenerator[bytes, None]:
         opening = frame("run.started", user_message={"role": "user", "content": turn.words})
         opening += frame("message.started", message={"id": message_id, "role": "assistant"})
-        async with aclosing(start_turn(request, turn)) as events:
+        async with aclosing(request.start_turn(turn)) as events:
             async for event in events:
                 match event:
                     case Text(delta):
@@ -78,8 +78,8 @@ async def stream_in_session(session_id: str, body: SessionTurn, caller: TheCalle
     return EventStream(frames(), failure, {SESSION_HEADER: session_id})
 
 
-async def _turn(request: Request, caller: Caller, session_id: str, body: SessionTurn, *, stream: bool) -> Turn:
-    await services_of(request).homes.of(caller).state.read(lambda tx: sessions.require(tx, session_id))
+async def _turn(request: ApiRequest, session_id: str, body: SessionTurn, *, stream: bool) -> Turn:
+    await request.home().state.read(lambda tx: sessions.require(tx, session_id))
     said = [message_of("user", body.message or body.input)]
     require_content(said, "message", "missing_message")
     return Turn(said, None, Place(session_id), body.system_message or body.instructions or "", stream)

@@ -1,15 +1,16 @@
 """Saved Open WebUI chats that others may read: noticing them, and telling the person."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
 
 from emma.api.surface import Start
-from emma.app.services import Services
 from emma.base.errors import Refused
 from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.identity.accounts import Account
 from emma.identity.chat_audiences import Audience, ChatAudiences
+from emma.identity.directory import Directory
 
 NOTICE = (
     "This chat is shared or began without me, so others may read it and I use nothing personal here. "
@@ -19,17 +20,20 @@ FOOTER = f"\n\n{NOTICE}"
 
 
 class SharedChats:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._audiences = ChatAudiences(services.directory)
+    """Records who writes in each saved chat, and so finds those that are shared."""
+
+    def __init__(self, directory: Directory, list_earlier_chats: Callable[[], Awaitable[None]]) -> None:
+        self._directory = directory
+        self._list_earlier_chats = list_earlier_chats
+        self._audiences = ChatAudiences(directory)
         self._listing = asyncio.Lock()
         self._listed_as_of: int | None = None
 
     async def meet(self, account: Account, chat_id: str, if_new: Audience = Audience.UNKNOWN) -> Audience:
-        directory = self._services.directory
+        """Records that an account is in a chat, and returns who may read that chat."""
         async with self._listing:
-            if self._listed_as_of != (as_of := directory.changes):
-                await self._services.list_earlier_chats()
+            if self._listed_as_of != (as_of := self._directory.changes):
+                await self._list_earlier_chats()
                 self._listed_as_of = as_of
         return await self._audiences.meet(account, chat_id, if_new)
 

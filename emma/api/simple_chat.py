@@ -2,17 +2,17 @@
 
 from typing import Annotated
 
-from fastapi import Request
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from emma.api.content import LongText
 from emma.api.models import MODEL_NAME
-from emma.api.routing import TheServices, private_router, start_turn
+from emma.api.routing import ApiRequest, private_router
 from emma.api.streaming import while_connected
 from emma.features.turns import Turn, whole
 from emma.models.messages import Message
-
-router = private_router()
+from emma.models.model import Model
+from emma.turn.safety import SafetyFilter
 
 
 class SimpleChatRequest(BaseModel):
@@ -28,14 +28,19 @@ class SimpleChatReply(BaseModel):
     safety_filter_enabled: bool
 
 
-@router.post("/chat")
-async def simple_chat(body: SimpleChatRequest, request: Request, services: TheServices) -> SimpleChatReply:
-    turn = Turn([Message("user", body.prompt)], [], instructions=body.system_prompt or "", compact=False)
-    async with while_connected(request.receive):
-        done = await whole(start_turn(request, turn))
-    return SimpleChatReply(
-        message=done.text,
-        model=(services.model and services.model.settings.name) or MODEL_NAME,
-        safety_filter_applied=done.blocked,
-        safety_filter_enabled=services.safety.enabled,
-    )
+def routes(model: Model | None, safety: SafetyFilter) -> APIRouter:
+    router = private_router()
+
+    @router.post("/chat")
+    async def simple_chat(body: SimpleChatRequest, request: ApiRequest) -> SimpleChatReply:
+        turn = Turn([Message("user", body.prompt)], [], instructions=body.system_prompt or "", compact=False)
+        async with while_connected(request.receive):
+            done = await whole(request.start_turn(turn))
+        return SimpleChatReply(
+            message=done.text,
+            model=(model and model.settings.name) or MODEL_NAME,
+            safety_filter_applied=done.blocked,
+            safety_filter_enabled=safety.enabled,
+        )
+
+    return router

@@ -43,7 +43,7 @@ async def while_connected(receive: Receive) -> AsyncIterator[None]:
 
 
 class EventStream(Response):
-    """Headers wait for the first frame, so a failure before it still gets its own status.
+    """Sends server-sent events. Headers wait for the first frame, so an earlier failure gets its own status.
 
     After it, `on_error` renders the failure as the stream's last frames. `late_headers` is read at the first frame.
     """

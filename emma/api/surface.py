@@ -19,23 +19,23 @@ class Surface(Protocol):
         """Checks the request's proof, or raises `Refused`."""
 
     async def with_audience(self, request: Request, claim: Claim) -> Claim:
-        """The claim, with what earlier requests have shown about who else reads the reply."""
+        """Returns the claim, with what earlier requests have shown about who else reads the reply."""
 
     def check_may_join(self, request: Request) -> None:
         """Raises `Refused` if this stranger's account must not be bound by a code."""
 
     async def place_turn(self, request: Request, caller: Caller, turn: Turn) -> Turn:
-        """The turn, with what the request's headers say about its conversation."""
+        """Returns the turn, with what the request's headers say about its conversation."""
 
     def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:
         """Starts the turn, and adds what this surface has to check or say along the way."""
 
     def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
-        """A tool's progress in a chat completion stream. `chunk` is an empty chunk of that stream."""
+        """Renders a tool's progress in a chat completion stream. `chunk` is an empty chunk of that stream."""
 
 
 def sole_header(request: Request, name: str) -> str | None:
-    """A header that bears on identity. A proxy and its client may each have set one, so they have to agree."""
+    """Returns a header that bears on identity. A proxy and its client may each have set it, and must agree."""
     values = set(request.headers.getlist(name))
     if len(values) > 1:
         raise Refused(f"The {name} header was sent twice, with different values.", code="conflicting_identity")

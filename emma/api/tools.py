@@ -2,29 +2,32 @@
 
 from typing import Any
 
+from fastapi import APIRouter
 from pydantic import BaseModel
 
-from emma.api.routing import TheCaller, TheHome, TheServices, private_router
-
-router = private_router(prefix="/v1/tools")
+from emma.api.routing import TheCaller, TheHome, private_router
+from emma.features.tools.toolbox import Toolbox
 
 
 class Credential(BaseModel):
     secret: str
 
 
-@router.get("")
-async def list_tool_servers(services: TheServices, caller: TheCaller, _: TheHome) -> dict[str, Any]:
-    return {"object": "list", "data": await services.toolbox.status(caller)}
+def routes(toolbox: Toolbox) -> APIRouter:
+    router = private_router(prefix="/v1/tools")
 
+    @router.get("")
+    async def list_tool_servers(caller: TheCaller, _: TheHome) -> dict[str, Any]:
+        return {"object": "list", "data": await toolbox.status(caller)}
 
-@router.put("/{name}/credential")
-async def connect_tool_server(name: str, body: Credential, services: TheServices, caller: TheCaller) -> dict[str, Any]:
-    await services.toolbox.connect(caller, name, body.secret)
-    return {"name": name, "connected": True}
+    @router.put("/{name}/credential")
+    async def connect_tool_server(name: str, body: Credential, caller: TheCaller) -> dict[str, Any]:
+        await toolbox.connect(caller, name, body.secret)
+        return {"name": name, "connected": True}
 
+    @router.delete("/{name}/credential")
+    async def disconnect_tool_server(name: str, caller: TheCaller) -> dict[str, Any]:
+        await toolbox.disconnect(caller, name)
+        return {"name": name, "connected": False}
 
-@router.delete("/{name}/credential")
-async def disconnect_tool_server(name: str, services: TheServices, caller: TheCaller) -> dict[str, Any]:
-    await services.toolbox.disconnect(caller, name)
-    return {"name": name, "connected": False}
+    return router

@@ -1,27 +1,110 @@
-"""The apps of the two ports that a browser visits."""
+"""Builds the apps of the two ports that a browser visits, each page with the parts that it uses."""
 
-from fastapi import APIRouter, FastAPI
+from functools import partial
 
-from emma.api.app import new_app
+from emma.api import health, webhooks
 from emma.app.services import Services
-from emma.identity.authority import Operator
-from emma.operator.console import console
+from emma.identity import sign_ins
+from emma.identity.authority import Caller, Operator
+from emma.operator.console import metrics
+from emma.operator.console.audit import AuditPage
+from emma.operator.console.channels import ChannelsPage
+from emma.operator.console.keys import KeysPage
+from emma.operator.console.knowledge import KnowledgePage
+from emma.operator.console.overview import OverviewPage
+from emma.operator.console.people import PeoplePage
+from emma.operator.console.rules import RulesPage
+from emma.operator.console.usage import UsagePage
+from emma.operator.operations import Operations
 from emma.operator.operations.data import SelfService
 from emma.web import files, rendering, signing_in
-from emma.web.me import me
-from emma.web.origins import Address
+from emma.web.me.access import AccessPage
+from emma.web.me.conversations import ConversationsPage
+from emma.web.me.data import DataPage
+from emma.web.me.files import FilesPage
+from emma.web.me.memories import MemoriesPage
+from emma.web.me.profile import ProfilePage
+from emma.web.me.proposals import ProposalsPage
+from emma.web.me.reminders import RemindersPage
+from emma.web.me.tools import ToolsPage
+from emma.web.origins import Address, PagesApp
+from emma.web.site import Site
 
 
-def public_app(services: Services, own_data: SelfService, routers: list[APIRouter]) -> FastAPI:
-    site = me(own_data)
-    pages = [files.router, site.router, signing_in.by_link(site), signing_in.by_key(site), rendering.router]
-    app = new_app(services, [*routers, *pages])
-    app.state.address = Address(services.settings.public_port, services.settings.public_url)
-    return app
+def public_app(services: Services, operations: Operations, operator: Operator) -> PagesApp:
+    site = own_site(services, SelfService(operations.data, operator))
+    routers = [
+        webhooks.routes(services.channel_manager),
+        files.routes(services.downloads, services.system, services.resolver, services.homes),
+        site.router,
+        signing_in.by_link(site),
+        signing_in.by_key(site, services.resolver),
+        rendering.router,
+        health.routes(services.safety),
+    ]
+    return PagesApp(routers, Address(services.settings.public_port, services.settings.public_url))
 
 
-def console_app(services: Services, operator: Operator, routers: list[APIRouter]) -> FastAPI:
-    site = console(operator)
-    app = new_app(services, [*routers, site.router, signing_in.by_link(site), rendering.router])
-    app.state.address = Address(services.settings.console_port)
-    return app
+def console_app(services: Services, operations: Operations, operator: Operator) -> PagesApp:
+    site = console_site(services, operations, operator)
+    routers = [
+        metrics.routes(services.assistant.stats, services.refusals, operations.channels, operator),
+        site.router,
+        signing_in.by_link(site),
+        rendering.router,
+        health.routes(services.safety),
+    ]
+    return PagesApp(routers, Address(services.settings.console_port))
+
+
+def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
+    """Returns a person's own pages, in the order of their menu."""
+    memories = MemoriesPage(homes=services.homes, memory=services.memory)
+    sections = [
+        memories.section(),
+        ProposalsPage(
+            homes=services.homes, memory=services.memory, assistant=services.assistant, memories_page=memories
+        ).section(),
+        ConversationsPage(homes=services.homes, runs=services.runs).section(),
+        RemindersPage(homes=services.homes).section(),
+        FilesPage(homes=services.homes, downloads=services.downloads).section(),
+        ToolsPage(toolbox=services.toolbox).section(),
+        ProfilePage(homes=services.homes, due_list=services.due_list).section(),
+        AccessPage(system=services.system, directory=services.directory).section(),
+        DataPage(own_data).section(),
+    ]
+    return Site("me", services.system, partial(sign_ins.signed_in, services.resolver), sections)
+
+
+def console_site(services: Services, operations: Operations, operator: Operator) -> Site[Operator]:
+    """Returns the console's pages, in the order of their menu."""
+
+    async def signed_in(session: sign_ins.SignIn) -> Operator:
+        return operator.acting_for(session.holder)
+
+    usage = UsagePage(usage=operations.usage)
+    sections = [
+        OverviewPage(
+            has_model=services.model is not None,
+            people=operations.people,
+            knowledge=operations.knowledge,
+            usage=operations.usage,
+            channels=operations.channels,
+            audit=operations.audit,
+        ).section(),
+        PeoplePage(
+            people=operations.people,
+            channels=operations.channels,
+            keys=operations.keys,
+            usage=operations.usage,
+            data=operations.data,
+            usage_page=usage,
+        ).section(),
+        KeysPage(keys=operations.keys).section(),
+        RulesPage(operations=operations.rules).section(),
+        KnowledgePage(knowledge=operations.knowledge).section(),
+        ChannelsPage(channels=operations.channels).section(),
+        usage.section(),
+        AuditPage(audit=operations.audit, people=operations.people).section(),
+    ]
+    return Site("console", services.system, signed_in, sections)

@@ -25,7 +25,7 @@ class DiscreetFormatter(logging.Formatter):
         return self._scanner.redact(super().format(record))
 
     def formatException(self, ei: Any) -> str:
-        """Where it happened and of what type, but not its message, which may quote what was being handled."""
+        """Returns an error's place and type, but not its message, which may quote what was being handled."""
         return "".join(traceback.format_tb(ei[2])) + str(ei[0].__name__)
 
 

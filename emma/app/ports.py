@@ -5,26 +5,24 @@ from contextlib import ExitStack
 
 from fastapi import FastAPI
 
-from emma.api import webhooks
-from emma.api.app import api_app, openwebui_app
+from emma.app.api_apps import api_app, openwebui_app
 from emma.app.browser_apps import console_app, public_app
+from emma.app.operations import build_operations
 from emma.app.services import Services
 from emma.base.errors import SetupError
 from emma.base.settings import Settings
 from emma.identity.authority import Operator
-from emma.operator.console import metrics
-from emma.operator.operations.data import SelfService
 
 BACKLOG = 2048
 
 
 def apps_by_port(services: Services, operator: Operator) -> dict[int, FastAPI]:
-    settings = services.settings
+    settings, operations = services.settings, build_operations(services)
     return {
         settings.api_port: api_app(services),
         settings.openwebui_port: openwebui_app(services),
-        settings.public_port: public_app(services, SelfService(services, operator), [webhooks.router]),
-        settings.console_port: console_app(services, operator, [metrics.router(operator)]),
+        settings.public_port: public_app(services, operations, operator),
+        settings.console_port: console_app(services, operations, operator),
     }
 
 

@@ -15,13 +15,14 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from emma import __version__
 from emma.app.logs import logging_to
+from emma.app.operations import build_operations, recovered_services
 from emma.app.ports import BACKLOG, apps_by_port, listen
 from emma.app.services import Services
 from emma.base.errors import StorageError
 from emma.base.interruption import SIGNALS
 from emma.base.ownership import own_for_daemon
+from emma.base.settings import Settings
 from emma.identity.authority import Operator
-from emma.operator.dispatch import recovered_services
 from emma.operator.listener import admin_socket
 
 log = logging.getLogger(__name__)
@@ -34,13 +35,15 @@ HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store"),
 
 
 class _Server(uvicorn.Server):
+    """Leaves the signals to Emma."""
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # Uvicorn would raise the signal again on leaving, before the databases are closed.
 
 
 class _BoundedHeads(HttpToolsProtocol):
-    """Uvicorn would gather a header of any length, from anyone."""
+    """Refuses oversized headers. Uvicorn has no setting for it, and would gather any length from anyone."""
 
     _gathered = 0
 
@@ -59,8 +62,8 @@ class _BoundedHeads(HttpToolsProtocol):
         super().on_body(body)
 
 
-def run(folder: Path, on_ready: Callable[[Services], None]) -> None:
-    """Serve until SIGTERM or Ctrl-C."""
+def run(folder: Path, on_ready: Callable[[Settings, bool], None]) -> None:
+    """Serves until SIGTERM or Ctrl-C. `on_ready` is given the settings, and whether a model is set."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, WANTED_DESCRIPTORS)
@@ -68,7 +71,7 @@ def run(folder: Path, on_ready: Callable[[Services], None]) -> None:
 
     def ready(services: Services) -> None:
         gc.freeze()  # What start-up made lives for ever, so the collector need not walk it again.
-        on_ready(services)
+        on_ready(services.settings, services.model is not None)
 
     async def main() -> None:
         stop = asyncio.Event()
@@ -86,7 +89,7 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         stack.enter_context(logging_to(folder, services.settings.log_level, services.scanner))
         sockets = listen(services.settings, stack.enter_context(ExitStack()))
         admin = await stack.enter_async_context(AsyncExitStack())
-        await admin.enter_async_context(admin_socket(services, operator, DRAIN_SECONDS))
+        await admin.enter_async_context(admin_socket(folder, build_operations(services), operator, DRAIN_SECONDS))
         server = _http_server(services, operator)
         workers = [asyncio.create_task(_keep_running(work)) for work in services.background]
         serving = asyncio.create_task(server.serve(sockets))
@@ -127,7 +130,7 @@ def _http_server(services: Services, operator: Operator) -> uvicorn.Server:
 
 
 async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
-    """One worker's fault must not take the others down."""
+    """Runs background work, and starts it again after a fault, which must not take the rest down."""
     while True:
         try:
             return await work()

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from emma.app.admin import open_admin
 from emma.base.errors import EmmaError, SetupError
 from emma.base.paths import TERMINAL_KEY_FILE, data_folder
 from emma.cli.common import call
 from emma.cli.serve import add_first_person
-from emma.operator.client import open_admin
+from emma.operator.client import operations
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -46,7 +47,7 @@ def _saved_key(folder: Path) -> str:
 def _reply(key: str, text: str) -> Iterator[dict[str, str]]:
     # Opened for each turn, so that an idle chat never keeps the daemon from starting.
     with open_admin(data_folder()) as admin:
-        for part in admin.stream("terminal.say", key=key, text=text):
+        for part in admin.stream(operations.terminal.say, key=key, text=text):
             yield {kind: value.translate(NO_CONTROLS) for kind, value in part.items()}
 
 
@@ -55,7 +56,7 @@ def _converse(key: str) -> None:
     from prompt_toolkit.completion import WordCompleter
     from rich.console import Console
 
-    greeting, console = call("terminal.greeting", key=key), Console(markup=False, highlight=False)
+    greeting, console = call(operations.terminal.greeting, key=key), Console(markup=False, highlight=False)
     commands = WordCompleter(list(greeting["commands"]), meta_dict=greeting["commands"], sentence=True)
     session: PromptSession[str] = PromptSession([("bold ansicyan", "you › ")], completer=commands)
     console.print(
@@ -79,7 +80,7 @@ def _converse(key: str) -> None:
 
 
 def _show(console: "Console", parts: Iterator[dict[str, str]]) -> None:
-    """The newest screenful while the reply comes, and then all of it."""
+    """Shows the newest screenful while the reply comes, and then all of it."""
     from rich.console import RenderableType
     from rich.live import Live
     from rich.markdown import Markdown

@@ -3,13 +3,15 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import typer
 
+from emma.app.admin import open_admin
 from emma.base.errors import EmmaError, StorageError
 from emma.base.paths import data_folder
 from emma.cli.common import AsJson, show
-from emma.operator.client import open_admin
+from emma.operator.client import operations
 
 COLOURS = {"ok": "green", "pass": "green", "note": "yellow", "fail": "red"}
 
@@ -34,10 +36,10 @@ def selftest(as_json: AsJson = False) -> None:
         )
 
 
-def _findings() -> Iterator[Mapping[str, str]]:
+def _findings() -> Iterator[Mapping[str, Any]]:
     try:
         with open_admin(data_folder()) as admin:
-            yield from admin.stream("doctor.examine")
+            yield from admin.stream(operations.doctor.examine)
     except StorageError as error:
         cause = error.message.partition(" The operator")[0]
         yield {"check": "databases", "status": "fail", "detail": f"{cause} Restore: `emma restore BACKUP --overwrite`."}
@@ -45,7 +47,7 @@ def _findings() -> Iterator[Mapping[str, str]]:
         yield {"check": "settings", "status": "fail", "detail": error.message}
 
 
-def _report(findings: Iterable[Mapping[str, str]], as_json: bool) -> None:
+def _report(findings: Iterable[Mapping[str, Any]], as_json: bool) -> None:
     seen = []
     for finding in findings:
         seen.append(finding)

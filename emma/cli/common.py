@@ -1,16 +1,20 @@
 """What commands share. Standard output carries only results; everything said to a person goes to standard error."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 import typer
 
+from emma.app.admin import open_admin
 from emma.base.errors import Invalid
 from emma.base.paths import data_folder
-from emma.operator.client import open_admin
+from emma.operator.client import Operation
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -19,9 +23,10 @@ def group(help: str) -> typer.Typer:
     return typer.Typer(help=help, no_args_is_help=True)
 
 
-def call(operation: str, /, **arguments: Any) -> Any:
+def call(operation: Operation[P, Awaitable[T]], /, *positional: P.args, **arguments: P.kwargs) -> T:
+    """Runs one admin operation, such as `operations.people.add`, and returns its result."""
     with open_admin(data_folder()) as admin:
-        return admin.call(operation, **arguments)
+        return admin.call(operation, *positional, **arguments)
 
 
 def tell(message: str) -> None:

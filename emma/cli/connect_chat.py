@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
+from emma.app.admin import open_admin
 from emma.base.errors import SetupError
 from emma.base.ids import new_secret
 from emma.base.paths import data_folder
 from emma.cli.common import tell
 from emma.cli.connecting import ask_secret, check_credentials, save_and_tell, settings_with
-from emma.operator.client import open_admin
+from emma.operator.client import operations
 
 Webhook = Annotated[bool, typer.Option("--webhook", help="Have Telegram post to EMMA_PUBLIC_URL, in place of polling.")]
 
@@ -30,7 +31,7 @@ def telegram(webhook: Webhook = False) -> None:
     values["EMMA_TELEGRAM_WEBHOOK_SECRET"] = (kept or new_secret()) if webhook else ""
     name = check_credentials(identify_bot(settings_with(TelegramSettings, values)))
     with open_admin(folder) as admin:
-        admin.call("channels.name_bot", name=name)
+        admin.call(operations.channels.name_bot, name=name)
     tell(f"The token works: the bot is @{name}, and Emma will {'get webhooks' if webhook else 'poll'} for it.")
     save_and_tell(values, "Invite each person with `emma people invite NAME`, which gives a link for them to open.")
 

@@ -19,7 +19,7 @@ S = TypeVar("S", bound="SettingsGroup")
 
 
 def ask_secret(label: str, setting: str, current: Any) -> str:
-    """Secrets are typed or piped in, since arguments show in the process list and the shell's history."""
+    """Reads a secret that is typed or piped in. An argument would show in the process list and the history."""
     if os.environ.get(setting):
         tell(f"Using {setting} from the environment.")
         return os.environ[setting]

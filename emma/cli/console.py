@@ -10,6 +10,7 @@ from emma.base.errors import SetupError
 from emma.base.ownership import reach
 from emma.base.paths import data_folder
 from emma.cli.common import call, tell
+from emma.operator.client import operations
 
 
 def console(
@@ -19,7 +20,7 @@ def console(
     with reach(data_folder()) as found:
         if not isinstance(found, socket.socket):
             raise SetupError("The console is served by the daemon, which is not running. Start it with `emma serve`.")
-    link = call("console.link")
+    link = call(operations.console.link)
     typer.echo(link)
     tell("This link works once, within 10 minutes, on this machine.")
     if open_browser and sys.stdout.isatty():

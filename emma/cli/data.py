@@ -11,6 +11,7 @@ from emma.base.interruption import signals_deferred
 from emma.base.ownership import reach
 from emma.base.paths import data_folder
 from emma.cli.common import AsJson, call, group, read_text, show, tell
+from emma.operator.client import operations
 
 importing = group("Move in from another assistant.")
 
@@ -19,7 +20,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is th
 
 def backup(file: Path, overwrite: Overwrite = False) -> None:
     """Write a verified backup of everything, secrets included. Emma can keep serving."""
-    result = call("backups.create", path=str(file.absolute()), overwrite=overwrite)
+    result = call(operations.backups.create, path=str(file.absolute()), overwrite=overwrite)
     if result["left_out"]:
         raise EmmaError("\n".join([f"{file} was written, but without these:", *result["left_out"]]))
     tell(f"Backed up {result['people']} people to {file}. It is not encrypted, so keep it somewhere safe.")
@@ -33,8 +34,8 @@ def restore(
     """Restore everything, with Emma stopped, or one person at any time."""
     if person is None:
         _restore_everything(file, data_folder(), overwrite)
-        tell(f"Restored {len(call('people.listing'))} people. Emma can be started again.")
-    elif call("backups.restore_person", path=str(file.absolute()), name=person, overwrite=overwrite):
+        tell(f"Restored {len(call(operations.people.listing))} people. Emma can be started again.")
+    elif call(operations.backups.restore_person, path=str(file.absolute()), name=person, overwrite=overwrite):
         tell(f"Restored {person}, with no account or key. Invite them again: emma people invite '{person}'")
     else:
         tell(f"Restored {person}'s home.")
@@ -42,20 +43,20 @@ def restore(
 
 def export(name: str, markdown: Annotated[bool, typer.Option("--markdown", help="For reading.")] = False) -> None:
     """Print everything that Emma holds about a person, as JSON. This is audited."""
-    typer.echo(call("data.export", name=name, markdown=markdown))
+    typer.echo(call(operations.data.export, name=name, markdown=markdown))
 
 
 def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="Really do it.")] = False) -> None:
     """Erase a person and everything of theirs, for good."""
     if not yes:
         raise Invalid(f"This cannot be undone. To erase {name}, add --yes.")
-    call("data.erase", name=name)
+    call(operations.data.erase, name=name)
     tell(f"Erased {name}. Backups made earlier still hold their data.")
 
 
 def import_people(file: Path) -> None:
     """Add everyone in a CSV file with a name column and a column for each channel, or nobody. Prints their ids."""
-    typer.echo("\n".join(call("imports.people_table", text=read_text(file))))
+    typer.echo("\n".join(call(operations.imports.people_table, text=read_text(file))))
 
 
 @importing.command()
@@ -76,7 +77,7 @@ def hermes(
     if not all(item and name for item, _, name in pairs):
         raise Invalid("--assign takes ITEM=NAME, such as USER.md=Mei.")
     report = call(
-        "imports.hermes_home",
+        operations.imports.hermes_home,
         folder=str(folder.absolute()),
         assign={item: name for item, _, name in pairs},
         dry_run=dry_run,

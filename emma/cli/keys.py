@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from emma.cli.common import AsJson, call, group, show
+from emma.operator.client import operations
 
 app = group("Make and revoke keys for the API.")
 gateways = group("Keys for programs that forward other people's messages.")
@@ -16,19 +17,19 @@ def add(
     names: list[str], clearance: Annotated[str | None, typer.Option(help="open, private or sensitive.")] = None
 ) -> None:
     """Print a new personal key for each person. It is shown only this once."""
-    typer.echo("\n".join(call("keys.add", names=names, clearance=clearance)))
+    typer.echo("\n".join(call(operations.keys.add, names=names, clearance=clearance)))
 
 
 @app.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List personal and gateway keys by id."""
-    show(call("keys.listing"), as_json, "id", "kind", "name", "channels", "clearance", "created_at")
+    show(call(operations.keys.listing), as_json, "id", "kind", "name", "channels", "clearance", "created_at")
 
 
 @app.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Revoke a personal or gateway key, at once."""
-    call("keys.revoke", key_id=key_id)
+    call(operations.keys.revoke, key_id=key_id)
 
 
 @gateways.command("add")
@@ -36,13 +37,13 @@ def add_gateway(
     name: str, channel: Annotated[list[str], typer.Option(help="A channel that it may vouch for. Repeat for more.")]
 ) -> None:
     """Print a new gateway key. It is shown only this once."""
-    typer.echo(call("keys.add_gateway", name=name, channels=channel))
+    typer.echo(call(operations.keys.add_gateway, name=name, channels=channel))
 
 
 @clearance.command("list")
 def list_clearances(as_json: AsJson = False) -> None:
     """List each channel's clearance."""
-    show(call("keys.clearances"), as_json, "channel", "clearance")
+    show(call(operations.keys.clearances), as_json, "channel", "clearance")
 
 
 @clearance.command("set")
@@ -51,4 +52,4 @@ def set_clearance(
     level: Annotated[str, typer.Argument(help="open, private or sensitive.")],
 ) -> None:
     """Change a channel's or a key's clearance."""
-    call("keys.set_clearance", target=target, clearance=level)
+    call(operations.keys.set_clearance, target=target, clearance=level)

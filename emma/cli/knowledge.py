@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from emma.app.admin import open_admin
 from emma.base.errors import Invalid
 from emma.base.paths import data_folder
 from emma.cli.common import AsJson, call, group, show, tell
 from emma.cli.knowledge_add import add, printable
-from emma.operator.client import open_admin
+from emma.operator.client import operations
 
 app = group("Shared knowledge, which everyone can ask about.")
 app.command()(add)
@@ -17,7 +18,7 @@ app.command()(add)
 @app.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List every document."""
-    documents = call("knowledge.listing")
+    documents = call(operations.knowledge.listing)
     for document in [] if as_json else documents:
         if document["replaces"]:
             document["status"] += f" rewrite of {document['replaces']}"
@@ -29,13 +30,13 @@ def listing(as_json: AsJson = False) -> None:
 @app.command("show")
 def show_text(id: str) -> None:
     """Print a document as it is stored, after redaction."""
-    typer.echo(printable(call("knowledge.show", id=id)["text"]))
+    typer.echo(printable(call(operations.knowledge.show, id=id)["text"]))
 
 
 @app.command()
 def review(as_json: AsJson = False) -> None:
     """Show what waits for you: held documents and people's proposals."""
-    waiting = call("knowledge.review")
+    waiting = call(operations.knowledge.review)
     if as_json:
         show(waiting, as_json)
         return
@@ -63,10 +64,10 @@ def approve(
     if bool(ids) == every:
         raise Invalid("Give either ids or --all. `emma knowledge review` shows what waits.")
     with open_admin(data_folder()) as admin:
-        waiting = admin.call("knowledge.review") if every else []
+        waiting = admin.call(operations.knowledge.review) if every else []
         # A proposal could have come in since the operator last looked.
         for id in dict.fromkeys(ids or [document["id"] for document in waiting if document["status"] == "held"]):
-            document = admin.call("knowledge.approve", id=id)
+            document = admin.call(operations.knowledge.approve, id=id)
             tell(f"{printable(document['source'])}: {document['status']}. {document['reason']}")
             typer.echo(document["id"])
     if proposals := sum(document["status"] == "proposed" for document in waiting):
@@ -79,8 +80,8 @@ def approve(
 def remove(ids: list[str]) -> None:
     """Delete documents, or turn proposals and rewrites down."""
     with open_admin(data_folder()) as admin:
-        rewrites = [document for document in admin.call("knowledge.listing") if document["replaces"]]
-        admin.call("knowledge.remove", ids=ids)
+        rewrites = [document for document in admin.call(operations.knowledge.listing) if document["replaces"]]
+        admin.call(operations.knowledge.remove, ids=ids)
     for rewrite in rewrites:
         if rewrite["replaces"] in ids:
             tell(f"{printable(rewrite['source'])}: removed, and its rewrite too.")
@@ -92,13 +93,13 @@ def remove(ids: list[str]) -> None:
 def allow(value: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
     """Let one finding through, such as the office's phone number. Without a value, list those allowed."""
     if value is None:
-        show([{"value": value} for value in call("knowledge.allowed")], as_json, "value")
+        show([{"value": value} for value in call(operations.knowledge.allowed)], as_json, "value")
     else:
-        call("knowledge.allow", value=value)
+        call(operations.knowledge.allow, value=value)
         tell("Allowed. Run `emma knowledge add` again on the files that hold it.")
 
 
 @app.command()
 def disallow(value: str) -> None:
     """Redact an allowed finding again, everywhere."""
-    tell(f"Documents in which it is now redacted: {call('knowledge.disallow', value=value)}.")
+    tell(f"Documents in which it is now redacted: {call(operations.knowledge.disallow, value=value)}.")

@@ -11,10 +11,11 @@ from typing import Annotated, Any
 
 import typer
 
+from emma.app.admin import open_admin
 from emma.base.errors import Invalid
 from emma.base.paths import data_folder
 from emma.cli.common import tell
-from emma.operator.client import Admin, open_admin
+from emma.operator.client import Admin, operations
 
 FINDINGS_SHOWN = 5
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
@@ -50,7 +51,7 @@ def add(
     if not files and not tally:
         raise Invalid("There is no Markdown, text, HTML, PDF, Word or CSV file there.")
     with open_admin(data_folder()) as admin, _reader() as reader:
-        known, failures = admin.call("knowledge.unchanged", file_hashes=hashes, label=label), 0
+        known, failures = admin.call(operations.knowledge.unchanged, file_hashes=hashes, label=label), 0
         for number, (file, name) in enumerate(files.items(), start=1):
             progress = f"[{number}/{len(files)}] {name}"
             try:
@@ -76,12 +77,12 @@ def add(
 
 
 def printable(text: object) -> str:
-    """A file's name or a person's words must not steer the operator's terminal."""
+    """Masks control characters, so that a file's name or a person's words cannot steer the terminal."""
     return "".join(character if character.isprintable() or character in "\n\t" else "?" for character in str(text))
 
 
 def _files_in(path: Path, not_read: Callable[[object, OSError], None]) -> Iterator[tuple[Path, str]]:
-    """Each with the name that replies will give. Links are left out of a folder: they can lead anywhere."""
+    """Yields each file with the name that replies will give. A folder's links are left out: they lead anywhere."""
     from emma.text.documents import SUFFIXES
 
     if not path.is_dir():
@@ -141,7 +142,7 @@ def _send(admin: Admin, reader: Reader, file: Path, name: str, label: str, hold:
     try:
         data = _read(file)
         content = {"text": reader(name, data), "file_hash": hashlib.sha256(data).hexdigest()}
-        return admin.call("knowledge.add", name=name, path=_key(file), label=label, hold=hold, **content)
+        return admin.call(operations.knowledge.add, name=name, path=_key(file), label=label, hold=hold, **content)
     finally:
         if is_terminal:
             typer.echo("\r\x1b[K", err=True, nl=False)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from emma.cli.common import AsJson, call, group, show, tell
+from emma.operator.client import operations
 
 app = group("Add, invite and manage people.")
 
@@ -15,13 +16,13 @@ Subject = Annotated[str, typer.Argument(help="The user id on that channel, or th
 @app.command()
 def add(names: list[str]) -> None:
     """Add people, each with a home of their own. Prints their ids."""
-    typer.echo("\n".join(call("people.add", names=names)))
+    typer.echo("\n".join(call(operations.people.add, names=names)))
 
 
 @app.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List people and their accounts."""
-    people = call("people.listing")
+    people = call(operations.people.listing)
     for person in [] if as_json else people:
         person["bindings"] = [
             f"{b['channel']}:{b['subject']}" + (f" (at most {b['ceiling']})" if b["ceiling"] else "")
@@ -33,8 +34,8 @@ def listing(as_json: AsJson = False) -> None:
 @app.command()
 def invite(name: str, days: Annotated[float, typer.Option(help="How long the code lasts.")] = 7) -> None:
     """Print a one-time code, which the person sends to Emma from the account that they want to use."""
-    typer.echo(code := call("people.invite", name=name, days=days))
-    if link := call("channels.invitation_link", code=code):
+    typer.echo(code := call(operations.people.invite, name=name, days=days))
+    if link := call(operations.channels.invitation_link, code=code):
         tell(f"On Telegram, opening this link sends it: {link}")
     tell(f"Give this to {name} alone. Whoever sends it to Emma in a direct chat within {days:g} days becomes {name}.")
     tell(f"Any earlier code for {name} no longer works.")
@@ -43,40 +44,40 @@ def invite(name: str, days: Annotated[float, typer.Option(help="How long the cod
 @app.command()
 def invitations(as_json: AsJson = False) -> None:
     """List the invitations that are still open."""
-    show(call("people.open_invitations"), as_json, "id", "name", "expires_at")
+    show(call(operations.people.open_invitations), as_json, "id", "name", "expires_at")
 
 
 @app.command()
 def uninvite(name: str) -> None:
     """Cancel a person's invitation, at once."""
-    call("people.uninvite", name=name)
+    call(operations.people.uninvite, name=name)
 
 
 @app.command()
 def bind(name: str, channel: Channel, subject: Subject) -> None:
     """Bind an account to a person, or confirm one that they linked themselves."""
-    call("people.bind", name=name, channel=channel, subject=subject)
+    call(operations.people.bind, name=name, channel=channel, subject=subject)
 
 
 @app.command()
 def unbind(name: str, channel: Channel, subject: Subject) -> None:
     """Take an account away from a person, at once."""
-    call("people.unbind", name=name, channel=channel, subject=subject)
+    call(operations.people.unbind, name=name, channel=channel, subject=subject)
 
 
 @app.command()
 def suspend(name: str) -> None:
     """Refuse a person on every surface, at once. Their data stays."""
-    call("people.suspend", name=name)
+    call(operations.people.suspend, name=name)
 
 
 @app.command()
 def resume(name: str) -> None:
     """End a suspension."""
-    call("people.resume", name=name)
+    call(operations.people.resume, name=name)
 
 
 @app.command()
 def role(name: str, role: str) -> None:
     """Give a person a role, to which tools can be granted."""
-    call("people.set_role", name=name, role=role)
+    call(operations.people.set_role, name=name, role=role)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from emma.cli.common import AsJson, call, group, read_text, show
+from emma.operator.client import operations
 
 app = group("The system rules, which hold for everyone.")
 
@@ -13,7 +14,7 @@ app = group("The system rules, which hold for everyone.")
 @app.command("show")
 def show_rules(version: Annotated[int | None, typer.Argument(min=1, help="An earlier version.")] = None) -> None:
     """Print the rules in force."""
-    versions = call("rules.history")
+    versions = call(operations.rules.history)
     if version and version > len(versions):
         raise typer.BadParameter(f"The newest version is {len(versions)}.")
     typer.echo(versions[(version or 0) - 1]["text"])
@@ -22,13 +23,13 @@ def show_rules(version: Annotated[int | None, typer.Argument(min=1, help="An ear
 @app.command("set")
 def set_rules(file: Path) -> None:
     """Replace the rules with a file's text. Prints the new version's number."""
-    typer.echo(call("rules.replace", text=read_text(file)))
+    typer.echo(call(operations.rules.replace, text=read_text(file)))
 
 
 @app.command()
 def history(as_json: AsJson = False) -> None:
     """List every version."""
-    versions = call("rules.history")
+    versions = call(operations.rules.history)
     for version in [] if as_json else versions:
         version["begins"] = version["text"].partition("\n")[0][:60]
     show(versions, as_json, "version", "created_at", "author", "begins")
@@ -37,7 +38,7 @@ def history(as_json: AsJson = False) -> None:
 @app.command()
 def revert(version: int) -> None:
     """Bring an earlier version back. Prints the new version's number."""
-    typer.echo(call("rules.revert", version=version))
+    typer.echo(call(operations.rules.revert, version=version))
 
 
 def audit(
@@ -47,7 +48,7 @@ def audit(
 ) -> None:
     """Show admin changes and refusals."""
     if verify:
-        chain = call("audit.verify")
+        chain = call(operations.audit.verify)
         typer.echo(f"The audit log is intact: {chain['entries']} entries, ending in hash {chain['hash'] or '-'}")
     else:
-        show(call("audit.listing", limit=limit), as_json, "number", "at", "actor", "action", "details")
+        show(call(operations.audit.listing, limit=limit), as_json, "number", "at", "actor", "action", "details")

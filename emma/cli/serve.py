@@ -4,12 +4,13 @@ import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from emma.app.admin import open_admin
 from emma.base.paths import SETTINGS_FILE, TERMINAL_KEY_FILE, data_folder
 from emma.cli.common import tell
-from emma.operator.client import open_admin
+from emma.operator.client import operations
 
 if TYPE_CHECKING:
-    from emma.app.services import Services
+    from emma.base.settings import Settings
 
 NEXT_STEPS = """
 Next, in another terminal:
@@ -28,7 +29,7 @@ def init() -> None:
 def add_first_person(folder: Path) -> None:
     name = getpass.getuser()
     with open_admin(folder) as admin:
-        if not (key := admin.call("people.add_first", name=name)):
+        if not (key := admin.call(operations.people.add_first, name=name)):
             return
         (folder / TERMINAL_KEY_FILE).write_text(key)
     tell(f"Added you as {name}, with a key for `emma chat`.")
@@ -41,12 +42,12 @@ def serve() -> None:
     run(data_folder(), _announce)
 
 
-def _announce(services: "Services") -> None:
-    settings = services.settings
-    tell(f"Emma is running. API: http://{settings.host}:{settings.api_port}/v1  Data: {services.folder}")
-    if services.model is None:
+def _announce(settings: "Settings", has_model: bool) -> None:
+    folder = data_folder()
+    tell(f"Emma is running. API: http://{settings.host}:{settings.api_port}/v1  Data: {folder}")
+    if not has_model:
         tell(
             "No model is set, so Emma only keeps and finds notes. "
-            f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {services.folder / SETTINGS_FILE} and restart."
+            f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {folder / SETTINGS_FILE} and restart."
         )
     tell(NEXT_STEPS)

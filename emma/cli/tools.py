@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from emma.cli.common import AsJson, call, group, show, tell
+from emma.operator.client import operations
 
 app = group("Set up MCP servers, and say who may use their tools.")
 
@@ -24,29 +25,29 @@ def add(
     timeout: Annotated[float, typer.Option(help="Seconds for one call.")] = 30,
 ) -> None:
     """Add a tool server."""
-    call("tools.add", name=name, url=url, command=command, credential=credential, label=label, timeout=timeout)
+    call(operations.tools.add, name=name, url=url, command=command, credential=credential, label=label, timeout=timeout)
     tell(f"Nobody can use it yet. `emma tools grant {name} --role member` grants it to everyone with that role.")
 
 
 @app.command()
 def grant(name: str, people: People = None, role: Roles = None) -> None:
     """Let people use a server's tools."""
-    call("tools.grant", name=name, names=people or [], roles=role or [])
+    call(operations.tools.grant, name=name, names=people or [], roles=role or [])
 
 
 @app.command()
 def revoke(name: str, people: People = None, role: Roles = None) -> None:
     """Take a grant back, at once."""
-    call("tools.revoke", name=name, names=people or [], roles=role or [])
+    call(operations.tools.revoke, name=name, names=people or [], roles=role or [])
 
 
 @app.command()
 def remove(name: str) -> None:
     """Remove a tool server and its grants."""
-    call("tools.remove", name=name)
+    call(operations.tools.remove, name=name)
 
 
 @app.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List the tool servers and their grants."""
-    show(call("tools.listing"), as_json, "name", "address", "credential", "label", "people", "roles")
+    show(call(operations.tools.listing), as_json, "name", "address", "credential", "label", "people", "roles")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from emma.cli.common import AsJson, call, group, show
+from emma.operator.client import operations
 
 budget = group("Limit what a person, or everyone, may use.")
 
@@ -19,9 +20,9 @@ def usage(
     """Show the turns and tokens that people have used."""
     period = {} if days is None else {"days": days}
     if name is not None:
-        show(call("usage.by_day", name=name, **period), as_json, "day", "turns", "tokens")
+        show(call(operations.usage.by_day, name=name, **period), as_json, "day", "turns", "tokens")
         return
-    rows = call("usage.listing", **period)
+    rows = call(operations.usage.listing, **period)
     if not as_json:
         rows = [row | {"budget": {unit: limit for unit, limit in row["budget"].items() if limit}} for row in rows]
     show(rows, as_json, "name", "turns", "tokens", "budget")
@@ -35,10 +36,10 @@ def set_budget(
     at_once: Annotated[int | None, typer.Option(help="Turns that run together. The rest wait.")] = None,
 ) -> None:
     """Set the limits that you give. 0 means none."""
-    call("usage.set_budget", name=name, turns=turns, tokens=tokens, at_once=at_once)
+    call(operations.usage.set_budget, name=name, turns=turns, tokens=tokens, at_once=at_once)
 
 
 @budget.command()
 def clear(name: Whose = None) -> None:
     """Remove a budget."""
-    call("usage.clear_budget", name=name)
+    call(operations.usage.clear_budget, name=name)

@@ -2,46 +2,25 @@
 
 import inspect
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
-from importlib import import_module
-from pathlib import Path
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from typing import Any
 
 import msgspec
 
-from emma.app.services import Services, open_services
-from emma.base.errors import EmmaError, StorageError
+from emma.base.errors import EmmaError
 from emma.base.responsiveness import staying_responsive
 from emma.identity.authority import Operator
-from emma.operator.archive import restore
-from emma.operator.operations.backups import finish_restore
-from emma.operator.operations.data import finish_erasures
-from emma.operator.operations.people import clear_leftovers
+from emma.operator.operations import Operations
 
 log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def recovered_services(folder: Path, operator: Operator) -> AsyncIterator[Services]:
-    """The services, once whatever a crash left half done has been finished."""
-    restore.finish(folder)
-    async with open_services(folder, operator) as services:
-        try:
-            await finish_restore(services, operator)
-            await services.list_earlier_chats()
-            await finish_erasures(services, operator)
-            await clear_leftovers(services, operator)
-        except (StorageError, OSError) as error:
-            log.error("What a crash left is not all cleared up, and will be taken up at the next start: %s", error)
-        yield services
-
-
-async def answer(services: Services, operator: Operator, request: bytes) -> AsyncGenerator[bytes, None]:
-    """Lines of JSON: any number with an `item`, then one with the `result` or the `error`."""
-    name, arguments = msgspec.json.decode(request)
+async def answer(operations: Operations, operator: Operator, request: bytes) -> AsyncGenerator[bytes, None]:
+    """Runs an operation, and yields lines of JSON: any number of `item`, then the `result` or the `error`."""
+    name, arguments, *positional = msgspec.json.decode(request)
     try:
-        running = _operation(name)(services, operator, **arguments)
+        running = _find(operations, name)(operator, *positional, **arguments)
         with staying_responsive():
             if inspect.isasyncgen(running):
                 async with aclosing(running):
@@ -58,11 +37,11 @@ async def answer(services: Services, operator: Operator, request: bytes) -> Asyn
         yield _line(error=f"{name} failed with {type(error).__name__}. The log has the details.", code="fault")
 
 
-def is_stream(request: bytes) -> bool:
-    """Whether the operation reports as it goes."""
-    name, _ = msgspec.json.decode(request, type=tuple[str, msgspec.Raw])
-    with suppress(ImportError, AttributeError):
-        return inspect.isasyncgenfunction(_operation(name))
+def is_stream(operations: Operations, request: bytes) -> bool:
+    """Returns whether the operation reports as it goes."""
+    name, *_ = msgspec.json.decode(request, type=list[msgspec.Raw])
+    with suppress(AttributeError):
+        return inspect.isasyncgenfunction(_find(operations, msgspec.json.decode(name)))
     return False
 
 
@@ -70,9 +49,9 @@ def error_line(error: EmmaError) -> bytes:
     return _line(error=error.message, code=error.code)
 
 
-def _operation(name: str) -> Any:
-    topic, _, verb = name.partition(".")
-    return getattr(import_module(f"emma.operator.operations.{topic}"), verb)
+def _find(operations: Operations, name: str) -> Any:
+    group, _, verb = name.partition(".")
+    return getattr(getattr(operations, group), verb)
 
 
 def _line(**fields: object) -> bytes:

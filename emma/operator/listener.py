@@ -4,21 +4,22 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing, suppress
+from pathlib import Path
 from typing import Any
 
-from emma.app.services import Services
 from emma.base.errors import SetupError
 from emma.base.interruption import Interrupted, interrupt_on, unless_interrupted
 from emma.base.ownership import socket_address
 from emma.base.paths import ADMIN_SOCKET
 from emma.identity.authority import Operator
 from emma.operator.dispatch import answer, error_line, is_stream
+from emma.operator.operations import Operations
 
 MAX_REQUEST_BYTES = 256_000_000
 
 
 class _AdminConnection:
-    """One command's requests. It interrupts the one under way by closing its end."""
+    """Answers one command's requests. The command interrupts the one under way by closing its end."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.stop = asyncio.Event()
@@ -28,14 +29,14 @@ class _AdminConnection:
         self._writer = writer
         writer.transport.set_write_buffer_limits(0)  # So that an answer has left before the daemon does
 
-    async def serve(self, services: Services, operator: Operator) -> None:
+    async def serve(self, operations: Operations, operator: Operator) -> None:
         interrupt_on(self.stop)
         coming = asyncio.create_task(self._next_request())
         with closing(self._writer), suppress(ConnectionError):
             try:
                 while request := await unless_interrupted(coming):
                     coming = asyncio.create_task(self._next_request())
-                    await self._answer(services, operator, request)
+                    await self._answer(operations, operator, request)
             except Interrupted as error:
                 self._writer.write(error_line(error))  # It is read as the answer to whatever is asked next.
             finally:
@@ -48,9 +49,9 @@ class _AdminConnection:
         self.stop.set()
         return b""
 
-    async def _answer(self, services: Services, operator: Operator, request: bytes) -> None:
-        self.can_be_cancelled = is_stream(request)
-        async with aclosing(answer(services, operator, request)) as lines:
+    async def _answer(self, operations: Operations, operator: Operator, request: bytes) -> None:
+        self.can_be_cancelled = is_stream(operations, request)
+        async with aclosing(answer(operations, operator, request)) as lines:
             async for line in lines:
                 self.can_be_cancelled = True
                 self._writer.write(line)
@@ -58,8 +59,10 @@ class _AdminConnection:
 
 
 @asynccontextmanager
-async def admin_socket(services: Services, operator: Operator, drain_seconds: float) -> AsyncIterator[None]:
-    """On leaving, waits until each operation under way has been finished or undone, and answered."""
+async def admin_socket(
+    folder: Path, operations: Operations, operator: Operator, drain_seconds: float
+) -> AsyncIterator[None]:
+    """Serves the socket. On leaving, waits until each operation under way has been finished or undone, and answered."""
     connections: dict[Any, _AdminConnection] = {}
     is_closing = False
 
@@ -70,17 +73,17 @@ async def admin_socket(services: Services, operator: Operator, drain_seconds: fl
             return
         connections[task := asyncio.current_task()] = connection = _AdminConnection(reader, writer)
         try:
-            await connection.serve(services, operator)
+            await connection.serve(operations, operator)
         finally:
             del connections[task]
 
-    path = services.folder / ADMIN_SOCKET
+    path = folder / ADMIN_SOCKET
     if path.is_socket():
         path.unlink()  # Left by a crash: this process holds the lock.
     elif path.exists():
         raise SetupError(f"{path} is in the way, and Emma did not make it. Move it elsewhere.")
     listener = socket.socket(socket.AF_UNIX)
-    with socket_address(services.folder) as address:
+    with socket_address(folder) as address:
         listener.bind(address)
     path.chmod(0o600)
     server = await asyncio.start_unix_server(converse, sock=listener, limit=MAX_REQUEST_BYTES)

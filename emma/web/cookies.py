@@ -17,7 +17,7 @@ FILES_COOKIE = "emma_files"
 
 
 def path_segment_of(secret: str) -> str:
-    """The unguessable part of a session's path."""
+    """Returns the unguessable part of a session's path."""
     return digest("door", secret)[:24]
 
 

@@ -11,10 +11,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from emma.api.keyed import KeyedSurface
-from emma.api.routing import services_of
+from emma.base.db import Database
 from emma.base.errors import NotFound, Refused
+from emma.features.files.downloads import Downloads
 from emma.homes.home import Home
+from emma.homes.homes import Homes
 from emma.identity import sign_ins
+from emma.identity.resolver import Resolver
 from emma.identity.sign_ins import signed_in
 from emma.web.cookies import FILES_COOKIE
 from emma.web.rendering import render
@@ -26,21 +29,27 @@ INERT_TYPES = {
     *("application/zip", "image/png", "image/jpeg", "image/gif", "image/webp"),
 }
 
-router = APIRouter()
 
+def routes(downloads: Downloads, system: Database, resolver: Resolver, homes: Homes) -> APIRouter:
+    """Returns the route that serves a file by its link."""
+    router = APIRouter()
 
-@router.api_route("/files/{token}", methods=["GET", "HEAD"])
-async def download(request: Request, token: str) -> Response:
-    try:
-        filename, content = await services_of(request).downloads.open(token, await _visitors_home(request))
-    except NotFound:
-        return render(request, "no_file.html", {}, 404)
-    size = os.fstat(content.fileno()).st_size - content.tell()
-    return StreamingResponse(_chunks(content), headers={**attachment_headers(filename), "Content-Length": str(size)})
+    @router.api_route("/files/{token}", methods=["GET", "HEAD"])
+    async def download(request: Request, token: str) -> Response:
+        try:
+            filename, content = await downloads.open(token, await _visitors_home(request, system, resolver, homes))
+        except NotFound:
+            return render(request, "no_file.html", {}, 404)
+        size = os.fstat(content.fileno()).st_size - content.tell()
+        return StreamingResponse(
+            _chunks(content), headers={**attachment_headers(filename), "Content-Length": str(size)}
+        )
+
+    return router
 
 
 def attachment_headers(filename: str) -> dict[str, str]:
-    """Saved rather than shown, and sandboxed if it is shown all the same."""
+    """Returns headers that have a file saved rather than shown, and sandboxed if it is shown all the same."""
     guessed = mimetypes.types_map.get(f".{filename.rpartition('.')[2].lower()}")
     encoded = quote(filename, safe="")
     disposition = f'filename="{filename}"' if encoded == filename else f"filename*=UTF-8''{encoded}"
@@ -53,13 +62,13 @@ def attachment_headers(filename: str) -> dict[str, str]:
     }
 
 
-async def _visitors_home(request: Request) -> Home | None:
-    services, secret = services_of(request), request.cookies.get(FILES_COOKIE)
+async def _visitors_home(request: Request, system: Database, resolver: Resolver, homes: Homes) -> Home | None:
+    secret = request.cookies.get(FILES_COOKIE)
     try:
         if "authorization" in request.headers:
-            return services.homes.of(await services.resolver.resolve(KeyedSurface().claim(request)))
-        if secret and (session := await services.system.read(lambda tx: sign_ins.session_for_files(tx, secret))):
-            return services.homes.of(await signed_in(services.resolver, session))
+            return homes.of(await resolver.resolve(KeyedSurface().claim(request)))
+        if secret and (session := await system.read(lambda tx: sign_ins.session_for_files(tx, secret))):
+            return homes.of(await signed_in(resolver, session))
     except Refused:
         pass
     return None

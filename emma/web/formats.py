@@ -15,7 +15,7 @@ CHANNEL_NAMES = {"api": "Personal key", "line": "LINE", "mcp": "MCP", "openwebui
 
 
 def qr_code(text: str) -> tuple[int, str]:
-    """Its side in modules, and an SVG path of the dark ones."""
+    """Returns a QR code's side in modules, and an SVG path of the dark ones."""
     import segno
 
     matrix = segno.make_qr(text, error="m").matrix

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
-from fastapi import Request
+from fastapi import APIRouter, Request
 
-from emma.api.routing import BoundedRequest
+from emma.api.app import BaseApp
+from emma.api.bodies import BoundedRequest
 from emma.base.errors import Invalid, Refused
 
 MAX_FORM_FIELDS = 100
@@ -31,13 +32,21 @@ class Address:
         return [*local, self.public_url.removesuffix(self.prefix)] if self.public_url else local
 
 
+class PagesApp(BaseApp):
+    """The app of a port that a browser visits."""
+
+    def __init__(self, routers: list[APIRouter], address: Address) -> None:
+        super().__init__(routers)
+        self.address = address
+
+
 def address_of(request: Request) -> Address:
-    address: Address = request.app.state.address
-    return address
+    app: PagesApp = request.app
+    return app.address
 
 
 def check_host(request: Request) -> None:
-    """Another site's name can be made to lead to this machine, and its scripts could then read these pages."""
+    """Refuses an unknown host. Another site's name can be made to lead here, and its scripts could read the pages."""
     names = {_without_port(urlsplit(origin).netloc) for origin in address_of(request).origins}
     if _without_port(request.headers.get("host", "").lower()) not in names:
         raise Misdirected("Emma's pages are not served under this name. The operator sets it in EMMA_PUBLIC_URL.")
@@ -48,7 +57,7 @@ class _FormRequest(BoundedRequest):
 
 
 async def own_form(request: Request) -> dict[str, str]:
-    """The fields of a form, unless the browser says that a page of another site or port sent it."""
+    """Returns a form's fields, unless the browser says that a page of another site or port sent it."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     if origin not in (None, *address_of(request).origins) or site not in (None, "same-origin"):
         raise Refused("That form was sent from another site, so nothing was done.", code="cross_site")

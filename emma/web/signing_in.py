@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from emma.api.routing import services_of
 from emma.base.errors import Refused
 from emma.identity import sign_ins
 from emma.identity.authority import Claim
 from emma.identity.keys import key_hash
+from emma.identity.resolver import Resolver
 from emma.web.cookies import root_of, set_cookies
 from emma.web.origins import own_form
 from emma.web.rendering import render
@@ -24,7 +24,7 @@ def by_link(site: Site[Any]) -> APIRouter:
 
     async def offer(request: Request) -> Response:
         secret = request.path_params["token"]
-        if await services_of(request).system.read(lambda tx: sign_ins.ticket(tx, site.name, secret)):
+        if await site.system.read(lambda tx: sign_ins.ticket(tx, site.name, secret)):
             return render(request, "sign_in.html", {"site": site.name})
         return site.signed_out(request, 404, SPENT)
 
@@ -40,14 +40,14 @@ def by_link(site: Site[Any]) -> APIRouter:
     return router
 
 
-def by_key(site: Site[Any]) -> APIRouter:
+def by_key(site: Site[Any], resolver: Resolver) -> APIRouter:
     async def accept(request: Request) -> Response:
-        services, form = services_of(request), await own_form(request)
+        form = await own_form(request)
         try:
-            caller = await services.resolver.resolve(Claim(key_hash=key_hash(form.get("key", "").strip())))
+            caller = await resolver.resolve(Claim(key_hash=key_hash(form.get("key", "").strip())))
         except Refused:
             return site.signed_out(request, 401, "That is not a personal key that works here.")
-        return await _enter(request, site, await services.system.write(lambda tx: sign_ins.issue_ticket(tx, caller)))
+        return await _enter(request, site, await site.system.write(lambda tx: sign_ins.issue_ticket(tx, caller)))
 
     router = APIRouter()
     router.add_route("/login", as_page(accept), methods=["POST"])
@@ -55,7 +55,7 @@ def by_key(site: Site[Any]) -> APIRouter:
 
 
 async def _enter(request: Request, site: Site[Any], ticket: str) -> Response:
-    secret = await services_of(request).system.write(lambda tx: sign_ins.redeem(tx, site.name, ticket))
+    secret = await site.system.write(lambda tx: sign_ins.redeem(tx, site.name, ticket))
     if secret is None:
         return site.signed_out(request, 404, SPENT)
     response = RedirectResponse(root_of(request, site.name, secret), 303)

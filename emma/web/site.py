@@ -1,16 +1,17 @@
 """Pages and forms behind a sign-in. Neither can be reached without the session's authority."""
 
 import hmac
-import time
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+import math
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from cachetools import TTLCache
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from emma.api.routing import services_of
-from emma.app.services import Services
+from emma.api.paging import Paging
+from emma.base.db import Database
 from emma.base.errors import EmmaError, Invalid, Refused
 from emma.base.ids import digest
 from emma.identity import sign_ins
@@ -35,13 +36,13 @@ class Feedback:
     secret: str | None = None  # A new key or code
     qr: str | None = None  # What a QR code beside the secret holds
     to: str | None = None  # Another page than the form's own
-    made_at: float = field(default_factory=lambda: time.time())
 
 
 @dataclass(frozen=True)
 class Visit(Generic[Who]):
+    """One request from a browser that is signed in."""
+
     request: Request
-    services: Services
     who: Who
     session: SignIn
     fields: Mapping[str, str]  # A page's query, or a form's fields
@@ -58,11 +59,11 @@ class Visit(Generic[Who]):
         return int(text)
 
     @property
-    def offset(self) -> int:
-        return (max(self.number("page", 1), 1) - 1) * PAGE_SIZE
+    def paging(self) -> Paging:
+        return Paging(PAGE_SIZE, (max(self.number("page", 1), 1) - 1) * PAGE_SIZE)
 
 
-Page = Callable[[Visit[Who]], Awaitable[dict[str, Any]]]
+View = Callable[[Visit[Who]], Awaitable[dict[str, Any]]]
 Action = Callable[[Visit[Who]], Awaitable[str | Feedback | Response]]
 
 
@@ -82,7 +83,7 @@ def as_page(endpoint: Endpoint) -> Endpoint:
 class Section(Generic[Who]):
     """One page, with the forms that are on it. Its template is `<site>/<name>.html`."""
 
-    def __init__(self, name: str, title: str, page: Page[Who], **actions: Action[Who]) -> None:
+    def __init__(self, name: str, title: str, page: View[Who], **actions: Action[Who]) -> None:
         self.name = name
         self.title = title
         self.page = page
@@ -90,17 +91,22 @@ class Section(Generic[Who]):
 
 
 class Site(Generic[Who]):
+    """Routes to its sections, once the session and, for a form, its token have been checked."""
+
     def __init__(
         self,
         name: sign_ins.Site,
-        identify: Callable[[Services, SignIn], Awaitable[Who]],
+        system: Database,
+        identify: Callable[[SignIn], Awaitable[Who]],
         sections: list[Section[Who]],
     ) -> None:
         self.name = name
+        self.system = system  # It holds the sign-ins.
         self.router = APIRouter()
         self._identify = identify
         self.sections = sections
-        self._notices: dict[str, Feedback] = {}  # By session. In memory, since one may hold a new key.
+        # By session, and in memory, since one may hold a new key. Nobody's pushes out another's.
+        self._notices: MutableMapping[str, Feedback] = TTLCache(math.inf, NOTICE_KEPT)
         root = f"/{name}/{{segment}}/"
         self._route("GET", root, self._showing(sections[0]))
         self._route("POST", f"{root}sign-out", self._acting(sections[0], self._sign_out))
@@ -114,18 +120,18 @@ class Site(Generic[Who]):
 
     def _route(self, method: str, path: str, handle: Callable[[Visit[Who]], Awaitable[Response]]) -> None:
         async def endpoint(request: Request) -> Response:
-            services, secret = services_of(request), request.cookies.get(SESSION_COOKIE, "")
-            session = await services.system.read(lambda tx: sign_ins.session(tx, self.name, secret))
+            secret = request.cookies.get(SESSION_COOKIE, "")
+            session = await self.system.read(lambda tx: sign_ins.session(tx, self.name, secret))
             if session is None or request.path_params["segment"] != path_segment_of(secret):
                 return self.signed_out(request)
             try:
-                who = await self._identify(services, session)
+                who = await self._identify(session)
             except Refused:
                 return self.signed_out(request)
             fields = await own_form(request) if method == "POST" else request.query_params
             if method == "POST" and not hmac.compare_digest(fields.get("csrf", "").encode(), _csrf(session).encode()):
                 raise Refused("That form is out of date. Go back and reload the page.", code="cross_site")
-            return await handle(Visit(request, services, who, session, fields))
+            return await handle(Visit(request, who, session, fields))
 
         self.router.add_route(path, as_page(endpoint), methods=[method])
 
@@ -157,7 +163,6 @@ class Site(Generic[Who]):
                 outcome = Feedback(error.message, failed=True)
             if isinstance(outcome, Response):
                 return outcome
-            self._notices = {key: old for key, old in self._notices.items() if old.made_at > time.time() - NOTICE_KEPT}
             self._notices[visit.session.hash] = notice = Feedback(outcome) if isinstance(outcome, str) else outcome
             query = visit.request.url.query
             return RedirectResponse(self._root(visit) + (notice.to or section.name + (query and f"?{query}")), 303)
@@ -165,7 +170,7 @@ class Site(Generic[Who]):
         return act
 
     async def _sign_out(self, visit: Visit[Who]) -> Response:
-        await visit.services.system.write(lambda tx: tx.delete(sign_ins.SignIn, hash=visit.session.hash))
+        await self.system.write(lambda tx: tx.delete(sign_ins.SignIn, hash=visit.session.hash))
         return self.signed_out(visit.request, 200)
 
     def _root(self, visit: Visit[Who]) -> str:

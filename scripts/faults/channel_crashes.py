@@ -26,9 +26,9 @@ sys.path += [str(CHECKOUT), str(CHECKOUT / "scripts" / "bench")]
 
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
+from emma.app.admin import open_admin  # noqa: E402
 from emma.app.selftest.model import Reply, ScriptedModel, shown  # noqa: E402
 from emma.channels.line.channel import REPLY_WINDOW  # noqa: E402
-from emma.operator.client import open_admin  # noqa: E402
 from tests.channels.fakes.line import FakeLine, signed  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
 
@@ -184,7 +184,9 @@ def main() -> None:
         ids = emma.cli("people", "add", *(f"person{number}" for number in range(PEOPLE))).split()
         with emma.serve(), open_admin(emma.home) as admin:
             for talker in talkers:
-                admin.call("people.bind", name=ids[talker.number], channel=talker.channel, subject=talker.subject)
+                admin.call_by_name(
+                    "people.bind", name=ids[talker.number], channel=talker.channel, subject=talker.subject
+                )
         caught = asyncio.run(storm(emma, telegram.settings | line.settings, talkers, kills))
         faults = Counter({PREVENTABLE: 0, "broken requests": len(telegram.violations + line.violations)})
         for talker in talkers:

@@ -146,6 +146,7 @@ def schedules() -> Target:
 
 def commands() -> Target:
     """On a real home, any chat command ends in an answer or in one of Emma's own errors."""
+    from emma.app.operations import build_operations
     from emma.app.services import open_services
     from emma.base.errors import Invalid
     from emma.base.ownership import FolderLock
@@ -153,12 +154,12 @@ def commands() -> Target:
     from emma.identity.authority import Claim, Operator
     from emma.identity.keys import key_hash
     from emma.models.messages import Message
-    from emma.operator.operations import keys, people
 
     run, stack, operator = asyncio.Runner().run, AsyncExitStack(), Operator(FolderLock(Path.cwd() / "home"))
     services = run(stack.enter_async_context(open_services(Path.cwd() / "home", operator)))
-    run(people.add(services, operator, ["Mei"]))
-    (key,) = run(keys.add(services, operator, ["Mei"]))
+    operations = build_operations(services)
+    run(operations.people.add(operator, ["Mei"]))
+    (key,) = run(operations.keys.add(operator, ["Mei"]))
     caller = run(services.resolver.resolve(Claim(key_hash=key_hash(key))))
     names = [command.name for command in services.assistant.commands.all]
 

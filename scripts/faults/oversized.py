@@ -14,7 +14,7 @@ from rig import Tally, scratch_rig
 from surfaces import CHAT, Answer, Person
 from tampering import cap_memory
 
-from emma.api.routing import MAX_BODY_BYTES, MAX_JSON_VALUES
+from emma.api.bodies import MAX_BODY_BYTES, MAX_JSON_VALUES
 
 MOST_CPU_SECONDS = 1
 ROOM = MAX_BODY_BYTES - 1000

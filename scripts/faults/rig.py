@@ -25,8 +25,8 @@ sys.path += ROOTS
 
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
+from emma.app.admin import open_admin  # noqa: E402
 from emma.app.selftest.model import ScriptedModel  # noqa: E402
-from emma.operator.client import open_admin  # noqa: E402
 
 PATIENCE = 60
 FILE_STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "sqlite3.connect"}
@@ -34,7 +34,7 @@ OPENWEBUI_KEY, OPENWEBUI_SECRET = "key-of-open-webui-4b1d", "what-open-webui-sig
 
 os.environ["PYTHONPATH"] = os.pathsep.join(ROOTS)
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload(["rig", "tampering", "emma.cli.main", "emma.app.serve", "emma.operator.in_process"])
+forks.set_forkserver_preload(["rig", "tampering", "emma.cli.main", "emma.app.serve", "emma.app.in_process"])
 
 
 class Tally:
@@ -137,7 +137,7 @@ class Rig:
     async def admin(self, operation: str, **arguments: Any) -> Any:
         def call() -> Any:
             with open_admin(self.home) as admin:
-                return admin.call(operation, **arguments)
+                return admin.call_by_name(operation, **arguments)
 
         return await asyncio.to_thread(call)
 

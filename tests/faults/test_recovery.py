@@ -8,7 +8,7 @@ import pytest
 
 from emma.base.errors import EmmaError, StorageError
 from emma.operator.archive import backup as archive
-from emma.operator.operations import backups
+from emma.operator.operations.backups import BackupOperations
 from tests.helpers import eventually, files_holding, later
 
 FAMILY = {"via": "line", "chat": "family", "group": True}
@@ -48,7 +48,7 @@ def test_a_persons_restore_that_was_cut_off_is_finished_at_the_next_start(world,
 
     world.admin("data.erase", name="Alice")
     with monkeypatch.context() as crashing, pytest.raises(EmmaError, match="Cut off"):
-        crashing.setattr(backups, "_take_back", crash)
+        crashing.setattr(BackupOperations, "_register_restored", crash)
         world.admin("backups.restore_person", path=backup, name="Alice", overwrite=False)
     world.restart()
     assert "keeps bees" in world.admin("data.export", name="Alice")

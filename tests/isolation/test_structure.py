@@ -59,7 +59,7 @@ def test_nothing_holds_a_principal_ambiently():
 
 
 def test_only_admin_operations_change_the_system_rules():
-    assert calling(r"services\.rules\.(set|revert)") == {"operator/operations/rules.py"}
+    assert calling(r"rules\.(set|revert)") == {"operator/operations/rules.py"}
     assert matching(r"\bRulesVersion\b") == {"turn/system_rules.py"}
 
 

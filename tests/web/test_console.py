@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from emma.operator.console import console
+from emma.app.browser_apps import console_site
+from emma.app.operations import build_operations
 from emma.web.formats import qr_code
 from tests.channels.fakes.telegram import FakeTelegram
 from tests.helpers import eventually, files_holding
@@ -19,7 +20,10 @@ def test_no_page_shows_what_a_person_said(world, operator, alice):
     alice.say("/remember quince")
     alice.say("/reminders add tomorrow 9:00 quince")
     alice.request("POST", "/v1/downloads", {"filename": "quince.txt", "text": "quince", "mode": "public"})
-    pages = [operator.read(section.name) for section in console(None).sections] + [operator.read("people", id=alice.id)]
+    pages = [
+        operator.read(section.name)
+        for section in console_site(world.services, build_operations(world.services), None).sections
+    ] + [operator.read("people", id=alice.id)]
 
     assert "quince" in Visitor.by_chat(alice).read()
     assert "Alice" in "".join(pages)

@@ -1,8 +1,8 @@
 import re
 
+from emma.app.browser_apps import console_site, own_site
+from emma.app.operations import build_operations
 from emma.app.selftest.model import Reply
-from emma.operator.console import console
-from emma.web.me import me
 from tests.helpers import files_holding
 from tests.web.visitors import Visitor
 
@@ -29,21 +29,21 @@ def fill(person, word):
     }
 
 
-def everything(visitor, word):
-    pages = [visitor.read(section.name) for section in me(None).sections]
+def everything(world, visitor, word):
+    pages = [visitor.read(section.name) for section in own_site(world.services, None).sections]
     pages += [visitor.read(name, q=word) for name in ("memories", "conversations")]
     pages += [visitor.post("data/export", format=format).raise_for_status().text for format in ("json", "markdown")]
     return set(re.findall(rf"{word} (\w+)", "".join(pages)))
 
 
-def test_only_the_owners_cleared_sign_in_sees_or_changes_anything(alice, bob):
+def test_only_the_owners_cleared_sign_in_sees_or_changes_anything(world, alice, bob):
     forms, owner = fill(alice, "quince"), Visitor.by_chat(alice)
     for outsider in (Visitor.by_chat(bob), Visitor.by_chat(alice, "telegram")):
-        assert everything(outsider, "quince") == set()
+        assert everything(world, outsider, "quince") == set()
         assert outsider.get("conversations", id=forms["conversations/delete"]).status_code == 404
         for action, id in forms.items():
             assert outsider.do(action, id=id, level="open") == outsider.do(action, id="0" * len(id), level="open")
-    assert everything(owner, "quince") == {"proposal", "conversation", "note", "promise", "reminder", "file"}
+    assert everything(world, owner, "quince") == {"proposal", "conversation", "note", "promise", "reminder", "file"}
 
 
 def test_the_owner_removes_each_thing_for_good(world, alice):
@@ -55,7 +55,7 @@ def test_the_owner_removes_each_thing_for_good(world, alice):
     assert not files_holding(world.folder, "quince")
 
 
-def test_relabelling_and_confirming_decide_what_another_surface_sees(alice):
+def test_relabelling_and_confirming_decide_what_another_surface_sees(world, alice):
     forms, owner, phone = fill(alice, "quince"), Visitor.by_chat(alice), Visitor.by_chat(alice, "telegram")
     owner.do("proposals/confirm", id=forms["proposals/confirm"])
     owner.do("proposals/keep", id=forms["proposals/keep"])
@@ -63,19 +63,19 @@ def test_relabelling_and_confirming_decide_what_another_surface_sees(alice):
 
     assert "quince proposal" in owner.read("memories")
     assert "quince promise" in owner.read("memories", kind="promise")
-    assert everything(phone, "quince") == {"note"}
+    assert everything(world, phone, "quince") == {"note"}
 
 
-def test_a_name_that_is_later_made_sensitive_leaves_the_lower_sign_in(model, alice):
+def test_a_name_that_is_later_made_sensitive_leaves_the_lower_sign_in(world, model, alice):
     model.will("Noted")
     alice.say("Call Halvorsen today", via="line")
     alice.say("/reminders add tomorrow 9:00 Call Halvorsen today", via="line")
     alice.request("POST", "/v1/downloads", {"filename": "Halvorsen today", "text": "a"}, via="line")
     phone = Visitor.by_chat(alice, "telegram")
-    assert everything(phone, "Halvorsen") == {"today"}
+    assert everything(world, phone, "Halvorsen") == {"today"}
 
     alice.request("POST", "/v1/entities", {"type": "person", "name": "Halvorsen", "sensitivity": "sensitive"})
-    assert everything(phone, "Halvorsen") == set()
+    assert everything(world, phone, "Halvorsen") == set()
 
 
 def test_a_forbidden_note_is_listed_by_id_and_shown_only_in_the_export(alice):
@@ -129,7 +129,10 @@ def test_someone_who_has_only_telegram_can_erase_themselves_there(world):
 def test_every_page_and_form_needs_a_session_and_survives_nonsense(world, alice):
     queries = ["id", "q", "kind", "page", "version"]
     names = [*queries, "name", "text", "level", "channel", "subject", "role", "target", "turns", "timezone", "secret"]
-    for site, visitor in ((me(None), Visitor.by_chat(alice)), (console(None), Visitor.operator(world))):
+    for site, visitor in (
+        (own_site(world.services, None), Visitor.by_chat(alice)),
+        (console_site(world.services, build_operations(world.services), None), Visitor.operator(world)),
+    ):
         for route in site.router.routes:
             method, path = min(route.methods), route.path.partition("{segment}/")[2]
             assert world.http.request(method, visitor.root + path, data={"csrf": visitor.csrf}).status_code == 401

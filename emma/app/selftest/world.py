@@ -16,12 +16,12 @@ import httpx
 import uvloop
 from aiohttp import web
 
+from emma.app.admin import open_admin
 from emma.app.selftest.model import ScriptedModel
 from emma.app.selftest.person import FORWARDED, Person
 from emma.app.serve import serve
 from emma.app.services import Services
 from emma.base.settings import save_settings
-from emma.operator.client import open_admin
 
 T = TypeVar("T")
 
@@ -43,7 +43,10 @@ def _is_free(port: int) -> bool:
 
 
 class World:
-    """`settings` go by their full names. An empty EMMA_MODEL_URL leaves the model unset."""
+    """Runs the daemon and a scripted model.
+
+    `settings` go by their full names. An empty EMMA_MODEL_URL leaves the model unset.
+    """
 
     services: Services
 
@@ -96,7 +99,7 @@ class World:
         self.start(**settings)
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        """Run something on the daemon's own loop."""
+        """Runs something on the daemon's own loop."""
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
     def url(self, port: str = "api") -> str:
@@ -104,14 +107,14 @@ class World:
 
     def admin(self, operation: str, /, **arguments: Any) -> Any:
         with open_admin(self.folder) as admin:
-            return admin.call(operation, **arguments)
+            return admin.call_by_name(operation, **arguments)
 
     @cached_property
     def gateway_key(self) -> str:
         return str(self.admin("keys.add_gateway", name="gateway", channels=list(FORWARDED)))
 
     def stranger(self, name: str = "stranger") -> Person:
-        """Someone with an account on every channel, none of them bound."""
+        """Returns someone with an account on every channel, none of them bound."""
         self._people += 1
         number = self._people
         subjects = {
@@ -124,7 +127,7 @@ class World:
         return Person(self, name, subjects)
 
     def add_person(self, name: str) -> Person:
-        """Someone with a personal key, and bound on every channel."""
+        """Adds someone with a personal key, and binds them on every channel."""
         person = self.stranger(name)
         (person.id,) = self.admin("people.add", names=[name])
         (person.key,) = self.admin("keys.add", names=[name])

@@ -30,7 +30,7 @@ class Backup:
         self._snapshot = scratch / "snapshot.db"
 
     async def add_database(self, path: Path, visit: Visit) -> None:
-        """Copied through its one connection: opening a live file in any other way would drop its locks."""
+        """Copies a database through its one connection: opening a live file otherwise would drop its locks."""
 
         if not OWN_FILE.fullmatch(self._name(path)):
             raise ValueError(f"{self._name(path)} is not in the layout, so it could not be restored.")
@@ -61,7 +61,7 @@ class Backup:
             self._snapshot.unlink(missing_ok=True)
 
     async def add_files(self, path: Path) -> None:
-        """A file, or Emma's files in a folder. Each is written once and never changed, but may expire meanwhile."""
+        """Copies a file, or Emma's files in a folder. None ever changes, but one may expire meanwhile."""
 
         def add() -> None:
             with suppress(FileNotFoundError):
@@ -108,7 +108,7 @@ def draft_backup(data_folder: Path, target: Path) -> Iterator[tuple[Backup, Call
 
 
 def discard_draft(data_folder: Path) -> None:
-    """A draft that a crash left behind is a copy of people's data that nobody knows of."""
+    """Removes a draft that a crash left, which is a copy of people's data that nobody knows of."""
     if (link := data_folder / DRAFT_LINK).is_symlink() and link.readlink().name.startswith(SCRATCH_PREFIX):
         shutil.rmtree(link.readlink(), ignore_errors=True)
         link.unlink()

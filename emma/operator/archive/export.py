@@ -18,7 +18,7 @@ def as_json(export: Export) -> str:
 
 
 def as_markdown(export: Export) -> str:
-    """For reading. What people wrote stands in code blocks, so it stays text in any viewer."""
+    """Renders an export for reading. What people wrote stands in code blocks, so it stays text in any viewer."""
     parts = ["# Everything that Emma holds about you", _block(f"{export['name']}, {_when(export['exported_at'])}")]
     for table, rows in export.items():
         if isinstance(rows, list) and rows and table not in ("sessions", "messages", "titles", "responses", "runs"):

@@ -82,7 +82,7 @@ def read_sessions(folder: Path, *, with_tool_answers: bool) -> list[HermesSessio
 
 
 def _read_database(folder: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """From a copy: even a read-only connection would leave files beside the source."""
+    """Reads a copy of the database: even a read-only connection would leave files beside the source."""
     if not (folder / "state.db").is_file():
         raise Invalid(f"{folder} has no state.db, so it is not a Hermes home.")
     with tempfile.TemporaryDirectory() as scratch:

@@ -26,7 +26,7 @@ def is_own_folder(name: str) -> bool:
 
 
 def own_names(folder: Path, below: str = "") -> Iterator[str]:
-    """Emma's files and folders, relative to `folder`. A folder is given before it is looked into.
+    """Yields Emma's files and folders, relative to `folder`. A folder is given before it is looked into.
 
     A link to a folder is followed, as it is when Emma runs: that is how homes are kept on another disk.
     """

@@ -36,7 +36,7 @@ UNSETTLED = ".restore-unsettled"  # Says whose home it was, until the rest of Em
 
 
 def holds_data(folder: Path) -> bool:
-    """For whoever holds the lock. A folder that Emma has only started in has nothing to lose."""
+    """Returns whether a folder has more than Emma's start leaves there. The caller must hold the lock."""
     names = list(own_names(folder))
     if any(map(OWN_FOLDER.fullmatch, names)):
         return True
@@ -63,7 +63,10 @@ def person_in(backup: Path, folder: Path, name: str) -> dict[str, Any]:
 
 
 def unpack(backup: Path, folder: Path, person: dict[str, Any] | None = None) -> list[str]:
-    """Everything, or one person's home. Nothing that is in use changes yet. Returns the members that are not Emma's."""
+    """Unpacks everything, or one person's home, and returns the members that are not Emma's.
+
+    Nothing that is in use changes yet.
+    """
     staging, home = _new_staging(folder), f"profiles/{person['id']}" if person else ""
     try:
         with _opened(backup) as archive:
@@ -93,14 +96,14 @@ def keep_settings(folder: Path) -> Path | None:
 
 
 def commit(folder: Path) -> None:
-    """The files that it replaces must be closed."""
+    """Puts what was unpacked in place. The files that it replaces must be closed."""
     (folder / UNPACKING).rename(folder / COMMITTED)
     sync_folder(folder)
     finish(folder)
 
 
 def finish(folder: Path) -> None:
-    """Run before anything in the folder is opened. It also clears away what a crash left unfinished."""
+    """Completes or clears away a restore that a crash cut short. It runs before anything in the folder is opened."""
     discard_draft(folder)
     _discard(folder / UNPACKING)
     restored = folder / COMMITTED
@@ -138,7 +141,7 @@ def _new_staging(folder: Path) -> Path:
 
 
 def _check_replaceable(folder: Path, name: str) -> None:
-    """What has the name of one of Emma's files or folders may still be something else."""
+    """Refuses to replace something that only has the name of one of Emma's files or folders."""
     path = folder / name
     if not os.path.lexists(path) or (is_own_folder(name) and path.is_dir()):
         return
@@ -150,7 +153,10 @@ def _check_replaceable(folder: Path, name: str) -> None:
 
 
 def _is_another_programs(database: Path) -> bool:
-    """One that cannot be read counts as Emma's, since damage is the usual reason to restore."""
+    """Returns whether a database is another program's.
+
+    An unreadable one counts as Emma's, since damage is the usual reason to restore.
+    """
     uri = f"{database.absolute().as_uri()}?immutable=1"
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as connection:
         tables = connection.execute("SELECT name FROM sqlite_master").fetchall()
@@ -163,7 +169,7 @@ def _in_the_way(path: Path) -> Conflict:
 
 
 def _remove_own(folder: Path, home: str = "") -> None:
-    """All of Emma's files, or one home's, and then the folders of hers that are left empty."""
+    """Removes all of Emma's files, or one home's, and then Emma's folders that are left empty."""
     folders = [home] if home and (folder / home).is_dir() else []
     if folders:
         _make_writable(folder / home)
@@ -189,7 +195,7 @@ def _discard(staging: Path) -> None:
 
 
 def _make_writable(folder: Path) -> None:
-    """A read-only folder is a reason to restore, so it must not stop one."""
+    """Gives the owner write access. A read-only folder is a reason to restore, so it must not stop one."""
     if (mode := folder.stat().st_mode) & 0o700 != 0o700:
         folder.chmod(mode | 0o700)
 
@@ -205,7 +211,7 @@ def _move(source: Path, target: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """On disk when it returns, so that the source can go."""
+    """Copies a file and syncs it to disk, so that the source can go."""
     target.touch(mode=0o600)
     shutil.copyfile(source, target)
     with target.open("rb") as file:
@@ -215,7 +221,7 @@ def _copy(source: Path, target: Path) -> None:
 
 @contextmanager
 def _opened(backup: Path) -> Iterator[ZipFile]:
-    """Reading a member checks it against its checksum."""
+    """Opens a backup. Reading a member checks it against its checksum."""
     try:
         with ZipFile(backup) as archive:
             if archive.comment != MARK or "system.db" not in archive.namelist():

@@ -1,23 +1,29 @@
 """The audit log."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from emma.identity.authority import Operator
-from emma.operator.operations import audit, people
-from emma.web.site import PAGE_SIZE, Section, Visit
+from emma.operator.operations.audit import AuditOperations
+from emma.operator.operations.people import PeopleOperations
+from emma.web.site import Section, Visit
 
 
-async def page(visit: Visit[Operator]) -> dict[str, Any]:
-    entries = await audit.listing(visit.services, visit.who, visit.offset + PAGE_SIZE + 1)
-    return {
-        "entries": entries[::-1][visit.offset :][: PAGE_SIZE + 1],
-        "names": {person["id"]: person["name"] for person in await people.listing(visit.services, visit.who)},
-    }
+@dataclass(frozen=True)
+class AuditPage:
+    audit: AuditOperations
+    people: PeopleOperations
 
+    def section(self) -> Section[Operator]:
+        return Section("audit", "Audit log", self.page, verify=self.verify)
 
-async def verify(visit: Visit[Operator]) -> str:
-    chain = await audit.verify(visit.services, visit.who)
-    return f"The chain is whole: {chain['entries']:,} entries, ending in {chain['hash'][:16]}."
+    async def page(self, visit: Visit[Operator]) -> dict[str, Any]:
+        entries = await self.audit.listing(visit.who, visit.paging.rows_needed)
+        return {
+            "entries": visit.paging.cut(entries[::-1]),
+            "names": {person["id"]: person["name"] for person in await self.people.listing(visit.who)},
+        }
 
-
-section = Section("audit", "Audit log", page, verify=verify)
+    async def verify(self, visit: Visit[Operator]) -> str:
+        chain = await self.audit.verify(visit.who)
+        return f"The chain is whole: {chain['entries']:,} entries, ending in {chain['hash'][:16]}."

@@ -1,27 +1,30 @@
 """Channel health, and the messages that wait."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from emma.identity.authority import Operator
-from emma.operator.operations import channels
-from emma.web.site import PAGE_SIZE, Section, Visit
+from emma.operator.operations.channels import ChannelOperations
+from emma.web.site import Section, Visit
 
 
-async def page(visit: Visit[Operator]) -> dict[str, Any]:
-    return {
-        "health": await channels.health(visit.services, visit.who),
-        "deliveries": (await channels.deliveries(visit.services, visit.who))[visit.offset :][: PAGE_SIZE + 1],
-    }
+@dataclass(frozen=True)
+class ChannelsPage:
+    channels: ChannelOperations
 
+    def section(self) -> Section[Operator]:
+        return Section("channels", "Channels", self.page, retry=self.retry, discard=self.discard)
 
-async def retry(visit: Visit[Operator]) -> str:
-    await channels.retry(visit.services, visit.who, [visit["id"]])
-    return "The message will be tried again."
+    async def page(self, visit: Visit[Operator]) -> dict[str, Any]:
+        return {
+            "health": await self.channels.health(visit.who),
+            "deliveries": visit.paging.cut(await self.channels.deliveries(visit.who)),
+        }
 
+    async def retry(self, visit: Visit[Operator]) -> str:
+        await self.channels.retry(visit.who, [visit["id"]])
+        return "The message will be tried again."
 
-async def discard(visit: Visit[Operator]) -> str:
-    await channels.discard(visit.services, visit.who, [visit["id"]])
-    return "The message is discarded."
-
-
-section = Section("channels", "Channels", page, retry=retry, discard=discard)
+    async def discard(self, visit: Visit[Operator]) -> str:
+        await self.channels.discard(visit.who, [visit["id"]])
+        return "The message is discarded."

@@ -1,32 +1,33 @@
 """Prometheus metrics on the console's port. No label names a person."""
 
-from functools import partial
 from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from emma.api.routing import services_of
+from emma.base.audit.refusals import Refusals
 from emma.identity.authority import Operator
-from emma.operator.operations import channels
-from emma.turn.stats import SECONDS
+from emma.operator.operations.channels import ChannelOperations
+from emma.turn.stats import SECONDS, TurnStats
 from emma.web.origins import check_host
 
 
-def router(operator: Operator) -> APIRouter:
-    routes = APIRouter()
-    routes.add_route("/metrics", partial(_metrics, operator))
-    return routes
+def routes(stats: TurnStats, refusals: Refusals, channels: ChannelOperations, operator: Operator) -> APIRouter:
+    """Returns the route of `/metrics`."""
+
+    async def metrics(request: Request) -> Response:
+        check_host(request)
+        return _exposition(stats, refusals, await channels.health(operator))
+
+    router = APIRouter()
+    router.add_route("/metrics", metrics)
+    return router
 
 
-async def _metrics(operator: Operator, request: Request) -> Response:
+def _exposition(stats: TurnStats, refusals: Refusals, health: list[dict[str, Any]]) -> Response:
     from prometheus_client import CONTENT_TYPE_LATEST, PROCESS_COLLECTOR, generate_latest
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
-
-    check_host(request)
-    services = services_of(request)
-    stats, health = services.assistant.stats, await channels.health(services, operator)
 
     def family(kind: Any, name: str, help: str, labels: list[str], values: dict[Any, int]) -> Any:
         metric = kind(f"emma_{name}", help, labels=labels)
@@ -45,7 +46,7 @@ async def _metrics(operator: Operator, request: Request) -> Response:
     families = [
         family(CounterMetricFamily, "turns", "Turns, by how they ended.", ["channel", "outcome"], stats.turns),
         family(CounterMetricFamily, "tokens", "Tokens that the model server counted.", ["kind"], tokens),
-        family(CounterMetricFamily, "refusals", "Callers refused.", ["channel", "reason"], services.refusals.totals),
+        family(CounterMetricFamily, "refusals", "Callers refused.", ["channel", "reason"], refusals.totals),
         family(GaugeMetricFamily, "channel_up", "Whether a channel receives and sends.", ["channel"], up),
         family(GaugeMetricFamily, "messages", "Messages in the intake and the outbox.", ["channel", "state"], queued),
         HistogramMetricFamily("emma_turn_seconds", "How long turns took.", buckets, stats.seconds),

@@ -1,25 +1,39 @@
 """How things stand."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from emma.identity.authority import Operator
-from emma.operator.operations import audit, channels, knowledge, people, usage
+from emma.operator.operations.audit import AuditOperations
+from emma.operator.operations.channels import ChannelOperations
+from emma.operator.operations.knowledge import KnowledgeOperations
+from emma.operator.operations.people import PeopleOperations
+from emma.operator.operations.usage import UsageOperations
 from emma.web.site import Section, Visit
 
 RECENT_ENTRIES = 4
 
 
-async def page(visit: Visit[Operator]) -> dict[str, Any]:
-    services, operator = visit.services, visit.who
-    everyone = await people.listing(services, operator)
-    return {
-        "names": {person["id"]: person["name"] for person in everyone},
-        "to_review": len(await knowledge.review(services, operator)),
-        "days": await usage.by_day(services, operator),
-        "health": await channels.health(services, operator),
-        "entries": (await audit.listing(services, operator, RECENT_ENTRIES))[::-1][:RECENT_ENTRIES],
-        "has_model": services.model is not None,
-    }
+@dataclass(frozen=True)
+class OverviewPage:
+    has_model: bool
+    people: PeopleOperations
+    knowledge: KnowledgeOperations
+    usage: UsageOperations
+    channels: ChannelOperations
+    audit: AuditOperations
 
+    def section(self) -> Section[Operator]:
+        return Section("overview", "Overview", self.page)
 
-section = Section("overview", "Overview", page)
+    async def page(self, visit: Visit[Operator]) -> dict[str, Any]:
+        operator = visit.who
+        everyone = await self.people.listing(operator)
+        return {
+            "names": {person["id"]: person["name"] for person in everyone},
+            "to_review": len(await self.knowledge.review(operator)),
+            "days": await self.usage.by_day(operator),
+            "health": await self.channels.health(operator),
+            "entries": (await self.audit.listing(operator, RECENT_ENTRIES))[::-1][:RECENT_ENTRIES],
+            "has_model": self.has_model,
+        }

@@ -1,34 +1,37 @@
 """Usage and budgets."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from emma.features.usage.meter import Budget
 from emma.identity.authority import Operator
-from emma.operator.operations import usage
-from emma.web.site import PAGE_SIZE, Section, Visit
+from emma.operator.operations.usage import UsageOperations
+from emma.web.site import Section, Visit
 
 DAYS = 30
 
 
-async def page(visit: Visit[Operator]) -> dict[str, Any]:
-    services, operator = visit.services, visit.who
-    return {
-        "days": await usage.by_day(services, operator, days=DAYS),
-        "people": (await usage.listing(services, operator, DAYS))[visit.offset :][: PAGE_SIZE + 1],
-        "budget": await usage.budget(services, operator),
-    }
+@dataclass(frozen=True)
+class UsagePage:
+    usage: UsageOperations
 
+    def section(self) -> Section[Operator]:
+        return Section("usage", "Usage", self.page, budget=self.set_budget)
 
-async def set_budget(visit: Visit[Operator]) -> str:
-    """One person's, or with no id everyone's. Each limit that is filled in is stored, and an empty one taken away."""
-    limits = {unit: visit.number(unit) for unit in Budget._fields if visit[unit].strip()}
-    await usage.replace_budget(visit.services, visit.who, visit["id"] or None, limits)
-    return "The budget is saved."
+    async def page(self, visit: Visit[Operator]) -> dict[str, Any]:
+        operator = visit.who
+        return {
+            "days": await self.usage.by_day(operator, days=DAYS),
+            "people": visit.paging.cut(await self.usage.listing(operator, DAYS)),
+            "budget": await self.usage.budget(operator),
+        }
 
+    async def set_budget(self, visit: Visit[Operator]) -> str:
+        """Saves one person's budget, or with no id everyone's. A limit that is left empty is taken away."""
+        limits = {unit: visit.number(unit) for unit in Budget._fields if visit[unit].strip()}
+        await self.usage.replace_budget(visit.who, visit["id"] or None, limits)
+        return "The budget is saved."
 
-async def clear_budget(visit: Visit[Operator]) -> str:
-    await usage.clear_budget(visit.services, visit.who, visit["id"])
-    return "Everyone’s budget holds for them again."
-
-
-section = Section("usage", "Usage", page, budget=set_budget)
+    async def clear_budget(self, visit: Visit[Operator]) -> str:
+        await self.usage.clear_budget(visit.who, visit["id"])
+        return "Everyone’s budget holds for them again."

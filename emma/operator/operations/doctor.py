@@ -4,23 +4,29 @@ import asyncio
 import resource
 import shutil
 import stat
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
 import httpx
 
-from emma.app.services import Services
 from emma.base.audit import log as audit
+from emma.base.db import Database
 from emma.base.errors import EmmaError, StorageError
 from emma.base.interruption import stop_if_interrupted, unless_interrupted
 from emma.base.paths import SETTINGS_FILE
+from emma.base.settings import Settings
+from emma.homes.homes import Homes
 from emma.homes.orphans import is_unused
 from emma.identity.authority import Operator
+from emma.identity.directory import Directory
 from emma.identity.tables import Principal
+from emma.models.model import Model
 from emma.operator.archive.backup import Visit, is_intact
 from emma.operator.archive.layout import own_names
-from emma.operator.operations import channels, people
+from emma.operator.operations.channels import ChannelOperations
+from emma.operator.operations.people import PeopleOperations
 
 FEWEST_DESCRIPTORS = 256
 LEAST_FREE_BYTES = 100_000_000
@@ -32,20 +38,98 @@ class Finding(TypedDict):
     detail: str
 
 
-async def examine(services: Services, operator: Operator) -> AsyncIterator[Finding]:
-    yield await asyncio.to_thread(_permissions, services.folder)
-    yield _disk(services.folder)
-    yield _descriptors()
-    yield _settings(services)
-    async for finding in _databases(services, operator):
-        yield finding
-    async for finding in _ownerless_homes(services, operator):
-        yield finding
-    yield await _audit_chain(services)
-    yield await unless_interrupted(_model(services))
-    for channel in await channels.health(services, operator):
-        if channel["status"] != "off":
-            yield _channel(**channel)
+@dataclass(frozen=True)
+class DoctorOperations:
+    """Examines the install."""
+
+    folder: Path
+    settings: Settings
+    system: Database
+    directory: Directory
+    homes: Homes
+    model: Model | None
+    databases: Sequence[Database]
+    channels: ChannelOperations
+    people: PeopleOperations
+
+    async def examine(self, operator: Operator) -> AsyncIterator[Finding]:
+        yield await asyncio.to_thread(_permissions, self.folder)
+        yield _disk(self.folder)
+        yield _descriptors()
+        yield self._settings()
+        async for finding in self._databases(operator):
+            yield finding
+        async for finding in self._ownerless_homes(operator):
+            yield finding
+        yield await self._audit_chain()
+        yield await unless_interrupted(self._model())
+        for channel in await self.channels.health(operator):
+            if channel["status"] != "off":
+                yield _channel(**channel)
+
+    def _settings(self) -> Finding:
+        if self.settings.public_url is None:
+            fix = "For links that open elsewhere, set EMMA_PUBLIC_URL."
+            return _finding("settings", "Download and sign-in links work on this machine only.", fix=fix, note=True)
+        if not self.settings.public_url.startswith("https:"):
+            fix = "Put the public port behind a proxy with TLS."
+            return _finding("settings", "EMMA_PUBLIC_URL is not https.", fix=fix, note=True)
+        return _finding("settings", "All are valid.")
+
+    async def _databases(self, operator: Operator) -> AsyncIterator[Finding]:
+        restore = "Restore it: `emma restore BACKUP{} --overwrite`."
+        files: list[tuple[str, Visit, str]] = [(db.path.name, db.visit, restore.format("")) for db in self.databases]
+        for person in await self.directory.read(lambda tx: tx.find(Principal)):
+            home, fix = self.homes.whole(operator, person.id), restore.format(f" --person '{person.name}'")
+            files += [
+                (f"{person.name}'s {store.path.name}", store.visit, fix) for store in (home.state, home.responses)
+            ]
+        for group in self.homes.groups(operator):
+            files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
+        sound = 0
+        for name, visit, fix in files:
+            stop_if_interrupted()
+            try:
+                if not await visit(is_intact):
+                    raise StorageError("It fails SQLite's integrity check.")
+                sound += 1
+            except StorageError as error:
+                yield _finding("databases", f"{name}: {error.message.partition(' The operator')[0]}", fix=fix)
+        yield _finding("databases", f"{sound} of {len(files)} pass the integrity check.")
+
+    async def _ownerless_homes(self, operator: Operator) -> AsyncIterator[Finding]:
+        unused = 0
+        for principal_id in await self.people.ownerless_homes(operator):
+            stop_if_interrupted()
+            if await is_unused(self.homes.whole(operator, principal_id)):
+                unused += 1
+            elif self.homes.exists(operator, principal_id):
+                home = self.folder / "profiles" / principal_id
+                fix = "Restore a backup that has its owner, or move the folder away."
+                yield _finding("homes", f"{home} belongs to nobody, and may hold someone's data.", fix=fix)
+        if unused:
+            fix = "Unless people are being added right now, the next start removes them."
+            yield _finding("homes", f"Empty homes that belong to nobody: {unused}.", fix=fix, note=True)
+
+    async def _audit_chain(self) -> Finding:
+        try:
+            entries, _ = await self.system.read(audit.verify)
+        except EmmaError as error:
+            return _finding("audit", error.message, fix="Find out who had access, and compare with a backup.")
+        return _finding("audit", f"The chain of {entries} entries is intact.")
+
+    async def _model(self) -> Finding:
+        model = self.model
+        if model is None:
+            fix = f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {self.folder / SETTINGS_FILE}."
+            return _finding("model", "None is set, so Emma only keeps and finds notes.", fix=fix, note=True)
+        try:
+            async with asyncio.timeout(model.settings.timeout):
+                await model.ask("Answer in one word.", "Hello", max_tokens=1)
+        except (EmmaError, TimeoutError, httpx.HTTPError) as error:
+            fix = f"Check that a server runs at {model.settings.url}, and that it has the model in EMMA_MODEL_NAME."
+            return _finding("model", str(error) or "It did not answer in time.", fix=fix)
+        return _finding("model", f"{model.settings.name or 'It'} answers.")
 
 
 def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = False) -> Finding:
@@ -57,7 +141,7 @@ def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = Fa
 
 
 def _permissions(folder: Path) -> Finding:
-    """By `stat` alone: opening a live database would drop its locks."""
+    """Checks the modes of Emma's files, by `stat` alone: opening a live database would drop its locks."""
     exposed, stuck = [], []
     for path in (folder, *(folder / name for name in own_names(folder)), *folder.glob("logs/emma.log*")):
         if not path.exists():
@@ -81,73 +165,6 @@ def _descriptors() -> Finding:
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     fix = f"Raise it to {FEWEST_DESCRIPTORS} or more: `ulimit -n`, or run Emma through `emma service install`."
     return _finding("descriptors", f"The limit is {limit}.", fix=fix if 0 <= limit < FEWEST_DESCRIPTORS else None)
-
-
-def _settings(services: Services) -> Finding:
-    if services.settings.public_url is None:
-        fix = "For links that open elsewhere, set EMMA_PUBLIC_URL."
-        return _finding("settings", "Download and sign-in links work on this machine only.", fix=fix, note=True)
-    if not services.settings.public_url.startswith("https:"):
-        fix = "Put the public port behind a proxy with TLS."
-        return _finding("settings", "EMMA_PUBLIC_URL is not https.", fix=fix, note=True)
-    return _finding("settings", "All are valid.")
-
-
-async def _databases(services: Services, operator: Operator) -> AsyncIterator[Finding]:
-    restore = "Restore it: `emma restore BACKUP{} --overwrite`."
-    files: list[tuple[str, Visit, str]] = [(db.path.name, db.visit, restore.format("")) for db in services.databases]
-    for person in await services.directory.read(lambda tx: tx.find(Principal)):
-        home, fix = services.homes.whole(operator, person.id), restore.format(f" --person '{person.name}'")
-        files += [(f"{person.name}'s {store.path.name}", store.visit, fix) for store in (home.state, home.responses)]
-    for group in services.homes.groups(operator):
-        files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
-    sound = 0
-    for name, visit, fix in files:
-        stop_if_interrupted()
-        try:
-            if not await visit(is_intact):
-                raise StorageError("It fails SQLite's integrity check.")
-            sound += 1
-        except StorageError as error:
-            yield _finding("databases", f"{name}: {error.message.partition(' The operator')[0]}", fix=fix)
-    yield _finding("databases", f"{sound} of {len(files)} pass the integrity check.")
-
-
-async def _ownerless_homes(services: Services, operator: Operator) -> AsyncIterator[Finding]:
-    unused = 0
-    for principal_id in await people.ownerless_homes(services, operator):
-        stop_if_interrupted()
-        if await is_unused(services.homes.whole(operator, principal_id)):
-            unused += 1
-        elif services.homes.exists(operator, principal_id):
-            home = services.folder / "profiles" / principal_id
-            fix = "Restore a backup that has its owner, or move the folder away."
-            yield _finding("homes", f"{home} belongs to nobody, and may hold someone's data.", fix=fix)
-    if unused:
-        fix = "Unless people are being added right now, the next start removes them."
-        yield _finding("homes", f"Empty homes that belong to nobody: {unused}.", fix=fix, note=True)
-
-
-async def _audit_chain(services: Services) -> Finding:
-    try:
-        entries, _ = await services.system.read(audit.verify)
-    except EmmaError as error:
-        return _finding("audit", error.message, fix="Find out who had access, and compare with a backup.")
-    return _finding("audit", f"The chain of {entries} entries is intact.")
-
-
-async def _model(services: Services) -> Finding:
-    model = services.model
-    if model is None:
-        fix = f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {services.folder / SETTINGS_FILE}."
-        return _finding("model", "None is set, so Emma only keeps and finds notes.", fix=fix, note=True)
-    try:
-        async with asyncio.timeout(model.settings.timeout):
-            await model.ask("Answer in one word.", "Hello", max_tokens=1)
-    except (EmmaError, TimeoutError, httpx.HTTPError) as error:
-        fix = f"Check that a server runs at {model.settings.url}, and that it has the model in EMMA_MODEL_NAME."
-        return _finding("model", str(error) or "It did not answer in time.", fix=fix)
-    return _finding("model", f"{model.settings.name or 'It'} answers.")
 
 
 def _channel(channel: str, status: str, problem: str | None, held: int, failed: int, **counts: int) -> Finding:

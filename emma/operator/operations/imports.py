@@ -1,16 +1,17 @@
 """Moving in: people from a table, and conversations from Hermes Agent."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from emma.app.services import Services
 from emma.base.audit import log as audit
-from emma.base.db import Transaction
+from emma.base.db import Database, Transaction
 from emma.base.errors import Conflict, Invalid
 from emma.base.levels import Level
 from emma.features.conversations import sessions
 from emma.homes import note_changes
+from emma.homes.homes import Homes
 from emma.homes.messages import as_reply, tip
 from emma.homes.notes import Note
 from emma.homes.tables.conversations import Session, StoredMessage, Title
@@ -18,51 +19,66 @@ from emma.homes.tables.memory import StoredNote
 from emma.homes.transaction import HomeTransaction
 from emma.identity import people
 from emma.identity.authority import Operator
+from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Principal
 from emma.operator.archive import hermes
 from emma.operator.archive.people_csv import PersonRow, read_people
-from emma.operator.operations.people import add_with_accounts
+from emma.operator.operations.people import PeopleOperations
 from emma.text.scanner import Scanner, label_for
 
 
-async def people_table(services: Services, operator: Operator, text: str) -> list[str]:
-    """All of them or none. Returns their principal ids."""
-    newcomers = await asyncio.to_thread(read_people, text)
-    await services.directory.read(lambda tx: _check_all_are_new(tx, newcomers))
-    return await add_with_accounts(services, operator, [(new.name, new.accounts) for new in newcomers])
+@dataclass(frozen=True)
+class ImportOperations:
+    """Brings in people and their earlier conversations."""
 
+    system: Database
+    directory: Directory
+    homes: Homes
+    scanner: Scanner
+    people: PeopleOperations
 
-async def hermes_home(
-    services: Services, operator: Operator, folder: str, assign: dict[str, str], dry_run: bool, with_tool_answers: bool
-) -> list[dict[str, Any]]:
-    """`assign` gives sessions (by id) and memory files (by name) to people. Reports on each, without content."""
-    found = await asyncio.to_thread(hermes.read_sessions, Path(folder), with_tool_answers=with_tool_answers)
-    memories = await asyncio.to_thread(hermes.read_memories, Path(folder))
-    if unknown := assign.keys() - memories.keys() - {session.id for session in found}:
-        raise Invalid(f"{min(unknown)!r} is neither a session nor a memory file there.")
-    owners = await services.directory.read(lambda tx: _owners(tx, found, assign))
-    if not dry_run:
-        principals = sorted({owner.id for owner in owners.values()})
-        await services.system.write(lambda tx: audit.record(tx, operator.name, "import.hermes", principals=principals))
+    async def people_table(self, operator: Operator, text: str) -> list[str]:
+        """Adds everyone in a CSV table, or nobody. Returns their principal ids."""
+        newcomers = await asyncio.to_thread(read_people, text)
+        await self.directory.read(lambda tx: _check_all_are_new(tx, newcomers))
+        return await self.people.add_with_accounts(operator, [(new.name, new.accounts) for new in newcomers])
 
-    async def move(item: hermes.HermesSession | list[str], owner: Principal | None) -> int:
-        if owner is None:
-            return 0
-        state = services.homes.whole(operator, owner.id).state
-        run = state.read if dry_run else state.write
-        if isinstance(item, list):
-            return await run(lambda tx: _add_memories(tx, services.scanner, item, dry_run))
-        return await run(lambda tx: _add_session(tx, services.scanner, item, owner.id, dry_run))
+    async def hermes_home(
+        self, operator: Operator, folder: str, assign: dict[str, str], dry_run: bool, with_tool_answers: bool
+    ) -> list[dict[str, Any]]:
+        """Imports a Hermes Agent home, and reports on each item without its content.
 
-    report = []
-    for name, item in ({session.id: session for session in found} | memories).items():
-        owner = owners.get(name)
-        session = item if isinstance(item, hermes.HermesSession) else None
-        sender = session and session.sender and f"{session.sender.channel} {session.sender.subject}"
-        why_not = f"skipped: {sender} is bound to nobody" if sender else "skipped: it has no one owner, so use --assign"
-        counts = {"added": await move(item, owner), "left_out": session.left_out if session else 0}
-        report.append({"item": name, "person": owner and owner.name, **counts, "note": None if owner else why_not})
-    return report
+        `assign` gives sessions (by id) and memory files (by name) to people.
+        """
+        found = await asyncio.to_thread(hermes.read_sessions, Path(folder), with_tool_answers=with_tool_answers)
+        memories = await asyncio.to_thread(hermes.read_memories, Path(folder))
+        if unknown := assign.keys() - memories.keys() - {session.id for session in found}:
+            raise Invalid(f"{min(unknown)!r} is neither a session nor a memory file there.")
+        owners = await self.directory.read(lambda tx: _owners(tx, found, assign))
+        if not dry_run:
+            principals = sorted({owner.id for owner in owners.values()})
+            await self.system.write(lambda tx: audit.record(tx, operator.name, "import.hermes", principals=principals))
+
+        async def move(item: hermes.HermesSession | list[str], owner: Principal | None) -> int:
+            if owner is None:
+                return 0
+            state = self.homes.whole(operator, owner.id).state
+            run = state.read if dry_run else state.write
+            if isinstance(item, list):
+                return await run(lambda tx: _add_memories(tx, self.scanner, item, dry_run))
+            return await run(lambda tx: _add_session(tx, self.scanner, item, owner.id, dry_run))
+
+        report = []
+        for name, item in ({session.id: session for session in found} | memories).items():
+            owner = owners.get(name)
+            session = item if isinstance(item, hermes.HermesSession) else None
+            sender = session and session.sender and f"{session.sender.channel} {session.sender.subject}"
+            why_not = (
+                f"skipped: {sender} is bound to nobody" if sender else "skipped: it has no one owner, so use --assign"
+            )
+            counts = {"added": await move(item, owner), "left_out": session.left_out if session else 0}
+            report.append({"item": name, "person": owner and owner.name, **counts, "note": None if owner else why_not})
+        return report
 
 
 def _check_all_are_new(tx: Transaction, newcomers: list[PersonRow]) -> None:

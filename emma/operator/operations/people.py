@@ -4,150 +4,144 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
-from emma.app.services import Services
 from emma.base.audit import log as audit
 from emma.base.db import Transaction
 from emma.base.errors import EmmaError, Invalid
 from emma.base.interruption import stop_if_interrupted
 from emma.base.levels import Level
 from emma.homes import orphans
+from emma.homes.homes import Homes
 from emma.identity import invitations, people
 from emma.identity.accounts import Account
 from emma.identity.authority import Operator
+from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Principal
-from emma.operator.operations import keys
+from emma.operator.operations.keys import KeyOperations
 
 T = TypeVar("T")
 
 MAX_INVITATION_DAYS = 90
 
 
-async def add(services: Services, operator: Operator, names: list[str]) -> list[str]:
-    """All of them or none. Returns their principal ids."""
-    return await add_with_accounts(services, operator, [(name, []) for name in names])
+@dataclass(frozen=True)
+class PeopleOperations:
+    """Adds, invites, binds and suspends people."""
 
+    folder: Path
+    directory: Directory
+    homes: Homes
+    keys: KeyOperations
 
-async def add_first(services: Services, operator: Operator, name: str) -> str | None:
-    """Adds someone if nobody is here yet, and returns a key for them."""
-    if await services.directory.read(lambda tx: tx.row("SELECT 1 FROM principals LIMIT 1")):
-        return None
-    (key,) = await keys.add(services, operator, await add(services, operator, [name]))
-    return key
+    async def add(self, operator: Operator, names: list[str]) -> list[str]:
+        """Adds all of these people or none. Returns their principal ids."""
+        return await self.add_with_accounts(operator, [(name, []) for name in names])
 
+    async def add_first(self, operator: Operator, name: str) -> str | None:
+        """Adds someone if nobody is here yet, and returns a key for them."""
+        if await self.directory.read(lambda tx: tx.row("SELECT 1 FROM principals LIMIT 1")):
+            return None
+        (key,) = await self.keys.add(operator, await self.add(operator, [name]))
+        return key
 
-async def add_with_accounts(
-    services: Services, operator: Operator, newcomers: list[tuple[str, list[Account]]]
-) -> list[str]:
-    def register(tx: Transaction) -> None:
-        for principal_id, (name, accounts) in zip(ids, newcomers, strict=True):
-            people.add(tx, principal_id, name)
-            for account in accounts:
-                people.bind(tx, principal_id, account)
+    async def add_with_accounts(self, operator: Operator, newcomers: list[tuple[str, list[Account]]]) -> list[str]:
+        def register(tx: Transaction) -> None:
+            for principal_id, (name, accounts) in zip(ids, newcomers, strict=True):
+                people.add(tx, principal_id, name)
+                for account in accounts:
+                    people.bind(tx, principal_id, account)
+                audit.record(
+                    tx, operator.name, "people.add", principal=principal_id, channels=[a.channel for a in accounts]
+                )
+
+        ids: list[str] = []
+        try:
+            # Homes first: a crash in between leaves empty ones, which the next start removes.
+            for _ in newcomers:
+                stop_if_interrupted()
+                ids.append(await self.homes.create(operator))
+            await self.directory.change(register)
+        except (EmmaError, OSError):
+            for principal_id in ids:
+                await self.homes.remove(operator, principal_id)
+            raise
+        return ids
+
+    async def ownerless_homes(self, operator: Operator) -> list[str]:
+        """Returns the ids of homes that belong to nobody. One that is being erased still has its record."""
+        found = await asyncio.to_thread(orphans.home_ids, self.folder)
+        query = "SELECT id FROM principals UNION ALL SELECT principal_id FROM erasures"
+        return sorted(found - {row["id"] for row in await self.directory.read(lambda tx: tx.rows(query))})
+
+    async def clear_leftovers(self, operator: Operator) -> None:
+        """Removes unused homes of nobody's, and outdated invitations. It runs at start, before anyone is added."""
+        for principal_id in await self.ownerless_homes(operator):
+            if await orphans.is_unused(self.homes.whole(operator, principal_id)):
+                await self.homes.remove(operator, principal_id)
+        if await self.directory.read(invitations.outdated):
+            await self.directory.change(lambda tx: invitations.end_outdated(tx, operator))
+
+    async def listing(self, operator: Operator) -> list[dict[str, Any]]:
+        principals, bindings = await self.directory.read(lambda tx: (tx.find(Principal), tx.find(Binding)))
+        accounts = defaultdict(list)
+        for row in bindings:
+            ceiling = None if row.ceiling is None else str(Level(row.ceiling))
+            accounts[row.principal_id].append({"channel": row.channel, "subject": row.subject, "ceiling": ceiling})
+        return [
+            {
+                "id": row.id,
+                "name": row.name,
+                "role": row.role,
+                "status": "suspended" if row.suspended else "active",
+                "bindings": accounts[row.id],
+            }
+            for row in principals
+        ]
+
+    async def bind(self, operator: Operator, name: str, channel: str, subject: str) -> None:
+        """Binds an account to a person, or confirms one that they linked from a lower surface."""
+        account = Account.parse(channel, subject)
+        await self._change(operator, name, "bind", lambda tx, who: people.bind(tx, who, account), account.channel)
+
+    async def unbind(self, operator: Operator, name: str, channel: str, subject: str) -> None:
+        account = Account.parse(channel, subject)
+        await self._change(operator, name, "unbind", lambda tx, who: people.unbind(tx, who, account), account.channel)
+
+    async def invite(self, operator: Operator, name: str, days: float = 7) -> str:
+        """Returns the code. The person's earlier one stops working."""
+        if not 0 < days <= MAX_INVITATION_DAYS:
+            raise Invalid(f"An invitation lasts more than 0 and at most {MAX_INVITATION_DAYS} days.")
+        return await self._change(operator, name, "invite", lambda tx, who: invitations.invite(tx, who, days * 86400))
+
+    async def open_invitations(self, operator: Operator) -> list[dict[str, Any]]:
+        """Lists each invited person's `id` and `name`, and `expires_at`. The codes themselves are not kept."""
+        return [dict(row) for row in await self.directory.read(invitations.still_open)]
+
+    async def uninvite(self, operator: Operator, name: str) -> None:
+        await self._change(operator, name, "uninvite", invitations.cancel)
+
+    async def suspend(self, operator: Operator, name: str) -> None:
+        await self._change(operator, name, "suspend", lambda tx, who: tx.update(Principal, {"id": who}, suspended=True))
+
+    async def resume(self, operator: Operator, name: str) -> None:
+        await self._change(operator, name, "resume", lambda tx, who: tx.update(Principal, {"id": who}, suspended=False))
+
+    async def set_role(self, operator: Operator, name: str, role: str) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", role):
+            raise Invalid("A role is one short word in lower case, such as adult or finance.")
+        await self._change(operator, name, "role", lambda tx, who: tx.update(Principal, {"id": who}, role=role), role)
+
+    async def _change(
+        self, operator: Operator, name: str, verb: str, work: Callable[[Transaction, str], T], what: str = ""
+    ) -> T:
+        def change(tx: Transaction) -> T:
+            principal_id = people.named(tx, name).id
             audit.record(
-                tx, operator.name, "people.add", principal=principal_id, channels=[a.channel for a in accounts]
+                tx, operator.name, f"people.{verb}", principal=principal_id, **({"what": what} if what else {})
             )
+            return work(tx, principal_id)
 
-    ids: list[str] = []
-    try:
-        # Homes first: a crash in between leaves empty ones, which the next start removes.
-        for _ in newcomers:
-            stop_if_interrupted()
-            ids.append(await services.homes.create(operator))
-        await services.directory.change(register)
-    except (EmmaError, OSError):
-        for principal_id in ids:
-            await services.homes.remove(operator, principal_id)
-        raise
-    return ids
-
-
-async def ownerless_homes(services: Services, operator: Operator) -> list[str]:
-    """Their ids. One that is being erased still has its record."""
-    found = await asyncio.to_thread(orphans.home_ids, services.folder)
-    query = "SELECT id FROM principals UNION ALL SELECT principal_id FROM erasures"
-    return sorted(found - {row["id"] for row in await services.directory.read(lambda tx: tx.rows(query))})
-
-
-async def clear_leftovers(services: Services, operator: Operator) -> None:
-    """Run at every start, before anyone can be added: removes unused homes of nobody's, and outdated invitations."""
-    for principal_id in await ownerless_homes(services, operator):
-        if await orphans.is_unused(services.homes.whole(operator, principal_id)):
-            await services.homes.remove(operator, principal_id)
-    if await services.directory.read(invitations.outdated):
-        await services.directory.change(lambda tx: invitations.end_outdated(tx, operator))
-
-
-async def listing(services: Services, operator: Operator) -> list[dict[str, Any]]:
-    principals, bindings = await services.directory.read(lambda tx: (tx.find(Principal), tx.find(Binding)))
-    accounts = defaultdict(list)
-    for row in bindings:
-        ceiling = None if row.ceiling is None else str(Level(row.ceiling))
-        accounts[row.principal_id].append({"channel": row.channel, "subject": row.subject, "ceiling": ceiling})
-    return [
-        {
-            "id": row.id,
-            "name": row.name,
-            "role": row.role,
-            "status": "suspended" if row.suspended else "active",
-            "bindings": accounts[row.id],
-        }
-        for row in principals
-    ]
-
-
-async def bind(services: Services, operator: Operator, name: str, channel: str, subject: str) -> None:
-    """Also how the operator confirms an account that a person linked from a lower surface."""
-    account = Account.parse(channel, subject)
-    await _change(services, operator, name, "bind", lambda tx, who: people.bind(tx, who, account), account.channel)
-
-
-async def unbind(services: Services, operator: Operator, name: str, channel: str, subject: str) -> None:
-    account = Account.parse(channel, subject)
-    await _change(services, operator, name, "unbind", lambda tx, who: people.unbind(tx, who, account), account.channel)
-
-
-async def invite(services: Services, operator: Operator, name: str, days: float = 7) -> str:
-    """Returns the code. The person's earlier one stops working."""
-    if not 0 < days <= MAX_INVITATION_DAYS:
-        raise Invalid(f"An invitation lasts more than 0 and at most {MAX_INVITATION_DAYS} days.")
-    return await _change(services, operator, name, "invite", lambda tx, who: invitations.invite(tx, who, days * 86400))
-
-
-async def open_invitations(services: Services, operator: Operator) -> list[dict[str, Any]]:
-    """Each person's `id` and `name`, and `expires_at`. The codes themselves are not kept."""
-    return [dict(row) for row in await services.directory.read(invitations.still_open)]
-
-
-async def uninvite(services: Services, operator: Operator, name: str) -> None:
-    await _change(services, operator, name, "uninvite", invitations.cancel)
-
-
-async def suspend(services: Services, operator: Operator, name: str) -> None:
-    await _change(
-        services, operator, name, "suspend", lambda tx, who: tx.update(Principal, {"id": who}, suspended=True)
-    )
-
-
-async def resume(services: Services, operator: Operator, name: str) -> None:
-    await _change(
-        services, operator, name, "resume", lambda tx, who: tx.update(Principal, {"id": who}, suspended=False)
-    )
-
-
-async def set_role(services: Services, operator: Operator, name: str, role: str) -> None:
-    if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", role):
-        raise Invalid("A role is one short word in lower case, such as adult or finance.")
-    await _change(services, operator, name, "role", lambda tx, who: tx.update(Principal, {"id": who}, role=role), role)
-
-
-async def _change(
-    services: Services, operator: Operator, name: str, verb: str, work: Callable[[Transaction, str], T], what: str = ""
-) -> T:
-    def change(tx: Transaction) -> T:
-        principal_id = people.named(tx, name).id
-        audit.record(tx, operator.name, f"people.{verb}", principal=principal_id, **({"what": what} if what else {}))
-        return work(tx, principal_id)
-
-    return await services.directory.change(change)
+        return await self.directory.change(change)

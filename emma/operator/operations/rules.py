@@ -1,19 +1,24 @@
 """The system rules."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from emma.app.services import Services
 from emma.identity.authority import Operator
+from emma.turn.system_rules import SystemRules
 
 
-async def history(services: Services, operator: Operator) -> list[dict[str, Any]]:
-    """Oldest first, so the last is in force."""
-    return await services.rules.history()
+@dataclass(frozen=True)
+class RulesOperations:
+    """Changes the system rules, and lists their versions."""
 
+    rules: SystemRules
 
-async def replace(services: Services, operator: Operator, text: str) -> int:
-    return await services.rules.set(operator, text)
+    async def history(self, operator: Operator) -> list[dict[str, Any]]:
+        """Lists every version, oldest first, so the last is in force."""
+        return await self.rules.history()
 
+    async def replace(self, operator: Operator, text: str) -> int:
+        return await self.rules.set(operator, text)
 
-async def revert(services: Services, operator: Operator, version: int) -> int:
-    return await services.rules.revert(operator, version)
+    async def revert(self, operator: Operator, version: int) -> int:
+        return await self.rules.revert(operator, version)

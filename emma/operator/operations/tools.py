@@ -4,114 +4,125 @@ import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 from pydantic import HttpUrl, ValidationError
 
-from emma.app.services import Services
 from emma.base.audit import log as audit
 from emma.base.db import Transaction
 from emma.base.errors import Conflict, Invalid, NotFound, StorageError
 from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.features.tools.servers import Grant, Server, StoredServer
+from emma.features.tools.toolbox import Toolbox
+from emma.homes.homes import Homes
 from emma.homes.tables.tools import ToolCredential
 from emma.identity import people
 from emma.identity.authority import Operator
+from emma.identity.directory import Directory
 from emma.identity.tables import Principal
+from emma.text.scanner import Scanner
 
 WORD = r"[a-z][a-z0-9-]{0,31}"
 MAX_TIMEOUT = 300
 WITHDRAW = "DELETE FROM tool_grants WHERE server = :server AND principal_id IS :principal_id AND role IS :role"
 
 
-async def add(
-    services: Services,
-    operator: Operator,
-    name: str,
-    url: str | None = None,
-    command: str | None = None,
-    credential: str | None = None,
-    label: str = "private",
-    timeout: float = 30,  # noqa: ASYNC109 - it is the server's setting, not this call's
-) -> None:
-    """Nobody can use it until it is granted."""
-    if not re.fullmatch(WORD, name):
-        raise Invalid("A tool server's name is one short word in lower case, such as calendar.")
-    if bool(url) == bool(command and command.strip()):
-        raise Invalid("Give a tool server either a URL or a command.")
-    if credential and not re.fullmatch(r"[A-Za-z][\w-]{0,63}", credential, re.ASCII):
-        raise Invalid("Give the name of the header or environment variable that carries each person's credential.")
-    if not 0 < timeout <= MAX_TIMEOUT:
-        raise Invalid(f"A timeout is more than 0 and at most {MAX_TIMEOUT} seconds.")
-    server = Server(
-        new_id(), name, url and _url(url), _words(command or ""), credential or None, Level.of_clearance(label), timeout
-    )
+@dataclass(frozen=True)
+class ToolOperations:
+    """Adds tool servers, and grants their use."""
 
-    def change(tx: Transaction) -> None:
-        if not tx.insert_new(StoredServer, name=name, definition=msgspec.json.encode(server).decode()):
-            raise Conflict(f"There is a tool server called {name} already. Remove it first.")
-        audit.record(tx, operator.name, "tools.add", server=name, label=str(server.label))
+    directory: Directory
+    homes: Homes
+    scanner: Scanner
+    toolbox: Toolbox
 
-    await services.toolbox.change_servers(change)
+    async def add(
+        self,
+        operator: Operator,
+        name: str,
+        url: str | None = None,
+        command: str | None = None,
+        credential: str | None = None,
+        label: str = "private",
+        timeout: float = 30,  # noqa: ASYNC109 - it is the server's setting, not this call's
+    ) -> None:
+        """Adds a tool server. Nobody can use it until it is granted."""
+        if not re.fullmatch(WORD, name):
+            raise Invalid("A tool server's name is one short word in lower case, such as calendar.")
+        if bool(url) == bool(command and command.strip()):
+            raise Invalid("Give a tool server either a URL or a command.")
+        if credential and not re.fullmatch(r"[A-Za-z][\w-]{0,63}", credential, re.ASCII):
+            raise Invalid("Give the name of the header or environment variable that carries each person's credential.")
+        if not 0 < timeout <= MAX_TIMEOUT:
+            raise Invalid(f"A timeout is more than 0 and at most {MAX_TIMEOUT} seconds.")
+        server = Server(
+            new_id(),
+            name,
+            url and _url(url),
+            _words(command or ""),
+            credential or None,
+            Level.of_clearance(label),
+            timeout,
+        )
 
+        def change(tx: Transaction) -> None:
+            if not tx.insert_new(StoredServer, name=name, definition=msgspec.json.encode(server).decode()):
+                raise Conflict(f"There is a tool server called {name} already. Remove it first.")
+            audit.record(tx, operator.name, "tools.add", server=name, label=str(server.label))
 
-async def remove(services: Services, operator: Operator, name: str) -> None:
-    """With its grants, and everyone's credentials for it."""
+        await self.toolbox.change_servers(change)
 
-    def change(tx: Transaction) -> None:
-        _check_exists(tx, name)
-        tx.delete(StoredServer, name=name)
-        audit.record(tx, operator.name, "tools.remove", server=name)
+    async def remove(self, operator: Operator, name: str) -> None:
+        """Removes a tool server, with its grants and everyone's credentials for it."""
 
-    server = next((server for server in services.toolbox.servers if server.name == name), None)
-    await services.toolbox.change_servers(change)
-    if server and server.credential:
-        for person in await services.directory.read(lambda tx: tx.find(Principal)):
-            store = services.homes.whole(operator, person.id).state
-            with suppress(StorageError):  # A credential that stays in a damaged home is never sent anywhere again.
-                await store.write(lambda tx: tx.delete(ToolCredential, server_id=server.id), scrub=True)
+        def change(tx: Transaction) -> None:
+            _check_exists(tx, name)
+            tx.delete(StoredServer, name=name)
+            audit.record(tx, operator.name, "tools.remove", server=name)
 
+        server = next((server for server in self.toolbox.servers if server.name == name), None)
+        await self.toolbox.change_servers(change)
+        if server and server.credential:
+            for person in await self.directory.read(lambda tx: tx.find(Principal)):
+                store = self.homes.whole(operator, person.id).state
+                with suppress(StorageError):  # A credential that stays in a damaged home is never sent anywhere again.
+                    await store.write(lambda tx: tx.delete(ToolCredential, server_id=server.id), scrub=True)
 
-async def grant(
-    services: Services, operator: Operator, name: str, names: Sequence[str] = (), roles: Sequence[str] = ()
-) -> None:
-    def change(tx: Transaction) -> None:
-        for whom in _grantees(tx, name, names, roles):
-            tx.execute(WITHDRAW, **whom)
-            tx.insert(Grant, **whom)
-            audit.record(tx, operator.name, "tools.grant", **whom)
+    async def grant(self, operator: Operator, name: str, names: Sequence[str] = (), roles: Sequence[str] = ()) -> None:
+        def change(tx: Transaction) -> None:
+            for whom in _grantees(tx, name, names, roles):
+                tx.execute(WITHDRAW, **whom)
+                tx.insert(Grant, **whom)
+                audit.record(tx, operator.name, "tools.grant", **whom)
 
-    await services.toolbox.change_servers(change)
+        await self.toolbox.change_servers(change)
 
+    async def revoke(self, operator: Operator, name: str, names: Sequence[str] = (), roles: Sequence[str] = ()) -> None:
+        def change(tx: Transaction) -> None:
+            for whom in _grantees(tx, name, names, roles):
+                if not tx.execute(WITHDRAW, **whom).rowcount:
+                    raise NotFound("There is no such grant. `emma tools list` shows who has one, by name or by role.")
+                audit.record(tx, operator.name, "tools.revoke", **whom)
 
-async def revoke(
-    services: Services, operator: Operator, name: str, names: Sequence[str] = (), roles: Sequence[str] = ()
-) -> None:
-    def change(tx: Transaction) -> None:
-        for whom in _grantees(tx, name, names, roles):
-            if not tx.execute(WITHDRAW, **whom).rowcount:
-                raise NotFound("There is no such grant. `emma tools list` shows who has one, by name or by role.")
-            audit.record(tx, operator.name, "tools.revoke", **whom)
+        await self.toolbox.change_servers(change)
 
-    await services.toolbox.change_servers(change)
-
-
-async def listing(services: Services, operator: Operator) -> list[dict[str, Any]]:
-    names = {row.id: row.name for row in await services.directory.read(lambda tx: tx.find(Principal))}
-    return [
-        {
-            "name": server.name,
-            "address": services.scanner.redact(server.url or shlex.join(server.command)),
-            "credential": server.credential,
-            "label": str(server.label),
-            "timeout": server.timeout,
-            "people": sorted(names[principal_id] for principal_id in server.people & names.keys()),
-            "roles": sorted(server.roles),
-        }
-        for server in services.toolbox.servers
-    ]
+    async def listing(self, operator: Operator) -> list[dict[str, Any]]:
+        names = {row.id: row.name for row in await self.directory.read(lambda tx: tx.find(Principal))}
+        return [
+            {
+                "name": server.name,
+                "address": self.scanner.redact(server.url or shlex.join(server.command)),
+                "credential": server.credential,
+                "label": str(server.label),
+                "timeout": server.timeout,
+                "people": sorted(names[principal_id] for principal_id in server.people & names.keys()),
+                "roles": sorted(server.roles),
+            }
+            for server in self.toolbox.servers
+        ]
 
 
 def _grantees(tx: Transaction, server: str, names: Sequence[str], roles: Sequence[str]) -> list[dict[str, Any]]:

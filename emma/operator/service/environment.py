@@ -42,7 +42,7 @@ def check_definition(definition: Definition) -> None:
 
 
 def unsaved_settings(home: Path) -> dict[str, str]:
-    """The settings of this shell that a service would miss."""
+    """Returns the settings of this shell that a service would miss."""
     saved = dotenv.dotenv_values(home / SETTINGS_FILE)
     given = {name.upper(): value for name, value in os.environ.items() if SETTING.fullmatch(name) and value}
     return {

@@ -68,7 +68,7 @@ def silence_fault(answers: dict[Listener, bool]) -> str | None:
 
 
 def last_words(definition: Definition) -> str:
-    """Why a job that keeps exiting does so. Its output is not kept, so it is run once more, here."""
+    """Returns why a job keeps exiting. Its output is not kept, so it is run once more, here."""
     try:
         trial = subprocess.run(
             definition.arguments,

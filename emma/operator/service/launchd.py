@@ -85,7 +85,7 @@ class Launchd:
         return plist
 
     def _loaded(self) -> dict[str, str]:
-        """launchd's report on the job, by target, for each domain that has it."""
+        """Returns launchd's report on the job, by target, for each domain that has it."""
         reports = {}
         for target in (f"{self._desktop}/{LABEL}", f"{self._background}/{LABEL}"):
             result = call("launchctl", "print", target)
@@ -97,7 +97,7 @@ class Launchd:
 
 
 def _read_job(report: str) -> Job:
-    """Only keys one tab deep count, since nested blocks repeat them. The format is not promised to stay."""
+    """Parses launchd's report, whose format may change. Only keys one tab deep count: nested blocks repeat them."""
     keys = dict(re.findall(r"^\t([^\t\n]+?) = (.*)$", report, re.MULTILINE))
     block = re.search(r"^\targuments = \{\n((?:\t\t.*\n)*)\t\}$", report, re.MULTILINE)
     pid = keys.get("pid", "")

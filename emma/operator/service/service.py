@@ -183,7 +183,7 @@ class Service:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """However a change ends, the operator's edits to the definition are not lost."""
+        """Keeps the operator's edits to the definition, however the change inside it ends."""
         with self._alone():
             before = self._path.read_bytes() if self._path.exists() else None
             try:
@@ -195,7 +195,7 @@ class Service:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        """Two changes at once would each stop the process that the other had just started."""
+        """Lets one change run at a time. Two would each stop the process that the other had just started."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
         folder = os.open(self._path.parent, os.O_RDONLY)
         try:
@@ -210,7 +210,7 @@ class Service:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all, and private: launchd refuses a plist that others can write."""
+    """Writes a file whole or not at all, and private: launchd refuses a plist that others can write."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.new")
     draft.touch(mode=0o600)

@@ -77,7 +77,7 @@ def _quoted(word: str) -> str:
 
 
 def _words(unit: str, key: str) -> list[str]:
-    """What the lines that set `key` hold, with the specifiers that a person is likely to type filled in."""
+    """Returns what the lines that set `key` hold, with the specifiers that a person is likely to type filled in."""
     specifiers = {"%%": "%", "%h": str(Path.home())}
     values = re.findall(rf"^[ \t]*{key}[ \t]*=(.*)$", unit, re.MULTILINE)
     return [re.sub("%[%h]", lambda found: specifiers[found[0]], word) for word in shlex.split(" ".join(values))]

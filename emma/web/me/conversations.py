@@ -1,32 +1,40 @@
 """Past conversations."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from emma.features.conversations import browsing, sessions
+from emma.homes.homes import Homes
 from emma.homes.messages import branch
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.web.site import PAGE_SIZE, Feedback, Section, Visit
+from emma.turn.runs import Runs
+from emma.web.site import Feedback, Section, Visit
 
 
-async def page(visit: Visit[Caller]) -> dict[str, Any]:
-    session_id, query, offset = visit["id"], visit["q"].strip(), visit.offset
+@dataclass(frozen=True)
+class ConversationsPage:
+    homes: Homes
+    runs: Runs
 
-    def read(tx: HomeTransaction) -> dict[str, Any]:
-        if session_id:
-            sessions.require(tx, session_id)
-            (overview,) = browsing.overviews(tx, 1, id=session_id)
-            return {"overview": overview, "rows": branch(tx, session_id, PAGE_SIZE + 1, offset)}
-        if query:
-            return {"overview": None, "rows": browsing.search(tx, query, offset + PAGE_SIZE + 1)[offset:]}
-        return {"overview": None, "rows": browsing.overviews(tx, PAGE_SIZE + 1, offset)}
+    def section(self) -> Section[Caller]:
+        return Section("conversations", "Conversations", self.page, delete=self.delete)
 
-    return await visit.services.homes.of(visit.who).state.read(read)
+    async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
+        session_id, query, paging = visit["id"], visit["q"].strip(), visit.paging
 
+        def read(tx: HomeTransaction) -> dict[str, Any]:
+            if session_id:
+                sessions.require(tx, session_id)
+                (overview,) = browsing.overviews(tx, 1, id=session_id)
+                return {"overview": overview, "rows": paging.fetch(partial(branch, tx, session_id))}
+            if query:
+                return {"overview": None, "rows": paging.cut(browsing.search(tx, query, paging.rows_needed))}
+            return {"overview": None, "rows": paging.fetch(partial(browsing.overviews, tx))}
 
-async def delete(visit: Visit[Caller]) -> Feedback:
-    await visit.services.runs.delete_session(visit.services.homes.of(visit.who), visit["id"])
-    return Feedback("The conversation is deleted.", to="conversations")
+        return await self.homes.of(visit.who).state.read(read)
 
-
-section = Section("conversations", "Conversations", page, delete=delete)
+    async def delete(self, visit: Visit[Caller]) -> Feedback:
+        await self.runs.delete_session(self.homes.of(visit.who), visit["id"])
+        return Feedback("The conversation is deleted.", to="conversations")

@@ -1,5 +1,6 @@
 """Taking everything away, and leaving."""
 
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from fastapi import Response
@@ -23,19 +24,23 @@ class OwnData(Protocol):
     async def erase(self, caller: Caller) -> None: ...
 
 
-def section(own_data: OwnData) -> Section[Caller]:
-    async def page(visit: Visit[Caller]) -> dict[str, Any]:
-        return {"may_erase": await own_data.sees_all(visit.who), "word": ERASE_WORD}
+@dataclass(frozen=True)
+class DataPage:
+    own_data: OwnData
 
-    async def export(visit: Visit[Caller]) -> Response:
+    def section(self) -> Section[Caller]:
+        return Section("data", "Your data", self.page, export=self.export, erase=self.erase)
+
+    async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
+        return {"may_erase": await self.own_data.sees_all(visit.who), "word": ERASE_WORD}
+
+    async def export(self, visit: Visit[Caller]) -> Response:
         markdown = visit["format"] == "markdown"
         headers = attachment_headers("emma.md" if markdown else "emma.json")
-        return Response(await own_data.export(visit.who, markdown), headers=headers)
+        return Response(await self.own_data.export(visit.who, markdown), headers=headers)
 
-    async def erase(visit: Visit[Caller]) -> Response:
+    async def erase(self, visit: Visit[Caller]) -> Response:
         if visit["word"].strip().lower() != ERASE_WORD:
             raise Invalid(f"Nothing was erased. Type “{ERASE_WORD}” to confirm.")
-        await own_data.erase(visit.who)
+        await self.own_data.erase(visit.who)
         return message_page(visit.request, "You are erased", "Emma no longer knows you. Take care.", 200)
-
-    return Section("data", "Your data", page, export=export, erase=erase)

@@ -1,24 +1,30 @@
 """Downloads."""
 
+from dataclasses import dataclass
 from typing import Any
 
+from emma.features.files.downloads import Downloads
+from emma.homes.homes import Homes
 from emma.identity.authority import Caller
-from emma.web.site import PAGE_SIZE, Feedback, Section, Visit
+from emma.web.site import Feedback, Section, Visit
 
 
-async def page(visit: Visit[Caller]) -> dict[str, Any]:
-    files = await visit.services.downloads.listing(visit.services.homes.of(visit.who))
-    return {"files": files[visit.offset :][: PAGE_SIZE + 1]}
+@dataclass(frozen=True)
+class FilesPage:
+    homes: Homes
+    downloads: Downloads
 
+    def section(self) -> Section[Caller]:
+        return Section("files", "Files", self.page, publish=self.publish, revoke=self.revoke)
 
-async def publish(visit: Visit[Caller]) -> Feedback:
-    file = await visit.services.downloads.publish(visit.services.homes.of(visit.who), visit["id"])
-    return Feedback("Anyone who has this link can open the file until it expires.", secret=file.url)
+    async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
+        files = await self.downloads.listing(self.homes.of(visit.who))
+        return {"files": visit.paging.cut(files)}
 
+    async def publish(self, visit: Visit[Caller]) -> Feedback:
+        file = await self.downloads.publish(self.homes.of(visit.who), visit["id"])
+        return Feedback("Anyone who has this link can open the file until it expires.", secret=file.url)
 
-async def revoke(visit: Visit[Caller]) -> str:
-    await visit.services.downloads.revoke(visit.services.homes.of(visit.who), visit["id"])
-    return "The file is gone, and its links no longer open."
-
-
-section = Section("files", "Files", page, publish=publish, revoke=revoke)
+    async def revoke(self, visit: Visit[Caller]) -> str:
+        await self.downloads.revoke(self.homes.of(visit.who), visit["id"])
+        return "The file is gone, and its links no longer open."

@@ -1,15 +1,17 @@
 """What Emma knows about a person."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
-from emma.features.memory.memory import FindNote
+from emma.features.memory.memory import FindNote, Memory
 from emma.features.memory.ranking import search
+from emma.homes.homes import Homes
 from emma.homes.notes import MAX_TEXT, OF_KIND, Kind, Note, find, forbidden_ids, newest
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.web.site import PAGE_SIZE, Section, Visit
+from emma.web.site import Section, Visit
 
 KINDS: dict[Kind, str] = {
     "memory": "Notes",
@@ -20,41 +22,51 @@ KINDS: dict[Kind, str] = {
 }
 
 
-async def page(visit: Visit[Caller]) -> dict[str, Any]:
-    kind, query, reach = visit["kind"] or "memory", visit["q"].strip(), visit.offset + PAGE_SIZE + 1
-    if kind not in KINDS:
-        raise Invalid("There is no such kind of memory.")
+@dataclass(frozen=True)
+class MemoriesPage:
+    homes: Homes
+    memory: Memory
 
-    def read(tx: HomeTransaction) -> tuple[list[Note], list[str]]:
-        if query:
-            return search(tx, query, reach), []
-        forbidden = [] if kind == "segment" else forbidden_ids(tx, kind)
-        return newest(tx, OF_KIND, reach, kind=kind), forbidden
+    def section(self) -> Section[Caller]:
+        return Section(
+            "memories", "Memory", self.page, remember=self.remember, relabel=self.relabel, forget=self.forget
+        )
 
-    notes, forbidden = await visit.services.homes.of(visit.who).state.read(read)
-    return {"notes": notes[visit.offset :], "forbidden": forbidden, "kind": kind, "kinds": KINDS, "longest": MAX_TEXT}
+    async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
+        kind, query, reach = visit["kind"] or "memory", visit["q"].strip(), visit.paging.rows_needed
+        if kind not in KINDS:
+            raise Invalid("There is no such kind of memory.")
 
+        def read(tx: HomeTransaction) -> tuple[list[Note], list[str]]:
+            if query:
+                return search(tx, query, reach), []
+            forbidden = [] if kind == "segment" else forbidden_ids(tx, kind)
+            return newest(tx, OF_KIND, reach, kind=kind), forbidden
 
-async def remember(visit: Visit[Caller]) -> str:
-    note = await visit.services.memory.remember(visit.services.homes.of(visit.who), visit["text"])
-    return f"Saved as {note.label}."
+        notes, forbidden = await self.homes.of(visit.who).state.read(read)
+        return {
+            "notes": visit.paging.cut(notes),
+            "forbidden": forbidden,
+            "kind": kind,
+            "kinds": KINDS,
+            "longest": MAX_TEXT,
+        }
 
+    async def remember(self, visit: Visit[Caller]) -> str:
+        note = await self.memory.remember(self.homes.of(visit.who), visit["text"])
+        return f"Saved as {note.label}."
 
-async def relabel(visit: Visit[Caller]) -> str:
-    level = Level.of_clearance(visit["level"])
-    note = await visit.services.memory.relabel(visit.services.homes.of(visit.who), chosen(visit), level)
-    if note.label > level:
-        return f"It stays {note.label}, because of a name or a secret in it."
-    return f"It is now {level}" + (", so this sign-in no longer shows it." if level > visit.who.clearance else ".")
+    async def relabel(self, visit: Visit[Caller]) -> str:
+        level = Level.of_clearance(visit["level"])
+        note = await self.memory.relabel(self.homes.of(visit.who), chosen(visit), level)
+        if note.label > level:
+            return f"It stays {note.label}, because of a name or a secret in it."
+        return f"It is now {level}" + (", so this sign-in no longer shows it." if level > visit.who.clearance else ".")
 
-
-async def forget(visit: Visit[Caller]) -> str:
-    await visit.services.memory.forget(visit.services.homes.of(visit.who), chosen(visit))
-    return "Forgotten."
+    async def forget(self, visit: Visit[Caller]) -> str:
+        await self.memory.forget(self.homes.of(visit.who), chosen(visit))
+        return "Forgotten."
 
 
 def chosen(visit: Visit[Caller]) -> FindNote:
     return lambda tx: find(tx, visit["id"], transcript=visit["transcript"] or None)
-
-
-section = Section("memories", "Memory", page, remember=remember, relabel=relabel, forget=forget)

@@ -1,20 +1,25 @@
 """Reminders that are still to come."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from emma.features.reminders import records
+from emma.homes.homes import Homes
 from emma.identity.authority import Caller
-from emma.web.site import PAGE_SIZE, Section, Visit
+from emma.web.site import Section, Visit
 
 
-async def page(visit: Visit[Caller]) -> dict[str, Any]:
-    listed = await visit.services.homes.of(visit.who).state.read(records.unfinished)
-    return {"reminders": listed[visit.offset :][: PAGE_SIZE + 1], "schedule_of": records.schedule_of}
+@dataclass(frozen=True)
+class RemindersPage:
+    homes: Homes
 
+    def section(self) -> Section[Caller]:
+        return Section("reminders", "Reminders", self.page, cancel=self.cancel)
 
-async def cancel(visit: Visit[Caller]) -> str:
-    await records.cancel(visit.services.homes.of(visit.who), visit["id"])
-    return "Cancelled."
+    async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
+        listed = await self.homes.of(visit.who).state.read(records.unfinished)
+        return {"reminders": visit.paging.cut(listed), "schedule_of": records.schedule_of}
 
-
-section = Section("reminders", "Reminders", page, cancel=cancel)
+    async def cancel(self, visit: Visit[Caller]) -> str:
+        await records.cancel(self.homes.of(visit.who), visit["id"])
+        return "Cancelled."

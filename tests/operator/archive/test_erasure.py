@@ -4,7 +4,7 @@ import json
 
 from emma.app.selftest.actions import MAKING
 from emma.app.selftest.twins import SECRETS, twin_worlds
-from emma.operator.operations import data
+from emma.operator.operations.data import DataOperations
 from tests.helpers import eventually, files_holding, later, transcript
 
 FAMILY = {"via": "line", "chat": "family", "group": True}
@@ -47,7 +47,7 @@ def test_an_erasure_cut_off_is_finished_at_the_next_start(world, alice, monkeypa
 
     alice.say("/remember quinces")
     with monkeypatch.context() as patch:
-        patch.setattr(data, "_purge", crash)
+        patch.setattr(DataOperations, "_purge", crash)
         world.admin("data.erase", name="Alice")
     assert alice.complete("hi").status_code == 401 and files_holding(world.folder, "quinces")
     world.restart()

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from emma.daemon.selftest.model import Reply
 
+from emma.app.admin import open_admin
 from emma.base.errors import EmmaError
-from emma.operator.client import open_admin
 from tests.helpers import eventually
 
 ROOT = Path(__file__).parents[3]

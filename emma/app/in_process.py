@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 
+from emma.app.operations import build_operations, recovered_services
 from emma.base.interruption import interrupt_on, signals_deferred
 from emma.base.ownership import FolderLock
 from emma.identity.authority import Operator
-from emma.operator.dispatch import answer, recovered_services
+from emma.operator.dispatch import answer
 
 
 @contextmanager
@@ -22,9 +23,10 @@ def in_process(lock: FolderLock) -> Iterator[tuple[Callable[[bytes], Iterator[by
 
     with asyncio.Runner() as runner:
         services = runner.run(stack.enter_async_context(recovered_services(lock.folder, operator)))
+        operations = build_operations(services)
 
         def exchange(request: bytes) -> Iterator[bytes]:
-            lines = answer(services, operator, request)
+            lines = answer(operations, operator, request)
             stack.push_async_callback(lines.aclose)
             while line := runner.run(next_line(lines)):
                 yield line

@@ -1,0 +1,61 @@
+"""Reads request bodies within limits, and writes JSON ones quickly."""
+
+from typing import Any
+
+import msgspec
+import pydantic_core
+from fastapi import Request
+from fastapi.responses import JSONResponse
+
+from emma.base.errors import Invalid, TooLarge
+
+MAX_BODY_BYTES = 16_000_000
+MAX_JSON_VALUES = 1_000_000  # Once parsed, an empty object takes 25 times its bytes.
+NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[{,'))
+_UNREAD: Any = object()
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return msgspec.json.encode(content)
+
+
+class BoundedRequest(Request):
+    """A request that refuses too large a body, and JSON with over 200 levels, NaN or a lone surrogate."""
+
+    limit = MAX_BODY_BYTES
+    _bytes: bytes | None = None
+    _parsed = _UNREAD
+
+    async def body(self) -> bytes:
+        if self._bytes is None:
+            size, chunks = int(self.headers.get("content-length", 0)), []
+            if size <= self.limit:
+                size = 0
+                async for chunk in self.stream():
+                    chunks.append(chunk)
+                    if (size := size + len(chunk)) > self.limit:
+                        break
+            if size > self.limit:
+                raise TooLarge(f"The request's body is over the limit of {self.limit:,} bytes.")
+            self._bytes = b"".join(chunks)
+        return self._bytes
+
+    async def json(self) -> Any:
+        if self._parsed is _UNREAD:
+            if _has_too_many_values(await self.body()):
+                raise TooLarge(f"The request's body holds more than {MAX_JSON_VALUES:,} values.")
+            try:
+                self._parsed = pydantic_core.from_json(await self.body(), allow_inf_nan=False, cache_strings="keys")
+            except ValueError as error:
+                cause = "is nested too deeply" if "recursion" in str(error) else f"is not valid JSON: {error}"
+                raise Invalid(f"The request's body {cause}.", code="invalid_json") from None
+        return self._parsed
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counts, without parsing, the brackets and commas that stand outside strings."""
+    if len(body) <= MAX_JSON_VALUES:
+        return False
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, NOT_STRUCTURE).replace(b'""', b"")
+    return sum(map(len, marks.split(b'"', 2 * MAX_JSON_VALUES)[::2])) > MAX_JSON_VALUES
