@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from emma.base.settings import SettingsGroup
+from emma.channels.settings import ChannelSettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -20,7 +21,7 @@ def test_the_page_of_commands_is_current(world):
 
 
 def test_every_setting_is_documented_and_no_other(world):
-    sections = SettingsGroup.__subclasses__()
+    sections = [*SettingsGroup.__subclasses__(), *ChannelSettings.__subclasses__()]
     declared = {
         section.model_config["env_prefix"] + name.upper() for section in sections for name in section.model_fields
     }

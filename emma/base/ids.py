@@ -17,5 +17,5 @@ def new_code(alphabet: str, length: int) -> str:
 
 
 def digest(*parts: str) -> str:
-    """What is stored in place of a secret or a name. Lengths keep ("ab", "c") apart from ("a", "bc")."""
+    """Hashes a secret or a name for storing. Lengths keep ("ab", "c") apart from ("a", "bc")."""
     return hashlib.sha256("".join(f"{len(part)}:{part}" for part in parts).encode()).hexdigest()

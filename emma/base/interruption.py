@@ -30,7 +30,7 @@ class Interrupted(EmmaError):
 
 
 def interrupt_on(stop: asyncio.Event) -> None:
-    """Once `stop` is set, this task raises `Interrupted` at its next marked point."""
+    """Makes this task raise `Interrupted` at its next marked point once `stop` is set."""
     _stops[asyncio.current_task()] = stop
 
 
@@ -58,7 +58,7 @@ async def unless_interrupted(work: Awaitable[T]) -> T:
 
 @contextmanager
 def signals_deferred(on_signal: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """Within this, a first SIGTERM or Ctrl-C only calls `on_signal`. A second ends the process."""
+    """Makes a first SIGTERM or Ctrl-C only call `on_signal`. A second ends the process."""
     is_main = threading.current_thread() is threading.main_thread()
     usual = {number: signal.getsignal(number) for number in SIGNALS if is_main}
 

@@ -20,12 +20,12 @@ class Level(IntEnum):
 
     @classmethod
     def of_label(cls, name: str | None) -> "Level":
-        """A missing or unknown label counts as private."""
+        """Parses a label. A missing or unknown one counts as private."""
         return cls.__members__.get((name or "").strip().upper(), cls.PRIVATE)
 
     @classmethod
     def of_clearance(cls, name: str) -> "Level":
-        """A mistyped clearance must not grant anything, and none reaches `forbidden`."""
+        """Parses a clearance, strictly: a mistyped one must not grant anything, and none reaches `forbidden`."""
         level = cls.__members__.get(name.strip().upper())
         if level is None or level is cls.FORBIDDEN:
             raise Invalid(f"A clearance is open, private or sensitive, not {name!r}.")

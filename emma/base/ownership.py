@@ -45,7 +45,7 @@ class FolderLock:
 
 
 def reach(folder: Path) -> socket.socket | FolderLock:
-    """A connection to the daemon if one runs, or else the folder's lock, which lasts until it is closed."""
+    """Returns a connection to the daemon if one runs, or else the folder's lock, which lasts until it is closed."""
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         if found := _connect(folder) or _lock(folder):
@@ -64,7 +64,7 @@ def own_for_daemon(folder: Path) -> FolderLock:
 
 @contextmanager
 def socket_address(folder: Path) -> Iterator[str]:
-    """A socket's path has a short limit, so a deep folder's is given from inside the folder."""
+    """Gives the admin socket's address. A path has a short limit, so a deep folder's is given from inside it."""
     path = folder / ADMIN_SOCKET
     if len(os.fsencode(path)) <= LONGEST_SOCKET_PATH:
         yield str(path)

@@ -17,6 +17,6 @@ def data_folder() -> Path:
 
 
 def shipped(folder: str) -> Path:
-    """A folder that sits beside the package in a checkout, and inside it in a wheel."""
+    """Finds a folder that sits beside the package in a checkout, and inside it in a wheel."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder

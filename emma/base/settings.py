@@ -59,7 +59,7 @@ class Settings(SettingsGroup):
 
     @property
     def link_base(self) -> str:
-        """What the links that people are given start with."""
+        """Returns what the links that people are given start with."""
         return self.public_url or f"http://127.0.0.1:{self.public_port}"
 
 
@@ -91,7 +91,7 @@ def save_settings(home: Path, values: dict[str, str]) -> None:
 
 
 def load_settings(home: Path) -> Settings:
-    """The main settings, after generating the secrets that the file lacks. The environment still overrides them."""
+    """Loads the main settings, after generating the secrets that the file lacks. The environment overrides them."""
     saved = dotenv.dotenv_values(home / SETTINGS_FILE)
     if missing := {name: new_secret() for name in GENERATED if not saved.get(name)}:
         save_settings(home, missing)

@@ -13,14 +13,14 @@ from emma.channels.channel import TryAgain
 
 JSON = {"content-type": "application/json"}
 
-parsed = lru_cache(maxsize=32)(httpx.URL)  # Parsing a URL is a good part of what a call costs.
+parsed_url = lru_cache(maxsize=32)(httpx.URL)  # Parsing a URL is a good part of what a call costs.
 
 # httpx logs every URL, and Telegram's hold the bot's token.
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 @contextmanager
-def reaching(service: str) -> Iterator[None]:
+def network_faults_retried(service: str) -> Iterator[None]:
     """Turns a network fault into `TryAgain`, without the fault's own words: they can quote the URL."""
     try:
         yield

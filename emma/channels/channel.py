@@ -37,7 +37,7 @@ class ChannelContext:
 
 
 class ChannelError(Exception):
-    """The message is logged and shown to the operator, so it holds no content, address or secret."""
+    """A channel's failure. Its message is logged and shown to the operator, so it holds no content or secret."""
 
 
 class Rejected(ChannelError):
@@ -45,6 +45,8 @@ class Rejected(ChannelError):
 
 
 class TryAgain(ChannelError):
+    """The call failed, and may work later."""
+
     def __init__(self, reason: str, *, after: float | None = None, unsure: bool = False, route: str | None = None):
         super().__init__(reason)
         self.after = after  # Seconds, where the service named them
@@ -54,6 +56,8 @@ class TryAgain(ChannelError):
 
 @dataclass(frozen=True, slots=True)
 class Attempt(Generic[Part]):
+    """One try at sending one part of a message."""
+
     message: Outgoing
     part: Part
     number: int  # Of the part, from 0
@@ -66,7 +70,7 @@ class Inbox(Protocol):
     commands: Sequence[Command]  # For a service that shows a menu
 
     async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
-        """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
+        """Stores messages, with a cursor's name and value in the same commit. Acknowledge only once this returns."""
 
     async def cursor(self, name: str) -> str | None: ...
 
@@ -104,14 +108,14 @@ class Channel(ABC, Generic[Part]):
 
     @abstractmethod
     async def send(self, attempt: Attempt[Part]) -> None:
-        """Returns once the service has accepted the part. Raises `TryAgain` or `Rejected`."""
+        """Sends one part, and returns once the service has accepted it. Raises `TryAgain` or `Rejected`."""
 
     async def receive(self, inbox: Inbox, proof: str, body: bytes, /) -> None:
         """Take a webhook's request. Raises `Refused` unless the proof holds."""
         raise NotFound("This channel takes no webhook.")
 
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
-        """Raises `TooLarge`, `TryAgain` or `Rejected`."""
+        """Downloads a file of at most `limit` bytes. Raises `TooLarge`, `TryAgain` or `Rejected`."""
         raise Rejected("This channel holds no files")
 
     def streams(self, chat: Chat) -> bool:
@@ -119,7 +123,7 @@ class Channel(ABC, Generic[Part]):
         return False
 
     async def show_progress(self, chat: Chat, progress: Progress) -> None:
-        """Run beside a turn that is not done at once. A failure here costs the reply nothing."""
+        """Shows that a reply is under way, beside a turn that is not done at once. A failure here is harmless."""
 
     def abilities(self, enqueue: Enqueue) -> list[Ability]:
         """Returns the commands and tools that the channel adds to the assistant."""

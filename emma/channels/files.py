@@ -25,8 +25,8 @@ def is_document(name: str) -> bool:
     return name.lower().endswith(DOCUMENT_SUFFIXES)
 
 
-async def as_said(channel: AnyChannel, incoming: Incoming, worker: Worker, owner: str) -> Message:
-    """Raises `Invalid` or `TooLarge`, with what to tell the sender."""
+async def with_files_read(channel: AnyChannel, incoming: Incoming, worker: Worker, owner: str) -> Message:
+    """Fetches and reads a message's files for the turn. Raises `Invalid` or `TooLarge`, worded for the sender."""
     images, attachments = incoming.images, incoming.attachments
     for file in incoming.files:
         content = await _fetch(channel, file)

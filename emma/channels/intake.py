@@ -1,4 +1,4 @@
-"""The one way in. A message is on disk before it is acknowledged, is taken once, and is answered in its chat's order.
+"""Takes messages in: each is on disk before it is acknowledged, is taken once, and is answered in its chat's order.
 
 A message leaves the inbox in the commit that queues its reply. Until then a crash redoes its turn, under the same key.
 A message that is under way in too many crashes is taken for their cause, and is answered without a turn.
@@ -16,12 +16,13 @@ from msgspec.structs import replace
 from emma.base.background import Once
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
+from emma.base.ids import new_id
+from emma.base.rate_limit import RateLimit
 from emma.channels.message_store import Cursor, MessageStore, Seen, Waiting
 from emma.channels.messages import Chat, Incoming, Outgoing
 from emma.channels.outbox import Outbox, PendingDelivery
 from emma.channels.per_chat_queue import PerChatQueue
 from emma.channels.responder import Responder
-from emma.channels.strangers import Strangers
 from emma.channels.withdrawal import drop_from_queues, is_withdrawn, with_author
 from emma.features.ability import Command
 from emma.identity.authority import Claim
@@ -29,6 +30,8 @@ from emma.identity.invitations import code_in
 from emma.identity.resolver import Resolver, Stranger
 
 MAX_WAITING_FROM_STRANGER = 100
+PAUSE_BETWEEN_NOTES = 3600
+MAX_NOTES_A_MINUTE = 30
 CLOSING_GRACE = 2
 RESTARTS_TOGETHER = 2  # After these, messages are redone one at a time, so that one's crash is not laid on another.
 MAX_RESTARTS = 8
@@ -53,19 +56,20 @@ class Intake:
         self._resolver = resolver
         self._responder = responder
         self._outbox = outbox
-        self._strangers = Strangers(outbox.channels)
+        self._notes_to_each = RateLimit(1, PAUSE_BETWEEN_NOTES)
+        self._notes_on_channel = RateLimit(MAX_NOTES_A_MINUTE, 60)
         self._chats = PerChatQueue(self._handle)
         self._queued: Counter[Mark] = Counter()  # Of what is in the queues
-        self._alone = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
         self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
 
     async def accept(self, messages: Sequence[Incoming], cursor: tuple[str, str] | None = None) -> None:
-        """Acknowledge only once this returns. The cursor, a name and a value, commits with the messages."""
+        """Stores messages and queues them to be answered. The cursor, a name and a value, commits with them."""
         await self.resume()
         arrivals: list[Arrival] = []
         earlier: Counter[Claim] = Counter()
         for message in messages:
-            if arrival := await self._attribute(message, earlier):
+            if arrival := await self._identify_sender(message, earlier):
                 arrivals.append(arrival)
                 earlier[arrival.message.chat.claim] += 1
         if not arrivals and not cursor:
@@ -74,31 +78,12 @@ class Intake:
         def store(tx: Transaction) -> list[Arrival]:
             if cursor:
                 tx.put(Cursor, name=cursor[0], value=cursor[1])
-            return [arrival for arrival in arrivals if _store(tx, arrival)]
+            return [arrival for arrival in arrivals if _insert_if_new(tx, arrival)]
 
         for arrival in await self._store.database.write(store):
             self._enqueue(arrival)
 
-    async def cursor(self, name: str) -> str | None:
-        row = await self._store.database.read(lambda tx: tx.get(Cursor, name=name))
-        return row.value if row else None
-
-    async def turn_away(self, channel: str, refusal: Refused, chat: Chat | None = None) -> None:
-        """Audit a sender whose proof is missing or in doubt. With a chat, also tell them, now and then."""
-        self._resolver.refuse(channel, refusal)
-        if chat:
-            await self._tell(chat, refusal)
-
-    async def close(self) -> None:
-        await self._chats.close(CLOSING_GRACE)
-
-    async def _resume(self) -> None:
-        """Takes up the messages that the last run left unanswered."""
-        await self._outbox.resume()
-        for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
-            self._enqueue(Arrival(row.key, _decode(row.body), row.principal_id, row.restarts))
-
-    async def _attribute(self, message: Incoming, earlier: Counter[Claim]) -> Arrival | None:
+    async def _identify_sender(self, message: Incoming, earlier: Counter[Claim]) -> Arrival | None:
         """Decides whose a message is. What a stranger says is not stored, unless they are in the middle of joining."""
         chat = message.chat
         if message.withdraws and not chat.claim.account:
@@ -113,19 +98,15 @@ class Intake:
             if joining and ahead < MAX_WAITING_FROM_STRANGER:
                 return Arrival(message.key, message, None)
             if not message.withdraws:
-                await self._tell(chat, refusal)
+                await self._send_note(chat, refusal)
             return None
-
-    async def _tell(self, chat: Chat, refusal: Refused) -> None:
-        if note := self._strangers.note(chat, refusal):
-            await self.resume()
-            self._outbox.dispatch(await self._store.database.write(lambda tx: self._outbox.stage(tx, note)))
 
     def _enqueue(self, arrival: Arrival) -> None:
         self._queued.update(_marks(arrival.message))
         self._chats.add(arrival.message.chat.name, arrival)
 
     async def _handle(self, arrival: Arrival) -> None:
+        """Answers the message at the head of its chat's queue, with more care if restarts have cut it off."""
         key, message, principal_id, restarts = arrival
         try:
             if restarts is None:
@@ -133,7 +114,7 @@ class Intake:
             elif restarts >= MAX_RESTARTS:
                 await self._answer(key, replace(message, answer=GAVE_UP), principal_id)
             else:
-                async with self._alone if restarts >= RESTARTS_TOGETHER else nullcontext():
+                async with self._one_at_a_time if restarts >= RESTARTS_TOGETHER else nullcontext():
                     await self._answer_again(arrival, restarts)
         finally:
             for mark in _marks(message):
@@ -141,18 +122,8 @@ class Intake:
                 if not self._queued[mark]:
                     del self._queued[mark]
 
-    async def _answer_again(self, arrival: Arrival, restarts: int) -> None:
-        """Counted beforehand, since a crash leaves no time to."""
-        where = {"key": arrival.key}
-        try:
-            await self._store.record(lambda tx: tx.update(Waiting, where, restarts=restarts + 1))
-            await self._answer(arrival.key, arrival.message, arrival.principal_id)
-        except asyncio.CancelledError:
-            with suppress(StorageError):
-                await self._store.database.write(lambda tx: tx.update(Waiting, where, restarts=restarts))
-            raise
-
     async def _answer(self, key: str, message: Incoming, principal_id: str | None) -> None:
+        """Has the responder make the reply, and hands it to the outbox."""
         may_be_withdrawn = self._queued[message.chat.name, message.handle]
         if may_be_withdrawn and not await self._store.record(lambda tx: tx.get(Waiting, key=key)):
             return
@@ -160,7 +131,7 @@ class Intake:
         try:
             reply = await self._responder.respond(key, message, principal_id)
         except Refused as refusal:
-            refused, reply = True, None if message.withdraws else self._strangers.note(message.chat, refusal)
+            refused, reply = True, None if message.withdraws else self._note_for(message.chat, refusal)
 
         def finish(tx: Transaction) -> PendingDelivery | None:
             if refused and principal_id is None:
@@ -173,12 +144,61 @@ class Intake:
         if delivery := await self._store.record(finish, scrub=_may_delete(message, reply)):
             self._outbox.dispatch(delivery)
 
+    async def _answer_again(self, arrival: Arrival, restarts: int) -> None:
+        """Redoes a turn that a restart cut off. The try is counted beforehand, since a crash leaves no time to."""
+        where = {"key": arrival.key}
+        try:
+            await self._store.record(lambda tx: tx.update(Waiting, where, restarts=restarts + 1))
+            await self._answer(arrival.key, arrival.message, arrival.principal_id)
+        except asyncio.CancelledError:
+            with suppress(StorageError):
+                await self._store.database.write(lambda tx: tx.update(Waiting, where, restarts=restarts))
+            raise
+
+    async def cursor(self, name: str) -> str | None:
+        row = await self._store.database.read(lambda tx: tx.get(Cursor, name=name))
+        return row.value if row else None
+
+    async def turn_away(self, channel: str, refusal: Refused, chat: Chat | None = None) -> None:
+        """Audit a sender whose proof is missing or in doubt. With a chat, also tell them, now and then."""
+        self._resolver.refuse(channel, refusal)
+        if chat:
+            await self._send_note(chat, refusal)
+
+    async def close(self) -> None:
+        await self._chats.close(CLOSING_GRACE)
+
+    async def _resume(self) -> None:
+        """Takes up the messages that the last run left unanswered."""
+        await self._outbox.resume()
+        for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
+            self._enqueue(Arrival(row.key, _decode(row.body), row.principal_id, row.restarts))
+
+    async def _send_note(self, chat: Chat, refusal: Refused) -> None:
+        if note := self._note_for(chat, refusal):
+            await self.resume()
+            self._outbox.dispatch(await self._store.database.write(lambda tx: self._outbox.stage(tx, note)))
+
+    def _note_for(self, chat: Chat, refusal: Refused) -> Outgoing | None:
+        """Returns what to tell a refused sender, or None if it is not the time to."""
+        channel, subject = self._outbox.channels.get(chat.channel), (chat.channel, chat.address, refusal.code)
+        if not channel or not channel.answers_strangers:
+            return None
+        if self._notes_to_each.is_reached(subject) or not self._notes_on_channel.take(chat.channel):
+            return None
+        # Someone who mistypes a code needs an answer each time, and the enrollment limits their guesses.
+        if refusal.code != "invalid_code":
+            self._notes_to_each.take(subject)
+        return Outgoing(new_id(32), chat, refusal.message, None)
+
 
 def _marks(message: Incoming) -> list[Mark]:
+    """Returns the keys under which a queued message is counted."""
     return [(message.chat.name, mark) for mark in (message.chat.claim, message.withdraws) if mark]
 
 
-def _store(tx: Transaction, arrival: Arrival) -> bool:
+def _insert_if_new(tx: Transaction, arrival: Arrival) -> bool:
+    """Puts a message in the inbox, unless it has been seen or taken back before. Returns whether it did."""
     key, message, principal_id, _ = arrival
     chat = message.chat
     author = msgspec.json.encode(chat.claim).decode() if message.handle and chat.is_group and principal_id else None

@@ -1,12 +1,10 @@
 """A reply's Markdown as chat text: plain words with styled ranges, in pieces that fit a message."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING
-
-from emma.channels.layout import is_proportionate
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from telegramify_markdown import MessageEntity, RenderConfig
@@ -18,6 +16,10 @@ MAX_EVENTS_A_CHARACTER = 3
 MAX_STYLED_LENGTH = 200_000
 MAX_LIGHT_LENGTH = 16_000
 MAX_LIGHT_MARKS = 1000
+MAX_DEPTH = 40  # A level of a list takes two.
+MAX_GROWTH = 8
+ALLOWANCE = 4000
+MAX_ADDRESS_LENGTH = 8000  # A link's address is repeated in each piece that its words reach.
 MARKS = "\n\r*_~`[<>|-+#&\\$)"
 
 # What the converter would take for markup, and swallow
@@ -56,7 +58,10 @@ def is_light(markdown: str) -> bool:
 
 
 def styled(markdown: str) -> Styled:
-    """Offsets count UTF-16 units. Only links to the web stay links. What is out of proportion stays as written."""
+    """Returns the text and its styles, with offsets in UTF-16 units.
+
+    Only links to the web stay links. What is out of proportion stays as written.
+    """
     import pyromark
     from telegramify_markdown.converter import EventWalker
 
@@ -67,7 +72,7 @@ def styled(markdown: str) -> Styled:
     source = _with_literals_escaped(markdown)
     most = FEW_EVENTS + MAX_EVENTS_A_CHARACTER * len(markdown)  # The parser fills in a table's missing cells.
     events = tuple(islice(pyromark.events_with_range(source, options=options), most))
-    if len(events) == most or (len(events) > FEW_EVENTS and not is_proportionate(events, len(markdown))):
+    if len(events) == most or (len(events) > FEW_EVENTS and not _is_proportionate(events, len(markdown))):
         return markdown, []
     text, entities, _ = EventWalker(_config(), source).walk(events)
     if not text.strip():
@@ -76,7 +81,7 @@ def styled(markdown: str) -> Styled:
 
 
 def split(text: str, entities: list["MessageEntity"], limit: int) -> list[Styled]:
-    """Pieces of at most `limit` UTF-16 units, cut at a line's end where there is one. Blank ones are left out."""
+    """Splits text into pieces of at most `limit` UTF-16 units, at a line's end if it can. Blank ones are left out."""
     if 2 * len(text) <= limit:
         return [(text, entities)] if text.strip() else []
     ahead = sorted(entities, key=lambda entity: entity.offset, reverse=True)
@@ -93,7 +98,7 @@ def split(text: str, entities: list["MessageEntity"], limit: int) -> list[Styled
 
 
 def plain(markdown: str) -> str:
-    """For a service without styles. A link's address follows its words."""
+    """Returns the text for a service without styles. A link's address follows its words."""
     text, entities = styled(markdown)
     units, start, pieces = text.encode("utf-16-le"), 0, []
     for link in sorted((entity for entity in entities if entity.url), key=lambda link: link.offset + link.length):
@@ -119,6 +124,50 @@ def defanged(text: str, trusted: str | None = None) -> str:
         return broken[1 : len(broken) - len(after)].replace("://", "[:]//")
 
     return ASCII_RUN.sub(defang, text)
+
+
+def _is_proportionate(events: Iterable[tuple[Any, Any]], length: int) -> bool:
+    """Whether pyromark's events can be laid out at a cost, and to a size, in proportion to the text's length."""
+    budget, depth = ALLOWANCE + MAX_GROWTH * length, 0
+    blanks = 0  # Since the last visible text. The converter looks back over them for each block.
+    widths: dict[int, int] = {}
+    rows = column = width = 0
+    for event, _ in events:
+        ((kind, content),) = event.items() if isinstance(event, dict) else [(event, "")]
+        if kind in ("Text", "Code"):
+            width += len(content)
+            visible = len(content.rstrip("\n"))
+            blanks = len(content) - visible + (0 if visible else blanks)
+        elif kind == "Start":
+            depth += 1
+            address = "" if isinstance(content, str) else _address(content)
+            if content == "TableCell":
+                width = 0
+            elif content in ("TableHead", "TableRow"):
+                rows, column = rows + 1, 0
+            else:
+                blanks += 1
+                budget -= blanks + len(address) + (depth if content == "Item" else 0)
+            if depth > MAX_DEPTH or len(address) > MAX_ADDRESS_LENGTH:
+                return False
+        elif kind == "End":
+            depth -= 1
+            if content == "TableCell":
+                widths[column], column = max(widths.get(column, 0), width), column + 1
+                budget -= len(" | ")
+            elif content == "Table":
+                budget -= (rows + 1) * sum(widths.values())
+                widths, rows = {}, 0
+        elif kind in ("Html", "InlineHtml"):  # Tags are escaped beforehand. One that got past would lose words.
+            return False
+        if budget < 0:
+            return False
+    return True
+
+
+def _address(tag: dict[str, Any]) -> str:
+    link = tag.get("Link") or tag.get("Image")
+    return str(link["dest_url"]) if link and link["dest_url"].startswith("http") else ""
 
 
 def _cut(text: str, limit: int) -> Iterator[str]:

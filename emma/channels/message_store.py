@@ -33,6 +33,8 @@ class MessageStoreTable(SQLModel, registry=registry()):
 
 
 class Waiting(MessageStoreTable, table=True):
+    """A message that has arrived and is not answered yet."""
+
     __tablename__ = "inbox"
 
     key: str = Field(primary_key=True)
@@ -44,6 +46,8 @@ class Waiting(MessageStoreTable, table=True):
 
 
 class Delivery(MessageStoreTable, table=True):
+    """A message that its service has not accepted yet."""
+
     __tablename__ = "outbox"
 
     key: str = Field(primary_key=True)
@@ -74,6 +78,8 @@ class Seen(MessageStoreTable, table=True):
 
 
 class Cursor(MessageStoreTable, table=True):
+    """A value that a channel keeps across restarts, such as how far it has read."""
+
     __tablename__ = "cursors"
 
     name: str = Field(primary_key=True)
@@ -111,6 +117,8 @@ class MessageStore:
                 await asyncio.sleep(backoff(failures := failures + 1))
 
     async def erase(self, principal_id: str) -> None:
+        """Removes a person's messages, in both directions."""
+
         def delete(tx: Transaction) -> None:
             tx.delete(Waiting, principal_id=principal_id)
             tx.delete(Delivery, principal_id=principal_id)
@@ -120,6 +128,8 @@ class MessageStore:
         await self.database.write(delete, scrub=True)
 
     async def expire(self) -> None:
+        """Discards held and failed messages that are too old."""
+
         def delete(tx: Transaction) -> None:
             old = "SELECT key FROM outbox WHERE state != 'pending' AND queued_at < :oldest"
             for row in tx.rows(old, oldest=time.time() - UNDELIVERED_KEPT_FOR):

@@ -25,7 +25,7 @@ class Chat(Struct, frozen=True, omit_defaults=True):
 
     @property
     def address(self) -> str:
-        """Whom a reply is sent to. It comes from the claim, so the binding that is checked is the one that is used."""
+        """Returns whom a reply is sent to. It comes from the claim, so the binding that is checked is the one used."""
         if self.claim.group is not None:
             return self.claim.group
         assert self.claim.account
@@ -40,12 +40,12 @@ class Chat(Struct, frozen=True, omit_defaults=True):
         return f"{self.channel} {self.address} {self.thread}".rstrip()
 
     def key_prefix(self, handle: str) -> str:
-        """How the key of the message with this handle starts."""
+        """Returns how the key of the message with this handle starts."""
         return digest(self.channel, self.address, handle)[:PREFIX_LENGTH]
 
 
 class RemoteFile(Struct, frozen=True):
-    """Something that the service holds. It is fetched only once its sender is known."""
+    """A photo or document that the service holds. It is fetched only once its sender is known."""
 
     id: str
     name: str
@@ -53,6 +53,8 @@ class RemoteFile(Struct, frozen=True):
 
 
 class Incoming(Struct, frozen=True, omit_defaults=True):
+    """A message that has arrived, in the same shape from every channel."""
+
     id: str  # The same for every delivery of this message, and for no other at its address
     chat: Chat
     text: str = ""  # The sender's own words. Only these can be a command or a code.
@@ -69,6 +71,8 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
 
 
 class Outgoing(Struct, frozen=True, omit_defaults=True):
+    """A message to be sent, with what has to be checked again before it goes."""
+
     key: str  # Names the delivery: the outbox takes each key once. The operator sees it, so it holds no content.
     chat: Chat
     text: str  # Markdown
@@ -79,7 +83,7 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "") -> Self:
-        """A message that nothing prompted, such as a reminder."""
+        """Makes a message that nothing prompted, such as a reminder."""
         chat, dependencies = Chat(caller.channel, caller.claim, route=route), Dependencies.of(text, sources)
         return cls(key, chat, text, caller.principal_id, caller.clearance, dependencies=dependencies)
 

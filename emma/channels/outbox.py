@@ -1,4 +1,4 @@
-"""The one way out. A message is on disk until its service has accepted it, and goes only to whom it was written for."""
+"""Sends messages out. Each is on disk until its service has accepted it, and goes only to whom it was written for."""
 
 import asyncio
 import logging
@@ -77,31 +77,6 @@ class Outbox:
         if delivery := await self._store.database.write(queue):
             self.dispatch(delivery)
 
-    async def state(self, key: str) -> State | None:
-        """What became of a message that was given to `send`."""
-
-        def read(tx: Transaction) -> Any:
-            if delivery := tx.get(Delivery, key=key):
-                return delivery.state
-            seen = tx.row("SELECT note FROM seen WHERE key = :key", key=key)
-            return seen and (seen["note"] or "delivered")
-
-        state: State | None = await self._store.database.read(read)
-        return state
-
-    async def retry(self, key: str) -> None:
-        """Make a held or failed message pending again."""
-
-        def revive(tx: Transaction) -> Delivery | None:
-            stopped = (row := tx.get(Delivery, key=key)) and row.state != "pending"
-            fresh = {"state": "pending", "reason": None, "failures": 0, "not_before": 0, "queued_at": time.time()}
-            return tx.get(Delivery, key=key) if stopped and tx.update(Delivery, {"key": key}, **fresh) else None
-
-        async with self.resume.lock:
-            # With the daemon down nothing is sent, and the next start takes it up.
-            if (row := await self._store.database.write(revive)) and self.resume.is_done:
-                self.dispatch(PendingDelivery.of(row))
-
     def stage(self, tx: Transaction, message: Outgoing) -> PendingDelivery:
         """Queue a message as part of a larger transaction. Once that has committed, `dispatch` the result."""
         now = time.time()
@@ -111,23 +86,14 @@ class Outbox:
         return PendingDelivery(message, now)
 
     def dispatch(self, delivery: PendingDelivery) -> None:
+        """Starts sending a stored message, after those ahead of it in its chat."""
         chat = delivery.message.chat.name
         delivery.has_waited |= bool(self._chats.items(chat))
         self._chats.add(chat, delivery)
 
-    async def _resume(self) -> None:
-        """Takes up the messages that the last run left unsent."""
-        for row in await self._store.database.read(lambda tx: tx.find(Delivery, state="pending")):
-            delivery = PendingDelivery.of(row)
-            delivery.unsure = not delivery.failures and not self._chats.items(delivery.message.chat.name)
-            self.dispatch(delivery)
-
-    async def close(self) -> None:
-        self._closing.set()
-        await self._chats.close(CLOSING_GRACE)
-
     async def _deliver(self, delivery: PendingDelivery) -> None:
-        while await self._is_due(delivery):
+        """Tries a message until it is sent, held or given up."""
+        while await self._wait_until_due(delivery):
             try:
                 return await self._attempt(delivery)
             except Refused as refusal:
@@ -149,7 +115,8 @@ class Outbox:
             await self._postpone(delivery, setback)
         return None
 
-    async def _is_due(self, delivery: PendingDelivery) -> bool:
+    async def _wait_until_due(self, delivery: PendingDelivery) -> bool:
+        """Waits out any pause, and returns whether the message is still to be sent."""
         # The clock may have gone back since. A service that still wants a longer pause will say so again.
         if (wait := min(delivery.not_before - time.time(), LONGEST_BACKOFF)) > 0:
             delivery.has_waited = True
@@ -163,11 +130,12 @@ class Outbox:
         return bool(await self._store.record(lambda tx: tx.get(Delivery, key=message.key)))
 
     async def _attempt(self, delivery: PendingDelivery) -> None:
+        """Renders a message, and sends the parts that have not gone yet."""
         message = delivery.message
         channel = self.channels.get(message.chat.channel)
         if channel is None:
             raise Rejected("This channel is not set up")
-        if delivery.has_waited and not await self._still_holds(message):
+        if delivery.has_waited and not await self._sources_stand(message):
             return await self._withdraw(message)
         if is_light(message.text):
             parts = channel.render(message)
@@ -183,7 +151,7 @@ class Outbox:
                 await self._record(message, parts_sent=delivery.parts_sent, failures=0, reason=None)
         return await self._remove(message)
 
-    async def _still_holds(self, message: Outgoing) -> bool:
+    async def _sources_stand(self, message: Outgoing) -> bool:
         """Whether the notes behind a message are neither forgotten nor above its chat's clearance."""
         if not message.principal_id or message.dependencies == Dependencies():
             return True
@@ -195,6 +163,7 @@ class Outbox:
         await self._remove(message)
 
     async def _check_recipient(self, message: Outgoing) -> Caller | None:
+        """Raises `Refused` unless the chat still leads to the same person, with enough clearance."""
         if not message.principal_id:
             return None
         caller = await self._resolver.resolve_again(message.chat.claim, message.principal_id)
@@ -224,6 +193,42 @@ class Outbox:
         text = f"Sorry, I can't send my reply. {failure.message}"
         if await self._is_queued(message):
             await self.send(Outgoing(f"{message.key}0", message.chat, text, message.principal_id))
+
+    async def state(self, key: str) -> State | None:
+        """Returns what became of a message that was given to `send`."""
+
+        def read(tx: Transaction) -> Any:
+            if delivery := tx.get(Delivery, key=key):
+                return delivery.state
+            seen = tx.row("SELECT note FROM seen WHERE key = :key", key=key)
+            return seen and (seen["note"] or "delivered")
+
+        state: State | None = await self._store.database.read(read)
+        return state
+
+    async def retry(self, key: str) -> None:
+        """Make a held or failed message pending again."""
+
+        def revive(tx: Transaction) -> Delivery | None:
+            stopped = (row := tx.get(Delivery, key=key)) and row.state != "pending"
+            fresh = {"state": "pending", "reason": None, "failures": 0, "not_before": 0, "queued_at": time.time()}
+            return tx.get(Delivery, key=key) if stopped and tx.update(Delivery, {"key": key}, **fresh) else None
+
+        async with self.resume.lock:
+            # With the daemon down nothing is sent, and the next start takes it up.
+            if (row := await self._store.database.write(revive)) and self.resume.is_done:
+                self.dispatch(PendingDelivery.of(row))
+
+    async def _resume(self) -> None:
+        """Takes up the messages that the last run left unsent."""
+        for row in await self._store.database.read(lambda tx: tx.find(Delivery, state="pending")):
+            delivery = PendingDelivery.of(row)
+            delivery.unsure = not delivery.failures and not self._chats.items(delivery.message.chat.name)
+            self.dispatch(delivery)
+
+    async def close(self) -> None:
+        self._closing.set()
+        await self._chats.close(CLOSING_GRACE)
 
     async def _record(self, message: Outgoing, **columns: Any) -> None:
         await self._store.record(lambda tx: tx.update(Delivery, {"key": message.key}, **columns))

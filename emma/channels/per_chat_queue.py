@@ -24,7 +24,7 @@ class PerChatQueue(Generic[T]):
             self._tasks.start(self._drain(chat))
 
     def items(self, chat: str) -> deque[T]:
-        """The one at work, then those that wait."""
+        """Returns a chat's items: the one at work, then those that wait."""
         return self._queues.get(chat) or deque()
 
     async def close(self, grace: float) -> None:

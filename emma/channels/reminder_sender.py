@@ -1,4 +1,4 @@
-"""What the reminders' scheduler needs of the assistant and the outbox."""
+"""Answers scheduled prompts and sends reminders, for the scheduler, which may not import the channels."""
 
 from dataclasses import dataclass
 
@@ -20,12 +20,13 @@ class ReminderSender:
     outbox: Outbox
 
     async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
-        """Nobody is watching, so the turn stores nothing and is offered no tool that writes."""
+        """Runs a scheduled prompt. Nobody is watching, so the turn stores nothing and gets no tool that writes."""
         turn = Turn([Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False)
         done = await whole(self.assistant.run(caller, turn))
         return done.text, done.sources
 
     async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
+        """Queues a notice unless the outbox has had it, and returns the outbox's state of it."""
         if caller.channel not in self.outbox.channels:
             return "held"
         if state := await self.outbox.state(key):

@@ -10,7 +10,7 @@ from emma.base.background import log_fault
 from emma.base.errors import EmmaError, Refused
 from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, Progress
-from emma.channels.files import as_said
+from emma.channels.files import with_files_read
 from emma.channels.messages import Chat, Incoming, Outgoing
 from emma.channels.withdrawal import drop_from_conversation
 from emma.features.conversations.threads import Place
@@ -36,7 +36,7 @@ class Responder:
     channels: Mapping[str, AnyChannel]
 
     async def respond(self, key: str, message: Incoming, principal_id: str | None) -> Outgoing | None:
-        """`principal_id` is whose the account was when the message arrived. Raises `Refused`."""
+        """Returns the reply, if any, or raises `Refused`. `principal_id` is whose the account was on arrival."""
         chat = message.chat
         try:
             if principal_id:
@@ -70,7 +70,7 @@ class Responder:
         if channel is None:
             raise EmmaError("This channel was switched off before I could answer. Please send that again.")
         async with self._showing_progress(channel, chat, caller) as progress:
-            said = [await as_said(channel, message, self.worker, caller.principal_id)]
+            said = [await with_files_read(channel, message, self.worker, caller.principal_id)]
             turn = Turn(said, place=Place(chat=chat.name), stream=channel.streams(chat), key=key)
             async with aclosing(self.assistant.run(caller, turn)) as events:
                 async for event in events:

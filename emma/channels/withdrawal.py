@@ -1,4 +1,4 @@
-"""Taking a message back. It goes with its reply, which may repeat it. Both are found by how their key starts."""
+"""Removes a message that its sender took back, and its reply, which may repeat it. Their keys start alike."""
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ REPLIES = f"SELECT session_id, seq, parent FROM messages WHERE turn_key {STARTS_
 
 
 def with_author(tx: Transaction, withdrawal: Incoming) -> Incoming:
-    """In a group, the service may not say who took a message back. Only its author can have."""
+    """Fills in who took a message back, which a service may not say in a group. Only its author can have."""
     assert withdrawal.withdraws
     prefix = withdrawal.chat.key_prefix(withdrawal.withdraws)
     seen = tx.row(f"SELECT note FROM seen WHERE key {STARTS_WITH} AND note IS NOT NULL", prefix=prefix)

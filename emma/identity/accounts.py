@@ -19,13 +19,14 @@ class Account:
 
     @classmethod
     def parse(cls, channel: str, subject: str) -> Self:
-        """Raises `Invalid` for anything that cannot be one person's account."""
+        """Returns an account in its one spelling. Raises `Invalid` for anything that cannot be one person's."""
         channel, subject = parse_channel(channel), subject.strip()
         if not re.fullmatch(r"\S{1,256}", subject) or not subject.isprintable() or "," in subject:
             raise Invalid("An account's id is 1 to 256 characters with no spaces or commas.")
         return cls(channel, BY_NAME[channel].parse_subject(subject))
 
     def columns(self) -> dict[str, str]:
+        """Returns the key of the account's binding."""
         return {"channel": self.channel, "issuer": STORED_ISSUER, "subject": self.subject}
 
 

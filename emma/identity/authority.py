@@ -1,4 +1,4 @@
-"""Authority is one of these values, passed as an argument. Nothing holds it ambiently, and it has no default."""
+"""The values that carry authority. Each is passed as an argument: nothing holds one ambiently or by default."""
 
 import getpass
 from dataclasses import dataclass

@@ -100,7 +100,7 @@ def _meet(tx: Transaction, account: Account, chat: str, if_new: Audience) -> Aud
 
 
 def _record(tx: Transaction, writer: str, chat: str, if_alone: Audience) -> Audience:
-    """Every user of a shared chat has a row that says so, and none depends on another's being kept."""
+    """Stores an account's first use of a chat. Each user of a shared chat has a row of their own that says so."""
     audience = Audience.SHARED if tx.update(ChatUse, {"chat": chat}, audience=Audience.SHARED) else if_alone
     tx.insert(ChatUse, chat=chat, writer=writer, audience=audience)
     return audience

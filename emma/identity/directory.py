@@ -24,11 +24,11 @@ class Directory:
         return await self._system.read(work)
 
     async def note(self, work: Work[T]) -> T:
-        """A write that changes nobody's identity or clearance."""
+        """Makes a write that changes nobody's identity or clearance."""
         return await self._system.write(work)
 
     async def change(self, work: Work[T], *, scrub: bool = False) -> T:
-        """Every change to principals, bindings, keys or clearances goes through here, and holds at once."""
+        """Changes principals, bindings, keys or clearances. Every such change goes through here, and holds at once."""
         self._forget()
         try:
             return await self._system.write(work, scrub=scrub)

@@ -1,4 +1,4 @@
-"""Where a chat message arrives: its sender is known, is joining with a code, or is refused."""
+"""Admits the sender of a chat message, who is known, is joining with a code, or is refused."""
 
 from emma.base.db import Transaction
 from emma.base.errors import Refused
@@ -22,14 +22,14 @@ class Enrollment:
         self._guesses = RateLimit(MAX_GUESSES, GUESS_WINDOW)
 
     async def admit(self, claim: Claim, text: str) -> Caller | str:
-        """The caller, or the reply to a stranger who sent a good code. Anyone else gets `Refused`."""
+        """Returns the caller, or the reply to a stranger who sent a good code. Anyone else gets `Refused`."""
         try:
             return await self._resolver.resolve(claim)
         except Stranger as stranger:
             return await self.join(claim, text, stranger)
 
     async def join(self, claim: Claim, text: str, stranger: Stranger) -> str:
-        """The refusal stands unless the message is a good code."""
+        """Redeems the code in a stranger's message, and returns the reply. Without a code, the refusal stands."""
         account, code = claim.account, invitations.code_in(text)
         if not account or not code:
             raise stranger

@@ -30,7 +30,7 @@ INVITED_AND_JOINED = """
 
 
 def code_in(text: str) -> str | None:
-    """A code near the start of a stranger's message, whatever greeting or command comes with it."""
+    """Finds a code near the start of a stranger's message, whatever greeting or command comes with it."""
     match = CODE.search(text[:SEARCHED_LENGTH])
     return match[0].upper() if match else None
 
@@ -47,7 +47,7 @@ def invite(tx: Transaction, principal_id: str, lifetime: float, asked_on: str | 
 
 
 def still_open(tx: Transaction) -> list[Row]:
-    """The operator's invitations, oldest first."""
+    """Returns the operator's open invitations, oldest first."""
     return tx.rows(OPEN, now=time.time())
 
 
@@ -57,7 +57,7 @@ def cancel(tx: Transaction, principal_id: str) -> None:
 
 
 def outdated(tx: Transaction) -> list[Row]:
-    """The invitations that Emma 0.1 left open although a newer one was made, or their person has joined since."""
+    """Returns the invitations that Emma 0.1 left open although a newer one was made, or their person has joined."""
     rows = tx.rows("SELECT hash, principal_id FROM invitations WHERE asked_on IS NULL ORDER BY rowid")
     newest = {row["principal_id"]: row for row in rows}
     last_action = dict(map(tuple, tx.rows(INVITED_AND_JOINED))) if rows else {}
@@ -79,7 +79,7 @@ def start_link(tx: Transaction, caller: Caller) -> str:
 
 
 def redeem(tx: Transaction, code: str, account: Account) -> str:
-    """Returns what to tell the account that sent the code."""
+    """Spends a code on an account, and returns what to tell that account."""
     invitation = tx.get(Invitation, hash=digest(code))
     person = invitation and tx.get(Principal, id=invitation.principal_id, suspended=False)
     if not invitation or not person or invitation.expires_at < time.time() or invitation.confirmation:

@@ -31,7 +31,7 @@ def named(tx: Transaction, name_or_id: str) -> Principal:
 
 
 def add(tx: Transaction, principal_id: str, name: str) -> None:
-    """The principal's home must exist already: a principal without one could never be served."""
+    """Adds a principal. Their home must exist already: one without could never be served."""
     name = checked_name(name)
     fields = {"role": DEFAULT_ROLE, "suspended": False, "created_at": time.time()}
     if not tx.insert_new(Principal, id=principal_id, name=name, folded_name=folded(name), **fields):
@@ -39,7 +39,7 @@ def add(tx: Transaction, principal_id: str, name: str) -> None:
 
 
 def bind(tx: Transaction, principal_id: str, account: Account, ceiling: Level | None = None) -> None:
-    """Binding an account to its own principal again replaces the ceiling. It never moves by itself."""
+    """Binds an account to a principal, or replaces its ceiling. It never takes one from someone else."""
     existing = tx.get(Binding, **account.columns())
     if existing and existing.principal_id != principal_id:
         raise Conflict(f"That {account.channel} account is bound to someone else. Unbind it first.")
@@ -56,7 +56,7 @@ def bindings_of(tx: Transaction, principal_id: str) -> list[Binding]:
 
 
 def keys_of(tx: Transaction, principal_id: str) -> list[Key]:
-    """Every key that opens this person's home: their own, and those of gateways for a channel that they use."""
+    """Returns every key that opens a person's home: their own, and gateways' for a channel that they use."""
     channels = {binding.channel for binding in bindings_of(tx, principal_id)}
     gateways = tx.select(Key, "principal_id IS NULL")
     return tx.find(Key, principal_id=principal_id) + [

@@ -40,7 +40,7 @@ class Resolver:
         return caller
 
     async def resolve_again(self, claim: Claim, principal_id: str) -> Caller:
-        """For a stored claim, which counts only while it still leads to the same person."""
+        """Resolves a stored claim, which counts only while it still leads to the same person."""
         caller = await self.resolve(claim)
         if caller.principal_id != principal_id:
             raise self.refuse(caller.channel, Refused("This account has changed hands.", code="binding_changed"))

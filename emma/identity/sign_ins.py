@@ -63,7 +63,7 @@ def session(tx: Transaction, site: Site, secret: str) -> SignIn | None:
 
 
 def files_secret(session_secret: str) -> str:
-    """A lesser secret, which opens private download links and nothing else."""
+    """Returns a lesser secret, which opens private download links and nothing else."""
     return digest("files secret", session_secret)
 
 

@@ -26,20 +26,20 @@ class AuditEntry(SystemTable, table=True):
 
 
 def record(tx: Transaction, actor: str, action: str, **details: Any) -> None:
-    """Details name people by principal id, never by name or address: the log outlives an erasure."""
+    """Appends an entry. Details name people by id, never by name or address: the log outlives an erasure."""
     last = tx.row("SELECT hash FROM audit ORDER BY number DESC LIMIT 1")
     entry = {"at": time.time(), "actor": actor, "action": action, "details": json.dumps(details, sort_keys=True)}
     tx.insert(AuditEntry, **entry, hash=_hash(last["hash"] if last else "", entry))
 
 
 def newest(tx: Transaction, limit: int) -> list[dict[str, Any]]:
-    """The last entries, oldest first."""
+    """Returns the last entries, oldest first."""
     rows = tx.rows("SELECT * FROM audit ORDER BY number DESC LIMIT :limit", limit=limit)
     return [{**row, "details": json.loads(row["details"])} for row in map(dict, reversed(rows))]
 
 
 def verify(tx: Transaction) -> tuple[int, str]:
-    """Returns the number of entries and the last hash."""
+    """Checks the chain of hashes, and returns the number of entries and the last hash."""
     count, previous = 0, ""
     for count, row in enumerate(tx.execute("SELECT * FROM audit ORDER BY number"), start=1):
         previous = _hash(previous, dict(row))

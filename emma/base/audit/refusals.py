@@ -1,4 +1,4 @@
-"""Refusals are counted by hour, channel and reason, so that strangers cannot fill the disk or keep it busy."""
+"""Counts refusals by hour, channel and reason, so that strangers cannot fill the disk or keep it busy."""
 
 import asyncio
 import logging
@@ -37,7 +37,7 @@ class Refusals:
         self._writer = Deferred(0, self._write_and_pause)
 
     def count(self, channel: str, reason: str) -> None:
-        """Both words are Emma's own, never the caller's."""
+        """Counts one refusal. The channel and the reason are Emma's own words, never the caller's."""
         self._unwritten[int(time.time()) // HOUR * HOUR, channel, reason] += 1
         self.totals[channel, reason] += 1
         self._writer.request()

@@ -57,7 +57,7 @@ class Database:
 
     @classmethod
     def ensure(cls, path: Path, schema: Schema) -> Self:
-        """For the files that belong to the whole install, which the first start creates."""
+        """Opens a file that belongs to the whole install, and creates it on the first start."""
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             schema.create(path, INSTALL)
@@ -80,7 +80,7 @@ class Database:
         return await self.visit(look)
 
     async def write(self, work: Work[T], *, scrub: bool = False) -> T:
-        """On disk when it returns. After a deletion, `scrub` also clears the old pages out of the WAL."""
+        """Runs `work` and commits it to disk. After a deletion, `scrub` also clears the old pages out of the WAL."""
 
         def transact(connection: sqlite3.Connection) -> T:
             # SQLite would go on writing to a file that has been removed or replaced.

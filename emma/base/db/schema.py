@@ -80,7 +80,7 @@ class Schema:
 
 
 def sync_folder(folder: Path) -> None:
-    """A new or renamed file survives a power cut only once its folder is synced."""
+    """Syncs a folder, so that a new or renamed file in it survives a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

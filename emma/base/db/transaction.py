@@ -24,7 +24,7 @@ def compiled(statement: sqlalchemy.ClauseElement) -> str:
 
 
 class Transaction:
-    """Lent to a function for the length of one call, on the thread that owns the connection."""
+    """Runs statements. It is lent to a function for one call, on the thread that owns the connection."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
@@ -51,7 +51,7 @@ class Transaction:
         return next(iter(self.find(table, **where)), None)
 
     def insert(self, table: Table, /, **values: Any) -> int:
-        """Returns the new row's rowid."""
+        """Inserts a row, and returns its rowid."""
         return self.connection.execute(_insert(table, tuple(values), ""), values).lastrowid or 0
 
     def insert_new(self, table: Table, /, **values: Any) -> bool:
@@ -66,12 +66,12 @@ class Transaction:
         self.connection.executemany(_insert(table, columns, ""), rows)
 
     def update(self, table: Table, where: Mapping[str, Any], /, **values: Any) -> int:
-        """Returns how many rows changed."""
+        """Changes the matching rows, and returns how many."""
         changes = {f"new_{name}": value for name, value in values.items()}
         return self._change(_update(table, tuple(where), tuple(values)), {**where, **changes})
 
     def delete(self, table: Table, /, **where: Any) -> int:
-        """Returns how many rows went."""
+        """Deletes the matching rows, and returns how many."""
         return self._change(_delete(table, tuple(where)), where)
 
     def _change(self, sql: str, values: Mapping[str, Any]) -> int:

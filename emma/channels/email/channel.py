@@ -13,7 +13,7 @@ from emma.base.errors import Refused, TooLarge
 from emma.base.ids import digest
 from emma.base.worker import JobFailed, Limits
 from emma.channels.channel import Attempt, Channel, ChannelContext, Enqueue, Inbox
-from emma.channels.email.handoff import handoff
+from emma.channels.email.email_me import email_me_tool
 from emma.channels.email.login import Login
 from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
 from emma.channels.email.reading import read_mail, unreadable
@@ -81,9 +81,10 @@ class Email(Channel[bytes]):
         return base64.b64decode(file.id)
 
     def abilities(self, enqueue: Enqueue) -> list[Ability]:
-        return [handoff(self._context.directory, self._context.resolver, self._context.scanner, enqueue)]
+        return [email_me_tool(self._context.directory, self._context.resolver, self._context.scanner, enqueue)]
 
     async def _take(self, inbox: Inbox, mailbox: Mailbox, position: Position, uid: int) -> None:
+        """Reads one mail and hands it to the intake, with the mailbox's new position."""
         messages: list[Incoming] = []
         position.uid = max(position.uid, uid)
         position.unchecked = [other for other in position.unchecked if other != uid]
@@ -118,7 +119,7 @@ class Email(Channel[bytes]):
             return unreadable(head, sender, failure.message)
 
     def _within_cap(self, message: Incoming, arrived_at: float) -> Incoming:
-        """Ends a loop with a responder that does not say that it is one."""
+        """Holds a sender to the hourly cap, which ends a loop with a responder that does not say that it is one."""
         if (hour := int(arrived_at // HOUR)) > self._hour:
             self._hour, self._this_hour = hour, {}
         keys = self._this_hour.setdefault(message.chat.address, set())

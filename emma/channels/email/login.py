@@ -74,7 +74,7 @@ class Login:
 
 
 def unreachable(server: str, error: BaseException) -> TryAgain:
-    """The error's own words are left out: a server may quote an address or a message."""
+    """Reports a server that cannot be reached. Its own words are left out: they may quote an address or a mail."""
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, ssl.SSLCertVerificationError):

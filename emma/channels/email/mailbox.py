@@ -36,7 +36,7 @@ class Mailbox:
         return sorted(other for other in found if other > uid)  # `n:*` matches the last mail, even below n.
 
     async def fetch(self, uid: int) -> Mail | None:
-        """None if it has been deleted."""
+        """Returns a mail, or None if it has been deleted."""
         about = (await _call(self._client.fetch, [uid], ["RFC822.SIZE", "INTERNALDATE"])).get(uid, {})
         if not about.get(b"INTERNALDATE"):
             return None
@@ -47,7 +47,7 @@ class Mailbox:
         return Mail(raw, arrived_at) if raw else None
 
     async def wait(self, seconds: float) -> None:
-        """Returns early if the server has news."""
+        """Waits so long, or until the server has news."""
         if not self._idles:
             return await asyncio.sleep(seconds)
         loop, news, descriptor = asyncio.get_running_loop(), asyncio.Event(), self._client.socket().fileno()

@@ -21,7 +21,7 @@ ATTRIBUTION = re.compile(r"(?=.*\d)(?=.*[:：]\Z).*(@|wrote|skrev|schrieb|écrit
 
 
 def html_as_text(html: str) -> str:
-    """With its quotations marked as plain mail marks them."""
+    """Returns HTML as text, with its quotations marked as plain mail marks them."""
     marked = BLOCKQUOTE.sub(lambda tag: f"<div>{CLOSES if tag[1] else OPENS}</div>", html)
     lines, depth = [], 0
     for line in html_to_text(marked, MAX_DOCUMENT_CHARACTERS).split("\n"):
@@ -33,7 +33,7 @@ def html_as_text(html: str) -> str:
 
 
 def split_quotes(text: str) -> tuple[str, str]:
-    """The sender's own words, and the rest. Nothing is dropped."""
+    """Splits a mail into the sender's own words and the rest. Nothing is dropped."""
     own: list[str] = []
     quoted: list[str] = []
     lines = text.splitlines()
@@ -59,7 +59,7 @@ def split_quotes(text: str) -> tuple[str, str]:
 
 
 def _take_attribution(own: list[str]) -> list[str]:
-    """The line that says who wrote the quotation, which may have been wrapped once."""
+    """Removes and returns the line that says who wrote a quotation, which may have been wrapped once."""
     if not _last_line(own):
         return []
     for length in (1, 2):
@@ -71,7 +71,7 @@ def _take_attribution(own: list[str]) -> list[str]:
 
 
 def _last_line(lines: list[str]) -> str:
-    """Drops the blank ones after it."""
+    """Returns the last line with text, and drops the blank ones after it."""
     while lines and not lines[-1].strip():
         lines.pop()
     return lines[-1] if lines else ""

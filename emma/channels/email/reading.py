@@ -71,7 +71,7 @@ class MailPart(Message):
 
 
 def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
-    """Run it in the worker."""
+    """Translates a verified mail into a message. Run it in the worker."""
     try:
         if raw.count(b"\n--") + raw.count(b"\r--") > MAX_BOUNDARIES:
             raise Invalid("It has too many parts.")
@@ -137,14 +137,14 @@ def _check_length(length: int) -> None:
 
 
 def _words(subject: str, body: str) -> str:
-    """A command has to come first, whether it is in the body or the subject."""
+    """Joins the subject and the body so that a command in either comes first."""
     if body.startswith("/") or ANSWER_OR_FORWARD.match(subject):
         return body
     return f"{subject}\n\n{body}".strip()
 
 
 def _parts(part: Message, *, is_forwarded: bool) -> Iterator[tuple[Message, bool]]:
-    """The leaves, one of each set of alternatives, and before a forwarded mail's own the part that holds it."""
+    """Yields a mail's leaves: one of each set of alternatives, and a forwarded mail's holder before its own."""
     if not part.is_multipart():
         yield part, is_forwarded
         return
@@ -179,7 +179,7 @@ def _content(part: Message) -> bytes:
 
 
 def _file(name: str, content: bytes, image_type: str | None = None) -> RemoteFile:
-    """It travels in its own id. So it is stored with its message, and is opened only once the sender is known."""
+    """Returns an attachment with its content as its id, so it is stored unopened until the sender is known."""
     return RemoteFile(base64.b64encode(content).decode(), name, image_type)
 
 

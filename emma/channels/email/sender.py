@@ -56,7 +56,7 @@ class Sender(NamedTuple):
 
 
 def authenticate(raw: bytes, arrived_at: float, settings: EmailSettings) -> tuple[Head, Sender]:
-    """Raises `Refused`, with a code that names the cause, or `NoAnswer`. Run it in the worker."""
+    """Proves who sent a mail, in the worker. Raises `Refused`, with a code that names the cause, or `NoAnswer`."""
     if raw.count(b"\n") + raw.count(b"\r") - raw.count(b"\r\n") > MAX_LINES:
         raise _refusal("mail_too_large")
     head = Head(raw)
@@ -122,7 +122,7 @@ def _addresses(line: str) -> set[str]:
 
 
 def _is_automatic(head: Head) -> bool:
-    """RFC 3834, and the marks of the responders that predate it."""
+    """Whether a program sent the mail, by RFC 3834 and the marks of the responders that predate it."""
     return (
         any(re.split(r"[\s;(]", value.lower())[0] != "no" for value in head.all("auto-submitted"))
         or any(not value.strip("<> ") for value in head.all("return-path"))
@@ -133,7 +133,7 @@ def _is_automatic(head: Head) -> bool:
 
 
 def _is_recent(date: str, arrived_at: float) -> bool:
-    """Measured from its arrival, so that mail which waited for Emma does not go stale."""
+    """Whether a mail was fresh when it arrived, so that one which waited for Emma does not go stale."""
     with suppress(ValueError, OverflowError, IndexError):
         if written := parsedate_tz(date):
             return -MAX_CLOCK_LEAD <= arrived_at - mktime_tz(written) <= MAX_AGE
@@ -141,7 +141,7 @@ def _is_recent(date: str, arrived_at: float) -> bool:
 
 
 def _squeezed(text: str) -> str:
-    """A signature survives changes of white space."""
+    """Removes all white space, since a signature survives changes to it."""
     return "".join(text.split())
 
 

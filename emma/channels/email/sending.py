@@ -44,7 +44,7 @@ class Heading(msgspec.Struct, frozen=True):
 
 
 def thread_of(references: list[str], mail_id: str) -> str:
-    """Emma's Message-IDs name their thread, since some clients cite only the mail that they answer."""
+    """Returns a mail's thread. Emma's Message-IDs name theirs, since some clients cite only the mail they answer."""
     own = next(filter(None, map(OWN_ID.match, references)), None)
     return own[1] if own else digest(references[0] if references else mail_id)[:16]
 
@@ -54,7 +54,7 @@ def render(message: Outgoing, own_address: str, link_base: str) -> list[bytes]:
 
 
 def _compose(message: Outgoing, own_address: str, link_base: str) -> bytes:
-    """Plain text, with other sites' addresses broken: a mail scanner would fetch them unasked."""
+    """Writes a plain-text mail, with other sites' addresses broken: a mail scanner would fetch them unasked."""
     heading = msgspec.json.decode(message.chat.route or "{}", type=Heading)
     subject, unique = " ".join(heading.subject.split()), digest(message.key)
     mail = MIMEText(defanged(plain(message.text), link_base), "plain", "utf-8")

@@ -37,7 +37,7 @@ class Signature(NamedTuple):
 
 
 def signatures_in(headers: list[str]) -> list[Signature]:
-    """Raises `ValueError` for what no mail server writes."""
+    """Returns a mail's DKIM signatures. Raises `ValueError` for what no mail server writes."""
     if len(headers) > MAX_SIGNATURES or any(len(header) > MAX_SIGNATURE_BYTES for header in headers):
         raise ValueError("Too many signatures, or too long a one")
     found = []
@@ -62,7 +62,7 @@ class Verifier:
         self._settings = settings
 
     def holds(self, raw: bytes, signature: Signature) -> bool:
-        """Raises `NoAnswer`."""
+        """Whether the signature verifies against its domain's key. Raises `NoAnswer`."""
         try:
             mail = dkim.DKIM(raw, logger=_unheard)
             if signature.relaxes_body:

@@ -25,7 +25,10 @@ class Result(NamedTuple):
 
 
 def vouches_for(provider: Provider, headers: list[str], domain: str) -> bool:
-    """DMARC can pass on SPF alone, which signs no header, so the domain's signature has to have passed too."""
+    """Whether the provider's own checks prove the sender's domain.
+
+    DMARC can pass on SPF alone, which signs no header, so the domain's signature has to have passed too.
+    """
     try:
         results = _own_results(provider, headers)
     except ValueError:
@@ -48,7 +51,7 @@ def covers(signer: str, domain: str) -> bool:
 
 
 def _own_results(provider: Provider, headers: list[str]) -> list[Result]:
-    """Those of the provider's block at the top. There are none if anything further down claims to be the provider."""
+    """Returns the results in the provider's block at the top, or none if anything below claims to be the provider."""
     own_id, headers_an_id = STAMPS[provider]
     parsed = [_parse(header) for header in headers]
     block = [(writer, results) for writer, results in parsed if own_id.fullmatch(writer)]
@@ -74,7 +77,7 @@ def _parse(header: str) -> tuple[str, list[Result]]:
 
 
 def _clauses(header: str) -> Iterator[list[str]]:
-    """The words of each clause. Comments and quoted strings echo the sender, so they never part words or clauses."""
+    """Splits a header into clauses of words. Comments and quoted strings echo the sender, so they part nothing."""
     words, depth, quoted = [""], 0, False
     for token in TOKEN.findall(header.encode().lower().decode()):
         if quoted:

@@ -5,7 +5,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from emma.channels.calls import JSON, parsed, reaching, read_limited
+from emma.channels.calls import JSON, network_faults_retried, parsed_url, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
 from emma.channels.line.settings import LineSettings
 from emma.models.http import http_client
@@ -14,7 +14,7 @@ TIMEOUT = 15
 
 
 class InvalidReplyToken(Rejected):
-    """It has been used, or has expired."""
+    """The reply token has been used, or has expired."""
 
 
 class MessagingApi:
@@ -27,9 +27,9 @@ class MessagingApi:
     async def call(self, method: str, path: str, body: Any = None, retry_key: str | None = None) -> dict[str, Any]:
         content = None if body is None else msgspec.json.encode(body)
         headers = {"x-line-retry-key": retry_key} if retry_key else None
-        with reaching("LINE"):
+        with network_faults_retried("LINE"):
             response = await self._http.request(
-                method, parsed(f"{self._calls}/{path}"), content=content, headers=headers
+                method, parsed_url(f"{self._calls}/{path}"), content=content, headers=headers
             )
         # 409 says that an earlier attempt under this key was accepted.
         if not response.is_success and not (retry_key and response.status_code == 409):
@@ -40,7 +40,7 @@ class MessagingApi:
             raise TryAgain(f"LINE gave no proper answer ({response.status_code})") from None
 
     async def download(self, message_id: str, limit: int) -> bytes:
-        with reaching("LINE"):
+        with network_faults_retried("LINE"):
             async with self._http.stream("GET", f"{self._content}/message/{message_id}/content") as response:
                 if response.status_code != 200:
                     raise _error(response.status_code, "", response.headers)
@@ -51,7 +51,7 @@ class MessagingApi:
 
 
 def _error(status: int, body: str, headers: httpx.Headers) -> ChannelError:
-    """LINE's own words can quote the message, so none of them is passed on."""
+    """Returns the error for a failed call. LINE's own words can quote the message, so none is passed on."""
     match status:
         case 400 if "invalid reply token" in body.lower():
             return InvalidReplyToken("The reply token is no longer valid")

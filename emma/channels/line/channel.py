@@ -44,13 +44,13 @@ class Line(Channel[Part]):
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
 
     async def listen(self, inbox: Inbox) -> None:
-        """Messages come by webhook. This only finds out early whether the token works."""
+        """Finds out early whether the token works. Messages come by webhook."""
         with suppress(Rejected):
             await self._api.call("GET", "info")
         self.report(None)
 
     async def receive(self, inbox: Inbox, signature: str, body: bytes) -> None:
-        """A webhook request, which can hold several people's events, and after a redelivery in any order."""
+        """Takes a webhook request, which can hold several people's events, and after a redelivery in any order."""
         if not hmac.compare_digest(signature.encode(), base64.b64encode(hmac.digest(self._secret, body, "sha256"))):
             refusal = Refused("The webhook's signature is missing or wrong.", code="bad_signature")
             await inbox.turn_away(NAME, refusal)

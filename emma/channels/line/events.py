@@ -67,7 +67,7 @@ class Event(Struct, rename="camel"):
 
 
 class ReplyToken(Struct, array_like=True):
-    """A chat's route."""
+    """What LINE needs to take a reply for free. It is stored as the chat's route."""
 
     token: str
     received_at: float
@@ -83,7 +83,7 @@ class NoSender(Refused):
 
 
 def read_event(event: Event, own_messages: Container[str]) -> Incoming | None:
-    """Gives None for what is not meant for Emma. Raises `NoSender`."""
+    """Translates an event, or returns None if it is not meant for Emma. Raises `NoSender`."""
     if event.type == "unsend" and event.unsend:
         return Incoming(event.webhook_event_id, _chat(event), withdraws=event.unsend.message_id)
     # On standby another program has the conversation, and Emma must send nothing.
@@ -116,7 +116,7 @@ def _chat(event: Event) -> Chat:
 
 
 def _is_for_emma(message: LineMessage, own_messages: Container[str]) -> bool:
-    """LINE sends the bot everything that people in a group say to each other."""
+    """Whether a message is meant for Emma. LINE sends the bot all that people in a group say to each other."""
     return bool(
         _mentions_of_emma(message)
         or message.text.lstrip().startswith("/")
@@ -130,7 +130,7 @@ def _mentions_of_emma(message: LineMessage) -> list[Mentionee]:
 
 
 def _words(message: LineMessage) -> str:
-    """Less an opening mention, so that a command can follow it."""
+    """Returns a message's text without an opening mention, so that a command can follow one."""
     opening = next((mention.length for mention in _mentions_of_emma(message) if mention.index == 0), 0)
     return message.text.encode("utf-16-le")[2 * opening :].decode("utf-16-le").strip() or message.text
 

@@ -22,7 +22,7 @@ def render(message: Outgoing, link_base: str) -> list[Part]:
 
 
 def _quick_reply(proposals: tuple[str, ...]) -> dict[str, Any]:
-    """Each button sends the command as the presser's own message."""
+    """Returns the confirm and reject buttons. Each sends its command as the presser's own message."""
 
     def button(label: str, proposal: str) -> dict[str, Any]:
         shown = f"{label} {proposal}"[:20] if len(proposals) > 1 else label

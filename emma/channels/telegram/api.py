@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from emma.base.errors import TooLarge
-from emma.channels.calls import JSON, parsed, reaching, read_limited
+from emma.channels.calls import JSON, network_faults_retried, parsed_url, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
 from emma.channels.telegram.settings import TelegramSettings
 from emma.models.http import http_client
@@ -34,7 +34,7 @@ class RemoteFile(Struct):
 
 
 class BadRequest(Rejected):
-    """Telegram's description can quote the message, so it is kept out of the error's own words."""
+    """Telegram refused a request. Its description can quote the message, so it is kept out of the error's words."""
 
     def __init__(self, answer: Answer) -> None:
         gone = "not found" in answer.description
@@ -55,10 +55,10 @@ class BotApi:
         self._http = http_client(POLL_SECONDS + 10)
 
     async def call(self, method: str, **fields: Any) -> Raw:
-        """Fields that are None are left out."""
+        """Calls a method and returns its raw result. Fields that are None are left out."""
         body = msgspec.json.encode({name: value for name, value in fields.items() if value is not None})
-        with reaching("Telegram"):
-            response = await self._http.post(parsed(f"{self._methods}/{method}"), content=body, headers=JSON)
+        with network_faults_retried("Telegram"):
+            response = await self._http.post(parsed_url(f"{self._methods}/{method}"), content=body, headers=JSON)
         try:
             answer = msgspec.json.decode(response.content, type=Answer)
         except ValueError:
@@ -78,7 +78,7 @@ class BotApi:
             remote = await self.get(RemoteFile, "getFile", file_id=file_id)
         except BadRequest as error:
             raise TooLarge("The file is too large.") if "too big" in error.description else error from None
-        with reaching("Telegram"):
+        with network_faults_retried("Telegram"):
             async with self._http.stream("GET", f"{self._files}/{remote.file_path}") as response:
                 if response.status_code != 200:
                     raise TryAgain(f"Telegram did not hand over a file ({response.status_code})")

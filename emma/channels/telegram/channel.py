@@ -1,24 +1,51 @@
-"""Telegram as a channel: setting the bot up, and sending."""
+"""Telegram as a channel: it receives updates, by polling or by webhook, and then sends the replies."""
 
+import asyncio
 import hmac
+import logging
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+from msgspec import Raw, Struct
+
+from emma.base.background import Tasks
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import new_id
 from emma.channels.channel import Attempt, Channel, ChannelContext, ChannelError, Inbox, Progress, TryAgain
-from emma.channels.messages import Chat, RemoteFile
-from emma.channels.telegram.api import BadRequest, BotApi
-from emma.channels.telegram.receiver import Receiver
+from emma.channels.messages import Chat, Incoming, RemoteFile
+from emma.channels.telegram.api import POLL_SECONDS, BadRequest, BotApi, WebhookIsSet
 from emma.channels.telegram.rendering import MAX_TEXT_UNITS, TelegramPart, draft, render
 from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
-from emma.channels.telegram.updates import KINDS, NAME
+from emma.channels.telegram.updates import (
+    KINDS,
+    NAME,
+    NotAPerson,
+    Press,
+    TelegramMessage,
+    Update,
+    User,
+    read_message,
+    read_press,
+)
 
+log = logging.getLogger(__name__)
+
+PAUSE_AFTER_EMPTY_POLL = 0.1
+MAX_PRESSES_IN_HAND = 100
 DRAFT_INTERVAL = 1
 DRAFT_LASTS = 25
 TYPING_LASTS = 4
 NO_PREVIEW = {"is_disabled": True}  # Telegram's servers would fetch the link.
+
+
+class Envelope(Struct):
+    """As much of an update as can be read whatever it holds."""
+
+    update_id: int
+    message: dict[str, Raw] = {}
 
 
 class Telegram(Channel[TelegramPart]):
@@ -30,31 +57,112 @@ class Telegram(Channel[TelegramPart]):
         self._secret = settings.webhook_secret and settings.webhook_secret.get_secret_value()
         self._public_url = context.settings.public_url
         self._api = BotApi(settings)
-        self._receiver = Receiver(self._api, settings.token.get_secret_value().partition(":")[0])
+        self._bot_id = settings.token.get_secret_value().partition(":")[0]
+        self._bot: User | None = None
+        self._moved: dict[str, str] = {}  # A group's first id, and the one that it has had since its upgrade
+        self._presses = Tasks()
 
     async def listen(self, inbox: Inbox) -> None:
-        await inbox.accept([], (BOT_NAME, (await self._receiver.bot()).username))
+        """Sets the bot up, and then polls for updates unless they come by webhook."""
+        await inbox.accept([], (BOT_NAME, (await self._own_user()).username))
         menu = [{"command": command.name, "description": command.description} for command in inbox.commands]
         with suppress(ChannelError):
             await self._api.call("setMyCommands", commands=menu)
         if self._secret:
             return await self._set_webhook()
         # The first poll does not wait, so that a fault that has ended stops being reported at once.
-        offset = await self._receiver.poll(inbox, None, seconds=0)
+        offset = await self._poll(inbox, None, seconds=0)
         self.report(None)
         while True:
-            offset = await self._receiver.poll(inbox, offset)
+            offset = await self._poll(inbox, offset)
 
     async def receive(self, inbox: Inbox, secret: str, body: bytes) -> None:
-        """A webhook request. Its body is unsigned, so the secret in its header is all the proof there is."""
+        """Takes a webhook request. Its body is unsigned, so the secret in its header is all the proof there is."""
         if not self._secret or not hmac.compare_digest(secret.encode(), self._secret.encode()):
             refusal = Refused("The webhook's secret is missing or wrong.", code="bad_webhook_secret")
             await inbox.turn_away(NAME, refusal)
             raise refusal
         try:
-            await self._receiver.receive(inbox, [body])
+            await self._accept_updates(inbox, [body])
         except (ValueError, RecursionError):
             raise Invalid("The body is not a Telegram update.") from None
+
+    async def _poll(self, inbox: Inbox, offset: int | None, seconds: int = POLL_SECONDS) -> int | None:
+        """Fetches and stores updates, and returns the offset that confirms them. Telegram keeps unconfirmed ones."""
+        try:
+            updates = await self._api.get(
+                list[Raw], "getUpdates", offset=offset, timeout=seconds, allowed_updates=KINDS
+            )
+        except WebhookIsSet:
+            await self._api.call("deleteWebhook")
+            return offset
+        if updates:
+            return await self._accept_updates(inbox, updates) + 1
+        await asyncio.sleep(PAUSE_AFTER_EMPTY_POLL)
+        # After an idle week the next id is random, and an old offset above it would confirm it unread.
+        return None
+
+    async def _accept_updates(self, inbox: Inbox, updates: Sequence[Raw | bytes]) -> int:
+        """Hands updates to the intake, and returns the last one's id. Raises `ValueError` for what is no update."""
+        messages: list[Incoming] = []
+        for raw in updates:
+            envelope = msgspec.json.decode(raw, type=Envelope)
+            try:
+                if message := await self._read(inbox, msgspec.json.decode(raw, type=Update), set(envelope.message)):
+                    messages.append(message)
+            except NotAPerson as refusal:
+                await inbox.turn_away(NAME, refusal, refusal.tell)
+            except ValueError:
+                log.warning("telegram: update %d is malformed, and was passed over", envelope.update_id)
+        await inbox.accept(messages)
+        return envelope.update_id
+
+    async def _read(self, inbox: Inbox, update: Update, kinds: set[str]) -> Incoming | None:
+        update_id = f"{self._bot_id} {update.update_id}"
+        if message := update.message:
+            group = await self._group(inbox, message)
+            bot = await self._own_user() if group else self._bot or User(0)
+            return read_message(update_id, message, kinds, bot, group)
+        if press := update.callback_query:
+            incoming = read_press(update_id, press, await self._group(inbox, press.message) if press.message else None)
+            if len(self._presses) < MAX_PRESSES_IN_HAND:
+                self._presses.start(self._acknowledge(press, incoming))
+            return incoming
+        return None
+
+    async def _group(self, inbox: Inbox, message: TelegramMessage) -> str | None:
+        """Returns a group's first id, or None in a private chat. An upgrade changes the id, but not the history."""
+        if message.chat.type == "private":
+            return None
+        current = str(message.chat.id)
+        if (message.migrate_to_chat_id or message.migrate_from_chat_id) and message.is_in_our_chat:
+            old, new = message.migrate_from_chat_id or current, message.migrate_to_chat_id or current
+            await inbox.accept([], (f"telegram group {new}", str(old)))
+        if first := await inbox.cursor(f"telegram group {current}"):
+            self._moved[first] = current
+        return first or current
+
+    async def _acknowledge(self, press: Press, incoming: Incoming | None) -> None:
+        """Stops the button's spinner, and takes the buttons away where the presser is the only one to see them."""
+        with suppress(ChannelError):
+            await self._api.call("answerCallbackQuery", callback_query_id=press.id)
+            if incoming and press.message and not incoming.chat.is_group and press.message.offers_one_choice:
+                where = {"chat_id": press.message.chat.id, "message_id": press.message.message_id}
+                await self._api.call("editMessageReplyMarkup", **where)
+
+    async def _own_user(self) -> User:
+        self._bot = self._bot or await self._api.get(User, "getMe")
+        return self._bot
+
+    async def _set_webhook(self) -> None:
+        """Tells Telegram where to post. Without a public URL, whoever runs the proxy in front has done so."""
+        if self._public_url:
+            url = self._public_url + WEBHOOK_PATH
+            try:
+                await self._api.call("setWebhook", url=url, secret_token=self._secret, allowed_updates=KINDS)
+            except BadRequest:
+                raise TryAgain("Telegram refuses EMMA_PUBLIC_URL: it needs HTTPS on port 443, 80, 88 or 8443") from None
+        self.report(None)
 
     async def send(self, attempt: Attempt[TelegramPart]) -> None:
         chat, part = attempt.message.chat, attempt.part
@@ -64,8 +172,8 @@ class Telegram(Channel[TelegramPart]):
         try:
             await self._api.call("sendMessage", **self._where(chat), **fields, entities=part.entities or None)
         except BadRequest as error:
-            if error.moved_to and self._receiver.moved.get(chat.address) != str(error.moved_to):
-                self._receiver.moved[chat.address] = str(error.moved_to)
+            if error.moved_to and self._moved.get(chat.address) != str(error.moved_to):
+                self._moved[chat.address] = str(error.moved_to)
                 raise TryAgain("The group has a new id", after=0, route="") from None
             if not part.entities:
                 raise
@@ -92,21 +200,11 @@ class Telegram(Channel[TelegramPart]):
             wait = DRAFT_INTERVAL if shown else DRAFT_INTERVAL / 4
 
     async def close(self) -> None:
-        await self._receiver.close()
+        await self._presses.close()
         await self._api.close()
 
-    async def _set_webhook(self) -> None:
-        """Without a public URL, whoever runs the proxy in front has set the webhook."""
-        if self._public_url:
-            url = self._public_url + WEBHOOK_PATH
-            try:
-                await self._api.call("setWebhook", url=url, secret_token=self._secret, allowed_updates=KINDS)
-            except BadRequest:
-                raise TryAgain("Telegram refuses EMMA_PUBLIC_URL: it needs HTTPS on port 443, 80, 88 or 8443") from None
-        self.report(None)
-
     def _where(self, chat: Chat) -> dict[str, Any]:
-        chat_id = int(self._receiver.moved.get(chat.address, chat.address))
+        chat_id = int(self._moved.get(chat.address, chat.address))
         return {"chat_id": chat_id, "message_thread_id": int(chat.thread) if chat.thread else None}
 
 

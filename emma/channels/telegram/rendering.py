@@ -28,14 +28,14 @@ def render(message: Outgoing) -> list[TelegramPart]:
 
 
 def draft(so_far: str) -> str:
-    """The end of the text so far. A draft cannot turn previews off, so it carries no link."""
+    """Returns the end of the text so far. A draft cannot turn previews off, so it carries no link."""
     end = so_far[-2 * MAX_TEXT_UNITS :]
     text = markdown.styled(end)[0] if markdown.is_light(end) else end
     return markdown.defanged(text[-2 * MAX_TEXT_UNITS :])[-MAX_TEXT_UNITS:].strip() or "…"
 
 
 def _fitted(text: str, entities: list[Any], limit: int) -> list[markdown.Styled]:
-    """Telegram drops the entities past its limit without a word, so a piece that has too many is split again."""
+    """Splits text until no piece has too many entities. Telegram drops those past its limit without a word."""
     pieces: list[markdown.Styled] = []
     for piece in markdown.split(text, entities, limit):
         pieces += _fitted(*piece, limit // 2) if len(piece[1]) > MAX_ENTITIES and limit > MAX_ENTITIES else [piece]

@@ -6,7 +6,7 @@ from emma.channels.telegram.updates import User
 
 
 async def identify_bot(settings: TelegramSettings) -> str:
-    """The bot's username."""
+    """Returns the bot's username, which proves that the token works."""
     api = BotApi(settings)
     try:
         return (await api.get(User, "getMe")).username

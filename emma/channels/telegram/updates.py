@@ -99,7 +99,7 @@ class TelegramMessage(Struct):
 
     @property
     def is_in_our_chat(self) -> bool:
-        """A business or guest chat is someone else's, and its id may equal that of one of ours."""
+        """Whether the chat is the bot's own. A business or guest chat is not, and its id may equal one of ours."""
         foreign = (
             self.business_connection_id,
             self.sender_business_bot,
@@ -135,7 +135,10 @@ class NotAPerson(Refused):
 def read_message(
     update_id: str, message: TelegramMessage, kinds: set[str], bot: User, group: str | None
 ) -> Incoming | None:
-    """`kinds` names all of the message's fields. Gives None for what is not meant for Emma; raises `NotAPerson`."""
+    """Translates a message, or returns None if it is not meant for Emma. Raises `NotAPerson`.
+
+    `kinds` names all of the message's fields.
+    """
     words = message.text or message.caption
     unreadable = next((what for kind, what in UNREADABLE.items() if kind in kinds), None)
     if not (words or unreadable or message.photo or message.document) or not _is_for(bot, message, words, group):
@@ -160,7 +163,7 @@ def read_message(
 
 
 def read_press(update_id: str, press: Press, group: str | None) -> Incoming | None:
-    """A press is the presser's own command, so it finds no proposal but theirs, whatever the data says."""
+    """Translates a button press into the presser's own command, so that it finds no proposal but theirs."""
     button = BUTTON.fullmatch(press.data)
     if not button or not press.message:
         return None
@@ -171,7 +174,7 @@ def read_press(update_id: str, press: Press, group: str | None) -> Incoming | No
 
 
 def _is_for(bot: User, message: TelegramMessage, words: str, group: str | None) -> bool:
-    """As a group's admin, or with privacy mode off, the bot is sent everything that people say to each other."""
+    """Whether a message is meant for the bot. As a group's admin, or with privacy mode off, it is sent all."""
     if group is None:
         return True
     if command := COMMAND.match(words):
@@ -207,7 +210,7 @@ def _quoted(message: TelegramMessage) -> str:
 
 
 def _files(message: TelegramMessage) -> tuple[RemoteFile, ...] | None:
-    """None for a document that Emma cannot read."""
+    """Returns a message's files, or None for a document that Emma cannot read."""
     if message.photo:
         return (RemoteFile(message.photo[-1].file_id, "photo", "image/jpeg"),)  # Sizes come smallest first.
     if not (document := message.document):

@@ -34,7 +34,7 @@ def write_profile(tx: HomeTransaction, changes: Mapping[str, str | None]) -> dic
 
 
 def time_zone(profile: Mapping[str, str]) -> tzinfo:
-    """UTC until the person names theirs: the server's own zone says nothing about where they are."""
+    """Returns the person's time zone, or UTC until they name it: the server's says nothing about where they are."""
     return zoneinfo.ZoneInfo(profile["timezone"]) if "timezone" in profile else UTC
 
 

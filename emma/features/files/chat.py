@@ -21,7 +21,7 @@ class NewFile(BaseModel):
 
 
 def handle_for(context: Context, url: str) -> str:
-    """What stands for a link until the output filter has passed the text."""
+    """Returns what stands for a link until the output filter has passed the text."""
     handle = f"emma-file:{context.new_id('link')}"
     context.links[handle] = url
     return handle
@@ -78,7 +78,7 @@ def _listed(context: Context, files: list[File]) -> str:
 
 
 def _name(file: File) -> str:
-    """As code, so that a name which the model chose cannot pass for a link or for Emma's own words."""
+    """Shows a name as code, so that one which the model chose cannot pass for a link or for Emma's own words."""
     return "`{}`".format(file.filename.replace("`", "'"))
 
 

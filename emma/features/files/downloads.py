@@ -93,13 +93,13 @@ class Downloads:
         return self._file(saved)
 
     async def listing(self, home: Home) -> list[File]:
-        """Newest first."""
+        """Returns a person's files, newest first."""
         rows = await home.state.read(lambda tx: tx.select(Download, f"{UNEXPIRED} ORDER BY rowid", now=time.time()))
         # A crash can leave a row without its bytes, until it expires.
         return [self._file(row) for row in reversed(rows) if (home.files / row.id).exists()]
 
     async def open(self, token: str, home: Home | None) -> OpenFile:
-        """What a link leads to, for the visitor with this home, or for one who has not signed in."""
+        """Opens what a link leads to, for the visitor with this home, or for one who has not signed in."""
         file_id = self._links.id_in(token)
         if file_id and (public := await self._public.open(file_id)):
             return public
@@ -126,13 +126,13 @@ class Downloads:
             await self._remove(home, [await _live(home, file_id)])
 
     async def remove_all_of(self, operator: Operator, principal_id: str) -> None:
-        """Before a home is erased: nothing else knows which public copies are this person's."""
+        """Removes a person's files before their home is erased: nothing else knows which public copies are theirs."""
         home = self._homes.whole(operator, principal_id)
         async with self._due.lock(principal_id):
             await self._remove(home, await home.state.read(lambda tx: tx.find(Download)))
 
     async def remove_unclaimed(self, operator: Operator) -> None:
-        """After a home was lost or replaced: its public copies are those that no readable home points at."""
+        """Removes the public copies that no readable home points at, after a home was lost or replaced."""
         unclaimed = await self._public.ids()
         for person in await self._system.read(lambda tx: tx.find(Principal)):
             if unclaimed:
@@ -142,7 +142,7 @@ class Downloads:
         await self._public.remove(list(unclaimed))
 
     async def adopt(self, operator: Operator, principal_id: str) -> None:
-        """For a home that came from a backup: its files are to expire as usual, and none is public any more."""
+        """Takes on the files of a home that came from a backup: they expire as usual, and none stays public."""
         home = self._homes.whole(operator, principal_id)
         async with self._due.lock(principal_id):
             rows = await home.state.read(lambda tx: tx.find(Download))

@@ -8,7 +8,7 @@ MAX_FILENAME_LENGTH = 200
 
 
 def checked_filename(name: str) -> str:
-    """The last part of whatever path was given. A direction mark, which could hide the real extension, is refused."""
+    """Returns the last part of a path. A direction mark, which could hide the real extension, is refused."""
     name = " ".join(re.split(r"[/\\]", name)[-1].split())
     # Joiners hold emoji and Persian words together.
     if not name.strip(".") or len(name) > MAX_FILENAME_LENGTH or not re.sub("[\u200c\u200d]", "", name).isprintable():

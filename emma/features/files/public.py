@@ -12,7 +12,7 @@ from emma.homes.files import open_file, remove_files, write_file
 
 
 class PublicCopy(SystemTable, table=True):
-    """The file's name is content, so it is not here: it is the first line of the copy."""
+    """A public copy's id and expiry. Its name is content, so that is the first line of the copy instead."""
 
     __tablename__ = "public_copies"
 

@@ -49,12 +49,13 @@ class DueList(DueHomes):
         return cls(system, [row.principal_id for row in rows])
 
     async def change(self, home: Home, work: Callable[[HomeTransaction], T], *, scrub: bool = False) -> T:
-        """Every write that can make something due sooner goes through here, a change of time zone included."""
+        """Makes a write that can bring something due sooner, as a new time zone can. All of them go through here."""
         async with self.lock(home.caller.principal_id):
             await self.bring_forward(home.caller.principal_id)
             return await home.state.write(work, scrub=scrub)
 
     async def bring_forward(self, principal_id: str) -> None:
+        """Has the scheduler visit a home at once."""
         await self._write_and_wake(lambda tx: tx.rows(BRING_FORWARD, id=principal_id))
 
     async def settle(self, principal_id: str, at: float | None, waiting: bool) -> None:
@@ -79,6 +80,7 @@ class DueList(DueHomes):
         )
 
     def may_wait_for(self, caller: Caller) -> bool:
+        """Whether a notice may be waiting that this caller can see."""
         looked = self._waiting.get(caller.principal_id)
         return looked is not None and caller.is_direct and caller.surface not in looked
 
@@ -87,4 +89,5 @@ class DueList(DueHomes):
         self._waiting.get(caller.principal_id, set()).add(caller.surface)
 
     def look_again(self, principal_id: str) -> None:
+        """Makes every surface's next turn look for waiting notices."""
         self._waiting[principal_id] = set()

@@ -47,14 +47,14 @@ def claim_of(reminder: Reminder) -> Claim:
 
 
 def timing(tx: HomeTransaction, when: str) -> dict[str, Any]:
-    """The columns that say when."""
+    """Returns the columns that say when a reminder fires."""
     now, zone = time.time(), zone_of(tx)
     schedule = parse(when, now, zone)
     return {"schedule": msgspec.json.encode(schedule).decode(), "zone": str(zone), "next_at": schedule.first(now, zone)}
 
 
 def addressed(to: Caller) -> dict[str, str]:
-    """The columns that say where. A chat that a key or a gateway stands for cannot be written to unasked."""
+    """Returns the columns that say where it goes. A key's or a gateway's chat cannot be written to unasked."""
     pushed = to.claim.key_hash is None and to.channel != "openwebui"
     return {"claim": msgspec.json.encode(to.claim).decode(), "deliver": to.channel if pushed else "local"}
 
@@ -99,7 +99,7 @@ async def cancel(home: Home, reminder_id: str) -> Reminder:
 
 
 def fire_due(tx: HomeTransaction, principal_id: str) -> None:
-    """A reminder moves on in the commit that makes its notice, so it fires once whatever happens."""
+    """Fires the reminders that are due. Each moves on in the commit that makes its notice, so it fires once."""
     now, zone = time.time(), zone_of(tx)
     for reminder in tx.select(Reminder, "next_at IS NOT NULL AND zone != :zone", zone=str(zone)):
         schedule, next_at = schedule_of(reminder), reminder.next_at
@@ -122,6 +122,7 @@ def fire_due(tx: HomeTransaction, principal_id: str) -> None:
 
 
 def fire(tx: HomeTransaction, principal_id: str, reminder: Reminder, due_at: float) -> None:
+    """Makes the notice for one firing."""
     # While the model or the channel is stuck on one firing, more would only pile up behind it.
     if tx.rows("SELECT 1 FROM notices WHERE reminder_id = :id AND check_at IS NOT NULL", id=reminder.id):
         return
@@ -134,7 +135,7 @@ def fire(tx: HomeTransaction, principal_id: str, reminder: Reminder, due_at: flo
 
 
 def heading(tx: HomeTransaction, title: str, due_at: float) -> str:
-    """It names the time, since it may be read long after."""
+    """Returns a notice's first words. They name the time, since it may be read long after."""
     return f"⏰ {title} ({shown(due_at, zone_of(tx))})"
 
 
@@ -151,6 +152,6 @@ def delivered(tx: HomeTransaction, notices: Sequence[Notice]) -> None:
 
 
 def next_look(tx: HomeTransaction) -> tuple[float | None, bool]:
-    """When this home next needs the scheduler, and whether something waits for a turn."""
+    """Returns when this home next needs the scheduler, and whether something waits for a turn."""
     at, waiting = tx.rows(NEXT_LOOK)[0]
     return at, bool(waiting)

@@ -46,7 +46,7 @@ class Schedule(Struct, frozen=True):
         return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
     def following(self, last: float, now: float, zone: tzinfo) -> float | None:
-        """The first time after `now`. Those that were missed since `last` are not made up one by one."""
+        """Returns the first time after `now`. Those that were missed since `last` are not made up one by one."""
         if self.kind == "once":
             return None
         if self.kind == "cron":
@@ -75,7 +75,7 @@ def parse(words: str, now: float, zone: tzinfo) -> Schedule:
 
 
 def split(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
-    """The longest opening of a sentence that says when, and the rest."""
+    """Splits a sentence into the longest opening that says when, and the rest."""
     ends = [word.end() for word in re.finditer(r"\S+", sentence[:MAX_LENGTH])][:MAX_WORDS]
     for end in reversed(ends):
         when, rest = sentence[:end].rstrip(":,"), sentence[end:].strip()
@@ -147,7 +147,7 @@ def _seconds(words: str) -> int:
 
 
 def _later(moment: float, seconds: int, zone: tzinfo) -> float:
-    """Whole days keep the time of day across a clock change."""
+    """Adds a span to a time. Whole days keep the time of day across a clock change."""
     if seconds % DAY:
         return moment + seconds
     return (datetime.fromtimestamp(moment, zone) + timedelta(seconds=seconds)).timestamp()

@@ -1,4 +1,4 @@
-"""Firing what is due, and seeing each notice through until its owner has it."""
+"""Fires what is due, and sees each notice through until its owner has it."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NU
 
 class Sender(Protocol):
     async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
-        """The assistant's reply, and what it was made from."""
+        """Returns the assistant's reply, and what it was made from."""
 
     async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
         """Send, once for each key, and say how it stands: `pending`, `delivered`, or why it will not arrive."""
@@ -53,6 +53,8 @@ class Scheduler:
             await asyncio.gather(*self._answering.values(), return_exceptions=True)
 
     async def _visit(self, principal_id: str) -> None:
+        """Fires a person's due reminders, moves their notices on, and plans the next visit."""
+
         def fire(tx: HomeTransaction) -> list[tuple[Notice, Reminder]]:
             records.fire_due(tx, principal_id)
             notices = tx.select(Notice, TO_CHECK, now=time.time())
@@ -81,6 +83,10 @@ class Scheduler:
         await self._due_list.settle(principal_id, *await store.write(record))
 
     async def _advance(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> str:
+        """Moves a notice on, and returns how it stands.
+
+        The outbox alone sends and retries. Its file cannot commit together with a home, so its state is read back.
+        """
         if notice.text is None:
             if principal_id not in self._answering:
                 self._answering[principal_id] = asyncio.create_task(self._answer(store, principal_id, notice, reminder))
@@ -98,6 +104,7 @@ class Scheduler:
         return await self._sender.push(caller, notice.key, seen.text, home.sources)
 
     async def _answer(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> None:
+        """Has the assistant answer a scheduled prompt, and stores the answer as the notice's text."""
         try:
             name, fault = reminder.name, None
             try:

@@ -147,12 +147,12 @@ async def _invite(server: str, context: Context, arguments: NoArguments) -> str:
 
 
 def _without_secret(access: Access, text: str) -> str:
-    """Servers echo what they were sent, in errors above all."""
+    """Masks the person's credential. Servers echo what they were sent, in errors above all."""
     return text.replace(access.secret.split()[-1], "[CREDENTIAL]") if access.secret else text
 
 
 def _name(access: Access, tool: RemoteTool) -> str:
-    """A server's name has no underscore, so its tools can shadow neither Emma's nor another server's."""
+    """Names a tool for the model. A server's name has no underscore, so its tools can shadow nobody else's."""
     name = f"{access.server.name}__{tool.name}"
     if re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}", name):
         return name

@@ -20,7 +20,7 @@ class StoredServer(SystemTable, table=True):
 
 
 class Grant(SystemTable, table=True):
-    """To one person, or to everyone with a role."""
+    """Leave to use a server, for one person or for everyone with a role."""
 
     __tablename__ = "tool_grants"
 

@@ -73,11 +73,11 @@ class Toolbox:
         self.servers = await self._system.write(change_and_read, scrub=True)
 
     async def accesses(self, caller: Caller) -> list[Access]:
-        """The servers that this caller may use here and now, with their tools as last listed."""
+        """Returns the servers that this caller may use here and now, with their tools as last listed."""
         accesses = [await self._access(caller, server) for server in self.servers if server.admits(caller)]
         for access in accesses:
             if access.is_connected and time.monotonic() >= access.list_again_at:
-                await self._connection()
+                await self._mcp_module()
                 self._start_listing(access)
         for access in accesses:
             if access.first_listing and not access.first_listing.done():
@@ -85,7 +85,7 @@ class Toolbox:
         return accesses
 
     async def status(self, caller: Caller) -> list[dict[str, Any]]:
-        """For the person's own eyes, and with no secret in it."""
+        """Describes the caller's servers for their own eyes, with no secret in it."""
         return [
             {
                 "name": access.server.name,
@@ -98,7 +98,7 @@ class Toolbox:
         ]
 
     async def connect(self, caller: Caller, name: str, secret: str) -> None:
-        """Keeps the secret only if the server takes it."""
+        """Tries a person's credential on a server, and keeps it only if the server takes it."""
         server, secret = self._server(caller, name), secret.strip()
         if not server.credential:
             raise Invalid(f"{server.name} needs no credential.")
@@ -117,7 +117,7 @@ class Toolbox:
         await self._change_credential(caller, server, lambda tx: tx.delete(ToolCredential, server_id=server.id))
 
     async def ready(self, caller: Caller, server_id: str) -> Access:
-        """Checked for each call, so a withdrawn grant or credential holds at once."""
+        """Returns the access for one call. It is checked anew, so a withdrawn grant or credential holds at once."""
         access = await self._access(caller, self._server(caller, server_id))
         if not access.is_connected:
             raise ToolFailed(f"You have not connected your own {access.server.name} account.", code="tool_credential")
@@ -184,8 +184,8 @@ class Toolbox:
                 access.first_listing, access.wait_until = listing, now + FIRST_LISTING_WAIT
 
     async def _within_time(self, server: Server, request: Callable[[Any], Coroutine[Any, Any, T]]) -> T:
-        """In a task of its own, so that closing a hung connection keeps nobody waiting either."""
-        task = self._tasks.start(request(await self._connection()))
+        """Runs a request within the timeout, in a task of its own so that a hung close keeps nobody waiting."""
+        task = self._tasks.start(request(await self._mcp_module()))
         try:
             if not (await asyncio.wait([task], timeout=server.timeout))[0]:
                 raise ToolFailed(
@@ -195,7 +195,7 @@ class Toolbox:
         finally:
             task.cancel()
 
-    def _connection(self) -> Awaitable[Any]:
-        """On a thread, since importing the SDK takes about a second."""
+    def _mcp_module(self) -> Awaitable[Any]:
+        """Imports the module that speaks MCP, on a thread, since the SDK takes about a second."""
         self._sdk = self._sdk or self._tasks.start(asyncio.to_thread(import_module, "emma.features.tools.connection"))
         return asyncio.shield(self._sdk)

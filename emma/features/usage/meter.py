@@ -32,7 +32,7 @@ BY_DAY = "SELECT day, sum(turns), sum(tokens) FROM usage WHERE day >= :first {} 
 
 
 class Budget(NamedTuple):
-    """0 means no limit."""
+    """A person's limits. 0 means no limit."""
 
     turns: int = 0
     tokens: int = 0
@@ -76,7 +76,7 @@ class Meter:
         self._take_budgets(await self._system.write(change_and_read))
 
     async def begin_turn(self, principal_id: str) -> None:
-        """Counts the turn now, so that turns which start together cannot all take the last one."""
+        """Checks the budget and counts the turn at once, so that turns which start together cannot share the last."""
         budget = self.budget(principal_id)
         if budget.turns or budget.tokens:
             spent = await self.today(principal_id)
@@ -109,7 +109,7 @@ class Meter:
         return self._totals[key]
 
     async def by_day(self, principal_id: str | None, days: int) -> list[dict[str, Any]]:
-        """One person's use or everyone's, oldest day first, with the idle days too."""
+        """Returns one person's use or everyone's, oldest day first, with the idle days too."""
         await self.write()
         first, query = today() - days + 1, BY_DAY.format("AND principal_id = :id" if principal_id else "")
         rows = await self._system.read(lambda tx: tx.rows(query, first=first, id=principal_id))

@@ -79,6 +79,7 @@ class Queues:
                 del self._queues[principal_id]
 
     async def _give_way(self, queue: _Queue) -> None:
+        """Paces a busy person's requests, and lets other people's go first."""
         async with queue.entry:
             await asyncio.sleep(queue.last_start + PACE - time.monotonic())
             with suppress(TimeoutError):
@@ -87,7 +88,7 @@ class Queues:
             queue.last_start = time.monotonic()
 
     def _has_company(self, principal_id: str) -> bool:
-        """Someone who is alone may have the whole machine."""
+        """Whether anyone else has asked for something lately. Someone who is alone may have the whole machine."""
         if principal_id != self._latest:
             self._latest, self._other_at = principal_id, self._latest_at
         self._latest_at = time.monotonic()

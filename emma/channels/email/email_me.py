@@ -25,7 +25,7 @@ class Draft(BaseModel):
     text: str
 
 
-def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, enqueue: Enqueue) -> Ability:
+def email_me_tool(directory: Directory, resolver: Resolver, scanner: Scanner, enqueue: Enqueue) -> Ability:
     """Returns the `email_me` tool, with the action that sends a mail once the person has confirmed it."""
 
     async def own_address(caller: Caller) -> str:
@@ -37,7 +37,10 @@ def handoff(directory: Directory, resolver: Resolver, scanner: Scanner, enqueue:
         return str(min(rows, key=lambda row: row.created_at).subject)
 
     async def cleared_recipient(context: Context, mail: dict[str, Any]) -> Caller:
-        """Most surfaces call everything private, so that label alone yields to the gate and the person's own word."""
+        """Returns the person as their email sees them, or raises `Invalid` if the text may not go there.
+
+        Most surfaces call everything private, so that label alone yields to the sharing check and their own word.
+        """
         try:
             recipient = await resolver.resolve_again(Claim(Account(NAME, mail["to"])), context.caller.principal_id)
         except Refused:
