@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import resource
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from emma.app.logs import logging_to
 from emma.app.operations import build_operations, recovered_services
 from emma.app.ports import BACKLOG, apps_by_port, listen
 from emma.app.services import Services
-from emma.base.errors import StorageError
+from emma.base.background import keep_running
 from emma.base.interruption import SIGNALS
 from emma.base.ownership import own_for_daemon
 from emma.base.settings import Settings
@@ -28,7 +28,6 @@ from emma.operator.listener import admin_socket
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20
-RESTART_PAUSE = 5
 WANTED_DESCRIPTORS = 10_240
 MAX_HEAD_BYTES = 200_000
 HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store"), ("Referrer-Policy", "no-referrer")]
@@ -91,7 +90,7 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         admin = await stack.enter_async_context(AsyncExitStack())
         await admin.enter_async_context(admin_socket(folder, build_operations(services), operator, DRAIN_SECONDS))
         server = _http_server(services, operator)
-        workers = [asyncio.create_task(_keep_running(work)) for work in services.background]
+        workers = [asyncio.create_task(keep_running(work)) for work in services.background]
         serving = asyncio.create_task(server.serve(sockets))
         serving.add_done_callback(lambda _: stop.set())
         log.info("Emma %s started", __version__)
@@ -127,15 +126,3 @@ def _http_server(services: Services, operator: Operator) -> uvicorn.Server:
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
     return _Server(config)
-
-
-async def _keep_running(work: Callable[[], Awaitable[None]]) -> None:
-    """Runs background work, and starts it again after a fault, which must not take the rest down."""
-    while True:
-        try:
-            return await work()
-        except StorageError as error:
-            log.error("Background work starts again in %d seconds: %s", RESTART_PAUSE, error)
-        except Exception:
-            log.exception("Background work failed, and starts again in %d seconds", RESTART_PAUSE)
-        await asyncio.sleep(RESTART_PAUSE)

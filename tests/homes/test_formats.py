@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import emma.app.services  # noqa: F401 - it declares the last of the tables
-from emma.base.db.system import SYSTEM
+from emma.app.system_schema import SYSTEM
 from emma.channels.message_store import MESSAGE_STORE
 from emma.features.knowledge.tables import KNOWLEDGE
 from emma.homes.schemas import RESPONSES, STATE

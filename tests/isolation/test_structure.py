@@ -60,7 +60,7 @@ def test_nothing_holds_a_principal_ambiently():
 
 def test_only_admin_operations_change_the_system_rules():
     assert calling(r"rules\.(set|revert)") == {"operator/operations/rules.py"}
-    assert matching(r"\bRulesVersion\b") == {"turn/system_rules.py"}
+    assert matching(r"\bRulesVersion\b") == {"turn/system_rules.py", "app/system_schema.py"}
 
 
 def test_the_isolation_code_points_to_its_documents():

@@ -8,7 +8,7 @@ from emma.base.db.transaction import Transaction
 
 
 class SystemTable(SQLModel, registry=registry()):
-    pass
+    """A table of `system.db`. List each one in `app/system_schema.py`."""
 
 
 def _record_who_uses_chats(tx: Transaction) -> None:
@@ -31,4 +31,5 @@ def _record_who_uses_chats(tx: Transaction) -> None:
         tx.execute(statement)
 
 
-SYSTEM = Schema("system", SystemTable.metadata, migrations=[_record_who_uses_chats])
+MIGRATIONS = [_record_who_uses_chats]
+SYSTEM = Schema("system", SystemTable.metadata, migrations=MIGRATIONS)

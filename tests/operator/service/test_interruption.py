@@ -10,9 +10,9 @@ import threading
 from pathlib import Path
 
 import pytest
-from emma.daemon.selftest.model import Reply
 
 from emma.app.admin import open_admin
+from emma.app.selftest.model import Reply
 from emma.base.errors import EmmaError
 from tests.helpers import eventually
 
