@@ -7,19 +7,22 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from emma.base.db import Schema, Transaction
 from emma.base.levels import Level
+from emma.base.worker import Worker
 from emma.homes.pool import Pool
 from emma.homes.redaction import NameRedactor
 from emma.homes.sources import Sources
 from emma.homes.statements import NotAuthorized
 from emma.homes.transaction import HomeTransaction, Scope
 from emma.identity.authority import Caller
+from emma.text.scanner.jobs import TextJobs
+from emma.text.scanner.scanner import labels_for
 
 T = TypeVar("T")
 
@@ -29,11 +32,22 @@ class Store:
     """One database of a home or a group. `work` runs on the file's own thread, and must not keep the transaction."""
 
     _pool: Pool
+    _worker: Worker
     path: Path
     schema: Schema
     owner: str
     scope: Scope
     _names_from: "Store | None" = None  # Where the hidden names are, if not in this file
+
+    @property
+    def jobs(self) -> TextJobs:
+        return TextJobs(self.scope.scanner, self._worker, self.owner)
+
+    async def scan_ahead(self, texts: Iterable[str]) -> None:
+        """Labels heavy texts in the worker, so that `Scope.label_of` finds their verdicts waiting."""
+        scanned, jobs = self.scope.sources.scanned, self.jobs
+        if jobs.is_heavy(new := [text for text in texts if text not in scanned]):
+            scanned.update(zip(new, await jobs.run(labels_for, jobs.scanner, new, heavy=True), strict=True))
 
     async def read(self, work: Callable[[HomeTransaction], T]) -> T:
         redactor = await self._redactor()
@@ -41,7 +55,10 @@ class Store:
             return await database.read(lambda tx: work(self._held_to_scope(tx, redactor)))
 
     async def write(self, work: Callable[[HomeTransaction], T], *, scrub: bool = False) -> T:
-        """On disk when it returns. Pass `scrub` whenever content is deleted or replaced."""
+        """Runs a transaction, which is on disk when it returns.
+
+        Pass `scrub` whenever content is deleted or replaced.
+        """
         async with self._pool.lend(self.path, self.schema, self.owner) as database:
             return await database.write(lambda tx: work(HomeTransaction(tx, self.scope, self.path)), scrub=scrub)
 
@@ -96,5 +113,5 @@ class Home(HomeFiles):
         return max(self.caller.default_label, self.sources.label, self.state.scope.label_of(text))
 
     def may_show(self, text: str) -> bool:
-        """Whether the detectors leave a text from outside, such as a tool's answer, within the clearance."""
+        """Returns whether the detectors leave a text from outside, such as a tool's answer, within the clearance."""
         return self.state.scope.label_of(text) <= self.clearance

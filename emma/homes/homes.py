@@ -69,7 +69,7 @@ class Homes:
         ]
 
     async def create(self, operator: Operator) -> str:
-        """Make an empty home, and return the principal id that it belongs to."""
+        """Makes an empty home, and returns the principal id that it belongs to."""
         principal_id = new_id()
         home = self.whole(operator, principal_id)
         await asyncio.to_thread(_create_files, home.state, home.responses)
@@ -80,7 +80,7 @@ class Homes:
         return (self._profiles / principal_id).exists()
 
     async def close_home(self, operator: Operator, principal_id: str) -> None:
-        """Its files stay closed until the caller next awaits something."""
+        """Closes a home's files. They stay closed until the caller next awaits something."""
         await self._pool.close(self._profiles / principal_id)
 
     async def remove(self, operator: Operator, principal_id: str) -> None:
@@ -96,8 +96,8 @@ class Homes:
 
     def _open(self, principal_id: str, scope: Scope) -> tuple[Store, Store, Path]:
         state_path, responses_path, files = self._paths(principal_id)
-        state = Store(self._pool, state_path, STATE, principal_id, scope)
-        return state, Store(self._pool, responses_path, RESPONSES, principal_id, scope, state), files
+        state = Store(self._pool, self._worker, state_path, STATE, principal_id, scope)
+        return state, Store(self._pool, self._worker, responses_path, RESPONSES, principal_id, scope, state), files
 
     def _make_paths(self, principal_id: str) -> tuple[Path, Path, Path]:
         folder = self._profiles / principal_id
@@ -105,7 +105,7 @@ class Homes:
 
     def _group(self, group_id: str, clearance: Level, sources: Sources | None) -> Store:
         scope = self._scope(clearance, "group", sources)
-        return Store(self._pool, self._groups / group_id / "state.db", STATE, group_id, scope)
+        return Store(self._pool, self._worker, self._groups / group_id / "state.db", STATE, group_id, scope)
 
 
 def _create_files(*stores: Store) -> None:

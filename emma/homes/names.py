@@ -1,4 +1,4 @@
-"""Finding entities' names in text, however they are cased, spaced or accented."""
+"""Finds entities' names in text, however they are cased, spaced or accented."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class _Matcher:
         self._longest = max((len(pattern) for pattern, _ in patterns), default=0)
 
     def find(self, spelling: str, offset: int) -> list[tuple[Level, int, int]]:
-        """The names that begin in one stretch."""
+        """Returns the names that begin in one stretch."""
         stretch = spelling[offset : offset + STRETCH + self._longest]
         found = self._automaton.find_matches_as_indexes(stretch, overlapping=True)
         return [
@@ -46,13 +46,15 @@ class GuardedNames:
         self._matchers.append(_Matcher(patterns))
 
     def level_of(self, text: str) -> Level:
-        """The highest among the names that it mentions."""
-        if not self.highest:
-            return Level.OPEN
-        return max([level for level, _, _ in self._find(spelled(text))], default=Level.OPEN)
+        """Returns the highest level among the names that a text mentions."""
+        return self.level_in(spelled(text)) if self.highest else Level.OPEN
+
+    def level_in(self, spelling: str) -> Level:
+        """Does the same for a text that `spelled` has been through."""
+        return max([level for level, _, _ in self._find(spelling)], default=Level.OPEN)
 
     def spans(self, text: str, above: Level) -> list[tuple[int, int]]:
-        """Where names above a level stand in a text in NFKC, in order. They may overlap."""
+        """Returns where names above a level stand in a text in NFKC, in order. They may overlap."""
         spelling, places = _spelled_with_places(text)
         return sorted(
             (places[start + (spelling[start] == " ")], places[end - 1 - (spelling[end - 1] == " ")] + 1)
@@ -72,13 +74,13 @@ class GuardedNames:
 
 
 def spelled(text: str) -> str:
-    """Its folded words, with a space at each edge of a word."""
+    """Returns a text's folded words, with a space at each edge of a word."""
     spelling = f" {' '.join(words_of(text))} "
     return spelling if spelling.isascii() else NEEDLESS_SPACE.sub("", spelling)
 
 
 def _spelled_with_places(text: str) -> tuple[str, list[int]]:
-    """As `spelled`, with the place in `text` of each character."""
+    """Returns what `spelled` does, with the place in `text` of each character."""
     plain = {character: folded(character) for character in set(text)}
     pieces = [plain[character] for character in text]
     origins = [place for place, piece in enumerate(pieces) for _ in piece]

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
+from emma.base.responsiveness import paced
 from emma.homes import following
 from emma.homes.derived import as_json
 from emma.homes.names import GuardedNames, spelled
@@ -20,7 +21,7 @@ from emma.homes.redaction import guarded_names, names_changed
 from emma.homes.sources import NoteRef
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.homes.transaction import HomeTransaction
-from emma.text.scanner import label_for
+from emma.text.search.index import NOT_ANALYSED, Analysed
 
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
@@ -30,18 +31,20 @@ LAST_KEY = "SELECT max(coalesce((SELECT max(key) FROM notes), 0), coalesce((SELE
 FORGOTTEN_AT_ONCE = 500
 
 
-def save(tx: HomeTransaction, notes: Sequence[Note], reach: Level = Level.FORBIDDEN) -> list[Note]:
+def save(
+    tx: HomeTransaction, notes: Sequence[Note], reach: Level = Level.FORBIDDEN, analysed: Analysed = NOT_ANALYSED
+) -> list[Note]:
     """Saves notes, and returns each as it is now stored. A twin is not doubled, and its label is never lowered.
 
     `reach` is the highest label that the person could still read or undo. No detector or name raises a note past it.
     """
-    notes = [replace(note, own_label=_detected(tx, note, reach)) for note in notes]
+    notes = [replace(note, own_label=_detected(tx, note, reach)) for note in paced(notes)]
     twins: dict[str, list[Note]] = {}
-    for found in at_any_level(tx, BY_IDENTITIES, identities=as_json(note.identity for note in notes)):
+    for found in at_any_level(tx, BY_IDENTITIES, identities=as_json(note.identity for note in paced(notes))):
         twins.setdefault(found.identity, []).append(found)
     last_key, saved = tx.unrestricted.rows(LAST_KEY)[0][0], []
     old = {twin.key: twin for known in twins.values() for twin in known}
-    for note in notes:
+    for note in paced(notes):
         # A hidden twin must not show: it is taken only by the very request that could have made it.
         known = twins.setdefault(note.identity, [])
         twin = next((t for t in known if t.label <= tx.clearance or _is_repeat(t, note)), None)
@@ -53,7 +56,7 @@ def save(tx: HomeTransaction, notes: Sequence[Note], reach: Level = Level.FORBID
         saved.append(new)
     latest = {note.key: note for note in saved}
     _leave_behind(tx, [old[key] for key, note in latest.items() if key in old and old[key].text != note.text])
-    stored = _apply(tx, [old[key] for key in latest if key in old], latest.values())
+    stored = _apply(tx, [old[key] for key in latest if key in old], latest.values(), analysed)
     return [_kept_within(tx, stored[note.key], reach) for note in saved]
 
 
@@ -113,9 +116,12 @@ def mark_read(tx: HomeTransaction, notes: Sequence[Note]) -> None:
 
 
 def _detected(tx: HomeTransaction, note: Note, reach: Level) -> Level:
-    """A finding takes its source's label through `origin`, and only until it is confirmed."""
+    """Returns a note's own label, raised by its sources and the detectors.
+
+    A finding takes its source's label through `origin`, and only until it is confirmed.
+    """
     made_from = Level.OPEN if note.origin else tx.sources.label
-    return max(note.own_label, min(max(made_from, label_for(tx.scope.scanner, note.text)), reach))
+    return max(note.own_label, min(max(made_from, tx.scope.label_of(note.text)), reach))
 
 
 def require_within(label: Level, reach: Level) -> None:
@@ -151,7 +157,7 @@ def _merged(twin: Note, note: Note) -> Note:
 
 
 def _leave_behind(tx: HomeTransaction, notes: Sequence[Note]) -> None:
-    """Before a text goes: its findings go too, and what an entity's name has hidden stays hidden."""
+    """Prepares for notes' texts to go: its findings go too, and what an entity's name has hidden stays hidden."""
     if not notes:
         return
     guards = [note for note in notes if note.kind == "entity" and note.own_label and not note.origin]
@@ -161,8 +167,10 @@ def _leave_behind(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     _apply(tx, at_any_level(tx, BY_ORIGINS, keys=as_json(going)), [])
 
 
-def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dict[int, Note]:
-    """Replace some notes with others, and relabel whatever depends on either. Returns the new ones by key."""
+def _apply(
+    tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note], analysed: Analysed = NOT_ANALYSED
+) -> dict[int, Note]:
+    """Replaces some notes with others, and relabels whatever depends on either. Returns the new ones by key."""
     # Read afresh, since the index can only remove a note just as it was added.
     old = at_any_level(tx, BY_KEYS, keys=as_json(note.key for note in old)) if old else []
     before, after = {note.key: note for note in old}, {note.key: replace(note) for note in new}
@@ -173,7 +181,7 @@ def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dic
     if moved:
         # The names are read from the table, so the entities go in first. Their labels are put right below.
         entities = [note for note in after.values() if note.kind == "entity"]
-        _write(tx, [note for note in old if note.kind == "entity"], entities, index=False)
+        _write(tx, [note for note in old if note.kind == "entity"], entities)
         names_changed(tx.unrestricted, [guard[1:] for guard in moved] if guards_before <= guards_after else None)
         touched = {key for key, _, _ in moved}
         for note in _near(tx, [note for note in (*old, *entities) if note.key in touched]):
@@ -183,7 +191,7 @@ def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dic
         if note.key not in before:
             before[note.key], after[note.key] = note, replace(note)
     names = guarded_names(tx.unrestricted)
-    for note in sorted(after.values(), key=lambda note: note.origin is not None):
+    for note in paced(sorted(after.values(), key=lambda note: note.origin is not None)):
         note.label = max(
             note.own_label,
             Level.PRIVATE if note.pending else Level.OPEN,
@@ -191,7 +199,10 @@ def _apply(tx: HomeTransaction, old: Sequence[Note], new: Iterable[Note]) -> dic
             _label_of_origin(tx, note, after),
         )
     changed = [note for key, note in after.items() if note != before.get(key)]
-    _write(tx, [note for key, note in before.items() if note != after.get(key)], changed, index=True)
+    replaced = [note for key, note in before.items() if note != after.get(key)]
+    _write(tx, replaced, changed)
+    WORDS.remove(tx.unrestricted, (note.document for note in replaced), analysed)
+    WORDS.add(tx.unrestricted, (note.document for note in changed), analysed)
     _follow(tx, before, after)
     return after
 
@@ -222,7 +233,7 @@ def _guards(notes: Iterable[Note]) -> set[tuple[int, str, Level]]:
 
 
 def _near(tx: HomeTransaction, entities: Sequence[Note]) -> list[Note]:
-    """The notes that may mention one of them."""
+    """Returns the notes that may mention one of the entities."""
     keys = {key for entity in entities for key in WORDS.with_rarest_word(tx.unrestricted, entity.text)}
     return at_any_level(tx, BY_KEYS, keys=as_json(keys)) if keys else []
 
@@ -233,7 +244,7 @@ def _label_of_origin(tx: HomeTransaction, note: Note, changing: dict[int, Note])
     return (changing.get(note.origin) or at_any_level(tx, "key = :key", key=note.origin)[0]).label
 
 
-def _write(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note], *, index: bool) -> None:
+def _write(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note]) -> None:
     texts = {note.key: note.text for note in old}
     keys = as_json({note.key for note in (*old, *new)})
     unread = {
@@ -245,9 +256,6 @@ def _write(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note], *, ind
             "identity": note.identity,
             "unread": note.kind in ("memory", "segment") and (note.key in unread or note.text != texts.get(note.key)),
         }
-        for note in new
+        for note in paced(new)
     )
     tx.unrestricted.insert_many(StoredNote, COLUMNS, rows)
-    if index:
-        WORDS.remove(tx.unrestricted, [note.document for note in old])
-        WORDS.add(tx.unrestricted, [note.document for note in new])

@@ -48,7 +48,7 @@ class Note(msgspec.Struct, array_like=True):
 
     @property
     def identity(self) -> str:
-        """Saving a note with the same identity again makes no second one."""
+        """A digest of what the note is. Saving a note with the same identity again makes no second one."""
         if self.kind == "segment":
             return digest(self.kind, self.session_id or "", self.id)[:20]
         text = self.text if self.kind == "memory" else folded(self.text)
@@ -76,7 +76,7 @@ def relation(source: str, type: str, target: str, label: Level) -> Note:
 
 
 def timestamp(moment: datetime, zone: tzinfo) -> float:
-    """A time without an offset is in the person's own zone."""
+    """Returns a moment in seconds. A time without an offset is in the person's own zone."""
     if not 1000 <= moment.year <= 9000:
         raise Invalid("A time must be between the years 1000 and 9000.")
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
@@ -178,7 +178,10 @@ def _first(tx: HomeTransaction, query: str, limit: int, values: dict[str, Any]) 
 
 
 def _without_hidden_names(tx: HomeTransaction, notes: list[Note]) -> list[Note]:
-    """A label already covers the names that the index could find. This catches a name inside a longer word."""
+    """Leaves out the notes that hold a hidden name.
+
+    A label already covers the names that the index could find. This catches a name inside a longer word.
+    """
     if not notes or (redactor := tx.redactor) is None:
         return notes
     for note in notes:
@@ -189,7 +192,10 @@ def _without_hidden_names(tx: HomeTransaction, notes: list[Note]) -> list[Note]:
 
 @cache
 def _newest_query(conditions: str | tuple[str, ...], clearance: Level) -> str:
-    """The index is in order of time only within a kind and a level, so each level gives its own newest."""
+    """Builds the query for `newest`.
+
+    The index is in order of time only within a kind and a level, so each level gives its own newest.
+    """
     order = "ORDER BY time DESC, key DESC LIMIT :limit"
     each = (
         f"SELECT * FROM (SELECT key FROM notes WHERE ({condition}) AND label = {level} {order})"

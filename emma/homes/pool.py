@@ -39,7 +39,7 @@ class Pool:
             self._return(path)
 
     async def close(self, folder: Path) -> None:
-        """Close every file below a folder, once those who hold it are done."""
+        """Closes every file below a folder, once those who hold it are done."""
         while paths := [path for path in (*self._open, *self._closing) if path.is_relative_to(folder)]:
             path = paths[0]
             if path in self._open and path not in self._loans:
@@ -67,7 +67,7 @@ class Pool:
             self._return(successor.path)
 
     def _retire(self, path: Path, closing: Coroutine[None, None, None]) -> None:
-        """In a task of its own, which no caller's cancellation can stop halfway."""
+        """Closes a file in a task of its own, which no caller's cancellation can stop halfway."""
 
         def closed(task: asyncio.Task[None]) -> None:
             del self._closing[path]

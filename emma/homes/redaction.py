@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
+from cachetools import LRUCache
 
 from emma.base.db import Transaction
 from emma.base.ids import new_id
@@ -21,8 +22,8 @@ GUARDED = """
 NO_NAMES = GuardedNames(())
 MOST_CACHED = 64
 
-# By stamp, least recently used first. A stamp is random and lives in its home, so only that home can ask for it.
-_cached: dict[str, GuardedNames] = {}
+# By stamp. A stamp is random and lives in its home, so only that home can ask for it.
+_cached: LRUCache[str, GuardedNames] = LRUCache(MOST_CACHED)
 _caching = threading.Lock()
 
 
@@ -60,7 +61,10 @@ def guarded_names(tx: Transaction) -> GuardedNames:
 
 
 def names_changed(tx: Transaction, only_added: Sequence[Named] | None = None) -> None:
-    """Call it in the transaction that changes entities. A rollback brings the old stamp back with the old names."""
+    """Renews the stamp of the hidden names.
+
+    Call it in the transaction that changes entities. A rollback brings the old stamp back with the old names.
+    """
     old = tx.row("DELETE FROM names_stamp RETURNING stamp")
     stamp, names = new_id(), _take(old[0]) if old else None
     tx.execute("INSERT INTO names_stamp VALUES (:stamp)", stamp=stamp)
@@ -76,6 +80,4 @@ def _take(stamp: str) -> GuardedNames | None:
 def _cache(stamp: str, names: GuardedNames) -> GuardedNames:
     with _caching:
         _cached[stamp] = names
-        if len(_cached) > MOST_CACHED:
-            del _cached[next(iter(_cached))]
     return names

@@ -13,6 +13,7 @@ from emma.homes.notes import BY_KEYS, at_any_level
 from emma.homes.redaction import guarded_names
 from emma.homes.tables.memory import WORDS
 from emma.homes.transaction import HomeTransaction
+from emma.text.scanner.jobs import LIGHT
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +37,13 @@ async def require_shareable(home: Home, text: str) -> None:
     The text counts as made from all that the request has read. `private` is only what most surfaces call everything,
     so it passes on the person's own word, which the caller must have. A private name or note in the text does not.
     """
-    if max(home.sources.label, await asyncio.to_thread(home.state.scope.label_of, text)) >= Level.SENSITIVE:
+    await home.state.scan_ahead([text])
+    spelling = await home.state.jobs.run(spelled, text, heavy=len(text) > LIGHT)
+    if max(home.sources.label, home.state.scope.label_of(text)) >= Level.SENSITIVE:
         rule, reason = "label", "it is sensitive, or came of a conversation in which something was"
-    elif await asyncio.to_thread(_keywords().level_of, text):
+    elif await asyncio.to_thread(_keywords().level_in, spelling):
         rule, reason = "keyword", "its wording marks it as confidential or personal"
-    elif await home.state.read(lambda tx: _gives_away(tx, text)):
+    elif await home.state.read(lambda tx: _gives_away(tx, text, spelling)):
         rule, reason = "name", "it mentions something that you keep private"
     else:
         return
@@ -48,12 +51,12 @@ async def require_shareable(home: Home, text: str) -> None:
     raise Refused(f"That cannot be shown to other people: {reason}.", code="too_sensitive")
 
 
-def _gives_away(tx: HomeTransaction, text: str) -> bool:
-    if guarded_names(tx.unrestricted).level_of(text):
+def _gives_away(tx: HomeTransaction, text: str, spelling: str) -> bool:
+    if guarded_names(tx.unrestricted).level_in(spelling):
         return True
     keys = as_json(hit.id for hit in WORDS.search(tx.unrestricted, text, Level.FORBIDDEN, LIKELIEST_SOURCES))
     notes = at_any_level(tx, f"{BY_KEYS} AND label > 0 AND origin IS NULL", keys=keys)
-    spelling, quotes = spelled(text), (spelled(note.text).strip() for note in notes)
+    quotes = (spelled(note.text).strip() for note in notes)
     return any(len(quote.encode()) >= SHORTEST_QUOTE and quote in spelling for quote in quotes)
 
 

@@ -10,7 +10,7 @@ NoteRef = int | str
 
 @dataclass(slots=True)
 class Sources:
-    """A home's transactions fill this in as they return rows, so features never do."""
+    """What a request has read. A home's transactions fill this in as they return rows, so features never do."""
 
     label: Level = Level.OPEN  # The highest among all of it
     # What the model was asked. From then on, what is written is derived text rather than the person's own words.

@@ -18,7 +18,7 @@ class _Transport(AiohttpTransport):
 
 
 def http_client(timeout: float, headers: dict[str, str] | None = None) -> httpx.AsyncClient:
-    """`timeout` is the longest silence that is put up with. aiohttp carries the bytes, for less CPU."""
+    """Makes a client. `timeout` is the longest silence that is put up with. aiohttp carries the bytes, for less CPU."""
     return httpx.AsyncClient(
         transport=_Transport(limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)),
         timeout=httpx.Timeout(timeout, connect=CONNECT_TIMEOUT),

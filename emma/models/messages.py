@@ -32,10 +32,21 @@ class Message(Struct, frozen=True, omit_defaults=True):
     call_id: str | None = None  # The call that a tool message answers
     attachments: tuple[Attachment, ...] = ()  # The prompt folds these into the text, as data
 
+    @property
+    def texts(self) -> list[str]:
+        """Its own text, its attachments' and its calls' arguments."""
+        if not (self.attachments or self.calls):
+            return [self.text]
+        return [self.text, *(item.text for item in self.attachments), *(call.arguments for call in self.calls)]
+
     def rewritten(self, change: Callable[[str], str]) -> "Message":
         calls = self.calls and tuple(ToolCall(call.id, call.name, change(call.arguments)) for call in self.calls)
         attached = self.attachments and tuple(Attachment(change(a.name), change(a.text)) for a in self.attachments)
         return Message(self.role, change(self.text), self.images, calls, self.call_id, attached)
+
+
+def texts_of(messages: Iterable[Message]) -> list[str]:
+    return [text for message in messages for text in message.texts]
 
 
 def stored_extra(message: Message) -> str | None:
@@ -60,7 +71,7 @@ class Usage(Struct, frozen=True):
         return self.prompt_tokens + self.completion_tokens
 
     def in_and_out(self) -> dict[str, int]:
-        """As the newer APIs spell it."""
+        """Returns the usage as the newer APIs spell it."""
         return {
             "input_tokens": self.prompt_tokens,
             "output_tokens": self.completion_tokens,

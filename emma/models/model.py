@@ -4,8 +4,8 @@ It is on every turn's path, so it uses aiohttp itself: going through httpx cost 
 """
 
 import asyncio
+import copy
 import logging
-import re
 import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -19,9 +19,11 @@ from yarl import URL
 from emma.base.errors import EmmaError, Invalid, ModelError
 from emma.base.settings import ModelSettings
 from emma.models import CONNECT_TIMEOUT, KEEP_ALIVE
-from emma.models.messages import Finish, Message, ToolCall
+from emma.models.masking import masked
+from emma.models.messages import Finish, Message, ToolCall, texts_of
 from emma.models.wire import ReplyReader, wire_message
-from emma.text.scanner import SECRETS, Placeholders, Scanner
+from emma.text.scanner import Placeholders, Scanner
+from emma.text.scanner.jobs import TextJobs
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,6 @@ FRAME = 0.025  # Pieces that come within this many seconds of the last go on tog
 RETRY_PAUSES = (0.25, 1.0)
 LONGEST_RETRY_PAUSE = 10
 LONGEST_EXPLANATION = 10_000
-SIGN_IN_LINK = re.compile(r"/login/[\w-]{20,}")  # No secret to its owner, so the scanner lets it pass
 THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
 
@@ -61,40 +62,39 @@ class Model:
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=settings.timeout),
         )
         self.calls = 0  # Background work watches this, to give way
+        self._shared = self
+        self._jobs: TextJobs | None = None
+
+    def using(self, jobs: TextJobs) -> "Model":
+        """Returns the same client, which masks a heavy prompt in the worker as that person's job."""
+        client = copy.copy(self)
+        client._jobs = jobs
+        return client
 
     async def ask(self, system: str, text: str, **options: Any) -> str:
-        """One question and its whole answer. `options` are request fields, such as `temperature` or `model`."""
+        """Asks one question and returns its whole answer.
+
+        `options` are request fields, such as `temperature` or `model`.
+        """
         parts = self.reply([Message("system", system), Message("user", text)], options, stream=False)
         return "".join([part async for part in parts if isinstance(part, str)])
 
-    def reply(
+    async def reply(
         self, messages: Sequence[Message], options: Mapping[str, Any], *, stream: bool
     ) -> AsyncGenerator[str | Finish, None]:
         """Yields text as it comes, then one `Finish`. Closing the generator hangs up on the model."""
-        self.calls += 1
-        call = self._call if self.is_local else self._call_with_placeholders
-        return call([message.rewritten(self._without_secrets) for message in messages], options, stream)
+        self._shared.calls += 1
+        if self._jobs and self._jobs.is_heavy(texts_of(messages)):
+            hidden, placeholders = await self._jobs.run(masked, self._scanner, messages, self.is_local, heavy=True)
+        else:
+            hidden, placeholders = masked(self._scanner, messages, self.is_local)
+        parts = self._call(hidden, options, stream)
+        async with aclosing(_restored(parts, placeholders) if placeholders else parts) as restored:
+            async for part in restored:
+                yield part
 
     async def close(self) -> None:
         await self._http.close()
-
-    def _without_secrets(self, text: str) -> str:
-        text = self._scanner.redact(text, SECRETS)
-        return SIGN_IN_LINK.sub("/login/[REDACTED:SECRET]", text) if "/login/" in text else text
-
-    async def _call_with_placeholders(
-        self, messages: Sequence[Message], options: Mapping[str, Any], stream: bool
-    ) -> AsyncGenerator[str | Finish, None]:
-        placeholders = Placeholders(self._scanner)
-        hidden = [message.rewritten(placeholders.hide) for message in messages]
-        restoring = placeholders.restoring()
-        async with aclosing(self._call(hidden, options, stream)) as parts:
-            async for part in parts:
-                if text := restoring.feed(part) if isinstance(part, str) else restoring.finish():
-                    yield text
-                if isinstance(part, Finish):
-                    calls = (ToolCall(call.id, call.name, placeholders.restore(call.arguments)) for call in part.calls)
-                    yield Finish(part.cut_short, tuple(calls), part.usage)
 
     async def _call(
         self, messages: Sequence[Message], options: Mapping[str, Any], stream: bool
@@ -139,15 +139,29 @@ class Model:
             await asyncio.sleep(max(pause, fault.pause))
 
 
+async def _restored(
+    parts: AsyncGenerator[str | Finish, None], placeholders: Placeholders
+) -> AsyncGenerator[str | Finish, None]:
+    """Yields a reply's parts with the values back in their placeholders."""
+    restoring = placeholders.restoring()
+    async with aclosing(parts):
+        async for part in parts:
+            if text := restoring.feed(part) if isinstance(part, str) else restoring.finish():
+                yield text
+            if isinstance(part, Finish):
+                calls = (ToolCall(call.id, call.name, placeholders.restore(call.arguments)) for call in part.calls)
+                yield Finish(part.cut_short, tuple(calls), part.usage)
+
+
 def _tls() -> ssl.SSLContext:
-    """The same roots as for the channels: some Pythons on macOS have none of their own."""
+    """Returns a TLS context with the same roots as for the channels: some Pythons on macOS have none of their own."""
     import httpx
 
     return httpx.create_ssl_context()
 
 
 async def _rest_of_frame(body: aiohttp.StreamReader) -> None:
-    """The end of the reply is never kept waiting."""
+    """Waits for more pieces to gather. The end of the reply is never kept waiting."""
     if not body.is_eof():
         with suppress(TimeoutError):
             async with asyncio.timeout(FRAME):
@@ -155,7 +169,10 @@ async def _rest_of_frame(body: aiohttp.StreamReader) -> None:
 
 
 async def _explained(response: aiohttp.ClientResponse, *, offered_tools: bool) -> EmmaError:
-    """The server's own words can quote the request or a key, so they are read but never passed on."""
+    """Turns a failed response into an error.
+
+    The server's own words can quote the request or a key, so they are read but never passed on.
+    """
     status, said = response.status, (await response.content.read(LONGEST_EXPLANATION)).decode(errors="replace").lower()
     log.warning("The model server answered %d", status)
     if status in (400, 413) and "context" in said:

@@ -30,6 +30,7 @@ from emma.identity.resolver import Resolver
 from emma.models.messages import Finish
 from emma.models.model import Model
 from emma.text.scanner import Scanner
+from emma.text.scanner.jobs import TextJobs
 from emma.turn.commands import Commands
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers, build_prompt
@@ -74,7 +75,8 @@ class Assistant:
     async def _converse(self, caller: Caller, turn: Turn) -> TurnEvents:
         turn = self._as_heard(caller, turn)
         context = Context(caller, turn, self.homes, Sources(question=turn.words))
-        reply, is_judged = ReplyBuilder(self.scanner, context), self.safety.enabled and self.model is not None
+        jobs = self._jobs_of(caller)
+        reply, is_judged = ReplyBuilder(jobs, context), self.safety.enabled and self.model is not None
 
         # Admit
         async with charged(
@@ -90,23 +92,23 @@ class Assistant:
                 return
 
             # Ask the model, which may call tools, and filter what it says. A judged reply is held back whole.
-            async with aclosing(await self._ask(context, transcript)) as steps:
+            async with aclosing(await self._ask(context, transcript, jobs)) as steps:
                 async for step in steps:
                     if isinstance(step, Finish):
                         finish, charge.tokens = step, step.usage.total_tokens
                     elif not isinstance(step, str):
                         yield step
-                    elif (passed := reply.add(step)) and not is_judged:
+                    elif (passed := await reply.add(step)) and not is_judged:
                         yield Text(passed)
 
             # Add the reminders that have waited, and the receipts
             async with self._handing_over(context) as handover:
                 context.receipts[:0] = handover.texts
-                done, sent = reply.finish(finish), sum(map(len, reply.pieces))
+                done, sent = await reply.finish(finish), sum(map(len, reply.pieces))
 
                 # Judge
                 if is_judged:
-                    done, sent = await self.safety.judged(context, done), 0
+                    done, sent = await self.safety.judged(context, done, jobs), 0
                 if rest := done.text[sent:]:
                     yield Text(rest)
                 for proposed in done.proposals:
@@ -120,12 +122,12 @@ class Assistant:
 
     async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
         context = Context(caller, turn, self.homes)
-        reply = ReplyBuilder(self.scanner, context)
+        reply = ReplyBuilder(self._jobs_of(caller), context)
         async with self.meter.queues.admit(caller.principal_id):
-            reply.add(await self.commands.run(command, context, text))
+            await reply.add(await self.commands.run(command, context, text))
         async with self._handing_over(context) as handover:
             context.receipts[:0] = handover.texts
-            done = reply.finish(Finish())
+            done = await reply.finish(Finish())
             yield Text(done.text)
             for proposed in done.proposals:
                 yield proposed
@@ -146,14 +148,15 @@ class Assistant:
             return None
         return await self.homes.transcripts_of(context.caller, context.sources)
 
-    async def _ask(self, context: Context, transcript: Transcript) -> AsyncGenerator[Step, None]:
+    async def _ask(self, context: Context, transcript: Transcript, jobs: TextJobs) -> AsyncGenerator[Step, None]:
         """Builds the prompt, and returns the model's steps."""
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
         passages = () if turn.is_client_task else await self.knowledge.search(turn.words)
         if self.model is None:
             return answer_without_model(transcript.recalled, passages)
         context.passages = passages
-        await transcript.fit_to(self.model, self.scanner)
+        model = self.model.using(jobs)
+        await transcript.fit_to(model, jobs)
         layers = Layers(
             rules=self.rules.text,
             marker=self._marker(caller.principal_id) if group is None else self._marker(caller.channel, group),
@@ -165,7 +168,7 @@ class Assistant:
             recalled=transcript.recalled,
             passages=passages,
         )
-        return ToolLoop(self.model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
+        return ToolLoop(model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:
@@ -182,6 +185,9 @@ class Assistant:
             if ability.tools_for:
                 tools += await ability.tools_for(context)
         return [tool for tool in tools if turn.store or not tool.writes]
+
+    def _jobs_of(self, caller: Caller) -> TextJobs:
+        return TextJobs(self.scanner, self.worker, caller.principal_id)
 
     def _marker(self, *names: str) -> str:
         return digest(self.marker_secret, *names)[:16]

@@ -17,13 +17,16 @@ class Commands:
         self._by_name["start"] = self._by_name["help"]  # What Telegram sends when a chat is first opened
 
     def match(self, message: Message) -> tuple[Command, str] | None:
-        """An unknown name is ordinary text: people paste paths too."""
+        """Returns a message's command and the text after it.
+
+        An unknown name is ordinary text: people paste paths too.
+        """
         found = COMMAND.match(message.text) if message.role == "user" else None
         command = found and self._by_name.get(found[1].lower())
         return (command, message.text[found.end() :].strip()) if found and command else None
 
     def is_anothers(self, text: str) -> bool:
-        """A command, but none of Emma's. In a group it is meant for some other bot."""
+        """Returns whether a text is a command, but none of Emma's. In a group it is meant for some other bot."""
         found = COMMAND.match(text)
         return found is not None and found[1].lower() not in self._by_name
 
@@ -36,7 +39,10 @@ class Commands:
             return error.message
 
     def left_out_of(self, history: Sequence[Message]) -> list[Message]:
-        """A client's history since `/new`, less commands and their answers: these hold codes and forgotten notes."""
+        """Returns a client's history since `/new`, less commands and their answers.
+
+        These hold codes and forgotten notes.
+        """
         kept: list[Message] = []
         answering = False
         for message in history:

@@ -22,8 +22,13 @@ class OutputFilter:
 
     def __init__(self, scanner: Scanner, links: Mapping[str, str]) -> None:
         self._secrets = scanner.stream(SECRETS)
-        self._links = links
+        self.links = links
         self._markup = InertMarkup()
+
+    @property
+    def held(self) -> int:
+        """How many characters wait to be scanned."""
+        return self._secrets.held
 
     def feed(self, text: str) -> str:
         # The scanner releases whole tokens, so a handle is never split here.
@@ -45,6 +50,16 @@ class OutputFilter:
         in_markdown_link, handle = match.groups()
         if handle is None:
             return ""
-        if link := self._links.get(handle):
+        if link := self.links.get(handle):
             return f"]({link})" if in_markdown_link else link
         return f"] {UNAVAILABLE}" if in_markdown_link else UNAVAILABLE
+
+
+def fed(output: OutputFilter, text: str) -> tuple[OutputFilter, str]:
+    """Feeds a filter and returns it too, since the worker changes only its own copy."""
+    return output, output.feed(text)
+
+
+def finished(output: OutputFilter, text: str) -> str:
+    """Feeds a filter its last text, and returns all that was left to pass."""
+    return output.feed(text) + output.finish() if text else output.finish()

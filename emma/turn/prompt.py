@@ -75,7 +75,10 @@ def _last_user_text(layers: Layers, words: str) -> str:
 
 
 def _alternating(messages: Sequence[Message]) -> list[Message]:
-    """Many chat templates insist that the user speaks first and that roles take turns."""
+    """Merges neighbouring messages of one role.
+
+    Many chat templates insist that the user speaks first and that roles take turns.
+    """
     opening = [] if messages and messages[0].role == "user" else [Message("user", "(The conversation begins.)")]
     merged = []
     for role, group in groupby([*opening, *messages], key=lambda message: message.role):

@@ -7,36 +7,48 @@ from emma.features.ability import Context
 from emma.features.knowledge.sources import source_note
 from emma.features.turns import Done
 from emma.models.messages import Finish, ToolCall
-from emma.text.scanner import SECRETS, Scanner
-from emma.turn.output_filter import OutputFilter
+from emma.text.scanner.jobs import LIGHT, TextJobs
+from emma.turn.output_filter import OutputFilter, fed, finished
 
 
 class ReplyBuilder:
-    def __init__(self, scanner: Scanner, context: Context) -> None:
+    def __init__(self, jobs: TextJobs, context: Context) -> None:
         self.pieces: list[str] = []  # What has passed the filter so far
-        self._scanner = scanner
+        self._jobs = jobs
         self._context = context
-        self._filter = OutputFilter(scanner, context.links)
+        self._filter = OutputFilter(jobs.scanner, context.links)
+        self._waiting = ""
 
-    def add(self, text: str) -> str:
+    async def add(self, text: str) -> str:
         """Takes the next piece, and returns what may be sent now."""
-        self.pieces.append(passed := self._filter.feed(text))
+        self._waiting += text
+        # What the filter holds goes to the worker with each job, so it must double between two of them.
+        if (held := self._filter.held) > max(LIGHT, len(self._waiting)):
+            return ""
+        text, self._waiting = self._waiting, ""
+        self._filter, passed = await self._jobs.run(fed, self._filter, text, heavy=held + len(text) > LIGHT)
+        self._filter.links = self._context.links  # One that is back from the worker has a copy, and tools add more.
+        self.pieces.append(passed)
         return passed
 
-    def finish(self, finish: Finish) -> Done:
+    async def finish(self, finish: Finish) -> Done:
         """Returns the whole reply: the text, then its source, then Emma's receipts."""
-        context, text = self._context, "".join([*self.pieces, self._filter.finish()])
+        is_heavy = self._filter.held + len(self._waiting) > LIGHT
+        rest = await self._jobs.run(finished, self._filter, self._waiting, heavy=is_heavy)
+        context, text = self._context, "".join([*self.pieces, rest])
         is_prose = not (finish.calls or "response_format" in context.turn.options)
         source = source_note(context.turn.words, text, context.passages) if is_prose else None
-        receipts = map(self._filtered, filter(None, [source, *context.receipts]))
+        receipts = [await self._filtered(receipt) for receipt in (source, *context.receipts) if receipt]
         text = "\n\n".join(filter(None, [text, *receipts]))
         if not (text.strip() or finish.calls or finish.cut_short):
             raise ModelError("The model gave an empty reply.")
-        proposals = [replace(proposed, summary=self._filtered(proposed.summary)) for proposed in context.proposals]
-        calls = [ToolCall(call.id, call.name, self._scanner.redact(call.arguments, SECRETS)) for call in finish.calls]
+        proposals = [replace(each, summary=await self._filtered(each.summary)) for each in context.proposals]
+        calls = [
+            ToolCall(call.id, call.name, await self._jobs.without_secrets(call.arguments)) for call in finish.calls
+        ]
         return Done(text, context.sources, finish.usage, finish.cut_short, calls, proposals)
 
-    def _filtered(self, text: str) -> str:
+    async def _filtered(self, text: str) -> str:
         # Afresh, so that nothing which the model left open can swallow it.
-        fresh = OutputFilter(self._scanner, self._context.links)
-        return fresh.feed(text) + fresh.finish()
+        fresh = OutputFilter(self._jobs.scanner, self._context.links)
+        return await self._jobs.run(finished, fresh, text, heavy=len(text) > LIGHT)

@@ -14,6 +14,7 @@ from emma.features.turns import Done, Proposed
 from emma.homes.tables.proposals import Proposal
 from emma.models.model import Model
 from emma.models.verdict import ask_verdict, parts_of
+from emma.text.scanner.jobs import TextJobs
 
 log = logging.getLogger(__name__)
 
@@ -45,25 +46,25 @@ class SafetyFilter:
         self._timeout = settings.timeout
         self._model = model
 
-    async def judged(self, context: Context, done: Done) -> Done:
+    async def judged(self, context: Context, done: Done, jobs: TextJobs) -> Done:
         """Returns the reply if it passes, and otherwise the filter's message in its place."""
         reply = "\n".join([done.text, *(f"{call.name} {call.arguments}" for call in done.calls)])
         for url in context.links.values():  # Emma's own links open a person's files, and are not the judge's to see.
             reply = reply.replace(url, "(a download link)")
-        if await self._passes(reply):
+        if await self._passes(reply, jobs):
             return done
         for proposed in done.proposals:
             await _withdraw(context, proposed)
         return Done(self._message, done.sources, done.usage, blocked=True)
 
-    async def _passes(self, reply: str) -> bool:
-        """True only on a clear "safe" for every part of the reply. The reply itself is never logged."""
+    async def _passes(self, reply: str, jobs: TextJobs) -> bool:
+        """Returns true only on a clear "safe" for every part of the reply. The reply itself is never logged."""
         assert self._model, "Only a model's reply is judged"
         options = {"max_tokens": VERDICT_TOKENS, **({"model": self.model_name} if self.model_name else {})}
         for part in parts_of(reply, self._model):
             try:
                 async with asyncio.timeout(self._timeout):
-                    verdict = await ask_verdict(self._model, QUESTION, part, ("SAFE", "UNSAFE"), **options)
+                    verdict = await ask_verdict(self._model.using(jobs), QUESTION, part, ("SAFE", "UNSAFE"), **options)
             except (EmmaError, TimeoutError) as error:
                 log.error("The safety filter blocked a reply, as its model failed: %s", str(error) or "it timed out")
                 return False
@@ -75,5 +76,5 @@ class SafetyFilter:
 
 
 async def _withdraw(context: Context, proposed: Proposed) -> None:
-    """A proposal quotes the blocked reply, and `/confirm` would list it."""
+    """Deletes a proposal, since it quotes the blocked reply, and `/confirm` would list it."""
     await context.home.state.write(lambda tx: tx.delete(Proposal, id=proposed.id), scrub=True)

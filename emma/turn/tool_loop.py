@@ -67,7 +67,7 @@ class ToolLoop:
     async def _ask(
         self, context: Context, prompt: list[Message], tools: list[Tool[Any]]
     ) -> AsyncGenerator[str | Finish, None]:
-        """A server that cannot call tools still gets to answer."""
+        """Asks the model once. A server that cannot call tools still gets to answer."""
         turn = context.turn
         offered: list[Any] = [tool.definition for tool in tools if self.model.settings.tools]
         offered += [{"type": "function", "function": function} for function in turn.client_tools]
@@ -101,5 +101,6 @@ class ToolLoop:
             log.info("Tool %s failed: %s", tool.name, error.code)
             result, failed = error.message, True
         if tool.outside is not None:
+            await context.home.state.scan_ahead([result])
             context.home.state.scope.take_in(Message("tool", result))
         return result, failed

@@ -1,9 +1,9 @@
 """Reads a turn's conversation before the model is called, and stores the exchange after."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from emma.base.levels import Level
 from emma.features.account.profile import read_profile
 from emma.features.conversations import compaction
 from emma.features.conversations.threads import Stored, new_session_id, session_at
@@ -16,14 +16,17 @@ from emma.homes.sources import Sources
 from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage, Summary
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.models.messages import Message, estimated_tokens
+from emma.models.messages import Message, estimated_tokens, texts_of
 from emma.models.model import Model
-from emma.text.scanner import SECRETS, Scanner
+from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.wrapping import defused
 
 
 class Transcript:
-    """Without a store, as in a group that has no id, it holds only what the client sent."""
+    """One turn's view of its conversation.
+
+    Without a store, as in a group that has no id, it holds only what the client sent.
+    """
 
     def __init__(self, store: Store | None, caller: Caller, turn: Turn, model: Model | None) -> None:
         self.session_id = new_session_id()
@@ -36,18 +39,25 @@ class Transcript:
         self._store, self._caller, self._turn, self._model = store, caller, turn, model
         self._after = turn.place.after
         self._unstored = turn.said
+        self._unknown: Sequence[Message] = ()  # The end of a client's history, which Emma has not seen
         self._had_session = False
         self._sources_of_history = Sources()
 
     async def read(self) -> None:
-        if self._store:
-            await self._store.read(self._read)
+        if self._store is None:
+            return
+        await self._store.read(self._read)
+        if self.earlier_reply is None:
+            await self._store.scan_ahead(texts_of([*self._unknown, *self._turn.said]))
+            scope = self._store.scope
+            scope.take_in(*self._unknown, *self._turn.said)
+            self._sources_of_history.raise_to(max(map(scope.label_of_message, self._unknown), default=Level.OPEN))
 
-    async def fit_to(self, model: Model, scanner: Scanner) -> None:
+    async def fit_to(self, model: Model, jobs: TextJobs) -> None:
         """Summarises a history that has outgrown its share of the model's context."""
 
         async def clean(text: str) -> str:
-            text = await asyncio.to_thread(scanner.redact, text, SECRETS)
+            text = await jobs.without_secrets(text)
             return defused(await self._store.without_hidden_names(text) if self._store else text)
 
         while self._turn.compact and self._is_too_long(self.history.messages):
@@ -63,6 +73,7 @@ class Transcript:
         """Stores the exchange, unless its conversation has been deleted meanwhile."""
         if not (self._store and self.is_kept):
             return done
+        await self._store.scan_ahead([*texts_of(self._unstored), done.text, *(call.arguments for call in done.calls)])
         return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
 
     def _read(self, tx: HomeTransaction) -> None:
@@ -81,7 +92,6 @@ class Transcript:
             self.history = messages.history(tx, session_id, self._after)
         if self._is_too_long(self.history.messages):
             self._sources_of_history = tx.sources.snapshot()
-        tx.scope.take_in(*turn.said)
         if self._caller.is_direct:
             is_opening = not (turn.history or self.history.messages or self.history.summary)
             self.profile, self.recalled = read_profile(tx), recall(tx, turn.words, opening=is_opening)
@@ -99,7 +109,7 @@ class Transcript:
         known = messages.recognize(tx, sent)
         self.history = History(messages=[known[at].message if at in known else m for at, m in enumerate(sent)])
         if self.is_kept and (unknown := sent[max(known, default=-1) + 1 :]):
-            tx.scope.take_in(*unknown)
+            self._unknown = unknown
             recall_behind(tx, unknown)
 
     async def _keep_summary(self, store: Store, seq: int) -> bool:

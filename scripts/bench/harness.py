@@ -43,10 +43,10 @@ def environment(settings: Mapping[str, str]) -> dict[str, str]:
     return {**kept, **settings}
 
 
-def run(command: Command, **settings: str) -> str:
+def run(command: Command, cwd: Path = CHECKOUT, /, **settings: str) -> str:
     """The command's standard output. A failure ends the benchmark with what the command said."""
     words = [str(word) for word in command]
-    done = subprocess.run(words, env=environment(settings), cwd=CHECKOUT, capture_output=True, text=True)
+    done = subprocess.run(words, env=environment(settings), cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(words)[:300]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return done.stdout
@@ -96,11 +96,13 @@ def _answers(url: str) -> bool:
 
 
 @contextmanager
-def serving(command: Command, port: int, health: str = "/health", /, **settings: str) -> Iterator[Server]:
+def serving(
+    command: Command, port: int, health: str = "/health", cwd: Path = CHECKOUT, /, **settings: str
+) -> Iterator[Server]:
     """Runs a server for the length of the block, which starts once `health` answers."""
     words = [str(word) for word in command]
     with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(words, env=environment(settings), cwd=CHECKOUT, stdout=output, stderr=output)
+        process = subprocess.Popen(words, env=environment(settings), cwd=cwd, stdout=output, stderr=output)
         server = Server(process.pid, port)
         try:
             deadline = time.monotonic() + START_TIMEOUT
@@ -132,15 +134,16 @@ def seen(model: Server) -> list[dict]:
 
 
 class Emma:
-    """This checkout's Emma with a data folder and ports of its own, reached only as its users reach it."""
+    """A checkout's Emma with a data folder and ports of its own, reached only as its users reach it."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, checkout: Path = CHECKOUT) -> None:
+        self.checkout = checkout
         self.home = home
         self.ports = dict(zip(PORT_SETTINGS, free_ports(len(PORT_SETTINGS)), strict=True))
         self.settings = {"EMMA_HOME": str(home), **{name: str(port) for name, port in self.ports.items()}}
 
     def cli(self, *arguments: str | Path) -> str:
-        return run([sys.executable, "-m", "emma", *arguments], **self.settings)
+        return run([sys.executable, "-m", "emma", *arguments], self.checkout, **self.settings)
 
     def add_people(self, names: Iterable[str]) -> dict[str, str]:
         """Each new person's personal key, by name."""
@@ -154,14 +157,16 @@ class Emma:
         if model:
             settings = {"EMMA_MODEL_URL": f"{model.url}/v1", "EMMA_MODEL_NAME": "stub", **settings}
         command = [sys.executable, "-m", "emma", "serve"]
-        with serving(command, self.ports["EMMA_API_PORT"], **self.settings, **settings) as daemon:
+        with serving(
+            command, self.ports["EMMA_API_PORT"], "/health", self.checkout, **self.settings, **settings
+        ) as daemon:
             yield daemon
 
 
 @contextmanager
-def scratch_emma() -> Iterator[Emma]:
+def scratch_emma(checkout: Path = CHECKOUT) -> Iterator[Emma]:
     with tempfile.TemporaryDirectory(prefix="emma-") as folder:
-        yield Emma(Path(folder) / "home")
+        yield Emma(Path(folder) / "home", checkout)
 
 
 def remember(daemon: Server, key: str, memories: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""Whose job runs next."""
+"""Decides whose job runs next."""
 
 import asyncio
 from collections import deque
@@ -11,7 +11,7 @@ BACKGROUND_PLACES = 2
 
 
 class Submitter(NamedTuple):
-    """Its jobs run one at a time, in order."""
+    """An owner, in the foreground or the background. Its jobs run one at a time, in order."""
 
     owner: str
     background: bool

@@ -31,7 +31,10 @@ class Process:
         self._pid: int | None = None
 
     async def run(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:
-        """After `JobFailed` or a cancellation the job may still be running, so the process has to be ended."""
+        """Runs one job.
+
+        After `JobFailed` or a cancellation the job may still be running, so the process has to be ended.
+        """
         try:
             if self._pid is None:
                 with _without_main_script():
@@ -42,7 +45,10 @@ class Process:
             raise JobFailed("The process that worked on it crashed.", code="job_crashed") from None
 
     def megabytes(self) -> float:
-        """Resident memory, or 0 for a process that has died. It is read from outside, as macOS enforces no limit."""
+        """Returns resident memory, or 0 for a process that has died.
+
+        It is read from outside, as macOS enforces no limit.
+        """
         try:
             return psutil.Process(self._pid).memory_info().rss / 1e6 if self._pid else 0
         except psutil.Error:
@@ -70,7 +76,7 @@ class Process:
 
 @contextmanager
 def _without_main_script() -> Iterator[None]:
-    """A spawned process first runs its parent's script again, unless that is a module named `__main__`."""
+    """Keeps a new process from running its parent's script. It would, unless that is a module named `__main__`."""
     main = sys.modules["__main__"]
     spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", None)
     try:

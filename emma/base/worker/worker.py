@@ -60,13 +60,13 @@ class Worker:
                     self._end(process)
 
     async def close(self) -> None:
-        """Call it after whatever runs jobs has stopped."""
+        """Ends every process. Call it after whatever runs jobs has stopped."""
         for process in list(self._processes):
             self._end(process)
         await asyncio.gather(*self._ending)
 
     def _idle_process(self) -> Process | None:
-        """The one that was used last, so that the others can end."""
+        """Takes the idle process that was used last, so that the others can end."""
         for process in reversed(list(self._idle)):
             if process.megabytes():
                 self._idle.pop(process).cancel()

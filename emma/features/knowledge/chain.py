@@ -51,7 +51,10 @@ class Chain:
         self.model_name = (model.settings.name or "the model server's default") if model else None
 
     async def judge(self, text: SanitizedText, supplied: Label, *, hold: bool = False) -> Review:
-        """`supplied` can only raise the label. `hold` spares the wait for a model that is known to be failing."""
+        """Decides whether a document is published.
+
+        `supplied` can only raise the label. `hold` spares the wait for a model that is known to be failing.
+        """
         label = max(supplied, Label.marked_on(str(text)))
         if self._model is None or label is Label.STRICTLY_CONFIDENTIAL:
             return _by_label(max(label, Label.INTERNAL), None)
@@ -81,7 +84,10 @@ class Chain:
         return _by_label(label, self.model_name)
 
     async def _ask(self, model: Model, question: str, text: str, choices: Collection[str]) -> str | None:
-        """Only a clear verdict is kept, so an unclear one is asked for again next time."""
+        """Returns a verdict, kept or new.
+
+        Only a clear verdict is kept, so an unclear one is asked for again next time.
+        """
         key = digest(model.settings.name or model.settings.url or "", question, text)
         if known := await self._database.read(lambda tx: tx.get(Verdict, hash=key)):
             return str(known.word)

@@ -55,7 +55,9 @@ class Passage:
 
 
 class Knowledge:
-    """Changes go through `database`. Searches run on the event loop, over a second connection that cannot write.
+    """The shared knowledge file.
+
+    Changes go through `database`. Searches run on the event loop, over a second connection that cannot write.
 
     A search is cheaper than a visit to the database's thread, and never queues there behind a large document.
     """
@@ -69,7 +71,10 @@ class Knowledge:
         self._is_empty = False  # Set on the database's thread alone, so it follows the order of the changes
 
     async def search(self, words: str) -> Sequence[Passage]:
-        """Best first. A damaged file is logged and gives nothing, since it would otherwise stop everyone's turns."""
+        """Returns the matching passages, best first.
+
+        A damaged file is logged and gives nothing, since it would otherwise stop everyone's turns.
+        """
         if self._is_empty or (len(words) < SMALL_TALK_LENGTH and SMALL_TALK.issuperset(words_of(words))):
             return ()
         try:
@@ -80,7 +85,10 @@ class Knowledge:
             return ()
 
     async def change(self, work: Work[T]) -> T:
-        """Every change to documents goes through here. What it deletes is gone from the file when it returns."""
+        """Makes a change to documents, and is the only way to.
+
+        What it deletes is gone from the file when it returns.
+        """
 
         def change(tx: Transaction) -> T:
             self._is_empty = False

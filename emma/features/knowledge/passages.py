@@ -1,7 +1,9 @@
-"""Cutting a document into passages that make sense alone."""
+"""Cuts a document into passages that make sense alone."""
 
 import re
 from collections.abc import Iterator
+
+from emma.text.search.index import analyse
 
 PASSAGE_BYTES = 900
 MAX_HEADING = 80
@@ -12,8 +14,16 @@ HEADING = re.compile(r"#{1,6} +(.+)\n?")
 CUTS = [re.compile(pattern.encode()) for pattern in (r"[.!?]\s|。|！|？", r"\n", r"\s")]
 
 
+def analysed_passages(text: str, source: str) -> list[tuple[str, bytes]]:
+    """Returns a document's passages, each with its terms for the index."""
+    return [(passage, analyse((passage, source, False))) for passage in passages_of(text)]
+
+
 def passages_of(text: str) -> Iterator[str]:
-    """Short paragraphs go together. Each passage begins with the heading that it stands under."""
+    """Yields a document's passages.
+
+    Short paragraphs go together. Each passage begins with the heading that it stands under.
+    """
     heading, size = "", 0
     parts: list[str] = []
     for paragraph in PARAGRAPH_END.split(text):
@@ -40,7 +50,7 @@ def _joined(heading: str, parts: list[str]) -> str:
 
 
 def _pieces(paragraph: bytes) -> Iterator[bytes]:
-    """Sized in bytes, which follow a model's tokens more closely across scripts than characters do."""
+    """Cuts a paragraph by bytes, which follow a model's tokens more closely across scripts than characters do."""
     start = 0
     while len(paragraph) - start > PASSAGE_BYTES:
         end = _cut(paragraph, start + PASSAGE_BYTES // 2, start + PASSAGE_BYTES)

@@ -22,7 +22,7 @@ SHORTEST_ADDRESS = 5  # A gateway may call its users 1, 2 and 3, which are no ad
 
 
 def members(tx: Transaction) -> Names:
-    """From `system.db`: everyone's name, each part of it, and their address on every channel."""
+    """Returns, from `system.db`: everyone's name, each part of it, and their address on every channel."""
     names = [row.name for row in tx.find(Principal)]
     parts = [part for name in names for part in name.split() if len(part) > 2 and not part.islower()]
     addresses = [row.subject for row in tx.find(Binding) if len(row.subject) >= SHORTEST_ADDRESS]
@@ -30,7 +30,7 @@ def members(tx: Transaction) -> Names:
 
 
 async def propose(knowledge: Knowledge, author: Caller, text: str, names: Names) -> None:
-    """The same words from the same person count once, so a redone turn adds nothing."""
+    """Stores a proposal. The same words from the same person count once, so a redone turn adds nothing."""
 
     def store(tx: Transaction) -> None:
         redacted = Redactor(knowledge.scanner, storage.allowed(tx), names).redact(text)

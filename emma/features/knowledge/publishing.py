@@ -8,9 +8,10 @@ import asyncio
 import json
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from emma import __version__
 from emma.base.audit import log as audit
@@ -18,16 +19,23 @@ from emma.base.db import Database, Transaction
 from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.ids import digest, new_id
 from emma.base.interruption import unless_interrupted
+from emma.base.worker import Limits
 from emma.features.knowledge import storage
 from emma.features.knowledge.chain import Chain, Review
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.library import Knowledge
+from emma.features.knowledge.passages import analysed_passages
 from emma.features.knowledge.redactor import Redactor, allowance_key
-from emma.features.knowledge.tables import Allowance, Document, Status
+from emma.features.knowledge.tables import Allowance, Body, Document, Status
 from emma.identity.authority import Operator
 from emma.text.scanner import SECRETS
+from emma.text.scanner.jobs import LIGHT, TextJobs
+
+T = TypeVar("T")
 
 MAX_SOURCE_LENGTH = 200
+OWNER = "operator"
+LIMITS = Limits(seconds=600, megabytes=1000)
 APPROVED = "The operator approved it."
 
 
@@ -46,7 +54,8 @@ class Publisher:
         self._read = knowledge.database.read
         self._system = system
         self._operator = operator
-        self._chain = Chain(knowledge.database, knowledge.model)
+        jobs = TextJobs(knowledge.scanner, knowledge.worker, OWNER)
+        self._chain = Chain(knowledge.database, knowledge.model and knowledge.model.using(jobs))
 
     async def unchanged(self, file_hashes: Mapping[str, str], label: Label) -> dict[str, dict[str, Any]]:
         redactor = await self._redactor()
@@ -66,9 +75,10 @@ class Publisher:
         if not (file.name.strip() and file.text.strip()):
             raise Invalid("A document needs a name and some text.")
         redactor, origin = await self._redactor(), digest(file.path)
-        redacted = await asyncio.to_thread(redactor.redact, file.text)
+        redacted = await self._work_on(file.text, redactor.redact)
         outcome = await unless_interrupted(self._chain.judge(redacted.for_model, file.label, hold=hold))
-        model_failed, text_hash = outcome.model_failed, digest(str(redacted.for_model), str(file.label))
+        model_failed = outcome.model_failed
+        text_hash = await asyncio.to_thread(digest, str(redacted.for_model), str(file.label))
         versions = await self._read(lambda tx: [_with_text(tx, row) for row in _versions(tx, origin)])
         if judged := next((old for old in versions if old["text_hash"] == text_hash and _stands(old, outcome)), None):
             outcome = _outcome_of(judged)
@@ -91,6 +101,7 @@ class Publisher:
             document["source"],
         )
         change = "unchanged" if is_same else "replaced" if earlier else "added"
+        passages = () if is_same else await self._passages(text, document["source"], outcome.status)
         if not is_same:
             await self._audit("add", document=document["id"], change=change, status=outcome.status, replaces=in_force)
         if dropped:
@@ -105,9 +116,8 @@ class Publisher:
                 tx.update(Document, {"id": document["id"]}, **document)
             else:
                 findings = [] if outcome.placeholder else redacted.findings
-                storage.put(
-                    tx, {**document, "redacted": json.dumps(redacted.counts), "added_at": time.time()}, text, findings
-                )
+                row = {**document, "redacted": json.dumps(redacted.counts), "added_at": time.time()}
+                storage.put(tx, row, text, findings, passages)
             return storage.full(tx, document["id"])
 
         stored = await self._knowledge.change(store)
@@ -128,6 +138,7 @@ class Publisher:
             outcome = await unless_interrupted(self._chain.judge(for_model, Label.PUBLIC))
         if outcome.status != Status.WITHHELD:
             outcome = Review(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
+        passages = await self._passages(text, document.source, outcome.status)
         await self._audit("approve", document=document_id, status=outcome.status, replaces=document.replaces)
 
         def store(tx: Transaction) -> dict[str, Any]:
@@ -139,7 +150,7 @@ class Publisher:
                 old = storage.named(tx, document.replaces)
                 storage.remove(tx, document_id)
                 approved |= {"id": old.id, "origin": old.origin, "replaces": None}
-            storage.put(tx, approved, outcome.placeholder or text, findings)
+            storage.put(tx, approved, outcome.placeholder or text, findings, passages)
             return storage.summary(tx, storage.named(tx, approved["id"]))
 
         return await self._knowledge.change(store)
@@ -161,6 +172,9 @@ class Publisher:
         key = allowance_key(value)
         if not await self._read(lambda tx: tx.get(Allowance, key=key)):
             raise NotFound("That value is not allowed. `emma knowledge allow` lists those that are.")
+        expected = Redactor(self._knowledge.scanner, (await self._redactor()).allowed - {key})
+        texts = await self._read(lambda tx: [row.text for row in tx.find(Body)])
+        ahead = {(expected.allowed, text): await self._work_on(text, expected.redact) for text in texts}
         await self._audit("disallow")
 
         def redact_again(tx: Transaction) -> int:
@@ -168,7 +182,8 @@ class Publisher:
             redactor, changed = self._redactor_of(tx), 0
             for document in tx.find(Document):
                 before = storage.full(tx, document.id)
-                after = redactor.redact(before["text"])
+                # A document or an allowance may have changed since.
+                after = ahead.get((redactor.allowed, before["text"])) or redactor.redact(before["text"])
                 if after.counts:
                     counts = Counter(before["redacted"]) + Counter(after.counts)
                     storage.put(tx, {**dict(document), "redacted": json.dumps(counts)}, after.text, after.findings)
@@ -176,6 +191,17 @@ class Publisher:
             return changed
 
         return await self._knowledge.change(redact_again)
+
+    async def _passages(self, text: str, source: str, status: str) -> Sequence[tuple[str, bytes]]:
+        is_indexed = status == Status.PUBLISHED
+        return await self._work_on(text, partial(analysed_passages, source=source)) if is_indexed else ()
+
+    async def _work_on(self, text: str, function: Callable[[str], T]) -> T:
+        """Applies a function to a document's text, in the worker unless the text is short."""
+        if len(text) <= LIGHT:
+            return function(text)
+        job = self._knowledge.worker.run(function, text, owner=OWNER, background=True, limits=LIMITS)
+        return await unless_interrupted(job)
 
     async def _redactor(self) -> Redactor:
         return await self._read(self._redactor_of)
@@ -193,7 +219,7 @@ class Publisher:
 
 
 def _versions(tx: Transaction, origin: str) -> list[Document]:
-    """A file's document, and then its rewrite, as far as there are any."""
+    """Returns a file's document, and then its rewrite, as far as there are any."""
     document = tx.get(Document, origin=origin)
     return [document, *tx.find(Document, replaces=document.id)] if document else []
 
@@ -207,7 +233,10 @@ def _states(versions: Sequence[Document | Mapping[str, Any]]) -> list[tuple[str,
 
 
 def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outcome: Review) -> bool:
-    """A published text gives way only to a published one, or to a verdict or a label against that very text."""
+    """Returns whether the current text stays.
+
+    A published one gives way only to a published one, or to a verdict or a label against that very text.
+    """
     if current["status"] != Status.PUBLISHED or outcome.status == Status.PUBLISHED:
         return False
     is_same_text = current["text_hash"] == text_hash or current["text"] == text
@@ -215,7 +244,10 @@ def _stays_in_force(current: Mapping[str, Any], text: str, text_hash: str, outco
 
 
 def _stands(earlier: Mapping[str, Any], outcome: Review) -> bool:
-    """For the same text, only a model's clear verdict overturns a decision, and an approval outlasts a hold."""
+    """Returns whether an earlier decision holds.
+
+    For the same text, only a model's clear verdict overturns a decision, and an approval outlasts a hold.
+    """
     if earlier["status"] == Status.HELD and not earlier["checked_by"]:
         return False
     return not outcome.checked_by or (outcome.status == Status.HELD and earlier["reason"] == APPROVED)

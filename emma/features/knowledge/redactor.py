@@ -29,7 +29,7 @@ class Redactor:
     names: Names | None = None
 
     def __contains__(self, value: object) -> bool:
-        """Whether a finding is allowed."""
+        """Returns whether a finding is allowed."""
         return allowance_key(str(value)) in self.allowed
 
     def redact(self, text: str) -> Redacted:
@@ -42,13 +42,13 @@ class Redactor:
 
 
 def allowance_key(value: str) -> str:
-    """The same for a number however it is spaced, and for an address however it is cased."""
+    """Returns a key that is the same for a number however it is spaced, and for an address however it is cased."""
     plain = normalized("NFKC", value).casefold().strip()
     return plain if "@" in plain else SPACING.sub("", plain)
 
 
 def _findings(text: str, redacted: str, spans: Sequence[Span]) -> list[dict[str, Any]]:
-    """The type and line of each, with the redacted text around it."""
+    """Returns the type and line of each finding, with the redacted text around it."""
     findings, line, passed, shift = [], 1, 0, 0
     for span in spans[:MAX_FINDINGS]:
         line, passed = line + text.count("\n", passed, span.start), span.start

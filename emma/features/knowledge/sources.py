@@ -1,11 +1,11 @@
-"""Naming the sources of a reply, for the models that forget to."""
+"""Names the sources of a reply, for the models that forget to."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from emma.features.knowledge.library import Passage
-from emma.text.search.terms import query_terms
+from emma.text.search.terms import main_terms
 
 IN_COMMON = 0.6  # Of a sentence's terms
 AT_LEAST = 3  # Terms, unless the whole reply has fewer
@@ -19,20 +19,16 @@ def source_note(question: str, reply: str, passages: Sequence[Passage]) -> str:
     unnamed = [passage for passage in passages if str(passage.source) not in reply]
     if not unnamed:
         return ""
-    sentences = [_terms(sentence) for sentence in set(SENTENCE_END.split(reply[:REACH]))]
+    sentences = [main_terms(sentence) for sentence in set(SENTENCE_END.split(reply[:REACH]))]
     fewest = min(AT_LEAST, sum(map(len, sentences)))
 
     def is_drawn_on(passage: Passage) -> bool:
         known = _passage_terms(str(passage.text))
         borrowed = [said & known for said in sentences if len(said & known) >= max(fewest, IN_COMMON * len(said))]
-        return bool(borrowed and set().union(*borrowed) - _terms(question[:REACH]))
+        return bool(borrowed and set().union(*borrowed) - main_terms(question[:REACH]))
 
     sources = dict.fromkeys(f"`{MARKUP.sub(' ', str(passage.source))}`" for passage in filter(is_drawn_on, unnamed))
     return f"Source{'s' * (len(sources) > 1)}: {', '.join(sources)}" if sources else ""
 
 
-def _terms(text: str) -> frozenset[int]:
-    return frozenset(term for term, weight in query_terms(text).items() if weight == 1)
-
-
-_passage_terms = lru_cache(maxsize=512)(_terms)
+_passage_terms = lru_cache(maxsize=512)(main_terms)

@@ -7,7 +7,7 @@ from typing import Any
 
 from emma.base.db import Transaction
 from emma.base.errors import NotFound
-from emma.features.knowledge.passages import passages_of
+from emma.features.knowledge.passages import analysed_passages
 from emma.features.knowledge.tables import INDEX, Allowance, Body, Document, Status, StoredPassage
 from emma.text import search
 
@@ -16,15 +16,22 @@ PREVIEW_CHARACTERS = 600
 SHOWN = ("id", "source", "author", "status", "label", "reason", "checked_by", "characters", "added_at", "replaces")
 
 
-def put(tx: Transaction, document: Mapping[str, Any], text: str, findings: Sequence[Mapping[str, Any]]) -> None:
-    """Replaces the document of the same id."""
+def put(
+    tx: Transaction,
+    document: Mapping[str, Any],
+    text: str,
+    findings: Sequence[Mapping[str, Any]],
+    passages: Sequence[tuple[str, bytes]] = (),
+) -> None:
+    """Stores a document in place of any with its id. Give a long one's `passages`, from `analysed_passages`."""
     remove(tx, document["id"])
     tx.insert(Document, **{**document, "characters": len(text)})
     tx.insert(Body, document_id=document["id"], text=text, findings=json.dumps(findings))
     if document["status"] == Status.PUBLISHED:
-        passages = passages_of(text)
-        while batch := list(islice(passages, BATCH)):
-            INDEX.add(tx, list(_inserted(tx, document, batch)))
+        rest = iter(passages or analysed_passages(text, document["source"]))
+        while batch := list(islice(rest, BATCH)):
+            analysed = {(passage, document["source"], False): terms for passage, terms in batch}
+            INDEX.add(tx, _inserted(tx, document, [passage for passage, _ in batch]), analysed)
 
 
 def remove(tx: Transaction, *ids: str) -> None:
@@ -48,7 +55,10 @@ def body(tx: Transaction, document_id: str) -> Body:
 
 
 def summary(tx: Transaction, document: Document) -> dict[str, Any]:
-    """`rewrite` is the `id` and `status` of a newer text that is not published."""
+    """Returns a document as a listing shows it.
+
+    `rewrite` is the `id` and `status` of a newer text that is not published.
+    """
     rewrite = tx.get(Document, replaces=document.id)
     return {name: getattr(document, name) for name in SHOWN} | {
         "redacted": json.loads(document.redacted),

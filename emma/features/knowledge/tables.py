@@ -40,7 +40,7 @@ class Document(KnowledgeTable, table=True):
 
 
 class Body(KnowledgeTable, table=True):
-    """Apart from the document, so that a listing reads no text."""
+    """A document's text. It is apart from the document, so that a listing reads no text."""
 
     __tablename__ = "bodies"
 
@@ -50,7 +50,7 @@ class Body(KnowledgeTable, table=True):
 
 
 class StoredPassage(KnowledgeTable, table=True):
-    """Only a published document has any."""
+    """A searchable piece of a document. Only a published document has any."""
 
     __tablename__ = "passages"
 

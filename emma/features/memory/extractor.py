@@ -46,7 +46,10 @@ class Extractor:
         self._noticed = asyncio.Event()
 
     def notice(self, caller: Caller) -> None:
-        """What is unread is marked in the home, so after a restart a person's next save picks up the rest too."""
+        """Queues a person's unread notes.
+
+        What is unread is marked in the home, so after a restart a person's next save picks up the rest too.
+        """
         if self._model:
             self._waiting[caller.principal_id, caller.surface] = caller
             self._noticed.set()
@@ -103,7 +106,7 @@ async def _ask_unless_needed(model: Model, text: str) -> str | None:
 
 
 def _next_batch(tx: HomeTransaction) -> tuple[list[Note], tzinfo]:
-    """Of one label, so that nothing that the model takes from one note can land under another's lower label."""
+    """Returns unread notes of one label, so that nothing taken from one can land under another's lower label."""
     batch: list[Note] = []
     size = 0
     for note in select(tx, UNREAD, MOST_NOTES):
@@ -115,7 +118,10 @@ def _next_batch(tx: HomeTransaction) -> tuple[list[Note], tzinfo]:
 
 
 def _record(tx: HomeTransaction, read: list[Note], found: list[Note]) -> None:
-    """If a note was changed or forgotten while the model read it, the whole answer goes and the rest are read again."""
+    """Saves the findings.
+
+    If a note was changed or forgotten while the model read it, the whole answer goes and the rest are read again.
+    """
     if read == sorted(by_keys(tx, (note.key for note in read)), key=lambda note: note.key):
         note_changes.mark_read(tx, read)
         note_changes.save(tx, found)

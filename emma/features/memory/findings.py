@@ -1,4 +1,4 @@
-"""Asking the model what a batch of notes names, and turning its answer into pending notes."""
+"""Asks the model what a batch of notes names, and turns its answer into pending notes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -42,7 +42,7 @@ class _Answer(msgspec.Struct):
 
 
 def question(notes: Sequence[Note], zone: tzinfo) -> str:
-    """As JSON with no bracket of a template's token left bare, so that a note cannot pass for anything else."""
+    """Returns the notes as JSON with templates' tokens escaped, so that a note cannot pass for anything else."""
     numbered = (
         {"note": number, "date": f"{datetime.fromtimestamp(note.time, zone):%A %Y-%m-%d}"}
         | {"speaker": escaped(note.speaker or "me"), "text": escaped(note.text[:MOST_CHARACTERS])}
@@ -63,7 +63,7 @@ def findings(answer: str, notes: Sequence[Note], zone: tzinfo) -> Iterator[Note]
 
 
 def _well_formed(items: list[Any]) -> Iterator[_Finding]:
-    """One bad item does not cost the rest."""
+    """Yields the items that have the right shape. One bad item does not cost the rest."""
     for item in items[:MOST_FINDINGS]:
         if isinstance(item, dict):
             with suppress(msgspec.ValidationError):

@@ -1,5 +1,6 @@
 """The operations on a person's notes, which the API, the page, the commands and the tools all call."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
+from emma.base.responsiveness import paced
 from emma.base.worker import Worker
 from emma.features.memory.extractor import Extractor
 from emma.homes import note_changes
@@ -16,6 +18,7 @@ from emma.homes.notes import MAX_NAME, MAX_TEXT, Note
 from emma.homes.transaction import HomeTransaction
 from emma.identity.clearances import highest_clearance
 from emma.identity.directory import Directory
+from emma.text.search.index import NOT_ANALYSED, Analysed, analyse_all
 
 FindNote = Callable[[HomeTransaction], Note]
 
@@ -43,7 +46,7 @@ class Memory:
             _check(note)
             note_changes.require_within(note.own_label, reach)
         for batch in _batches(notes, TRANSACTION_CHARACTERS):
-            saved += await _save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
+            saved += await self._save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
         self._extractor.notice(home.caller)
         return saved
 
@@ -83,13 +86,23 @@ class Memory:
             highest = await self._directory.read(lambda tx: highest_clearance(tx, home.caller))
         return Level.FORBIDDEN if highest is Level.SENSITIVE else highest
 
+    async def _save(self, home: Home, batch: list[Note], reach: Level, *, is_last: bool) -> list[Note]:
+        def save(tx: HomeTransaction) -> list[Note]:
+            parts = _batches(batch, BATCH_CHARACTERS)
+            return [note for part in parts for note in note_changes.save(tx, part, reach, analysed)]
 
-async def _save(home: Home, batch: list[Note], reach: Level, *, is_last: bool) -> list[Note]:
-    def save(tx: HomeTransaction) -> list[Note]:
-        return [note for part in _batches(batch, BATCH_CHARACTERS) for note in note_changes.save(tx, part, reach)]
+        await home.state.scan_ahead(note.text for note in batch)
+        analysed = await self._analysed(home, batch)
+        # Only a segment can replace another text.
+        return await home.state.write(save, scrub=is_last and batch[0].kind == "segment")
 
-    # Only a segment can replace another text.
-    return await home.state.write(save, scrub=is_last and batch[0].kind == "segment")
+    async def _analysed(self, home: Home, notes: list[Note]) -> Analysed:
+        """Works out the terms of a large batch in the worker."""
+        if sum(len(note.text) for note in notes) <= MAX_TEXT:
+            return NOT_ANALYSED
+        wordings = await asyncio.to_thread(lambda: [note.document.wording for note in paced(notes)])
+        terms = await self._worker.run(analyse_all, wordings, owner=home.caller.principal_id, background=True)
+        return dict(zip(wordings, terms, strict=True))
 
 
 def _check(note: Note) -> None:

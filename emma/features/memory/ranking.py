@@ -26,7 +26,10 @@ def _ranked(tx: HomeTransaction, query: str, limit: int) -> list[Note]:
     fetched: dict[int, Note] = {}
 
     def best(count: int) -> list[Note]:
-        """A note that is withheld is taken out of the scores, and the next best takes its place."""
+        """Returns the best notes.
+
+        A note that is withheld is taken out of the scores, and the next best takes its place.
+        """
         while True:
             keys = best_of(scores, count)
             if missing := [key for key in keys if key not in fetched]:
@@ -46,7 +49,7 @@ def _ranked(tx: HomeTransaction, query: str, limit: int) -> list[Note]:
 
 
 def _follow_relations(tx: HomeTransaction, scores: Scores, relations: list[Note], query: str) -> None:
-    """From "my dentist" to her name, and so to what was said about her by name."""
+    """Adds scores along relations: from "my dentist" to her name, and so to what was said about her by name."""
     ends = " ".join(f"{note.source} {note.target}" for note in relations)
     asked = set(words_of(query))
     further = notes.scores(tx, " ".join(word for word in words_of(ends) if word not in asked))
@@ -72,5 +75,8 @@ def _spread_to_neighbours(tx: HomeTransaction, scores: Scores, seeds: list[Note]
 
 
 def _is_in(speaker: str, asked: str) -> bool:
-    """By any part of their name. In a script without spaces, the query's words run together."""
+    """Returns whether a query names a speaker, by any part of their name.
+
+    In a script without spaces, the query's words run together.
+    """
     return any((word if UNSPACED_LETTER.match(word) else f" {word} ") in asked for word in words_of(speaker))

@@ -13,7 +13,7 @@ from emma.homes.notes import ANY_KIND, OF_KIND, Note
 from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message
 from emma.text.search.restatements import Restatements
-from emma.text.search.terms import query_terms
+from emma.text.search.terms import UNSPACED_RUN, folded, query_pieces, query_terms
 
 MOST_NOTES = 8
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
@@ -59,7 +59,7 @@ def _matches_and_newest(tx: HomeTransaction, words: str) -> list[Note]:
 
 
 def line(note: Note, zone: tzinfo, length: int, query: str = "") -> str:
-    """A note as a person or the model reads it."""
+    """Formats a note as a person or the model reads it."""
     text = excerpt(note.text, length, query)
     if note.kind == "segment":
         speaker = " ".join(filter(None, (note.speaker or "Someone", note.emotion and f"({note.emotion})")))
@@ -73,10 +73,17 @@ def line(note: Note, zone: tzinfo, length: int, query: str = "") -> str:
 
 
 def excerpt(text: str, length: int, query: str = "") -> str:
-    """The stretch that shares most with the query, marked where it is cut."""
+    """Returns the stretch that shares most with the query, marked where it is cut."""
     if len(text) <= length:
         return text
-    wanted = query_terms(query[:length]).keys()
-    starts = range(0, len(text) - length // 2, length // 2) if wanted else [0]
-    start = max(starts, key=lambda start: len(wanted & query_terms(text[start : start + length]).keys()))
+    # Unspaced scripts are searched for as they are, since hashing each pair of their characters is slow.
+    pieces, wanted = query_pieces(query[:length]), query_terms(UNSPACED_RUN.sub(" ", query[:length])).keys()
+
+    def shared(start: int) -> int:
+        stretch = folded(text[start : start + length])
+        words = wanted & query_terms(UNSPACED_RUN.sub(" ", stretch)).keys() if wanted else ()
+        return len(words) + (0 if stretch.isascii() else sum(map(stretch.__contains__, pieces)))
+
+    starts = range(0, len(text) - length // 2, length // 2) if wanted or pieces else [0]
+    start = max(starts, key=shared)
     return f"{'…' * bool(start)}{text[start : start + length]}{'…' * (start + length < len(text))}"

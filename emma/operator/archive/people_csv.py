@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from emma.base.errors import Invalid
 from emma.identity.accounts import CHANNELS, Account
 from emma.identity.people import checked_name
+from emma.text.documents.tables import header_among, separator_of
 
-SEPARATORS = ",;\t|"
 NOT_NAMES = ("", "total", "totals", "subtotal", "grandtotal", "sum", "totalt", "合計", "總計", "รวม")
 MOST_ROWS = 100_000
 
@@ -23,7 +23,7 @@ class PersonRow:
 
 
 def read_people(text: str) -> list[PersonRow]:
-    """Whatever stands above the header is a title. Empty rows and columns are passed over."""
+    """Reads a table of people. Whatever stands above the header is a title. Empty rows and columns are passed over."""
     (header_line, header), *rows = _from_header(text)
     columns = [_column(cell) for cell in header]
     if unknown := [cell for cell, column in zip(header, columns, strict=True) if column not in ("", "name", *CHANNELS)]:
@@ -36,20 +36,20 @@ def read_people(text: str) -> list[PersonRow]:
 
 
 def _from_header(text: str) -> list[Line]:
-    """The separator is the one under which the widest header appears."""
-    tables = []
-    for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-        except csv.Error as error:
-            raise Invalid(f"Line {reader.line_num} is not CSV: {error}.") from None
-        start = next((n for n, (_, cells) in enumerate(rows) if "name" in map(_column, cells)), None)
-        if start is not None:
-            tables.append(rows[start:])
-    if not tables:
+    """Returns the header and the rows below it, each with its line number."""
+    separator = separator_of(text, _is_name)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+    except csv.Error as error:
+        raise Invalid(f"Line {reader.line_num} is not CSV: {error}.") from None
+    if (header := header_among([cells for _, cells in rows], _is_name)) is None:
         raise Invalid(f"No row is a header. One column must be called name, and the others {', '.join(CHANNELS)}.")
-    return max(tables, key=lambda rows: len(rows[0][1]))
+    return rows[header:]
+
+
+def _is_name(heading: str) -> bool:
+    return _column(heading) == "name"
 
 
 def _column(heading: str) -> str:

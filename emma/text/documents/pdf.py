@@ -41,7 +41,7 @@ def pdf_pages(data: bytes) -> Iterator[str]:
 
 
 def _check_unpacked_size(pages: Sequence[pypdf.PageObject], limit: int) -> None:
-    """Unpacking is a hundred times quicker than reading, so it is done first."""
+    """Refuses pages that unpack to too much. Unpacking is a hundred times quicker than reading, so it is done first."""
     size = 0
     for page in pages:
         with suppress(AttributeError, KeyError):  # A page with broken contents is read as an empty one.

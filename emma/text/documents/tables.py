@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress
 from typing import TextIO
 
@@ -27,20 +27,20 @@ def csv_paragraphs(text: TextIO) -> Iterator[str]:
     start, sample = text.tell(), text.read(SAMPLE_CHARACTERS)
     text.seek(start)
     try:
-        yield from table_paragraphs(_rows(text, max(SEPARATORS, key=lambda each: _regularity(sample, each))))
+        yield from table_paragraphs(_rows(text, separator_of(sample)))
     except csv.Error as error:
         raise Invalid(f"It cannot be read as CSV: {error}. Look for a quote that is never closed.") from None
 
 
 def table_paragraphs(table: Iterable[Row]) -> Iterator[str]:
-    """The header is chosen from the first rows, so that the rest need not be held."""
+    """Yields a paragraph for each row. The header is chosen from the first rows, so that the rest need not be held."""
     rows, first, cells = filter(None, table), [], 0
     for row in rows:
         first.append(row)
         if cells > SAMPLE_CELLS:
             break
         cells += len(row)
-    header = _header_among(first)
+    header = header_among([row.values() for row in first])
     for row in chain(first, rows) if header is None else first[:header]:
         yield " | ".join(row.values())
     if header is not None:
@@ -63,10 +63,30 @@ def on_one_line(cell: str) -> str:
     return " ".join(cell.split())
 
 
-def _header_among(rows: list[Row]) -> int | None:
-    """Whatever stands above the first row that fills most columns is a title."""
+def header_among(rows: Sequence[Collection[str]], is_heading: Callable[[str], bool] | None = None) -> int | None:
+    """Finds the header: the first row with a known heading, or else that fills most columns. Above it is a title."""
+    if is_heading:
+        return next((i for i, row in enumerate(rows) if any(map(is_heading, row))), None)
     usual = Counter(len(row) for row in rows if len(row) > 1).most_common(1)
     return next((i for i, row in enumerate(rows[:-1]) if usual and len(row) > max(1, usual[0][0] * 2 // 3)), None)
+
+
+def separator_of(text: str, is_heading: Callable[[str], bool] | None = None) -> str:
+    """Finds the separator that gives the widest known header, or else the most rows of one width.
+
+    `csv.Sniffer` gives up on a title or a short row.
+    """
+
+    def fit(separator: str) -> tuple[int, int]:
+        sample = io.StringIO(text[:SAMPLE_CHARACTERS], newline=None)
+        rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=bool(is_heading)))
+        if is_heading:
+            header = header_among(rows, is_heading)
+            return 0 if header is None else len(rows[header]), separator == ","
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+    return max(SEPARATORS, key=fit)
 
 
 def _rows(text: TextIO, separator: str) -> Iterator[Row]:
@@ -84,9 +104,3 @@ def _rows(text: TextIO, separator: str) -> Iterator[Row]:
         check_columns(len(cells))
         length = 0
         yield {column: words for column, cell in compress(enumerate(cells), cells) if (words := on_one_line(cell))}
-
-
-def _regularity(sample: str, separator: str) -> tuple[int, int]:
-    """How many rows agree on a width, and that width. `csv.Sniffer` gives up on a title or a short row."""
-    widths = Counter(len(row) for row in csv.reader(io.StringIO(sample), delimiter=separator) if len(row) > 1)
-    return max(((rows, width) for width, rows in widths.items()), default=(0, 0))

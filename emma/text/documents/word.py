@@ -75,7 +75,7 @@ def word_paragraphs(data: bytes, max_characters: int) -> Iterator[str]:
 
 
 def _blocks(elements: Iterable[Element], headings: set[str], max_characters: int) -> Iterator[str | Row]:
-    """The body's paragraphs, and its tables' rows."""
+    """Yields the body's paragraphs, and its tables' rows."""
     text, length, style = io.StringIO(), 0, ""  # Of the paragraph or the cell that is open
     cell, position = Cell(), 0
     cells: dict[int, Cell] = {}  # By their position in the table's grid
@@ -118,7 +118,7 @@ def _blocks(elements: Iterable[Element], headings: set[str], max_characters: int
 
 
 def _row(cells: list[Cell], max_characters: int) -> Row:
-    """A merged cell's text is repeated in each column that it covers."""
+    """Returns a table row's cells. A merged cell's text is repeated in each column that it covers."""
     check_columns(sum(cell.span for cell in cells), MAX_COLUMNS)
     check_length(sum(cell.span * len(cell.text) for cell in cells), max_characters)
     row, column = {}, 0
@@ -148,7 +148,7 @@ def _related(package: zipfile.ZipFile, part: str, kind: str) -> list[str]:
 
 
 def _elements(package: zipfile.ZipFile, part: str) -> Iterator[Element]:
-    """Each one as it ends, so after its children."""
+    """Yields each element as it ends, so after its children."""
     about = package.getinfo(part)
     if about.file_size > MAX_MARKUP_BYTES or about.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("It poses as a picture, or cannot be unpacked a little at a time")
@@ -198,4 +198,4 @@ class _Collector:
             self._ended.append(Element(name, self._open[-1][0], attributes, ""))
 
     def close(self) -> None:
-        """The parser requires it."""
+        """Does nothing. The parser requires it."""

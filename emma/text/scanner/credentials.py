@@ -54,8 +54,7 @@ _LINK = f"(?P<link>(?>{_ASSIGNS}|{_TELLS}| ))"
 _QUOTES = {'"': '"', "'": "'", "`": "`", "「": "」", "“": "”", "‘": "’", "«": "»", '\\"': '\\"', "**": "**"}
 _OPENER = "|".join(map(re.escape, _QUOTES))
 _LONGEST_QUOTED = 128
-# A value also stops at a second opener, or a row of them would each be read to the limit.
-_INSIDE = {opener: rf"(?:(?!{re.escape(opener)}|{re.escape(closer)})(?:\\.|.))" for opener, closer in _QUOTES.items()}
+_INSIDE = {opener: rf"(?:(?!{re.escape(closer)})(?:\\.|.))" for opener, closer in _QUOTES.items()}
 _QUOTED = "|".join(
     rf"{re.escape(opener)}({_INSIDE[opener]}{{1,{_LONGEST_QUOTED}}}+){re.escape(closer)}"
     for opener, closer in _QUOTES.items()
@@ -125,7 +124,7 @@ def _find_headers(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
-    """Random strings soon after a cue."""
+    """Finds random strings soon after a cue."""
     start = max(0, start - CONTEXT)
     for run in _runs(text, start, end):
         # One character of the run is included, to see whether the cue's word goes on.
@@ -156,7 +155,7 @@ def _runs(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
 
 
 def _before(cue: re.Match[str]) -> str:
-    """What leads up to a cue, reversed and in lower case."""
+    """Returns what leads up to a cue, reversed and in lower case."""
     start = cue.start()
     return cue.string[max(0, start - 14) : start][::-1].lower()
 
@@ -200,7 +199,7 @@ def _assigned(cue: re.Match[str], before: str, named: bool, match: re.Match[str]
 
 
 def quote_is_open(text: str, position: int) -> bool:
-    """Whether a quoted value that follows a cue may go on past this position."""
+    """Returns whether a quoted value that follows a cue may go on past this position."""
     cues = _at_cues(_OPEN_QUOTE, text, max(0, position - REACH), position, step=-1)
     return any(not _HARMLESS_NAME.match(_before(cue)) for cue in cues)
 

@@ -1,7 +1,8 @@
 """The rules for one choice of kinds, run over a text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 
 import re2
 
@@ -18,7 +19,7 @@ BREAK = re.compile(f"[^{TOKEN}]")
 
 
 class Detector:
-    def __init__(self, kinds: frozenset[Kind], own_secrets: Sequence[str]) -> None:
+    def __init__(self, kinds: frozenset[Kind], own_secrets: tuple[str, ...]) -> None:
         self.kinds = kinds
         self.own_secrets = own_secrets if Kind.SECRET in kinds else ()
         self.unfinished_secrets = tuple(
@@ -32,6 +33,13 @@ class Detector:
         first_words = (re2.escape(BREAK.split(secret)[0] or secret[0]) for secret in self.own_secrets)
         digits = [] if kinds <= SECRETS else ["[0-9]"]
         self.stirs = compile_signs([*signs, credentials.CUE_SIGN, "BEGIN", *first_words, *digits])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickles as its arguments, so that each process compiles it once."""
+        return detector_for, (self.kinds, self.own_secrets)
+
+    def has_candidates(self, text: str) -> bool:
+        return bool(self._signs(utf8(text)))
 
     def scan(self, text: str) -> list[Span]:
         if len(text) <= _WINDOW:
@@ -55,13 +63,21 @@ class Detector:
         return found
 
     def _unbounded(self, text: str) -> Iterator[Span]:
-        """These may cross any window's edge. They are plain searches for a string, which are quick at any size."""
+        """Finds private keys and Emma's own secrets.
+
+        These may cross any window's edge. They are plain searches for a string, which are quick at any size.
+        """
         yield from tokens.find_private_keys(text)
         for secret in self.own_secrets:
             position = text.find(secret)
             while position >= 0:
                 yield Span(position, position + len(secret), Kind.SECRET)
                 position = text.find(secret, position + len(secret))
+
+
+@lru_cache(maxsize=32)
+def detector_for(kinds: frozenset[Kind], own_secrets: tuple[str, ...]) -> Detector:
+    return Detector(kinds, own_secrets)
 
 
 def _windows(text: str) -> Iterator[tuple[int, int]]:

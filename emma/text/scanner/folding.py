@@ -1,4 +1,7 @@
-"""Rules match a plain copy of the text. A view is such a copy, with the way back to the original's offsets."""
+"""Makes the plain copy of a text that rules match.
+
+A view is such a copy, with the way back to the original's offsets.
+"""
 
 import re
 import unicodedata
@@ -35,7 +38,7 @@ class View:
         return (self._source(start)[0], self._source(end - 1)[1]) if self.edits else (start, end)
 
     def _source(self, index: int) -> tuple[int, int]:
-        """The stretch of the original that one character came from."""
+        """Returns the stretch of the original that one character came from."""
         before = bisect_right(self.edits, (index + 1,))
         if before:
             _, end, source_start, source_end = self.edits[before - 1]
@@ -73,7 +76,7 @@ def fold(text: str) -> View:
 
 
 def _fold_in_pieces(text: str) -> View:
-    """ASCII pieces cost nothing, and other threads get to run between the others."""
+    """Folds a long text piece by piece. ASCII pieces cost nothing, and other threads get to run between the others."""
     pieces, length = [], 0
     edits: list[Edit] = []
     for offset in range(0, len(text), _PIECE):

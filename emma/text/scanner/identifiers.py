@@ -43,7 +43,10 @@ def _stdnum(name: str) -> ModuleType:
 
 
 def identifier_kind(number: str, digits: str, before: str) -> Kind | None:
-    """`number` is as written, and `before` is the text that leads up to it, in lower case."""
+    """Returns which identifier a number is, if any.
+
+    `number` is as written, and `before` is the text that leads up to it, in lower case.
+    """
     count = len(digits)
     if count == 9:
         if (_SSN_GROUPS.fullmatch(number) or _SSN_CUE.search(before)) and _stdnum("us.ssn").is_valid(digits):
@@ -62,7 +65,10 @@ def identifier_kind(number: str, digits: str, before: str) -> Kind | None:
 
 
 def _is_birth_number(digits: str) -> bool:
-    """Norway's, D-numbers included. The library's own test of the date reads the clock and refuses some in use."""
+    """Checks a Norwegian national id, D-numbers included.
+
+    The library's own test of the date reads the clock and refuses some in use.
+    """
     checks = _stdnum("no.fodselsnummer")
     return (
         1 <= int(digits[:2]) % 40 <= 31
@@ -88,7 +94,7 @@ def _is_card(number: str, digits: str, before: str) -> bool:
 
 
 def _passes_luhn(digits: str) -> bool:
-    """Without a loop in Python: in a long row of digit groups, every four groups are checked."""
+    """Does the Luhn check without a loop in Python: in a long row of digit groups, every four groups are checked."""
     values = (digits[-1::-2] + digits[-2::-2].translate(_DOUBLED)).encode()
     return (sum(values) - ord("0") * len(values)) % 10 == 0
 
@@ -110,7 +116,7 @@ def _find_ibans(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _find_taiwanese_ids(text: str, start: int, end: int) -> Iterator[Span]:
-    """python-stdnum has no check for these."""
+    """Finds Taiwanese national ids. python-stdnum has no check for these."""
     for match in _TAIWANESE.finditer(text, start, end):
         digits = str(10 + _TAIWANESE_LETTERS.index(text[match.start() - 1].upper())) + match[0]
         weights = (1, 9, 8, 7, 6, 5, 4, 3, 2, 1, 1)

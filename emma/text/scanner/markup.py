@@ -48,7 +48,7 @@ _DIAGRAMS = {"mermaid": "mmd", "vega": "json", "vega-lite": "json"}
 
 
 class InertMarkup:
-    """A TextStream."""
+    """A `TextStream` that makes self-loading markup inert."""
 
     def __init__(self) -> None:
         self.held = ""
@@ -88,7 +88,7 @@ class InertMarkup:
         return "".join(pieces) + text[position:cut]
 
     def _loads(self, text: str, start: int, limit: int | None, finished: bool) -> bool | None:
-        """None while the tag is incomplete."""
+        """Returns whether a tag loads anything, or none while the tag is incomplete."""
         end = min(limit, start + _LONGEST_TAG) if limit else start + _LONGEST_TAG
         tag = _TAG.match(text, start, end)
         if tag is None or not tag[1]:

@@ -70,13 +70,13 @@ class Names:
 
 
 def _stands_alone(text: str, index: int) -> bool:
-    """A name of one character is also part of many words: 林 is in 森林."""
+    """Returns whether a match is a whole name. A name of one character is also part of many words: 林 is in 森林."""
     neighbours = text[max(0, index - 1) : index] + text[index + 1 : index + 2]
     return bool(_HONORIFIC.match(text, index + 1)) or not any("\u3400" <= other <= "\u9fff" for other in neighbours)
 
 
 def _plain(text: str) -> list[View]:
-    """Each step towards one spelling, with its way back. The last holds the result."""
+    """Returns each step towards one spelling, with its way back. The last holds the result."""
     views = []
     if not text.isascii():
         views.append(fold(text.encode("utf-8", "replace").decode()))

@@ -10,7 +10,7 @@ _MANY_MARKS = re.compile(r"[^\0-\u02ff][\W\uff9e\uff9f]{31}")
 
 
 def normalized(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
-    """Use it in place of `unicodedata.normalize`, which takes quadratic time to sort a run of combining marks."""
+    """Normalizes a text. `unicodedata.normalize` alone takes quadratic time to sort a run of combining marks."""
     if text.isascii():
         return text
     cuts = [0, *(run.end() for run in _MANY_MARKS.finditer(text)), len(text)]

@@ -32,7 +32,7 @@ _REGIONS = ("JP", "TW", "TH", "GB", "DE", "FR", "SE", "AU")
 
 
 def is_phone(number: str, digits: str, before: str, after: str) -> bool:
-    """`before` is in lower case."""
+    """Returns whether a number is a phone number. `before` is in lower case."""
     if not 6 <= len(digits) <= 17 or number.count("(") > number.count(")"):
         return False
     if number.lstrip("(").startswith("+"):
@@ -69,7 +69,10 @@ def _is_valid(national: str, *regions: str) -> bool:
 
 @cache
 def _numbering_plan(regions: tuple[str, ...]) -> re.Pattern[str]:
-    """The regions' fixed and mobile ranges as one pattern: parsing a number for each region takes 50 times longer."""
+    """Returns the regions' fixed and mobile ranges as one pattern.
+
+    Parsing a number for each region takes 50 times longer.
+    """
     from phonenumbers import PhoneMetadata
 
     plans = filter(None, map(PhoneMetadata.metadata_for_region, regions))

@@ -15,7 +15,7 @@ _LONGEST = 32
 
 
 class Placeholders:
-    """For one model call: a value gets the same placeholder wherever it occurs."""
+    """The placeholders of one model call. A value gets the same placeholder wherever it occurs."""
 
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner

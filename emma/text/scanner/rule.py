@@ -23,7 +23,7 @@ class Rule(NamedTuple):
 
 
 def compile_signs(signs: Iterable[str]) -> Callable[[bytes], list[int] | None]:
-    """A function from UTF-8 to the positions in `signs` of those that occur."""
+    """Returns a function from UTF-8 to the positions in `signs` of those that occur."""
     patterns = re2.Set.SearchSet()
     for sign in signs:
         patterns.Add(sign)
@@ -33,7 +33,7 @@ def compile_signs(signs: Iterable[str]) -> Callable[[bytes], list[int] | None]:
 
 
 def after_last_digit(text: str) -> int:
-    """Where to look for the words that name a number. In a row of numbers, each word is then read only once."""
+    """Returns where to look for the words that name a number. In a row of numbers, each word is then read only once."""
     digits = _THROUGH_LAST_DIGIT.match(text)
     return digits.end() if digits else 0
 

@@ -12,7 +12,10 @@ _SEAL = object()
 
 @dataclass(frozen=True, slots=True)
 class SanitizedText:
-    """Not a `str`, so that the type checker refuses raw text where this is asked for."""
+    """Text that has been through the scanner.
+
+    It is not a `str`, so that the type checker refuses raw text where this is asked for.
+    """
 
     text: str
     seal: InitVar[object]
@@ -26,14 +29,14 @@ class SanitizedText:
 
     @classmethod
     def from_knowledge_store(cls, text: str) -> "SanitizedText":
-        """For text that was sanitized before it was stored."""
+        """Wraps text that was sanitized before it was stored."""
         return cls(text, _SEAL)
 
 
 def sanitize(
     scanner: Scanner, text: str, names: Names | None = None, allowed: Container[str] = ()
 ) -> tuple[SanitizedText, list[Span]]:
-    """The masked text, and what was masked in the original. `allowed` values stay, unless they are secrets."""
+    """Returns the masked text, and what was masked in the original. `allowed` values stay, unless they are secrets."""
     found = [*scanner.scan(text), *(names.find(text) if names else ())]
     spans = merged(span for span in found if span.kind is Kind.SECRET or text[span.start : span.end] not in allowed)
     return SanitizedText(mask(text, spans), _SEAL), spans

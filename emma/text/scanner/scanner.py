@@ -3,39 +3,50 @@
 from collections.abc import Iterable
 
 from emma.base.levels import Level
-from emma.text.scanner.detector import Detector
+from emma.text.scanner.detector import Detector, detector_for
 from emma.text.scanner.folding import fold
 from emma.text.scanner.rule import utf8
 from emma.text.scanner.spans import EVERYTHING, IDENTIFIERS, SECRETS, Kind, Span, mask
-from emma.text.scanner.stream import RedactingStream, TextStream
+from emma.text.scanner.stream import RedactingStream
 
 _SENSITIVE = SECRETS | IDENTIFIERS
 
 
 class Scanner:
-    """It keeps nothing of what it scans, so threads and people can share one."""
+    """Finds and masks secrets and personal data.
+
+    It keeps nothing of what it scans, so threads and people can share one.
+    """
 
     def __init__(self, own_secrets: Iterable[str] = ()) -> None:
         folded = {fold(utf8(secret).decode()).text.strip() for secret in own_secrets}
         # Local model servers take any key, and masking one such as "ollama" or "x" would only mangle replies.
-        self._own_secrets = [secret for secret in folded if len(secret) >= (8 if secret.isalpha() else 6)]
+        self._own_secrets = tuple(sorted(each for each in folded if len(each) >= (8 if each.isalpha() else 6)))
         self._detectors: dict[frozenset[Kind], Detector] = {}
 
     def scan(self, text: str, kinds: frozenset[Kind] = EVERYTHING) -> list[Span]:
-        """In order, and never overlapping."""
+        """Returns the findings, in order, and never overlapping."""
         return (self._detectors.get(kinds) or self._prepare(kinds)).scan(text)
 
     def redact(self, text: str, kinds: frozenset[Kind] = EVERYTHING) -> str:
         spans = (self._detectors.get(kinds) or self._prepare(kinds)).scan(text)
         return mask(text, spans) if spans else text
 
-    def stream(self, kinds: frozenset[Kind] = EVERYTHING) -> TextStream:
+    def stream(self, kinds: frozenset[Kind] = EVERYTHING) -> RedactingStream:
         return RedactingStream(self._detectors.get(kinds) or self._prepare(kinds))
 
+    def has_candidates(self, text: str) -> bool:
+        """Returns whether a secret or an identifier may be in it. Only such a text can be slow to scan."""
+        return (self._detectors.get(_SENSITIVE) or self._prepare(_SENSITIVE)).has_candidates(text)
+
     def _prepare(self, kinds: frozenset[Kind]) -> Detector:
-        return self._detectors.setdefault(kinds, Detector(kinds, self._own_secrets))
+        return self._detectors.setdefault(kinds, detector_for(kinds, self._own_secrets))
 
 
 def label_for(scanner: Scanner, text: str) -> Level:
-    """The least label that the text's contents call for. A phone number or an email address calls for none."""
+    """Returns the least label that the text's contents call for. A phone number or an email address calls for none."""
     return Level.SENSITIVE if scanner.scan(text, _SENSITIVE) else Level.OPEN
+
+
+def labels_for(scanner: Scanner, texts: Iterable[str]) -> list[Level]:
+    return [label_for(scanner, text) for text in texts]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Kind(StrEnum):
-    """Where findings overlap, the kind listed first names them."""
+    """What a finding is. Where findings overlap, the kind listed first names them."""
 
     SECRET = "SECRET"
     IBAN = "IBAN"
@@ -34,7 +34,7 @@ class Span(NamedTuple):
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with overlapping spans joined, so that no part of either is left showing."""
+    """Returns spans in order, with overlapping spans joined, so that no part of either is left showing."""
     result: list[Span] = []
     for span in sorted(spans):
         if result and span.start < (last := result[-1]).end:

@@ -15,13 +15,13 @@ _CUTS_TRIED = 8
 
 
 class TextStream(Protocol):
-    """However a text is split, the results joined are the same."""
+    """A filter for text that arrives in pieces. However a text is split, the results joined are the same."""
 
     def feed(self, text: str) -> str:
-        """What can be released now. Only an undecided tail is held back."""
+        """Takes a piece, and returns what can be released now. Only an undecided tail is held back."""
 
     def finish(self) -> str:
-        """The rest."""
+        """Ends the text, and returns the rest."""
 
 
 class RedactingStream:
@@ -32,7 +32,7 @@ class RedactingStream:
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
-        self._stirs = detector.stirs
+        self.held = 0  # How many characters wait in `_held`
         self._released = ""  # The end of what went out, folded and unmasked.
         self._word = ""  # What is held while nothing nearby looks like a finding.
         self._held: list[str] = []  # What is held otherwise.
@@ -42,7 +42,7 @@ class RedactingStream:
     def feed(self, text: str) -> str:
         if not self._held:
             text = self._word + text
-            if text.isascii() and not self._stirs(text.encode()):
+            if text.isascii() and not self._detector.stirs(text.encode()):
                 cut = text.rfind(" ") + 1
                 if len(text) - cut < _LONGEST_WORD and "\n" not in text[cut:]:
                     self._word, text = text[cut:], text[:cut]
@@ -53,7 +53,7 @@ class RedactingStream:
 
     def finish(self) -> str:
         rest = self._word + "".join(self._held)
-        self._word, self._held = "", []
+        self._word, self._held, self.held = "", [], 0
         return self._release(rest)
 
     def _feed_closely(self, text: str) -> str:
@@ -63,14 +63,15 @@ class RedactingStream:
         self._recent = seen[-max((credentials.REACH, *map(len, self._detector.own_secrets))) :]
         if not cut:
             self._held.append(text)
+            self.held += len(text)
             return ""
         _, place = view.original(0, cut - known)
         ready, rest = self._release("".join(self._held) + text[:place]), text[place:]
         self._released = seen[max(0, cut - CONTEXT) : cut]
-        if self._in_key or self._stirs(utf8(self._released + rest)):
-            self._held = [rest]
+        if self._in_key or self._detector.stirs(utf8(self._released + rest)):
+            self._held, self.held = [rest], len(rest)
         else:
-            self._held, self._word = [], rest
+            self._held, self.held, self._word = [], 0, rest
         return ready
 
     def _release(self, text: str) -> str:
@@ -80,7 +81,7 @@ class RedactingStream:
         return mask(text, spans) if spans else text
 
     def _last_cut(self, seen: str, known: int) -> int:
-        """The last safe place among the new characters, or 0."""
+        """Returns the last safe place among the new characters, or 0."""
         if self._key_is_open(seen, known):
             return 0
         for tried, edge in enumerate(BREAK.finditer(seen[known:][::-1])):
@@ -91,7 +92,10 @@ class RedactingStream:
         return 0
 
     def _key_is_open(self, seen: str, known: int) -> bool:
-        """Also true for the piece that closes a key, since a cut in that piece could still fall inside it."""
+        """Returns whether a private key is under way.
+
+        The piece that closes one counts, since a cut in that piece could still fall inside it.
+        """
         was_open = self._in_key
         if "PRIVATE KEY" not in seen:
             return was_open

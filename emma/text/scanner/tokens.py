@@ -119,7 +119,10 @@ def _find_curl_passwords(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def find_private_keys(text: str) -> Iterator[Span]:
-    """Through the END line, or to the end of a text that was cut short. A header that is only mentioned stays."""
+    """Finds private keys, through the END line, or to the end of a text that was cut short.
+
+    A header that is only mentioned stays.
+    """
     position = 0
     while begins := KEY_BEGINS.search(text, position):
         position = begins.end()

@@ -1,4 +1,4 @@
-"""What follows "password" is as often a word, a variable or a blank to fill in as it is a password."""
+"""Judges a value. What follows "password" is as often a word, a variable or a blank to fill in as it is a password."""
 
 import re
 from itertools import pairwise
@@ -45,12 +45,15 @@ def has_digit(value: str) -> bool:
 
 
 def variety(value: str) -> int:
-    """How many it has of capitals, small letters, digits and signs."""
+    """Counts how many it has of capitals, small letters, digits and signs."""
     return (value != value.lower()) + (value != value.upper()) + has_digit(value) + (not value.isalnum())
 
 
 def looks_random(run: str) -> bool:
-    """Names and paths stay in one case for a syllable or more; random text changes every other character."""
+    """Returns whether a run looks generated.
+
+    Names and paths stay in one case for a syllable or more; random text changes every other character.
+    """
     if _HEXADECIMAL.fullmatch(run):
         return has_digit(run)
     classes = [character.isupper() + 2 * character.isdigit() for character in run[:64] if character.isalnum()]

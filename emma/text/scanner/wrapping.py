@@ -1,4 +1,4 @@
-"""Keeping text in its place in a prompt: it can neither close its wrapper nor forge a role."""
+"""Keeps text in its place in a prompt: it can neither close its wrapper nor forge a role."""
 
 import re
 
@@ -18,18 +18,21 @@ SQUARE_MARKER = re.compile(
 
 
 def defused(text: str) -> str:
-    """For what people say: only markers change, so pasted code and markup stay as they were."""
+    """Disarms a chat template's markers in what people say.
+
+    Only markers change, so pasted code and markup stay as they were.
+    """
     if "<" in text:
         text = ANGLE_MARKER.sub("‹", text)
     return SQUARE_MARKER.sub("⟦", text) if "]" in text else text
 
 
 def escaped(text: str) -> str:
-    """For data: no tag of any kind survives."""
+    """Escapes data, so that no tag of any kind survives."""
     return defused(text.replace("<", "&lt;"))
 
 
 def wrapped(tag: str, text: str, source: str | None = None) -> str:
-    """Data, escaped, between a pair of tags."""
+    """Returns data, escaped, between a pair of tags."""
     attribute = "" if source is None else ' source="{}"'.format(escaped(" ".join(source.split())).replace('"', "'"))
     return f"<{tag}{attribute}>\n{escaped(text)}\n</{tag}>"

@@ -5,15 +5,19 @@ words stay in its segments.
 """
 
 import math
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import chain
 from operator import itemgetter
+from types import MappingProxyType
 from typing import NamedTuple
 
 from emma.base.db import Transaction
 from emma.base.levels import Level
+from emma.base.responsiveness import paced
 from emma.text.search.postings import PostingLists
 from emma.text.search.terms import query_terms, term, text_terms
 
@@ -43,8 +47,20 @@ class IndexedText:
 
     @property
     def tier(self) -> int:
-        """Levels stand apart, so that a search never reads a byte that a hidden document wrote."""
+        """The group of lists that it is in.
+
+        Levels stand apart, so that a search never reads a byte that a hidden document wrote.
+        """
         return 2 * self.label + self.bulk
+
+    @property
+    def wording(self) -> "Wording":
+        return self.text, self.context, self.bulk
+
+
+Wording = tuple[str, str, bool]  # All that a document's terms depend on
+Analysed = Mapping[Wording, bytes]  # Terms that were worked out beforehand, by `analyse`
+NOT_ANALYSED: Analysed = MappingProxyType({})
 
 
 class Hit(NamedTuple):
@@ -57,12 +73,12 @@ class TextIndex:
         self._lists = PostingLists(name)
         self.ddl = (self._lists.ddl,)
 
-    def add(self, tx: Transaction, documents: Iterable[IndexedText]) -> None:
-        self._change(tx, documents, present=True)
+    def add(self, tx: Transaction, documents: Iterable[IndexedText], analysed: Analysed = NOT_ANALYSED) -> None:
+        self._change(tx, documents, analysed, present=True)
 
-    def remove(self, tx: Transaction, documents: Iterable[IndexedText]) -> None:
-        """Each must be just as it was added."""
-        self._change(tx, documents, present=False)
+    def remove(self, tx: Transaction, documents: Iterable[IndexedText], analysed: Analysed = NOT_ANALYSED) -> None:
+        """Removes documents, each of which must be just as it was added."""
+        self._change(tx, documents, analysed, present=False)
 
     def search(self, tx: Transaction, query: str, clearance: Level, limit: int) -> list[Hit]:
         scores = self.scores(tx, query, clearance)
@@ -94,7 +110,7 @@ class TextIndex:
         return sum(total for _, _, total, _ in self._lists.heads(tx, [EVERY_DOCUMENT], 2 * clearance + 1))
 
     def with_rarest_word(self, tx: Transaction, phrase: str) -> list[int]:
-        """At every level, the documents that could hold a phrase: all those with the rarest of its terms."""
+        """Returns, at every level, the documents that could hold a phrase: all those with the rarest of its terms."""
         wanted = {key for key, weight in text_terms(phrase) if weight == 1} or {EVERY_DOCUMENT}
         heads = self._lists.heads(tx, wanted, TOP_SHELF)
         frequency = dict.fromkeys(wanted, 0)
@@ -104,30 +120,38 @@ class TextIndex:
         lists = (self._lists.newest(tx, key, tier, head, total) for key, tier, total, head in heads if key == rarest)
         return [document for postings in lists for document in postings[::2]]
 
-    def _change(self, tx: Transaction, documents: Iterable[IndexedText], *, present: bool) -> None:
+    def _change(self, tx: Transaction, documents: Iterable[IndexedText], analysed: Analysed, *, present: bool) -> None:
         changes: dict[int, dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-        for document in documents:
-            lists = changes[document.tier]
-            for key, impact in _impacts(document).items():
-                lists[key][document.id] = impact if present else 0
+        for document in paced(documents):
+            lists, number, wording = changes[document.tier], document.id, document.wording
+            pairs = iter(array("Q", analysed.get(wording) or analyse(wording)))
+            for key, impact in zip(pairs, pairs, strict=True):
+                lists[key][number] = impact if present else 0
         for tier, lists in changes.items():
             self._lists.change(tx, tier, lists)
 
 
 def best_of(scores: dict[int, float], limit: int) -> list[int]:
-    """Best first, and newest first among equals."""
+    """Returns the documents that score highest: best first, and newest first among equals."""
     least = nlargest(limit, scores.values())[-1] if len(scores) > limit > 0 else 0
     best = sorted([(score, document) for document, score in scores.items() if score >= least], reverse=True)
     return [document for _, document in best[:limit]]
 
 
-def _impacts(document: IndexedText) -> dict[int, int]:
+def analyse_all(wordings: Iterable[Wording]) -> list[bytes]:
+    return list(map(analyse, wordings))
+
+
+def analyse(wording: Wording) -> bytes:
+    """Returns each term and its impact in turn, packed so that they are cheap to bring back from the worker."""
+    text, context, bulk = wording
     counts: dict[int, float] = defaultdict(float)
-    for key, weight in text_terms(document.text):
+    for key, weight in text_terms(text):
         counts[key] += weight
     damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * sum(counts.values()) / TYPICAL_LENGTH)
-    for key, weight in text_terms(document.context):
+    for key, weight in text_terms(context):
         counts[key] += weight * CONTEXT_WEIGHT
     counts[EVERY_DOCUMENT] = 1
-    full = FULL_IMPACT * (BULK_WEIGHT if document.bulk else 1)
-    return {key: math.ceil(full * count / (count + damping)) for key, count in counts.items()}
+    full = FULL_IMPACT * (BULK_WEIGHT if bulk else 1)
+    pairs = ((key, math.ceil(full * count / (count + damping))) for key, count in counts.items())
+    return array("Q", chain.from_iterable(pairs)).tobytes()

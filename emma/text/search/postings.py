@@ -7,13 +7,16 @@ cut into blocks by document id. Its newest block, the head, also holds the lengt
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 
 import msgspec
 
 from emma.base.db import Transaction
+from emma.base.responsiveness import paced
 
 HEAD = 2**32  # Above every document id
 BLOCK = 112  # Postings. With more, a row would spill out of its page.
+TERMS_AT_ONCE = 200  # Keeps short each step that cannot be interrupted
 
 # A document's id and the term's impact on it, in turn, by rising id.
 Postings = Sequence[int]
@@ -46,7 +49,7 @@ class PostingLists:
         self._delete = f"DELETE FROM {table} WHERE term = ? AND shelf = ? AND until = ?"
 
     def heads(self, tx: Transaction, terms: Iterable[int], highest: int) -> list[tuple[int, int, int, memoryview]]:
-        """The term, tier, length and newest postings of each list up to a tier."""
+        """Returns the term, tier, length and newest postings of each list up to a tier."""
         values = {"terms": msgspec.json.encode(list(terms)).decode(), "shelf": highest}
         lists, joined = tx.connection.execute(self._heads, values).fetchone()
         numbers, start, heads = memoryview(joined or b"").cast("I"), 0, []
@@ -56,7 +59,7 @@ class PostingLists:
         return heads
 
     def newest(self, tx: Transaction, term: int, tier: int, head: memoryview, count: int) -> Postings:
-        """The last `count` postings of a list, which has at least that many."""
+        """Returns the last `count` postings of a list, which has at least that many."""
         if len(head) < 2 * count:
             blocks, missing = [head.tobytes()], 8 * count - head.nbytes
             cursor = tx.connection.execute(self._older, {"term": term, "shelf": tier})
@@ -68,13 +71,22 @@ class PostingLists:
         return head[-2 * count :]
 
     def change(self, tx: Transaction, tier: int, changes: Mapping[int, Changes]) -> None:
-        """`changes` go by term."""
+        """Applies changes, given by term. It takes the terms in the table's order, to visit each page once."""
+        terms = iter(sorted(changes))
+        while some := {term: changes[term] for term in islice(terms, TERMS_AT_ONCE)}:
+            self._change(tx, tier, some)
+
+    def _change(self, tx: Transaction, tier: int, changes: Mapping[int, Changes]) -> None:
         heads = {term: (total, head) for term, at, total, head in self.heads(tx, changes, tier) if at == tier}
         rows, emptied = [], []
-        for term, impacts in changes.items():
+        for term, impacts in paced(changes.items()):
             total, head = heads.get(term, (0, memoryview(b"")))
             blocks = {HEAD: array("I", head.tobytes())}
-            for document, impact in sorted(impacts.items()):
+            postings = sorted(impacts.items())
+            if head and postings[0][0] > head[-2] and all(impacts.values()):  # As in most of an ingest
+                blocks[HEAD].extend(chain.from_iterable(postings))
+                total, postings = total + len(postings), []
+            for document, impact in postings:
                 in_head = term not in heads or (head and document >= head[0])
                 until = HEAD if in_head else self._load(tx, term, tier, document, blocks)
                 total += _set(blocks[until], document, impact)
@@ -87,7 +99,7 @@ class PostingLists:
                 else:
                     emptied.append((term, tier, until))
         tx.connection.executemany(self._delete, emptied)
-        tx.connection.executemany(self._put, rows)
+        tx.connection.executemany(self._put, paced(rows))
 
     def _load(self, tx: Transaction, term: int, tier: int, document: int, blocks: dict[int, "array[int]"]) -> int:
         """Adds the block where a document belongs to `blocks`, and returns its key."""

@@ -1,11 +1,14 @@
 """Finds the sentences of a reply that restate a source, so that they can go when the source does."""
 
 import re
+import threading
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
-from emma.text.search.terms import query_terms
+from cachetools import LRUCache, cached
+
+from emma.text.search.terms import main_terms, query_terms
 from emma.text.search.vocabulary import STOP_WORDS
 
 Name = TypeVar("Name", bound=Hashable)
@@ -18,6 +21,8 @@ FULL_STATEMENT = 3  # Terms. Shorter sentences and lines of a source count toget
 LONGEST_ASKED_ABOUT = 60  # Terms. A longer statement holds the words of most questions by chance.
 SHORT_ANSWER = 3  # Sentences
 NEWEST_WITH_A_TERM = 32  # Keeps the work linear. A common term leads only to recent statements, a rare one to all.
+CACHED_TERMS = 20_000
+QUESTION_END = 10_000  # Of a longer question, this many characters count at each end.
 SAYING_NOTHING = frozenset(query_terms(" ".join(STOP_WORDS))) | frozenset(query_terms("please tell know say"))
 
 
@@ -35,16 +40,16 @@ class Restatements(Generic[Name]):
     def __init__(self, sources: Mapping[Name, str], *, recorded: bool) -> None:
         self._recorded = recorded
         self._by_term: dict[int, deque[tuple[Name, _Statement]]] = defaultdict(lambda: deque(maxlen=NEWEST_WITH_A_TERM))
+        self._unindexed: list[tuple[Name, _Statement]] = []  # A turn has a few, and compares them all.
         for name, text in sources.items():
             self.add(name, text)
 
     def add(self, name: Name, text: str, commonplace: Terms = frozenset()) -> None:
         """Adds a source. A two-word statement of it is ignored if both words are `commonplace`."""
-        for statement in _statements(text, skip_short_questions=not self._recorded):
+        for statement in _read_statements(text) if self._recorded else _statements(text, skip_short_questions=True):
             is_telling = len(statement.terms) >= FULL_STATEMENT or not statement.terms <= commonplace
             if is_telling and len(statement.terms) >= (1 if self._recorded else 2):
-                for term in statement.terms:
-                    self._by_term[term].append((name, statement))
+                self._unindexed.append((name, statement))
 
     def sources_in(self, reply: str, question: str) -> set[Name]:
         """Returns the names of the sources that a reply restates."""
@@ -57,17 +62,17 @@ class Restatements(Generic[Name]):
         return SENTENCE.sub(lambda found: REMOVED if found.start() in doomed else found[0], reply) if doomed else reply
 
     def _restated(self, sentences: list[re.Match[str]], question: str) -> Iterator[tuple[Name, int]]:
+        if len(question) > 2 * QUESTION_END:
+            question = f"{question[:QUESTION_END]} {question[-QUESTION_END:]}"
         said, asked = [content_terms(sentence[1]) for sentence in sentences], content_terms(question)
         everything = asked.union(*said)
-        where: dict[int, list[int]] = defaultdict(list)
-        for number, terms in enumerate(said):
-            for term in terms & self._by_term.keys():
-                where[term].append(number)
-        for name, statement in {entry for term in everything & self._by_term.keys() for entry in self._by_term[term]}:
-            terms, news = statement.terms, statement.terms - asked
+        where: dict[int, list[int]] = {}  # Filled on first need, which most replies never have
+        for name, statement in self._candidates(everything):
+            terms = statement.terms
             is_asked_about = self._recorded and _asks_about(asked, terms)
             if not is_asked_about and 3 * len(terms & everything) < 2 * len(terms):
                 continue
+            news, where = terms - asked, where or _sentences_by_term(said)
             near = {number for term in terms for number in where.get(term, ())}
             found = {number for number in near if self._repeats(said[number], terms, news)}
             if is_asked_about or (statement.is_list and terms <= everything):
@@ -78,8 +83,21 @@ class Restatements(Generic[Name]):
                 found = set(range(len(said)))  # It answers in words of its own.
             yield from ((name, number) for number in found)
 
+    def _candidates(self, terms: Terms) -> Iterable[tuple[Name, _Statement]]:
+        """Returns the statements that may share one of these terms."""
+        if not self._by_term and len(self._unindexed) <= NEWEST_WITH_A_TERM:
+            return self._unindexed
+        for entry in self._unindexed:
+            for term in entry[1].terms:
+                self._by_term[term].append(entry)
+        self._unindexed.clear()
+        return {entry for term in terms & self._by_term.keys() for entry in self._by_term[term]}
+
     def _repeats(self, sentence: Terms, statement: Terms, news: Terms) -> bool:
-        """Whether one sentence repeats a statement. `news` is the part of it that the question did not supply."""
+        """Returns whether one sentence repeats a statement.
+
+        `news` is the part of it that the question did not supply.
+        """
         shared, size = len(sentence & statement), len(statement)
         says_little_else = 2 * shared > len(sentence)
         if not news & sentence:
@@ -93,11 +111,25 @@ class Restatements(Generic[Name]):
 
 
 def content_terms(text: str) -> Terms:
-    return frozenset([term for term, weight in query_terms(text).items() if weight == 1]) - SAYING_NOTHING
+    return main_terms(text) - SAYING_NOTHING
+
+
+def _sentences_by_term(said: list[Terms]) -> dict[int, list[int]]:
+    where = defaultdict(list)
+    for number, terms in enumerate(said):
+        for term in terms:
+            where[term].append(number)
+    return where
 
 
 def _asks_about(question: Terms, statement: Terms) -> bool:
     return 0 < 2 * len(question) <= 3 * len(question & statement) and len(statement) <= LONGEST_ASKED_ABOUT
+
+
+@cached(LRUCache(CACHED_TERMS, lambda found: 1 + sum(len(each.terms) for each in found)), hash, threading.Lock())
+def _read_statements(text: str) -> list[_Statement]:
+    """Returns a note's statements. Turn after turn recalls the same notes, so they are kept, as hashes alone."""
+    return list(_statements(text, skip_short_questions=False))
 
 
 def _statements(text: str, *, skip_short_questions: bool) -> Iterator[_Statement]:

@@ -22,6 +22,7 @@ ASCII_WORD = re.compile(r"[a-z0-9]+")
 WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{INDIC}])+|[{PICTOGRAPHS}]")
 CHARACTER = re.compile(r"\w\W*")  # With its marks
 UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 IDEOGRAPH = re.compile(f"[{HAN}]")
 ACCENT_OR_INVISIBLE = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff]")
 
@@ -35,7 +36,7 @@ Weighted = tuple[int, float]
 
 
 def folded(text: str) -> str:
-    """Without the differences of case, width and accent, or invisible characters."""
+    """Returns a text without the differences of case, width and accent, or invisible characters."""
     if text.isascii():
         return text.lower()
     plain = ACCENT_OR_INVISIBLE.sub("", normalized("NFKD", text).casefold())
@@ -43,7 +44,7 @@ def folded(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """A run of an unspaced script counts as one word."""
+    """Returns a text's folded words. A run of an unspaced script counts as one word."""
     return (ASCII_WORD if text.isascii() else WORD).findall(folded(text))
 
 
@@ -60,30 +61,49 @@ def query_terms(text: str) -> dict[int, float]:
     words = dict.fromkeys(words_of(text))
     weights: dict[int, float] = {}
     for word in [word for word in words if word not in STOP_WORDS] or words:
-        for key, weight in (
-            _pieces(word) if word >= "\u0e01" and UNSPACED_LETTER.match(word) else _stems(word[:LONGEST_WORD])
-        ):
+        is_run = word >= "\u0e01" and UNSPACED_LETTER.match(word)
+        for key, weight in [(term(p), w) for p, w in _pieces(word)] if is_run else _stems(word[:LONGEST_WORD]):
             if weight > weights.get(key, 0):
                 weights[key] = weight
     return weights
+
+
+def main_terms(text: str) -> frozenset[int]:
+    """Returns the terms that `query_terms` gives full weight, at half the cost."""
+    words = set(words_of(text))
+    words = words - STOP_WORDS or words
+    if text.isascii():
+        return frozenset(map(_main_term, words))
+    runs = set(filter(UNSPACED_LETTER.match, words))
+    pieces = {piece for run in runs for piece, weight in _pieces(run) if weight == 1}
+    return frozenset([*map(_main_term, words - runs), *map(term, pieces)])
+
+
+def query_pieces(text: str) -> set[str]:
+    """Returns what a query's runs of unspaced scripts are searched by, as text."""
+    return {piece for run in UNSPACED_RUN.findall(folded(text)) for piece, _ in _pieces(run)}
 
 
 def term(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=6).digest()) >> 1
 
 
-def _pieces(run: str) -> list[Weighted]:
-    """A lone kana or Thai letter means nothing inside a longer run, but an ideograph may be a word."""
+def _pieces(run: str) -> list[tuple[str, float]]:
+    """Cuts a run into pairs. A lone kana or Thai letter means nothing inside a run, but an ideograph may be a word."""
     characters = CHARACTER.findall(run)
     if len(characters) == 1:
-        return [(term(characters[0]), 1)]
-    pairs: list[Weighted] = [(term(first + second), 1) for first, second in pairwise(characters)]
-    return pairs + [(term(character), LOOSE) for character in IDEOGRAPH.findall(run)]
+        return [(characters[0], 1)]
+    pairs: list[tuple[str, float]] = [(first + second, 1) for first, second in pairwise(characters)]
+    return pairs + [(character, LOOSE) for character in IDEOGRAPH.findall(run)]
+
+
+def _main_term(word: str) -> int:
+    return _stems(word[:LONGEST_WORD])[0][0]
 
 
 @lru_cache(maxsize=8192)
 def _stems(word: str) -> tuple[Weighted, ...]:
-    """A short note does not say which language it is in, so a word is read in both."""
+    """Returns a word's terms. A short note does not say which language it is in, so a word is read in both."""
     with _STEMMING:
         english = _ENGLISH.stemWord(BASE_FORMS.get(word, word))
         norwegian = _NORWEGIAN.stemWord(english)

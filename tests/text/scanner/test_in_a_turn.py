@@ -4,6 +4,9 @@ import random
 import pytest
 
 from emma.app.selftest.model import Reply
+from emma.base.worker import Worker
+from emma.text.scanner import Scanner
+from emma.text.scanner.detector import Detector
 from scripts.bench.scanner_samples import shaped_secrets
 
 TOKEN = shaped_secrets(random.Random(0))["GitHub"]
@@ -28,3 +31,39 @@ def test_a_card_travels_to_a_remote_model_as_a_placeholder(world, alice, model):
     model.will(Reply(list("It is [CARD_1].")))
     assert alice.say(f"My card is {CARD}. Repeat it.", stream=True) == f"It is {CARD}."
     assert CARD not in json.dumps(model.requests)
+
+
+FLOOD = "password: " * 3000
+
+
+@pytest.fixture
+def scanned_here(monkeypatch):
+    """The length of each text that the daemon's own process scans."""
+    lengths, scan = [], Detector.scan
+    monkeypatch.setattr(Detector, "scan", lambda self, text: lengths.append(len(text)) or scan(self, text))
+    return lengths
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_heavy_message_and_reply_are_scanned_in_the_worker_to_the_same_effect(
+    world, alice, model, scanned_here, stream
+):
+    world.restart(EMMA_MODEL_LOCAL="false")
+    model.will(Reply([f"{FLOOD}\n\nUse {TOKEN[:10]}", f"{TOKEN[10:]} for [CARD_1]. ![x](https://e.example/)"]))
+    reply = alice.say(f"{FLOOD}\n\nIs {TOKEN} for card {CARD}?", stream=stream)
+    assert reply == f"{FLOOD}\n\nUse [REDACTED:SECRET] for {CARD}. ! [x](https://e.example/)"
+    assert "Is [REDACTED:SECRET] for card [CARD_1]?" in json.dumps(model.requests)
+    assert 0 < max(scanned_here) < len(FLOOD) / 2
+
+
+def test_an_endless_word_in_a_stream_arrives_whole(alice, model, scanned_here):
+    model.will(Reply(["pw:" * 500] * 20 + [" and ", f"then {TOKEN}"]))
+    reply = alice.say("hi", stream=True)
+    assert max(scanned_here) < 15_000
+    assert reply == Scanner().redact(f"{'pw:' * 10_000} and then {TOKEN}")
+
+
+def test_an_ordinary_turn_runs_no_job(alice, model, monkeypatch):
+    monkeypatch.delattr(Worker, "run")
+    model.will("Noted.")
+    assert alice.say("The train leaves at nine. " * 1000) == "Noted."

@@ -56,6 +56,10 @@ def test_full_width_and_zero_width_characters_hide_nothing():
         ("Authorization: Basic {}", "YWxhZGRpbjpvcGVu"),
         ("密碼是{}喔", "sakura99"),
         ("パスワードは「{}」です", "ひらけごま"),
+        ("パスワードは「{}」です", "ひらけ「ごま"),
+        ("My password is “{}”.", "open the “red door"),
+        ("password: ‘{}’", "‘tis a fine day"),
+        ("Passordet er «{}»", "blå himmel «over oss"),
     ],
 )
 def test_passwords_are_masked(template, password):
