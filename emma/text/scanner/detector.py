@@ -38,8 +38,9 @@ class Detector:
         """Pickles as its arguments, so that each process compiles it once."""
         return detector_for, (self.kinds, self.own_secrets)
 
-    def has_candidates(self, text: str) -> bool:
-        return bool(self._signs(utf8(text)))
+    def suspect_length(self, text: str) -> int:
+        stretches = (text[start : start + _WINDOW] for start in range(0, len(text), _WINDOW))
+        return sum(len(stretch) for stretch in stretches if self._signs(utf8(stretch)))
 
     def scan(self, text: str) -> list[Span]:
         if len(text) <= _WINDOW:

@@ -28,7 +28,7 @@ class TextJobs:
         size = sum(map(len, texts))
         if not LIGHT < size <= LIGHT * PLAIN_TEXT_SPEED:
             return size > LIGHT
-        return sum(map(len, filter(self.scanner.has_candidates, texts))) > LIGHT
+        return sum(map(self.scanner.suspect_length, texts)) > LIGHT
 
     async def without_secrets(self, text: str) -> str:
         return await self.run(self.scanner.redact, text, SECRETS, heavy=self.is_heavy([text]))

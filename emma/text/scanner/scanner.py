@@ -35,9 +35,9 @@ class Scanner:
     def stream(self, kinds: frozenset[Kind] = EVERYTHING) -> RedactingStream:
         return RedactingStream(self._detectors.get(kinds) or self._prepare(kinds))
 
-    def has_candidates(self, text: str) -> bool:
-        """Returns whether a secret or an identifier may be in it. Only such a text can be slow to scan."""
-        return (self._detectors.get(_SENSITIVE) or self._prepare(_SENSITIVE)).has_candidates(text)
+    def suspect_length(self, text: str) -> int:
+        """Returns how many characters lie near a possible secret or identifier. Only those can be slow to scan."""
+        return (self._detectors.get(_SENSITIVE) or self._prepare(_SENSITIVE)).suspect_length(text)
 
     def _prepare(self, kinds: frozenset[Kind]) -> Detector:
         return self._detectors.setdefault(kinds, detector_for(kinds, self._own_secrets))

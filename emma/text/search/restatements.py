@@ -126,7 +126,11 @@ def _asks_about(question: Terms, statement: Terms) -> bool:
     return 0 < 2 * len(question) <= 3 * len(question & statement) and len(statement) <= LONGEST_ASKED_ABOUT
 
 
-@cached(LRUCache(CACHED_TERMS, lambda found: 1 + sum(len(each.terms) for each in found)), hash, threading.Lock())
+def _size(statements: list[_Statement]) -> int:
+    return 1 + sum(len(statement.terms) for statement in statements)
+
+
+@cached(LRUCache(CACHED_TERMS, _size), hash, threading.Lock())
 def _read_statements(text: str) -> list[_Statement]:
     """Returns a note's statements. Turn after turn recalls the same notes, so they are kept, as hashes alone."""
     return list(_statements(text, skip_short_questions=False))
