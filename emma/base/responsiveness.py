@@ -18,7 +18,8 @@ USUAL_INTERVAL, BRIEF_INTERVAL = sys.getswitchinterval(), 0.00002
 USUAL_THRESHOLDS = gc.get_threshold()
 RARELY = 1000  # Young collections between two full ones
 STRETCH = 0.0003  # Seconds of work between two looks at whether other threads are busy
-PAUSE, MOST_PAUSES = 0.001, 4  # So that long work still goes on in a daemon that is never idle
+PAUSE, MOST_PAUSES = 0.001, 8
+FAIR_SHARE = 0.004  # Seconds of work after that many pauses, so that it goes on in a daemon that is never idle
 BUSY = 0.0001  # Seconds of the other threads' CPU time since the last look
 
 _under_way: set[object] = set()
@@ -49,12 +50,15 @@ def _pausing(items: Iterable[T]) -> Iterator[T]:
     for item in items:
         yield item
         if time.perf_counter() > next_look:
+            stretch = STRETCH
             for _ in range(MOST_PAUSES):
                 before, others = others, _others_cpu_time()
                 if others - before < BUSY:
                     break
                 time.sleep(PAUSE)
-            next_look = time.perf_counter() + STRETCH
+            else:
+                stretch = FAIR_SHARE
+            next_look = time.perf_counter() + stretch
 
 
 def _others_cpu_time() -> float:

@@ -19,7 +19,6 @@ from emma.base.db import Database, Transaction
 from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.ids import digest, new_id
 from emma.base.interruption import unless_interrupted
-from emma.base.worker import Limits
 from emma.features.knowledge import storage
 from emma.features.knowledge.chain import Chain, Review
 from emma.features.knowledge.labels import Label
@@ -34,8 +33,6 @@ from emma.text.scanner.jobs import LIGHT, TextJobs
 T = TypeVar("T")
 
 MAX_SOURCE_LENGTH = 200
-OWNER = "operator"
-LIMITS = Limits(seconds=600, megabytes=1000)
 APPROVED = "The operator approved it."
 
 
@@ -54,8 +51,8 @@ class Publisher:
         self._read = knowledge.database.read
         self._system = system
         self._operator = operator
-        jobs = TextJobs(knowledge.scanner, knowledge.worker, OWNER)
-        self._chain = Chain(knowledge.database, knowledge.model and knowledge.model.using(jobs))
+        self._jobs = TextJobs(knowledge.scanner, knowledge.worker, "operator", background=True)
+        self._chain = Chain(knowledge.database, knowledge.model and knowledge.model.using(self._jobs))
 
     async def unchanged(self, file_hashes: Mapping[str, str], label: Label) -> dict[str, dict[str, Any]]:
         redactor = await self._redactor()
@@ -198,10 +195,7 @@ class Publisher:
 
     async def _work_on(self, text: str, function: Callable[[str], T]) -> T:
         """Applies a function to a document's text, in the worker unless the text is short."""
-        if len(text) <= LIGHT:
-            return function(text)
-        job = self._knowledge.worker.run(function, text, owner=OWNER, background=True, limits=LIMITS)
-        return await unless_interrupted(job)
+        return await unless_interrupted(self._jobs.run(function, text, heavy=len(text) > LIGHT))
 
     async def _redactor(self) -> Redactor:
         return await self._read(self._redactor_of)

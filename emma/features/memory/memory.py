@@ -18,6 +18,7 @@ from emma.homes.notes import MAX_NAME, MAX_TEXT, Note
 from emma.homes.transaction import HomeTransaction
 from emma.identity.clearances import highest_clearance
 from emma.identity.directory import Directory
+from emma.text.scanner.jobs import TextJobs
 from emma.text.search.index import NOT_ANALYSED, Analysed, analyse_all
 
 FindNote = Callable[[HomeTransaction], Note]
@@ -41,11 +42,15 @@ class Memory:
 
     async def save(self, home: Home, notes: Sequence[Note]) -> list[Note]:
         """Returns the notes as stored. Saving again is harmless, so an ingest that was cut off can be repeated."""
+
+        def checked_batches() -> list[list[Note]]:
+            for note in paced(notes):
+                _check(note)
+                note_changes.require_within(note.own_label, reach)
+            return _batches(notes, TRANSACTION_CHARACTERS)
+
         reach, saved = await self._reach(home), list[Note]()
-        for note in notes:
-            _check(note)
-            note_changes.require_within(note.own_label, reach)
-        for batch in _batches(notes, TRANSACTION_CHARACTERS):
+        for batch in await asyncio.to_thread(checked_batches):
             saved += await self._save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
         self._extractor.notice(home.caller)
         return saved
@@ -101,7 +106,8 @@ class Memory:
         if sum(len(note.text) for note in notes) <= MAX_TEXT:
             return NOT_ANALYSED
         wordings = await asyncio.to_thread(lambda: [note.document.wording for note in paced(notes)])
-        terms = await self._worker.run(analyse_all, wordings, owner=home.caller.principal_id, background=True)
+        jobs = TextJobs(home.state.scope.scanner, self._worker, home.caller.principal_id, background=True)
+        terms = await jobs.run(analyse_all, wordings, heavy=True)
         return dict(zip(wordings, terms, strict=True))
 
 
@@ -116,7 +122,7 @@ def _check(note: Note) -> None:
 def _batches(notes: Sequence[Note], limit: int) -> list[list[Note]]:
     batches: list[list[Note]] = []
     size = limit
-    for note in notes:
+    for note in paced(notes):
         if size >= limit:
             batches.append([])
             size = 0
