@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import length_hint
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,6 +18,7 @@ T = TypeVar("T")
 USUAL_INTERVAL, BRIEF_INTERVAL = sys.getswitchinterval(), 0.00002
 USUAL_THRESHOLDS = gc.get_threshold()
 RARELY = 1000  # Young collections between two full ones
+FEW = 100  # Fewer items are somebody's ordinary request, which must not wait.
 STRETCH = 0.0003  # Seconds of work between two looks at whether other threads are busy
 PAUSE, MOST_PAUSES = 0.001, 8
 FAIR_SHARE = 0.004  # Seconds of work after that many pauses, so that it goes on in a daemon that is never idle
@@ -41,8 +43,8 @@ def staying_responsive() -> Iterator[None]:
 
 
 def paced(items: Iterable[T]) -> Iterator[T]:
-    """Yields the items, and pauses between them while other threads are busy. Never use it on the event loop."""
-    return _pausing(items) if _under_way else iter(items)
+    """Yields the items, and pauses between them while other threads are busy. Many must not be on the loop."""
+    return _pausing(items) if _under_way and length_hint(items, FEW) >= FEW else iter(items)
 
 
 def _pausing(items: Iterable[T]) -> Iterator[T]:

@@ -201,8 +201,8 @@ def _apply(
     changed = [note for key, note in after.items() if note != before.get(key)]
     replaced = [note for key, note in before.items() if note != after.get(key)]
     _write(tx, replaced, changed)
-    WORDS.remove(tx.unrestricted, (note.document for note in replaced), analysed)
-    WORDS.add(tx.unrestricted, (note.document for note in changed), analysed)
+    WORDS.remove(tx.unrestricted, [note.document for note in paced(replaced)], analysed)
+    WORDS.add(tx.unrestricted, [note.document for note in paced(changed)], analysed)
     _follow(tx, before, after)
     return after
 

@@ -1,9 +1,11 @@
 """Reads a turn's conversation before the model is called, and stores the exchange after."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from emma.base.levels import Level
+from emma.base.responsiveness import staying_responsive
 from emma.features.account.profile import read_profile
 from emma.features.conversations import compaction
 from emma.features.conversations.threads import Stored, new_session_id, session_at
@@ -18,7 +20,7 @@ from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.models.messages import Message, estimated_tokens, texts_of
 from emma.models.model import Model
-from emma.text.scanner.jobs import TextJobs
+from emma.text.scanner.jobs import LIGHT, TextJobs
 from emma.text.scanner.wrapping import defused
 
 
@@ -74,7 +76,8 @@ class Transcript:
         if not (self._store and self.is_kept):
             return done
         await self._store.scan_ahead([*texts_of(self._unstored), done.text, *(call.arguments for call in done.calls)])
-        return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
+        with staying_responsive() if len(done.text) > LIGHT else nullcontext():  # It is compared with its sources.
+            return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
 
     def _read(self, tx: HomeTransaction) -> None:
         turn = self._turn

@@ -87,6 +87,7 @@ class Loads:
 
     def __init__(self, emma: Emma, daemon: Server, key: str, telegram: FakeTelegram) -> None:
         self._emma, self._http, self._telegram = emma, daemon.client(key), telegram
+        self._http.post("/v1/memories", json={"text": STANDING_NOTE})  # So that each reply is compared with a source
         self._shown: queue.Queue[str] = queue.Queue()
         telegram.on_shown = lambda message: self._shown.put(message["text"])
 

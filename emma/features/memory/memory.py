@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
-from emma.base.responsiveness import paced
+from emma.base.responsiveness import FEW, paced
 from emma.base.worker import Worker
 from emma.features.memory.extractor import Extractor
 from emma.homes import note_changes
@@ -50,7 +50,7 @@ class Memory:
             return _batches(notes, TRANSACTION_CHARACTERS)
 
         reach, saved = await self._reach(home), list[Note]()
-        for batch in await asyncio.to_thread(checked_batches):
+        for batch in checked_batches() if len(notes) < FEW else await asyncio.to_thread(checked_batches):
             saved += await self._save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
         self._extractor.notice(home.caller)
         return saved

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache, cached
 
+from emma.base.responsiveness import paced
 from emma.text.search.terms import main_terms, query_terms
 from emma.text.search.vocabulary import STOP_WORDS
 
@@ -64,7 +65,7 @@ class Restatements(Generic[Name]):
     def _restated(self, sentences: list[re.Match[str]], question: str) -> Iterator[tuple[Name, int]]:
         if len(question) > 2 * QUESTION_END:
             question = f"{question[:QUESTION_END]} {question[-QUESTION_END:]}"
-        said, asked = [content_terms(sentence[1]) for sentence in sentences], content_terms(question)
+        said, asked = [content_terms(sentence[1]) for sentence in paced(sentences)], content_terms(question)
         everything = asked.union(*said)
         where: dict[int, list[int]] = {}  # Filled on first need, which most replies never have
         for name, statement in self._candidates(everything):

@@ -72,12 +72,12 @@ def test_an_ordinary_turn_runs_no_job(alice, model, monkeypatch):
 def test_a_large_ingest_is_labelled_in_the_worker_and_can_be_found_and_forgotten(alice, scanned_here):
     texts = [f"{FLOOD[:5000]} round {number}" for number in range(10)] + [f"The heron's card is {CARD}", "A heron flew"]
     segments = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
-    saved = alice.request("POST", "/v1/segments", json={"session_id": "talk", "segments": segments}).json()["segments"]
+    saved = alice.request("POST", "/v1/segments", {"session_id": "talk", "segments": segments}).json()["segments"]
     assert [segment["sensitivity"] for segment in saved[-2:]] == ["sensitive", "private"]
     assert max(scanned_here, default=0) < 5000
 
     def found():
-        return alice.request("GET", "/v1/context", params={"q": "heron", "sensitivity_max": "private"}).text
+        return alice.request("GET", "/v1/context", query="heron", sensitivity_max="private").text
 
     assert "A heron flew" in found()
     assert alice.request("DELETE", "/v1/sessions/talk/segments/11").is_success
