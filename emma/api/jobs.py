@@ -2,7 +2,7 @@
 
 import time
 from datetime import datetime, tzinfo
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field, StringConstraints
@@ -17,13 +17,17 @@ from emma.homes.transaction import HomeTransaction
 from emma.identity import people
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
+from emma.identity.channel_registry import CHAT_CHANNELS
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
 
 JobId = Annotated[str, Path(pattern="^[0-9a-f]{12}$")]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Prompt = Annotated[str, StringConstraints(strip_whitespace=True, max_length=records.MAX_TEXT)]
-Deliver = Literal["local", "origin", "telegram", "line", "email"]
+if TYPE_CHECKING:
+    Deliver = str
+else:
+    Deliver = Literal["local", "origin", *CHAT_CHANNELS]
 
 # Emma has no scripts or skills, and one model.
 ABSENT = dict.fromkeys(
@@ -141,7 +145,7 @@ async def _recipient(directory: Directory, resolver: Resolver, caller: Caller, d
     if deliver in (None, "local", "origin"):
         return caller
     bindings = await directory.read(lambda tx: people.bindings_of(tx, caller.principal_id))
-    accounts = [Account(bound.channel, bound.subject, bound.issuer) for bound in bindings if bound.channel == deliver]
+    accounts = [Account(bound.channel, bound.subject) for bound in bindings if bound.channel == deliver]
     if not accounts:
         raise Invalid(f"You have no {deliver} account linked. Add one with /link.", param="deliver")
     if len(accounts) > 1:

@@ -1,4 +1,4 @@
-"""Where Telegram and LINE post. Each answers as soon as its messages are on disk, and before any turn is run."""
+"""Where the channels post. Each route answers as soon as its messages are on disk, and before any turn is run."""
 
 from functools import partial
 
@@ -7,9 +7,8 @@ from fastapi import APIRouter, Request, Response
 from emma.api.bodies import BoundedRequest
 from emma.base.errors import NotFound, SetupError
 from emma.channels.channel import ChannelError
-from emma.channels.line import settings as line
+from emma.channels.loading import webhook_routes
 from emma.channels.manager import ChannelManager
-from emma.channels.telegram import settings as telegram
 
 
 class WebhookRequest(BoundedRequest):
@@ -19,10 +18,7 @@ class WebhookRequest(BoundedRequest):
 def routes(channel_manager: ChannelManager) -> APIRouter:
     """Returns plain routes, since they need none of FastAPI's parsing and are on every turn's path."""
     router = APIRouter()
-    for path, name, proof_header in (
-        (telegram.WEBHOOK_PATH, "telegram", "x-telegram-bot-api-secret-token"),
-        (line.WEBHOOK_PATH, "line", "x-line-signature"),
-    ):
+    for name, (path, proof_header) in webhook_routes().items():
         router.add_route(path, partial(_receive, channel_manager, name, proof_header), methods=["POST"])
     return router
 

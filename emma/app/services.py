@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from emma.app.system_schema import SYSTEM
 from emma.base.audit.refusals import Refusals
 from emma.base.background import every
 from emma.base.db import Database
-from emma.base.db.system import SYSTEM
 from emma.base.errors import StorageError
 from emma.base.settings import ModelSettings, Settings, load_settings
 from emma.base.worker import Worker

@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from emma.cli.common import AsJson, call, group, show, tell
+from emma.identity.channel_registry import ACCOUNT_CHANNELS
 from emma.operator.client import operations
 
 app = group("Add, invite and manage people.")
 
-Channel = Annotated[str, typer.Argument(help="telegram, line, email, openwebui or voice.")]
+Channel = Annotated[str, typer.Argument(help=f"{', '.join(ACCOUNT_CHANNELS[:-1])} or {ACCOUNT_CHANNELS[-1]}.")]
 Subject = Annotated[str, typer.Argument(help="The user id on that channel, or the email address.")]
 
 

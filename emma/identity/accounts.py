@@ -1,7 +1,7 @@
 """An account on a channel, in the one spelling under which it is bound."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 from emma.base.errors import Invalid
@@ -15,7 +15,6 @@ STORED_ISSUER = "default"  # Stored keys and digests have a place for an issuer,
 class Account:
     channel: str
     subject: str
-    issuer: str = field(default=STORED_ISSUER, compare=False, repr=False)  # Never read
 
     @classmethod
     def parse(cls, channel: str, subject: str) -> Self:

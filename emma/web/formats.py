@@ -6,12 +6,11 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from emma.base.levels import Level
+from emma.identity.channel_registry import TITLES
 
 # Splitting by either puts what it matches at the odd places.
 REDACTION = re.compile(r"(\[REDACTED:[A-Z_]{2,20}\])")
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
-
-CHANNEL_NAMES = {"api": "Personal key", "line": "LINE", "mcp": "MCP", "openwebui": "Open WebUI"}
 
 
 def qr_code(text: str) -> tuple[int, str]:
@@ -30,7 +29,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "day": lambda day: f"{date.fromisoformat(day):%d %b}".lstrip("0"),
     "utc": lambda seconds: datetime.fromtimestamp(seconds, UTC),
     "level": lambda label: str(Level(label)),
-    "channel": lambda name: CHANNEL_NAMES.get(name, name.capitalize()),
+    "channel": lambda name: TITLES.get(name, name.capitalize()),
     "number": lambda count: f"{count:,}",
     "count": lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
 }

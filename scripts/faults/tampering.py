@@ -3,8 +3,8 @@
 import ctypes
 import resource
 
+from emma.app.system_schema import SYSTEM
 from emma.base.db import Transaction
-from emma.base.db.system import SYSTEM
 from emma.homes.schemas import RESPONSES, STATE
 
 CAP = 600_000_000  # Of heap and stacks

@@ -3,7 +3,6 @@
 from sqlalchemy.orm import registry
 from sqlmodel import SQLModel
 
-from emma.base.db.schema import Schema
 from emma.base.db.transaction import Transaction
 
 
@@ -32,4 +31,3 @@ def _record_who_uses_chats(tx: Transaction) -> None:
 
 
 MIGRATIONS = [_record_who_uses_chats]
-SYSTEM = Schema("system", SystemTable.metadata, migrations=MIGRATIONS)

@@ -11,10 +11,9 @@ from emma.channels.manager import ChannelManager
 from emma.channels.message_store import Cursor, Delivery
 from emma.channels.telegram.settings import BOT_NAME
 from emma.identity.authority import Operator
+from emma.identity.channel_registry import CHAT_CHANNELS
 from emma.identity.directory import Directory
 from emma.identity.tables import Principal
-
-CHANNELS = ("telegram", "line", "email")
 
 COUNTS = """
     SELECT channel, 'waiting', count(*), NULL FROM inbox GROUP BY 1
@@ -50,7 +49,7 @@ class ChannelOperations:
                 status = "stopped" if channel else "off"
             return {"channel": name, "status": status, **numbers, "problem": problem}
 
-        return [report(name) for name in CHANNELS]
+        return [report(name) for name in CHAT_CHANNELS]
 
     async def deliveries(self, operator: Operator) -> list[dict[str, Any]]:
         """Lists what is `pending`, `held` or `failed`, oldest first."""
