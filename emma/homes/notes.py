@@ -84,8 +84,12 @@ def timestamp(moment: datetime, zone: tzinfo) -> float:
 
 FIELDS = Note.__struct_fields__
 BY_KEYS = "key IN (SELECT value FROM json_each(:keys))"
+# Every turn runs it, and `IN` would first build a table of the keys.
+JOINED_TO_KEYS = f"""
+    SELECT json_group_array(json_array({", ".join(f"notes.{name}" for name in FIELDS)}))
+    FROM json_each(:keys) AS wanted CROSS JOIN notes ON notes.key = wanted.value
+"""
 OF_KIND = "kind = :kind AND pending = 0"
-ANY_KIND = "kind IN ('memory', 'segment', 'entity', 'relation', 'promise')"  # Lets a query use the index of kinds
 PENDING = tuple(f"kind = '{kind}' AND pending = 1" for kind in ("entity", "relation", "promise"))
 IN_SESSION = "session_id = :session_id ORDER BY key"
 _NEAREST = """(
@@ -127,6 +131,11 @@ def counts(tx: HomeTransaction) -> tuple[int, int]:
     return WORDS.size(tx.unrestricted, Level.FORBIDDEN), WORDS.size(tx.unrestricted, tx.clearance)
 
 
+def any_at(tx: HomeTransaction, level: Level) -> bool:
+    """Returns whether the caller may see notes at a level, and has any. The index knows at less cost than the table."""
+    return level <= tx.clearance and WORDS.has_any_at(tx.unrestricted, level)
+
+
 def find(tx: HomeTransaction, note_id: str, kind: Kind | None = None, transcript: str | None = None) -> Note:
     """Returns a note to change or forget, whose text is not to be shown. A segment's id may need its transcript's."""
     notes = changeable(
@@ -158,8 +167,9 @@ def at_any_level(tx: HomeTransaction, where: str, /, **values: Any) -> list[Note
 
 
 def by_keys(tx: HomeTransaction, keys: Iterable[int]) -> list[Note]:
-    wanted = list(keys)
-    return select(tx, BY_KEYS, len(wanted) + 1, keys=as_json(wanted))
+    wanted = sorted(set(keys))
+    query = narrowed(StoredNote.metadata, JOINED_TO_KEYS, reads_text=True)
+    return _first(tx, query, len(wanted) + 1, {"keys": as_json(wanted)})
 
 
 def _first(tx: HomeTransaction, query: str, limit: int, values: dict[str, Any]) -> list[Note]:

@@ -9,7 +9,7 @@ from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.briefing import briefing
 from emma.features.memory.ranking import search
 from emma.homes import notes
-from emma.homes.notes import ANY_KIND, OF_KIND, Note
+from emma.homes.notes import OF_KIND, Note
 from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message
 from emma.text.search.restatements import Restatements
@@ -18,7 +18,6 @@ from emma.text.search.terms import UNSPACED_RUN, folded, query_pieces, query_ter
 MOST_NOTES = 8
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
 MOST_UNKNOWN_MESSAGES = 40
-ANY_SENSITIVE = f"SELECT 1 FROM notes WHERE {ANY_KIND} AND pending IN (0, 1) AND label = {Level.SENSITIVE:d} LIMIT 1"
 
 
 def recall(tx: HomeTransaction, words: str, *, opening: bool) -> list[str]:
@@ -43,7 +42,7 @@ def recall_behind(tx: HomeTransaction, unknown: Sequence[Message]) -> None:
         found = [*search(tx, question, MOST_NOTES), *(note for note in alike if note.key in restated)]
         return [note for note in found if note.label is Level.SENSITIVE]
 
-    if tx.clearance >= Level.SENSITIVE and tx.rows(ANY_SENSITIVE):
+    if notes.any_at(tx, Level.SENSITIVE):
         pairs = pairwise([Message("user"), *unknown[-MOST_UNKNOWN_MESSAGES:]])
         tx.choose(lambda: [note for q, a in pairs if a.role == "assistant" for note in behind(q.text, a.text)])
 

@@ -109,6 +109,9 @@ class TextIndex:
     def size(self, tx: Transaction, clearance: Level) -> int:
         return sum(total for _, _, total, _ in self._lists.heads(tx, [EVERY_DOCUMENT], 2 * clearance + 1))
 
+    def has_any_at(self, tx: Transaction, level: Level) -> bool:
+        return self._lists.has_list(tx, EVERY_DOCUMENT, 2 * level, 2 * level + 1)
+
     def with_rarest_word(self, tx: Transaction, phrase: str) -> list[int]:
         """Returns, at every level, the documents that could hold a phrase: all those with the rarest of its terms."""
         wanted = {key for key, weight in text_terms(phrase) if weight == 1} or {EVERY_DOCUMENT}

@@ -45,6 +45,7 @@ class PostingLists:
             SELECT until, postings FROM {table} WHERE term = :term AND shelf = :shelf AND until >= :id
             ORDER BY until LIMIT 1
         """
+        self._any = f"SELECT 1 FROM {table} WHERE term = ? AND until = {HEAD} AND shelf BETWEEN ? AND ? LIMIT 1"
         self._put = f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?)"
         self._delete = f"DELETE FROM {table} WHERE term = ? AND shelf = ? AND until = ?"
 
@@ -57,6 +58,10 @@ class PostingLists:
             heads.append((term, tier, total, numbers[start : start + size]))
             start += size
         return heads
+
+    def has_list(self, tx: Transaction, term: int, lowest: int, highest: int) -> bool:
+        """Returns whether a term has documents in a range of tiers."""
+        return tx.connection.execute(self._any, (term, lowest, highest)).fetchone() is not None
 
     def newest(self, tx: Transaction, term: int, tier: int, head: memoryview, count: int) -> Postings:
         """Returns the last `count` postings of a list, which has at least that many."""
