@@ -51,7 +51,7 @@ class Responder:
                 return None
             if chat.is_group and self.assistant.commands.is_anothers(message.text):
                 return None
-            done = Done(message.answer) if message.answer else await self._converse(admitted, key, message)
+            done = Done(message.answer) if message.answer else await self._run_turn(admitted, key, message)
         except Refused:
             raise
         except EmmaError as error:
@@ -64,7 +64,7 @@ class Responder:
         proposals, dependencies = tuple(item.id for item in done.proposals), Dependencies.of(text, done.sources)
         return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies)
 
-    async def _converse(self, caller: Caller, key: str, message: Incoming) -> Done:
+    async def _run_turn(self, caller: Caller, key: str, message: Incoming) -> Done:
         chat = message.chat
         channel = self.channels.get(chat.channel)
         if channel is None:
