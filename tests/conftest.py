@@ -49,7 +49,13 @@ def run_emma():
     def run(folder, *arguments, ok=True, input=None, **environment):
         result = subprocess.run(
             [sys.executable, "-m", "emma", *map(str, arguments)],
-            env={**os.environ, "EMMA_HOME": str(folder), "PYTHONPATH": str(ROOT), **environment},
+            env={
+                **os.environ,
+                "EMMA_EMBEDDING": "off",
+                "EMMA_HOME": str(folder),
+                "PYTHONPATH": str(ROOT),
+                **environment,
+            },
             input=input or "",
             capture_output=True,
             text=True,

@@ -4,15 +4,16 @@ import time
 from datetime import date, datetime, timedelta
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from emma.api.note_shapes import Limit, NoteView, Offset, TheReader
 from emma.api.routing import private_router
 from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.briefing import briefing
+from emma.features.memory.lines import excerpt
+from emma.features.memory.memory import Memory
 from emma.features.memory.ranking import search
-from emma.features.memory.recall import excerpt
 from emma.homes.notes import OF_KIND, timestamp
 
 router = private_router()
@@ -52,9 +53,15 @@ class Arc(BaseModel):
     has_more: bool
 
 
-@router.get("/v1/context", response_model_exclude_none=True)
-async def search_context(reader: TheReader, query: str = "", limit: Limit = 10) -> Results:
-    return Results(results=await reader.read(lambda tx: search(tx, query, limit)))
+def search_routes(memory: Memory) -> APIRouter:
+    routes = private_router()
+
+    @routes.get("/v1/context", response_model_exclude_none=True)
+    async def search_context(reader: TheReader, query: str = "", limit: Limit = 10) -> Results:
+        question = await memory.question(reader.home, query)
+        return Results(results=await reader.read(lambda tx: search(tx, question, limit)))
+
+    return routes
 
 
 @router.get("/v1/briefing", response_model_exclude_none=True)

@@ -43,7 +43,8 @@ class PageArguments(BaseModel):
 
 async def _search(memory: Memory, home: Home, asked: SearchArguments) -> Results:
     reader = NoteReader(home, "mcp search")
-    return Results(results=await reader.read(lambda tx: search(tx, asked.query, asked.limit)))
+    question = await memory.question(home, asked.query)
+    return Results(results=await reader.read(lambda tx: search(tx, question, asked.limit)))
 
 
 async def _entities(memory: Memory, home: Home, page: PageArguments) -> NotePage:

@@ -52,6 +52,7 @@ def api_app(services: Services) -> ApiApp:
         memories.routes(services.memory),
         entities.routes(services.memory),
         segments.routes(services.memory),
+        context.search_routes(services.memory),
         context.router,
         simple_chat.routes(services.model, services.safety),
         mcp.routes(services.resolver, services.meter.queues, services.homes, services.memory),

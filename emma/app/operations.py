@@ -66,6 +66,8 @@ def build_operations(services: Services) -> Operations:
             directory=services.directory,
             homes=services.homes,
             model=services.model,
+            embedder=services.embedder,
+            indexer=services.indexer,
             databases=services.databases,
             channels=channels,
             people=people,

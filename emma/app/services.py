@@ -33,6 +33,7 @@ from emma.features.knowledge.chat import share
 from emma.features.knowledge.library import Knowledge
 from emma.features.memory.chat import remembering
 from emma.features.memory.extractor import ExtractionSettings, Extractor
+from emma.features.memory.indexer import Indexer
 from emma.features.memory.memory import Memory
 from emma.features.proposals import proposals
 from emma.features.reminders.chat import reminders
@@ -48,6 +49,7 @@ from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.enrollment import Enrollment
 from emma.identity.resolver import Resolver
+from emma.models.embedding.embedder import Embedder, EmbeddingSettings, open_embedder
 from emma.models.model import Model
 from emma.operator.archive.earlier_chats import list_earlier_chats
 from emma.text.scanner import Scanner
@@ -80,6 +82,8 @@ class Services:
     due_list: DueList
     toolbox: Toolbox
     memory: Memory
+    embedder: Embedder
+    indexer: Indexer
     safety: SafetyFilter
     assistant: Assistant
     runs: Runs
@@ -116,7 +120,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         model = Model(model_settings, scanner) if model_settings.url else None
         if model:
             stack.push_async_callback(model.close)
-        knowledge = Knowledge(folder, scanner, model, worker)
+        embedder = open_embedder(EmbeddingSettings.load(folder), model_settings, scanner, worker)
+        stack.push_async_callback(embedder.close)
+        knowledge = Knowledge(folder, scanner, model, worker, embedder)
         stack.push_async_callback(knowledge.close)
         safety = SafetyFilter(SafetySettings.load(folder), model)
 
@@ -133,7 +139,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         stack.push_async_callback(toolbox.close)
 
         extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, model)
-        memory = Memory(directory, extractor, worker)
+        indexer = Indexer(embedder, system, homes, operator, knowledge.index_batch)
+        knowledge.on_unindexed = indexer.notice
+        memory = Memory(directory, extractor, worker, embedder, indexer)
 
         store = MessageStore(folder)
         stack.push_async_callback(store.close)
@@ -162,7 +170,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             resolver=resolver,
             homes=homes,
             rules=rules,
+            memory=memory,
             knowledge=knowledge,
+            embedder=embedder,
             scanner=scanner,
             worker=worker,
             model=model,
@@ -183,6 +193,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             channel_manager.run,
             scheduler.run,
             extractor.run,
+            indexer.run,
             partial(downloads.keep_sweeping, operator),
             partial(every, COPY_SWEEP_INTERVAL, downloads.remove_expired_copies),
         ]
@@ -215,5 +226,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             upkeep=asyncio.Lock(),
             background=background,
             memory=memory,
+            embedder=embedder,
+            indexer=indexer,
             safety=safety,
         )

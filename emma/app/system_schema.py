@@ -8,6 +8,7 @@ from emma.base.db.schema import Schema
 from emma.base.db.system import MIGRATIONS, SystemTable
 from emma.features.files.expiry import Sweep
 from emma.features.files.public import PublicCopy
+from emma.features.memory.indexer import IndexedWith
 from emma.features.reminders.due_list import Due
 from emma.features.tools.servers import Grant, StoredServer
 from emma.features.usage.tables import DayOfUse, StoredBudget
@@ -46,6 +47,7 @@ TABLES: list[type[SystemTable]] = [
     StoredBudget,
     DayOfUse,
     RulesVersion,
+    IndexedWith,
 ]
 
 

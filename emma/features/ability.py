@@ -20,6 +20,7 @@ from emma.homes.sources import Sources
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
+from emma.text.search.question import NO_QUESTION, Question
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
@@ -37,6 +38,7 @@ class Context:
     links: dict[str, str] = field(default_factory=dict)  # Download handles, which the output filter turns into URLs
     receipts: list[str] = field(default_factory=list)  # Emma's own account of what happened, added to the reply
     proposals: list[Proposed] = field(default_factory=list)
+    question: Question = NO_QUESTION  # What the message was searched by
     passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
     _ids_made: Counter[str] = field(default_factory=Counter)
 

@@ -17,7 +17,7 @@ NOT_EXPORTED = frozenset({"tool_credentials", "chats"})
 INTERNAL_COLUMNS = frozenset(
     {"claim", "identity", "unread", "turn_key", "taken_by", "sources", "quotes", "raised_to", "digest"}
 )
-NOTE_NUMBERS = ("key", "origin")  # Their gaps would count the notes that are hidden.
+NOTE_NUMBERS = ("key", "origin", "replaces")  # Their gaps would count the notes that are hidden.
 JSON_COLUMNS = frozenset({"body", "extra", "outcome"})
 
 

@@ -8,6 +8,7 @@ from emma.homes.derived import encode_quotes
 from emma.homes.messages import reply_digest
 from emma.homes.notes import Note
 from emma.homes.sources import NoteRef
+from emma.homes.tables.memory import VECTORS
 from emma.models.messages import stored_message
 from emma.text.search.restatements import Restatements
 
@@ -56,6 +57,20 @@ def record_sources(tx: Transaction) -> None:
     digests = [(reply_digest(stored_message("assistant", text, extra)), rowid) for rowid, text, extra in replies]
     tx.connection.executemany("UPDATE messages SET digest = ? WHERE rowid = ?", digests)
     _record_clear_restatements(tx)
+
+
+def add_vectors(tx: Transaction) -> None:
+    """Format 3 has vectors, which the indexer fills in, and notes that are pinned or that replace another."""
+    statements = (
+        "ALTER TABLE notes ADD COLUMN standing BOOLEAN DEFAULT '0' NOT NULL",
+        "ALTER TABLE notes ADD COLUMN replaces INTEGER",
+        "CREATE INDEX notes_standing ON notes (key) WHERE standing",
+        "CREATE INDEX notes_replacing ON notes (replaces) WHERE replaces IS NOT NULL",
+        *VECTORS.ddl,
+        "INSERT INTO note_vectors (id, tier) SELECT key, 2 * label + (kind = 'segment') FROM notes WHERE label < 3",
+    )
+    for statement in statements:
+        tx.execute(statement)
 
 
 def _record_clear_restatements(tx: Transaction) -> None:

@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from emma.base.errors import Invalid
 from emma.base.levels import Level
 from emma.base.responsiveness import paced
-from emma.homes import following
+from emma.homes import following, vectors
 from emma.homes.derived import as_json
 from emma.homes.names import GuardedNames, spelled
 from emma.homes.notes import BY_KEYS, FIELDS, Note, at_any_level, changeable
@@ -203,6 +203,7 @@ def _apply(
     _write(tx, replaced, changed)
     WORDS.remove(tx.unrestricted, [note.document for note in paced(replaced)], analysed)
     WORDS.add(tx.unrestricted, [note.document for note in paced(changed)], analysed)
+    vectors.follow_notes(tx, replaced, changed)
     _follow(tx, before, after)
     return after
 

@@ -45,6 +45,15 @@ class Note(msgspec.Struct, array_like=True):
     target: str | None = None
     due: float | None = None
     done: int = False
+    standing: int = False  # The person has pinned it, so every turn gets it.
+    replaces: int | None = None  # The key of an older note that this one outdates
+
+    @property
+    def day(self) -> str:
+        return time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
+
+    def date_in(self, zone: tzinfo) -> str:
+        return datetime.fromtimestamp(self.time, zone).date().isoformat()
 
     @property
     def identity(self) -> str:
@@ -63,8 +72,7 @@ class Note(msgspec.Struct, array_like=True):
     @property
     def document(self) -> IndexedText:
         if self.kind == "segment":
-            day = time.strftime("%d %B %Y", time.gmtime(self.time)).lstrip("0")
-            return IndexedText(self.key, self.text, self.label, f"{self.speaker or ''} {day}", bulk=True)
+            return IndexedText(self.key, self.text, self.label, f"{self.speaker or ''} {self.day}", bulk=True)
         return IndexedText(self.key, self.text, self.label, self.type or "")
 
 

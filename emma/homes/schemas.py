@@ -8,7 +8,7 @@ from emma.homes.tables.base import ResponseTable, StateTable
 
 TABLE_MODULES = (conversations, downloads, memory, profile, proposals, reminders, responses, tools)
 
-STATE = Schema("state", StateTable.metadata, memory.EXTRA_DDL, [migrations.record_sources])
+STATE = Schema("state", StateTable.metadata, memory.EXTRA_DDL, [migrations.record_sources, migrations.add_vectors])
 RESPONSES = Schema("response_store", ResponseTable.metadata)
 
 # Emma does not start with a table that nothing would hold to a clearance.

@@ -16,7 +16,10 @@ import msgspec
 from emma.base.ids import digest
 from emma.base.worker import Worker
 from emma.features.ability import Ability, Command, Context, Tool
-from emma.features.knowledge.library import Knowledge
+from emma.features.account.profile import time_zone
+from emma.features.knowledge.library import Knowledge, Passage
+from emma.features.memory.memory import Memory
+from emma.features.memory.recall import Recollection
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.waiting import Handover, handing_over
 from emma.features.turns import Done, Started, Text, Turn, TurnEvents
@@ -27,6 +30,7 @@ from emma.homes.homes import Homes
 from emma.homes.sources import Sources
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
+from emma.models.embedding.embedder import Embedder
 from emma.models.messages import Finish
 from emma.models.model import Model
 from emma.text.scanner import Scanner
@@ -47,7 +51,9 @@ class Assistant:
     resolver: Resolver
     homes: Homes
     rules: SystemRules
+    memory: Memory
     knowledge: Knowledge
+    embedder: Embedder
     scanner: Scanner
     worker: Worker
     model: Model | None
@@ -151,12 +157,12 @@ class Assistant:
     async def _ask(self, context: Context, transcript: Transcript, jobs: TextJobs) -> AsyncGenerator[Step, None]:
         """Builds the prompt, and returns the model's steps."""
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
-        passages = () if turn.is_client_task else await self.knowledge.search(turn.words)
         if self.model is None:
-            return answer_without_model(transcript.recalled, passages)
-        context.passages = passages
+            notes, passages = await self._recall(context, transcript)
+            return answer_without_model(notes.recalled, passages)
         model = self.model.using(jobs)
         await transcript.fit_to(model, jobs)
+        notes, context.passages = await self._recall(context, transcript)
         layers = Layers(
             rules=self.rules.text,
             marker=self._marker(caller.principal_id) if group is None else self._marker(caller.channel, group),
@@ -165,10 +171,22 @@ class Assistant:
             summary=transcript.history.summary,
             instructions="\n\n".join(filter(None, (transcript.instructions, turn.instructions))),
             messages=[*transcript.history.messages, *turn.said],
-            recalled=transcript.recalled,
-            passages=passages,
+            standing=notes.standing,
+            recalled=notes.recalled,
+            passages=context.passages,
         )
         return ToolLoop(model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
+
+    async def _recall(self, context: Context, transcript: Transcript) -> tuple[Recollection, Sequence[Passage]]:
+        """Searches the person's notes and shared knowledge for what the message is about."""
+        caller, turn, notes = context.caller, context.turn, Recollection()
+        if turn.is_client_task:
+            return notes, ()
+        context.question = await self.embedder.question_in(turn.words, transcript.said_before, caller.principal_id)
+        if caller.is_direct:
+            how = {"opening": transcript.is_opening, "for_model": self.model is not None}
+            notes = await self.memory.recall(context.home, context.question, time_zone(transcript.profile), **how)
+        return notes, await self.knowledge.search(context.question)
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:

@@ -28,6 +28,7 @@ class Layers:
     marker: str  # Unguessable and stable, so that no two people's prompts share a cached prefix past the rules
     is_group: bool
     profile: Mapping[str, str]
+    standing: Sequence[str]  # Pinned facts, or the whole of a small memory
     # Session
     summary: str
     instructions: str
@@ -58,7 +59,12 @@ def _system_text(layers: Layers) -> str:
     if layers.is_group:
         parts.append(GROUP_NOTICE)
     profile = "\n".join(f"{name}: {value}" for name, value in sorted(layers.profile.items()))
-    personal = {"profile": profile, "summary": layers.summary, "client_instructions": layers.instructions}
+    personal = {
+        "profile": profile,
+        "recalled": _listed(layers.standing),
+        "summary": layers.summary,
+        "client_instructions": layers.instructions,
+    }
     if any(personal.values()):
         parts += [USER_AUTHORITY, *(wrapped(tag, text) for tag, text in personal.items() if text)]
     return "\n\n".join(parts)
@@ -68,10 +74,14 @@ def _last_user_text(layers: Layers, words: str) -> str:
     now = datetime.fromtimestamp(time.time(), time_zone(layers.profile))
     parts = [f"<now>{now:%A %Y-%m-%d %H:%M %Z}</now>"]
     if layers.recalled:
-        parts.append(wrapped("recalled", "\n".join(f"- {note}" for note in layers.recalled)))
+        parts.append(wrapped("recalled", _listed(layers.recalled)))
     parts.append(words)
     parts += [wrapped("shared_knowledge", str(passage.text), str(passage.source)) for passage in layers.passages]
     return "\n\n".join(parts)
+
+
+def _listed(notes: Sequence[str]) -> str:
+    return "\n".join(f"- {note}" for note in notes)
 
 
 def _alternating(messages: Sequence[Message]) -> list[Message]:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 
 from emma.base.levels import Level
 from emma.base.responsiveness import staying_responsive
 from emma.features.account.profile import read_profile
 from emma.features.conversations import compaction
 from emma.features.conversations.threads import Stored, new_session_id, session_at
-from emma.features.memory.recall import recall, recall_behind
+from emma.features.memory.recall import recall_behind
 from emma.features.turns import Done, Turn
 from emma.homes import messages
 from emma.homes.home import Store
@@ -35,7 +36,6 @@ class Transcript:
         self.history = History(messages=list(turn.history or ()))
         self.instructions = ""
         self.profile: dict[str, str] = {}
-        self.recalled: Sequence[str] = ()
         self.earlier_reply: str | None = None  # Set when this very delivery has been answered before
         self.is_kept = store is not None and turn.store
         self._store, self._caller, self._turn, self._model = store, caller, turn, model
@@ -44,6 +44,16 @@ class Transcript:
         self._unknown: Sequence[Message] = ()  # The end of a client's history, which Emma has not seen
         self._had_session = False
         self._sources_of_history = Sources()
+
+    @property
+    def is_opening(self) -> bool:
+        return not (self.history.messages or self.history.summary)
+
+    @property
+    def said_before(self) -> str:
+        """The person's message before the one that is being answered."""
+        said = (m.text for m in reversed([*self.history.messages[-8:], *self._turn.said]) if m.role == "user")
+        return next(islice(said, 1, None), "")
 
     async def read(self) -> None:
         if self._store is None:
@@ -96,8 +106,7 @@ class Transcript:
         if self._is_too_long(self.history.messages):
             self._sources_of_history = tx.sources.snapshot()
         if self._caller.is_direct:
-            is_opening = not (turn.history or self.history.messages or self.history.summary)
-            self.profile, self.recalled = read_profile(tx), recall(tx, turn.words, opening=is_opening)
+            self.profile = read_profile(tx)
 
     def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
         """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""

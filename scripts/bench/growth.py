@@ -22,7 +22,7 @@ from emma.base.levels import Level
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.passages import passages_of
 from emma.features.memory import names as hidden_names
-from emma.features.memory.recall import excerpt
+from emma.features.memory.lines import excerpt
 from emma.features.reminders import schedule
 from emma.models.messages import Message
 from emma.models.wire import ReplyReader

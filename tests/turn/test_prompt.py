@@ -27,6 +27,7 @@ def test_the_layers_come_in_order(world, alice, model, run_emma, tmp_path):
     model.will("ok")
     alice.say("/profile tone formal")
     alice.say("/remember my bicycle is blue")
+    alice.say("/remember sensitive: I park by the clinic")
     said = [
         ("system", "Use metric units"),
         ("user", "Earlier"),
@@ -36,9 +37,17 @@ def test_the_layers_come_in_order(world, alice, model, run_emma, tmp_path):
     alice.say([{"role": role, "content": text} for role, text in said])
     system, *conversation = model.requests[-1]["messages"]
     assert [message["role"] for message in conversation] == ["user", "assistant", "user"]
-    marks = ["You are Emma", "Security rules", "Context id", "only their authority", "tone: formal", "metric units"]
+    marks = [
+        "You are Emma",
+        "Security rules",
+        "Context id",
+        "only their authority",
+        "tone: formal",
+        "is blue",
+        "metric",
+    ]
     assert sorted(marks, key=system["content"].index) == marks
-    marks = ["<recalled>", "is blue", "Where do I park", '<shared_knowledge source="handbook.md"', "cellar"]
+    marks = ["<recalled>", "the clinic", "Where do I park", '<shared_knowledge source="handbook.md"', "cellar"]
     assert sorted(marks, key=conversation[-1]["content"].index) == marks
     assert "cellar" not in system["content"] and "porter@" not in model.last_prompt
     assert files_holding(world.folder / "shared", "cellar") and not files_holding(world.folder / "profiles", "cellar")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -36,11 +37,13 @@ def echo(body: Body) -> Reply:
 class ScriptedModel:
     def __init__(self) -> None:
         self.requests: list[Body] = []
+        self.embedded: list[str] = []
         self.hangups = 0
         self.behave: Callable[[Body], Reply | str] = echo
         self._script: deque[Reply | str] = deque()
         app = web.Application(client_max_size=64_000_000)
         app.add_routes([web.post("/v1/chat/completions", self._complete), web.get("/v1/models", self._models)])
+        app.add_routes([web.post("/v1/embeddings", self._embed)])
         self.runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
 
     def will(self, *replies: Reply | str) -> None:
@@ -54,6 +57,10 @@ class ScriptedModel:
     async def _models(self, request: web.Request) -> web.Response:
         return web.json_response({"object": "list", "data": [{"id": "scripted", "object": "model"}]})
 
+    async def _embed(self, request: web.Request) -> web.Response:
+        self.embedded += (texts := (await request.json())["input"])
+        return web.json_response({"data": [{"index": n, "embedding": _vector(text)} for n, text in enumerate(texts)]})
+
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         self.requests.append(body := await request.json())
         reply = self._script.popleft() if self._script else self.behave(body)
@@ -65,6 +72,14 @@ class ScriptedModel:
         except asyncio.CancelledError:
             self.hangups += 1
             raise
+
+
+def _vector(text: str) -> list[int]:
+    """Makes texts alike that share runs of three letters."""
+    vector = [1] * 256
+    for start in range(len(text) - 2):
+        vector[zlib.crc32(text[start : start + 3].lower().encode()) % len(vector)] += 8
+    return vector
 
 
 async def _send(request: web.Request, reply: Reply, *, stream: bool) -> web.StreamResponse:

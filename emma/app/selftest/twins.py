@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 SECRETS = {"Alice": "amaranth", "Bob": "bergamot"}
 UNMADE = "0" * 12
-SETTINGS = {"EMMA_PUBLIC_URL": "https://emma.example", "EMMA_EXTRACT": "false"}
+SETTINGS = {"EMMA_PUBLIC_URL": "https://emma.example", "EMMA_EXTRACT": "false", "EMMA_EMBEDDING": "scripted"}
 
 
 class Broken(AssertionError):

@@ -69,7 +69,7 @@ class World:
         self.run(web.TCPSite(self.model.runner, "127.0.0.1", 0).start())
         ports = {f"EMMA_{name.upper()}_PORT": str(port) for name, port in zip(PORTS, free_ports(4), strict=True)}
         model = {"EMMA_MODEL_URL": f"http://127.0.0.1:{self.model.runner.addresses[0][1]}/v1"}
-        self.start(**(ports | model | {"EMMA_MODEL_NAME": "scripted"} | self._settings))
+        self.start(**(ports | model | {"EMMA_MODEL_NAME": "scripted", "EMMA_EMBEDDING": "off"} | self._settings))
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -89,6 +89,8 @@ class World:
         if self._daemon.done():
             self._daemon.result()
         self.services = ready.result()
+        if self.services.embedder.is_on:
+            self.run(asyncio.wait_for(self.services.embedder.tried.wait(), 600))
 
     def stop(self) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)

@@ -30,4 +30,8 @@ def _record_who_uses_chats(tx: Transaction) -> None:
         tx.execute(statement)
 
 
-MIGRATIONS = [_record_who_uses_chats]
+def _record_the_embedding_model(tx: Transaction) -> None:
+    tx.execute("CREATE TABLE indexed_with (model VARCHAR NOT NULL PRIMARY KEY)")
+
+
+MIGRATIONS = [_record_who_uses_chats, _record_the_embedding_model]

@@ -12,8 +12,6 @@ from emma.base.errors import EmmaError
 
 T = TypeVar("T")
 
-NICENESS = 10
-
 
 class Limits(NamedTuple):
     seconds: float = 30  # From when the job starts: waiting for a process is not counted
@@ -28,14 +26,14 @@ class JobFailed(EmmaError):
     trace = ""  # For the log: where an unexpected error came from, without its words
 
 
-def prepare(lifeline: Connection) -> None:
+def prepare(lifeline: Connection, niceness: int) -> None:
     """Sets a new process up, so that it and all that it starts are killed once the lifeline's other end closes.
 
     The system closes that end however the daemon dies. A shell watches it, because a thread could not run while a
     job is stuck in a library that holds the interpreter's lock.
     """
     os.setpgid(0, 0)
-    os.nice(NICENESS)
+    os.nice(niceness)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A daemon that is told to stop lets its jobs finish first.
     subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=lifeline.fileno(), env={})
 

@@ -18,10 +18,10 @@ class Submitter(NamedTuple):
 
 
 class Places:
-    def __init__(self) -> None:
-        self._waiting: dict[
-            Submitter, deque[asyncio.Event]
-        ] = {}  # The submitter that was served longest ago comes first.
+    def __init__(self, count: int = PLACES) -> None:
+        self._count = count
+        # The submitter that was served longest ago comes first.
+        self._waiting: dict[Submitter, deque[asyncio.Event]] = {}
         self._running: set[Submitter] = set()
 
     @asynccontextmanager
@@ -45,7 +45,7 @@ class Places:
     def _admit(self) -> None:
         for submitter in sorted(self._waiting, key=lambda submitter: submitter.background):
             in_background = sum(other.background for other in self._running)
-            if len(self._running) == PLACES or (submitter.background and in_background == BACKGROUND_PLACES):
+            if len(self._running) == self._count or (submitter.background and in_background == BACKGROUND_PLACES):
                 return
             if submitter not in self._running:
                 self._running.add(submitter)

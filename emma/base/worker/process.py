@@ -24,10 +24,10 @@ CHECK_INTERVAL = 0.02
 class Process:
     """A pool of one, so that it is known which process a job is in, and ending that touches no other job."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int) -> None:
         context = multiprocessing.get_context("spawn")  # A fork would inherit open databases and everyone's data.
         self._far_end, self._lifeline = context.Pipe(duplex=False)
-        self._pool = pebble.ProcessPool(1, initializer=prepare, initargs=[self._far_end], context=context)
+        self._pool = pebble.ProcessPool(1, initializer=prepare, initargs=[self._far_end, niceness], context=context)
         self._pid: int | None = None
 
     async def run(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:

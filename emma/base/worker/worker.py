@@ -7,7 +7,7 @@ from typing import TypeVar, TypeVarTuple
 
 from emma.base.errors import EmmaError
 from emma.base.worker.job import JobFailed, Limits
-from emma.base.worker.places import Places, Submitter
+from emma.base.worker.places import PLACES, Places, Submitter
 from emma.base.worker.process import Process
 
 log = logging.getLogger(__name__)
@@ -15,13 +15,16 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-IDLE_SECONDS = 60
+IDLE_SECONDS, RESIDENT_IDLE_SECONDS = 60, 30 * 24 * 3600
+NICENESS = 10
 USUAL_LIMITS = Limits()
 
 
 class Worker:
-    def __init__(self) -> None:
-        self._places = Places()
+    def __init__(self, places: int = PLACES, *, is_resident: bool = False) -> None:
+        """A resident worker is on every turn's path, so its processes stay, and run at the daemon's own priority."""
+        self._is_resident = is_resident
+        self._places = Places(places)
         self._processes: set[Process] = set()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._ending: set[asyncio.Task[None]] = set()
@@ -55,7 +58,8 @@ class Worker:
             finally:
                 # Python seldom gives memory back, so a process that has grown is not kept.
                 if is_sound and process in self._processes and process.megabytes() < limits.megabytes / 2:
-                    self._idle[process] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._end, process)
+                    idle_for = RESIDENT_IDLE_SECONDS if self._is_resident else IDLE_SECONDS
+                    self._idle[process] = asyncio.get_running_loop().call_later(idle_for, self._end, process)
                 else:
                     self._end(process)
 
@@ -75,7 +79,7 @@ class Worker:
         return None
 
     def _new_process(self) -> Process:
-        self._processes.add(process := Process())
+        self._processes.add(process := Process(0 if self._is_resident else NICENESS))
         return process
 
     def _end(self, process: Process) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -14,33 +14,23 @@ from emma.base.db.database import Work
 from emma.base.errors import StorageError
 from emma.base.levels import Level
 from emma.base.worker import Worker
-from emma.features.knowledge.tables import INDEX, KNOWLEDGE
+from emma.features.knowledge.tables import INDEX, KNOWLEDGE, VECTORS, StoredPassage
+from emma.models.embedding.embedder import Embedder
 from emma.models.model import Model
 from emma.text.scanner import SanitizedText, Scanner
-from emma.text.search.terms import words_of
-from emma.text.search.vocabulary import STOP_WORDS
+from emma.text.search.index import best_of
+from emma.text.search.question import Question, word_bonuses
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MAX_PASSAGES = 3
-NEAR_THE_BEST = 0.5  # A passage that scores less than this share of the best one is left out.
-SMALL_TALK = STOP_WORDS | {
-    "hi",
-    "hello",
-    "hey",
-    "thanks",
-    "thank",
-    "please",
-    "ok",
-    "okay",
-    "yes",
-    "emma",
-    "hei",
-    "takk",
-}
-SMALL_TALK_LENGTH = 100
+MOST_BY_WORDS = 3
+NEAR_THE_BEST = 0.5  # By words, a passage that scores less than this share of the best one is left out.
+MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 6, 48, 2000
+LEAST_RELEVANCE, RELEVANCE_MARGIN = 0.2, 0.15
+BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
+INDEXED_AT_ONCE = 64
 
 PASSAGES = """
     SELECT json_group_array(json_array(wanted.key, source, text))
@@ -62,7 +52,11 @@ class Knowledge:
     A search is cheaper than a visit to the database's thread, and never queues there behind a large document.
     """
 
-    def __init__(self, data_folder: Path, scanner: Scanner, model: Model | None, worker: Worker) -> None:
+    def __init__(
+        self, data_folder: Path, scanner: Scanner, model: Model | None, worker: Worker, embedder: Embedder
+    ) -> None:
+        self.embedder = embedder
+        self.on_unindexed: Callable[[], None] = lambda: None  # Has the rest indexed in the background
         self.worker = worker
         self.database = Database.ensure(data_folder / "shared" / "knowledge.db", KNOWLEDGE)
         self.scanner = scanner
@@ -70,15 +64,15 @@ class Knowledge:
         self._reader: sqlite3.Connection | None = None
         self._is_empty = False  # Set on the database's thread alone, so it follows the order of the changes
 
-    async def search(self, words: str) -> Sequence[Passage]:
+    async def search(self, question: Question) -> Sequence[Passage]:
         """Returns the matching passages, best first.
 
         A damaged file is logged and gives nothing, since it would otherwise stop everyone's turns.
         """
-        if self._is_empty or (len(words) < SMALL_TALK_LENGTH and SMALL_TALK.issuperset(words_of(words))):
+        if self._is_empty or not question.words:
             return ()
         try:
-            return self._search(self._reader or await self._open_reader(), words)
+            return self._search(self._reader or await self._open_reader(), question)
         except (StorageError, sqlite3.DatabaseError) as error:
             log.error("Shared knowledge cannot be searched: %s", error)
             self._close_reader()
@@ -94,20 +88,44 @@ class Knowledge:
             self._is_empty = False
             return work(tx)
 
-        return await self.database.write(change, scrub=True)
+        result = await self.database.write(change, scrub=True)
+        if self.embedder.is_on and await self.index_batch(background=False):
+            self.on_unindexed()
+        return result
+
+    async def index_batch(self, *, background: bool = True) -> bool:
+        """Gives some passages their vectors, and returns whether more are waiting."""
+
+        def waiting(tx: Transaction) -> dict[int, str]:
+            if VECTORS.model(tx) != self.embedder.name:
+                VECTORS.change_model(tx, self.embedder.name)
+            return _texts(tx, VECTORS.waiting(tx, 0, INDEXED_AT_ONCE))
+
+        def fill(tx: Transaction) -> bool:
+            now = _texts(tx, found)  # A passage's id is used again once it has been removed.
+            VECTORS.fill(tx, {id: vector for id, vector in found.items() if now.get(id) == texts[id]})
+            return VECTORS.is_behind(tx, 0)
+
+        texts = await self.database.write(waiting)
+        found = await self.embedder.vectors_of(texts, "", background=background)
+        return await self.database.write(fill) if found else bool(texts)
 
     async def close(self) -> None:
         self._close_reader()
         await self.database.close()
 
-    def _search(self, reader: sqlite3.Connection, words: str) -> list[Passage]:
+    def _search(self, reader: sqlite3.Connection, question: Question) -> list[Passage]:
         with reader:
             reader.execute("BEGIN")  # The index and the passages, as they were at one moment
-            hits = INDEX.search(Transaction(reader), words, Level.OPEN, MAX_PASSAGES)
-            ids = [hit.id for hit in hits if hit.score >= NEAR_THE_BEST * hits[0].score]
+            ids = _ranked(Transaction(reader), question)
             found = msgspec.json.decode(reader.execute(PASSAGES, (str(ids),)).fetchone()[0]) if ids else ()
         stored = SanitizedText.from_knowledge_store
-        return [Passage(stored(source), stored(text)) for _, source, text in sorted(found)]
+        passages, room = [], PASSAGE_BYTES
+        for _, source, text in sorted(found):
+            if room > 0 or not question.meaning:
+                passages.append(Passage(stored(source), stored(text)))
+                room -= len(text.encode()) + len(source)
+        return passages
 
     async def _open_reader(self) -> sqlite3.Connection:
         await self.database.read(self._look)  # Which also checks the file's stamp
@@ -122,3 +140,24 @@ class Knowledge:
         if self._reader:
             self._reader.close()
             self._reader = None
+
+
+def _ranked(tx: Transaction, question: Question) -> list[int]:
+    """Returns the ids of the relevant passages, best first."""
+    scores, meaning = INDEX.scores(tx, question.words, Level.OPEN), question.meaning
+    if not (meaning and VECTORS.model(tx) == meaning.model):
+        best = best_of(scores, MOST_BY_WORDS)
+        return [id for id in best if scores[id] >= NEAR_THE_BEST * scores[best[0]]]
+    bonuses = word_bonuses(scores, best_of(scores, MOST_BY_MEANING))
+    near = VECTORS.vectors(tx, {*VECTORS.nearest(tx, meaning, [0], NEAREST), *bonuses}, [0])
+    similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
+    relevance = {id: similarities.get(id, BY_WORDS_ALONE) + bonuses.get(id, 0) for id in {*near, *bonuses}}
+    best = best_of(relevance, MOST_BY_MEANING)
+    return [
+        id for id in best if relevance[id] >= max(meaning.floor, LEAST_RELEVANCE, relevance[best[0]] - RELEVANCE_MARGIN)
+    ]
+
+
+def _texts(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
+    rows = tx.select(StoredPassage, "id IN (SELECT value FROM json_each(:ids))", ids=str(list(ids)))
+    return {row.id: row.text for row in rows}

@@ -8,7 +8,7 @@ from typing import Any
 from emma.base.db import Transaction
 from emma.base.errors import NotFound
 from emma.features.knowledge.passages import analysed_passages
-from emma.features.knowledge.tables import INDEX, Allowance, Body, Document, Status, StoredPassage
+from emma.features.knowledge.tables import INDEX, VECTORS, Allowance, Body, Document, Status, StoredPassage
 from emma.text import search
 
 BATCH = 500  # Passages indexed at a time, which bounds the memory that a large document takes
@@ -31,13 +31,16 @@ def put(
         rest = iter(passages or analysed_passages(text, document["source"]))
         while batch := list(islice(rest, BATCH)):
             analysed = {(passage, document["source"], False): terms for passage, terms in batch}
-            INDEX.add(tx, _inserted(tx, document, [passage for passage, _ in batch]), analysed)
+            inserted = list(_inserted(tx, document, [passage for passage, _ in batch]))
+            INDEX.add(tx, inserted, analysed)
+            VECTORS.expect(tx, {passage.id: 0 for passage in inserted})
 
 
 def remove(tx: Transaction, *ids: str) -> None:
     query = f"document_id = :id ORDER BY id DESC LIMIT {BATCH}"
     for document_id in ids:
         while rows := tx.select(StoredPassage, query, id=document_id):
+            VECTORS.remove(tx, [row.id for row in rows])
             INDEX.remove(tx, [search.IndexedText(row.id, row.text, context=row.source) for row in rows])
             tx.execute("DELETE FROM passages WHERE document_id = :id AND id >= :low", id=document_id, low=rows[-1].id)
         tx.delete(Document, id=document_id)

@@ -7,6 +7,7 @@ from sqlmodel import Field, SQLModel
 
 from emma.base.db import Schema, Transaction
 from emma.text.search import TextIndex
+from emma.text.search.vectors import VectorIndex
 
 
 class Status(StrEnum):
@@ -81,5 +82,13 @@ def _add_rewrites(tx: Transaction) -> None:
     tx.execute("CREATE INDEX ix_documents_replaces ON documents (replaces)")
 
 
+def _add_vectors(tx: Transaction) -> None:
+    for statement in (*VECTORS.ddl, "INSERT INTO passage_vectors (id, tier) SELECT id, 0 FROM passages"):
+        tx.execute(statement)
+
+
 INDEX = TextIndex("postings")
-KNOWLEDGE = Schema("knowledge", KnowledgeTable.metadata, INDEX.ddl, migrations=[_add_rewrites])
+VECTORS = VectorIndex("passage_vectors")
+KNOWLEDGE = Schema(
+    "knowledge", KnowledgeTable.metadata, (*INDEX.ddl, *VECTORS.ddl), migrations=[_add_rewrites, _add_vectors]
+)

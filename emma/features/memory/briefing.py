@@ -14,10 +14,10 @@ ANYTHING_ELSE = """
 """
 
 
-def briefing(tx: HomeTransaction) -> list[Note]:
-    memories = notes.newest(tx, OF_KIND, 2, kind="memory")
+def briefing(tx: HomeTransaction, memories: int = 2) -> list[Note]:
+    newest = notes.newest(tx, OF_KIND, memories, kind="memory") if memories else []
     if not tx.rows(ANYTHING_ELSE):
-        return memories
+        return newest
     now = time.time()
 
     def recent_moods() -> list[Note]:
@@ -26,4 +26,4 @@ def briefing(tx: HomeTransaction) -> list[Note]:
 
     entities = notes.newest(tx, OF_KIND, 8, kind="entity")
     promises = notes.select(tx, DUE, 4, kind="promise", until=now + WEEK)
-    return [*memories, *entities, *promises, *tx.choose(recent_moods), *notes.newest(tx, PENDING, 3)]
+    return [*newest, *entities, *promises, *tx.choose(recent_moods), *notes.newest(tx, PENDING, 3)]

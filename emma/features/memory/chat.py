@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -10,13 +11,14 @@ from emma.base.errors import Invalid, NotFound
 from emma.base.levels import Level
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import read_profile, time_zone
+from emma.features.memory.lines import line
 from emma.features.memory.memory import Memory
 from emma.features.memory.ranking import search
-from emma.features.memory.recall import line
 from emma.homes.note_changes import keep_here
 from emma.homes.notes import OF_KIND, PENDING, Note, find, forbidden_ids, newest
 from emma.homes.transaction import HomeTransaction
 from emma.text.scanner import SECRETS, Scanner
+from emma.text.search.question import Question
 from emma.text.search.terms import folded
 
 LEVELS = "|".join(map(str, Level))
@@ -98,13 +100,18 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
     return Ability(
         commands=[
             Command("remember", "TEXT", "Keep something in mind", remember),
-            Command("memories", "[WORDS]", "List or search what I keep for you", _list),
+            Command("memories", "[WORDS]", "List or search what I keep for you", partial(_list, memory)),
             Command("forget", "ID|WORDS|all", "Delete a memory for good", forget),
             Command("correct", "ID TEXT", "Reword a memory", correct),
             Command("label", "ID LEVEL", "Choose where a memory may appear", relabel),
         ],
         tools=[
-            Tool("search_memory", "Search the person's saved memories, transcripts and contacts.", Query, _search),
+            Tool(
+                "search_memory",
+                "Search the person's saved memories, transcripts and contacts.",
+                Query,
+                partial(_search, memory),
+            ),
             Tool(
                 "propose_memory", "Offer to remember a fact. Nothing is saved until they confirm.", Fact, _propose, True
             ),
@@ -119,10 +126,12 @@ async def _keep_here(context: Context, arguments: dict[str, Any]) -> str:
     raise NotFound("That has been changed or forgotten since.")
 
 
-async def _list(context: Context, words: str) -> str:
+async def _list(memory: Memory, context: Context, words: str) -> str:
+    question = await memory.question(context.home, words)
+
     def read(tx: HomeTransaction) -> str:
         if words:
-            return _lines(tx, search(tx, words, MOST_FOUND)) or "Nothing that I keep matches that."
+            return _lines(tx, search(tx, question, MOST_FOUND)) or "Nothing that I keep matches that."
         groups = {
             title: newest(tx, OF_KIND, MOST_LISTED + 1, kind=kind)
             for title, kind in (("Memories", "memory"), ("People and things", "entity"), ("Promises", "promise"))
@@ -140,7 +149,7 @@ def _by_id_or_words(tx: HomeTransaction, text: str) -> Note:
     """Returns the one note that a text picks out, or raises with the candidates."""
     with suppress(NotFound):
         return find(tx, text.strip("`"))
-    similar = search(tx, text, MOST_FOUND)
+    similar = search(tx, Question(text), MOST_FOUND)
     exact = [note for note in similar if folded(text) == folded(note.text)]
     holding = exact or [note for note in similar if folded(text) in folded(note.text)]
     if len(holding) == 1:
@@ -149,9 +158,11 @@ def _by_id_or_words(tx: HomeTransaction, text: str) -> Note:
     raise NotFound(f"Which one? Send /forget with its id.\n{listed}" if listed else "Nothing here matches that.")
 
 
-async def _search(context: Context, arguments: Query) -> str:
+async def _search(memory: Memory, context: Context, arguments: Query) -> str:
+    question = await memory.question(context.home, arguments.query)
+
     def read(tx: HomeTransaction) -> str:
-        found, zone = search(tx, arguments.query, MOST_FOUND), time_zone(read_profile(tx))
+        found, zone = search(tx, question, MOST_FOUND), time_zone(read_profile(tx))
         return "\n".join(f"- {line(note, zone, FOUND_LENGTH, arguments.query)}" for note in found)
 
     return await context.home.state.read(read) or "Nothing was found."

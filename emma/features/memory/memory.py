@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from datetime import tzinfo
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,15 +12,20 @@ from emma.base.levels import Level
 from emma.base.responsiveness import FEW, paced
 from emma.base.worker import Worker
 from emma.features.memory.extractor import Extractor
+from emma.features.memory.indexer import Indexer
+from emma.features.memory.recall import Recollection, clear_matches, recall
 from emma.homes import note_changes
 from emma.homes.home import Home
 from emma.homes.names import spelled
 from emma.homes.notes import MAX_NAME, MAX_TEXT, Note
 from emma.homes.transaction import HomeTransaction
+from emma.homes.vectors import are_comparable, notes_are_behind
 from emma.identity.clearances import highest_clearance
 from emma.identity.directory import Directory
+from emma.models.embedding.embedder import Embedder
 from emma.text.scanner.jobs import TextJobs
 from emma.text.search.index import NOT_ANALYSED, Analysed, analyse_all
+from emma.text.search.question import Question
 
 FindNote = Callable[[HomeTransaction], Note]
 
@@ -30,10 +36,33 @@ CHARACTERS_A_NOTE = 100  # What one costs beyond its text
 
 
 class Memory:
-    def __init__(self, directory: Directory, extractor: Extractor, worker: Worker) -> None:
+    def __init__(
+        self, directory: Directory, extractor: Extractor, worker: Worker, embedder: Embedder, indexer: Indexer
+    ) -> None:
+        self._embedder = embedder
+        self._indexer = indexer
         self._worker = worker
         self._directory = directory
         self._extractor = extractor
+
+    async def question(self, home: Home, words: str) -> Question:
+        """Returns what a search for these words looks for, which `ranking.search` takes."""
+        return await self._embedder.question(words, home.caller.principal_id)
+
+    async def recall(
+        self, home: Home, question: Question, zone: tzinfo, *, opening: bool, for_model: bool
+    ) -> Recollection:
+        """Returns what a turn is given. A home whose vectors are missing or outdated is indexed afterwards."""
+
+        def read(tx: HomeTransaction) -> tuple[Recollection, bool]:
+            found = recall(tx, question, zone, opening=opening) if for_model else clear_matches(tx, question, zone)
+            meaning, highest = question.meaning, self._embedder.clearance
+            return found, bool(meaning and (not are_comparable(tx, meaning) or notes_are_behind(tx, highest)))
+
+        found, is_behind = await home.state.read(read)
+        if is_behind:
+            self._indexer.notice(home.caller.principal_id)
+        return found
 
     async def remember(self, home: Home, text: str, label: Level | None = None) -> Note:
         chosen = home.caller.default_label if label is None else label
@@ -53,6 +82,7 @@ class Memory:
         for batch in checked_batches() if len(notes) < FEW else await asyncio.to_thread(checked_batches):
             saved += await self._save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
         self._extractor.notice(home.caller)
+        await self._indexer.catch_up(home.caller.principal_id)
         return saved
 
     async def change(self, home: Home, find: FindNote, **fields: Any) -> Note:
@@ -68,6 +98,7 @@ class Memory:
         reach = await self._reach(home)
         note = await home.state.write(change, scrub=True)
         self._extractor.notice(home.caller)
+        await self._indexer.catch_up(home.caller.principal_id)
         return note
 
     async def relabel(self, home: Home, find: FindNote, label: Level) -> Note:

@@ -1,11 +1,18 @@
-"""Search: words first, then what the entity graph and the conversation around a segment add to them."""
+"""Ranks notes by meaning and by words, with what the entity graph and the talk around a segment add."""
 
-from emma.homes import notes
+from heapq import merge
+from typing import TYPE_CHECKING, NamedTuple
+
+from emma.homes import notes, vectors
 from emma.homes.names import spelled
 from emma.homes.notes import Note
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import best_of
+from emma.text.search.question import Question, word_bonuses
 from emma.text.search.terms import UNSPACED_LETTER, words_of
+
+if TYPE_CHECKING:
+    from emma.text.search.meaning import Meaning
 
 SEEDS = 20  # The best matches, which lend some of their score to what is near them
 # To the two segments before a match and the two after. An answer seldom repeats its question's words.
@@ -13,70 +20,122 @@ BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
 NAMED_SPEAKER = 1.7
 MOST_RELATIONS, ONE_HOP = 3, 0.5
 
+NEAREST_NOTES, NEAREST_SEGMENTS = 128, 192  # How many vectors are compared exactly
+SEGMENTS_LIFTED = 100
+SEGMENT_MEANING = 0.5  # What the most similar segment gains, as a share of the best word score
+BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
+SEGMENT_DOUBT = 0.05  # Among thousands of segments, some are alike by chance.
+
 Scores = dict[int, float]
 
 
-def search(tx: HomeTransaction, query: str, limit: int) -> list[Note]:
-    """Returns the notes that match a query, best first."""
-    return tx.choose(lambda: _ranked(tx, query, limit))
+class Match(NamedTuple):
+    note: Note
+    relevance: float  # A similarity with a bonus for shared words. Without meaning, it is 1.
 
 
-def _ranked(tx: HomeTransaction, query: str, limit: int) -> list[Note]:
-    scores = notes.scores(tx, query)
-    fetched: dict[int, Note] = {}
+def search(tx: HomeTransaction, question: Question, limit: int) -> list[Note]:
+    """Returns the notes that match a question, best first."""
+    return tx.choose(lambda: [match.note for match in ranked(tx, question, limit)])
 
-    def best(count: int) -> list[Note]:
-        """Returns the best notes.
 
-        A note that is withheld is taken out of the scores, and the next best takes its place.
-        """
+def ranked(tx: HomeTransaction, question: Question, limit: int) -> list[Match]:
+    """Returns matches, best first. Call it within `tx.choose`, since it reads more notes than it returns."""
+    if not question.words:
+        return []
+    search = _Search(tx, question.words)
+    if question.meaning and vectors.are_comparable(tx, question.meaning):
+        return search.by_meaning_and_words(question.meaning, limit)
+    return [Match(note, 1) for note in search.by_words(limit)]
+
+
+class _Search:
+    def __init__(self, tx: HomeTransaction, words: str) -> None:
+        self._tx, self._words = tx, words
+        self._scores = notes.scores(tx, words)
+        self._fetched: dict[int, Note] = {}
+
+    def by_words(self, limit: int) -> list[Note]:
+        found = self._best(self._scores, limit)
+        if not self._follow_relations(found) and not any(note.kind == "segment" for note in found):
+            return found
+        self._spread_to_neighbours(self._scores)
+        return self._best(self._scores, limit)
+
+    def by_meaning_and_words(self, meaning: "Meaning", limit: int) -> list[Match]:
+        """Ranks transcripts apart from other notes, since words tell more in a long talk than in a short note."""
+        if self._follow_relations(by_words := self._best(self._scores, max(limit, SEEDS))):
+            by_words = self._best(self._scores, max(limit, SEEDS))
+        bonuses = word_bonuses(self._scores, [note.key for note in by_words])
+        facts = [note.key for note in by_words if note.kind != "segment"]
+        near = vectors.nearest_notes(self._tx, meaning, facts, max(limit, NEAREST_NOTES), segments=False)
+        relevance = meaning.ranked(near, bonuses)
+        relevance |= {
+            key: (0 if key in near else BY_WORDS_ALONE) + bonuses[key] for key in facts if key not in relevance
+        }
+        matches = [Match(note, relevance[note.key]) for note in self._best(relevance, limit)]
+        segments = self._segments(meaning, [note for note in by_words if note.kind == "segment"], bonuses, limit)
+        return list(merge(matches, segments, key=lambda match: -match.relevance))[:limit]
+
+    def _segments(self, meaning: "Meaning", by_words: list[Note], bonuses: Scores, limit: int) -> list[Match]:
+        keys = [note.key for note in by_words]
+        near = vectors.nearest_notes(self._tx, meaning, keys, NEAREST_SEGMENTS, segments=True)
+        if not (near or keys):
+            return []
+        similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
+        lifted = [key for key in best_of(similarities, SEGMENTS_LIFTED) if similarities[key] > 0]
+        scores, unit = self._scores, SEGMENT_MEANING * (self._scores[keys[0]] if keys else 1)
+        least = similarities[lifted[-1]] if len(lifted) == SEGMENTS_LIFTED else 0
+        for key in lifted:
+            share = (similarities[key] - least) / (similarities[lifted[0]] - least or 1)
+            scores[key] = scores.get(key, 0) + unit * share
+        self._spread_to_neighbours(scores)
+        others = sum(note.kind != "segment" for note in self._fetched.values())
+        found = [note for note in self._best(scores, limit + others) if note.kind == "segment"]
+        # The nth segment is as relevant as the nth most similar, so that a neighbour keeps its place.
+        levels = [similarities.get(key, BY_WORDS_ALONE) + bonuses.get(key, 0) for key in {*near, *keys}]
+        levels = sorted(levels, reverse=True) + [0.0] * len(found)
+        return [Match(note, level - SEGMENT_DOUBT) for note, level in zip(found, levels, strict=False)]
+
+    def _best(self, scores: Scores, count: int) -> list[Note]:
+        """Returns the best notes. One that is withheld is taken out of the scores, and the next takes its place."""
         while True:
             keys = best_of(scores, count)
-            if missing := [key for key in keys if key not in fetched]:
-                fetched.update((note.key, note) for note in notes.by_keys(tx, missing))
-            if not (dropped := [key for key in missing if key not in fetched]):
-                return [fetched[key] for key in keys]
+            if missing := [key for key in keys if key not in self._fetched]:
+                self._fetched.update((note.key, note) for note in notes.by_keys(self._tx, missing))
+            if not (dropped := [key for key in missing if key not in self._fetched]):
+                return [self._fetched[key] for key in keys]
             for key in dropped:
                 del scores[key]
 
-    found = best(limit)
-    if relations := [note for note in found if note.kind == "relation"][:MOST_RELATIONS]:
-        _follow_relations(tx, scores, relations, query)
-    elif not any(note.kind == "segment" for note in found):
-        return found
-    _spread_to_neighbours(tx, scores, best(SEEDS), query)
-    return best(limit)
+    def _follow_relations(self, found: list[Note]) -> bool:
+        """Goes from "my dentist" to her name, and so to what was said about her. Returns whether there was a way."""
+        if not (relations := [note for note in found if note.kind == "relation"][:MOST_RELATIONS]):
+            return False
+        ends = " ".join(f"{note.source} {note.target}" for note in relations)
+        asked = set(words_of(self._words))
+        further = notes.scores(self._tx, " ".join(word for word in words_of(ends) if word not in asked))
+        for key in best_of(further, SEEDS):
+            self._scores[key] = self._scores.get(key, 0) + ONE_HOP * further[key]
+        return True
 
-
-def _follow_relations(tx: HomeTransaction, scores: Scores, relations: list[Note], query: str) -> None:
-    """Adds scores along relations: from "my dentist" to her name, and so to what was said about her by name."""
-    ends = " ".join(f"{note.source} {note.target}" for note in relations)
-    asked = set(words_of(query))
-    further = notes.scores(tx, " ".join(word for word in words_of(ends) if word not in asked))
-    for key in best_of(further, SEEDS):
-        scores[key] = scores.get(key, 0) + ONE_HOP * further[key]
-
-
-def _spread_to_neighbours(tx: HomeTransaction, scores: Scores, seeds: list[Note], query: str) -> None:
-    segments = {note.key: note for note in seeds if note.kind == "segment"}
-    own = {key: scores[key] for key in segments}
-    speakers = {key: note.speaker for key, note in segments.items()}
-    for key, before, after in notes.neighbours(tx, segments):
-        asks = "?" in segments[key].text or "？" in segments[key].text
-        shares = (*zip(before, BEFORE, strict=False), *zip(after, AFTER_QUESTION if asks else AFTER, strict=False))
-        for (neighbour, speaker), share in shares:
-            scores[neighbour] = scores.get(neighbour, 0) + share * own[key]
-            speakers[neighbour] = speaker
-    asked = spelled(query)
-    named = {speaker for speaker in set(speakers.values()) if speaker and _is_in(speaker, asked)}
-    for key, speaker in speakers.items():
-        if speaker in named:
-            scores[key] *= NAMED_SPEAKER
+    def _spread_to_neighbours(self, scores: Scores) -> None:
+        segments = {note.key: note for note in self._best(scores, SEEDS) if note.kind == "segment"}
+        own = {key: scores[key] for key in segments}
+        speakers = {key: note.speaker for key, note in segments.items()}
+        for key, before, after in notes.neighbours(self._tx, segments):
+            asks = "?" in segments[key].text or "？" in segments[key].text
+            later = AFTER_QUESTION if asks else AFTER
+            for (neighbour, speaker), share in (*zip(before, BEFORE, strict=False), *zip(after, later, strict=False)):
+                scores[neighbour] = scores.get(neighbour, 0) + share * own[key]
+                speakers[neighbour] = speaker
+        asked = spelled(self._words)
+        named = {speaker for speaker in set(speakers.values()) if speaker and _is_in(speaker, asked)}
+        for key, speaker in speakers.items():
+            if speaker in named:
+                scores[key] *= NAMED_SPEAKER
 
 
 def _is_in(speaker: str, asked: str) -> bool:
-    """Returns whether a query names a speaker, by any part of their name.
-
-    In a script without spaces, the query's words run together.
-    """
+    """Returns whether a question has any part of a speaker's name. In a script without spaces, words run together."""
     return any((word if UNSPACED_LETTER.match(word) else f" {word} ") in asked for word in words_of(speaker))

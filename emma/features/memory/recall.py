@@ -1,32 +1,73 @@
-"""What memory brings to a turn."""
+"""Chooses what memory brings to a turn."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, tzinfo
+from dataclasses import dataclass
+from datetime import tzinfo
 from itertools import pairwise
 
 from emma.base.levels import Level
-from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.briefing import briefing
-from emma.features.memory.ranking import search
+from emma.features.memory.lines import line
+from emma.features.memory.ranking import Match, ranked, search
 from emma.homes import notes
-from emma.homes.notes import OF_KIND, Note
+from emma.homes.derived import as_json
+from emma.homes.notes import BY_KEYS, Note
 from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message
+from emma.text.search.question import Question
 from emma.text.search.restatements import Restatements
-from emma.text.search.terms import UNSPACED_RUN, folded, query_pieces, query_terms
 
-MOST_NOTES = 8
+MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
+RECALLED_BYTES = 2600
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
+NEAR_THE_BEST = 0.38  # A note whose relevance is further than this below the best one's is left out.
+# Showing a sensitive note makes the whole conversation sensitive, so it has to be among the very best.
+SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST = 0.08, 0.25
+# With no model to pass over what does not fit, only the clear matches are listed.
+CLEAR_NEAR_THE_BEST, CLEAR_AT_LEAST = 0.08, 0.3
+
+SMALL_MEMORY, STANDING_BYTES, MOST_STANDING = 20, 1600, 50
+EVERYDAY = f"kind = 'memory' AND pending = 0 AND label IN ({Level.OPEN:d}, {Level.PRIVATE:d})"
+COUNT_EVERYDAY = f"SELECT count(*) FROM (SELECT 1 FROM notes WHERE {EVERYDAY} LIMIT {SMALL_MEMORY + 1})"
+PARTNERS = f"{BY_KEYS} OR replaces IN (SELECT value FROM json_each(:among))"
 MOST_UNKNOWN_MESSAGES = 40
 
 
-def recall(tx: HomeTransaction, words: str, *, opening: bool) -> list[str]:
-    """Returns the lines that the model is given: the best matches first, and the briefing if a conversation opens."""
-    found = tx.choose(lambda: _matches_and_newest(tx, words))
-    briefed = [note for note in briefing(tx) if note not in found] if opening else []
-    is_dated = any(note.kind in ("segment", "promise") for note in (*found, *briefed))
-    zone = time_zone(read_profile(tx)) if is_dated else UTC
-    return [line(note, zone, NOTE_LENGTH, words) for note in found] + [line(n, zone, BRIEF_LENGTH) for n in briefed]
+@dataclass(frozen=True, slots=True)
+class Recollection:
+    standing: Sequence[str] = ()  # The same on every turn, so it goes where the model server's cache keeps it
+    recalled: Sequence[str] = ()
+
+
+def recall(tx: HomeTransaction, question: Question, zone: tzinfo, *, opening: bool) -> Recollection:
+    """Returns the lines that the model is given: what always stands, what matches, and an opening's briefing."""
+    standing = tx.choose(lambda: _standing(tx))
+    given = {note.key for note in standing}
+    found = tx.choose(lambda: _with_partners(tx, _relevant(tx, question, given), given))
+    given.update(note.key for note in found)
+    briefed = tx.choose(lambda: _briefed(tx, given)) if opening else []
+    replaced = {note.replaces for note in (*standing, *found)}
+
+    def lines(chosen: list[Note], length: int, words: str = "") -> list[str]:
+        return [
+            _dated(note, zone, length, words) + " (a newer note replaces this)" * (note.key in replaced)
+            for note in chosen
+        ]
+
+    return Recollection(
+        lines(standing, NOTE_LENGTH), lines(found, NOTE_LENGTH, question.words) + lines(briefed, BRIEF_LENGTH)
+    )
+
+
+def clear_matches(tx: HomeTransaction, question: Question, zone: tzinfo) -> Recollection:
+    """Returns the notes to show a person who has no model."""
+
+    def clear() -> list[Note]:
+        matches = ranked(tx, question, MOST_BY_WORDS)
+        least = _least_relevance(question, matches, CLEAR_NEAR_THE_BEST, CLEAR_AT_LEAST)
+        return [note for note, relevance in matches if relevance >= least]
+
+    return Recollection(recalled=[line(note, zone, NOTE_LENGTH, question.words) for note in tx.choose(clear)])
 
 
 def recall_behind(tx: HomeTransaction, unknown: Sequence[Message]) -> None:
@@ -37,9 +78,9 @@ def recall_behind(tx: HomeTransaction, unknown: Sequence[Message]) -> None:
     """
 
     def behind(question: str, reply: str) -> list[Note]:
-        alike = search(tx, reply, MOST_NOTES)
+        alike = search(tx, Question(reply), MOST_BY_WORDS)
         restated = Restatements({note.key: note.text for note in alike}, recorded=True).sources_in(reply, question)
-        found = [*search(tx, question, MOST_NOTES), *(note for note in alike if note.key in restated)]
+        found = [*search(tx, Question(question), MOST_BY_WORDS), *(note for note in alike if note.key in restated)]
         return [note for note in found if note.label is Level.SENSITIVE]
 
     if notes.any_at(tx, Level.SENSITIVE):
@@ -47,42 +88,55 @@ def recall_behind(tx: HomeTransaction, unknown: Sequence[Message]) -> None:
         tx.choose(lambda: [note for q, a in pairs if a.role == "assistant" for note in behind(q.text, a.text)])
 
 
-def _matches_and_newest(tx: HomeTransaction, words: str) -> list[Note]:
-    found = search(tx, words, MOST_NOTES)
-    if len(found) == MOST_NOTES:
+def _standing(tx: HomeTransaction) -> list[Note]:
+    """Returns the pinned notes, and with them all other memories but the sensitive, if those are few."""
+    pinned = notes.select(tx, "standing ORDER BY key", MOST_STANDING)
+    if 0 < tx.rows(COUNT_EVERYDAY)[0][0] <= SMALL_MEMORY:
+        rest = notes.select(tx, f"{EVERYDAY} AND NOT standing ORDER BY key", SMALL_MEMORY)
+        rest = [note for note in rest if len(note.text) <= NOTE_LENGTH]  # A long one is recalled by its best part.
+        if sum(map(_size, rest)) <= STANDING_BYTES:
+            return [*pinned, *rest]
+    return pinned
+
+
+def _relevant(tx: HomeTransaction, question: Question, given: set[int]) -> list[Note]:
+    matches = ranked(tx, question, MOST_BY_MEANING if question.meaning else MOST_BY_WORDS)
+    least = _least_relevance(question, matches, NEAR_THE_BEST, 0)
+    least_if_sensitive = _least_relevance(question, matches, SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST)
+    chosen, room, segments = [], RECALLED_BYTES, 0
+    for note, relevance in matches:
+        segments += note.kind == "segment"
+        is_one_too_many = note.kind == "segment" and segments > MOST_SEGMENTS
+        is_relevant = relevance >= (least_if_sensitive if note.label is Level.SENSITIVE else least)
+        if is_relevant and note.key not in given and not is_one_too_many and room > 0:
+            chosen.append(note)
+            room -= _size(note)
+    return chosen
+
+
+def _least_relevance(question: Question, matches: list[Match], near_the_best: float, at_least: float) -> float:
+    if not (question.meaning and matches):
+        return 0
+    return max(question.meaning.floor, at_least, matches[0].relevance - near_the_best)
+
+
+def _with_partners(tx: HomeTransaction, found: list[Note], given: set[int]) -> list[Note]:
+    """Adds the notes that replace these, or that they replace, so that an old fact is never given alone."""
+    if not found:
         return found
-    # "What do you know about me?" matches nothing, and a few memories are all worth having.
-    newest = notes.newest(tx, OF_KIND, MOST_NOTES, kind="memory")
-    # Not a sensitive one, which would make every reply sensitive.
-    return [*found, *(note for note in newest if note not in found and note.label < Level.SENSITIVE)][:MOST_NOTES]
+    keys, older = [note.key for note in found], [note.replaces for note in found if note.replaces]
+    partners = notes.select(tx, PARTNERS, MOST_BY_MEANING, keys=as_json(older), among=as_json(keys))
+    return found + [note for note in partners if note.key not in given and note.key not in keys]
 
 
-def line(note: Note, zone: tzinfo, length: int, query: str = "") -> str:
-    """Formats a note as a person or the model reads it."""
-    text = excerpt(note.text, length, query)
-    if note.kind == "segment":
-        speaker = " ".join(filter(None, (note.speaker or "Someone", note.emotion and f"({note.emotion})")))
-        return f"{speaker}, {datetime.fromtimestamp(note.time, zone):%Y-%m-%d}: {text}"
-    if note.kind == "entity":
-        text = f"{text} ({note.type})"
-    elif note.kind == "promise":
-        due = "" if note.due is None else f", due {datetime.fromtimestamp(note.due, zone):%Y-%m-%d %H:%M}"
-        text = f"Promise{', kept' if note.done else due}: {text}"
-    return f"Unconfirmed: {text}" if note.pending else text
+def _briefed(tx: HomeTransaction, given: set[int]) -> list[Note]:
+    return [note for note in briefing(tx, memories=0) if note.label < Level.SENSITIVE and note.key not in given]
 
 
-def excerpt(text: str, length: int, query: str = "") -> str:
-    """Returns the stretch that shares most with the query, marked where it is cut."""
-    if len(text) <= length:
-        return text
-    # Unspaced scripts are searched for as they are, since hashing each pair of their characters is slow.
-    pieces, wanted = query_pieces(query[:length]), query_terms(UNSPACED_RUN.sub(" ", query[:length])).keys()
+def _dated(note: Note, zone: tzinfo, length: int, words: str) -> str:
+    text = line(note, zone, length, words)
+    return f"{note.date_in(zone)}: {text}" if note.kind == "memory" else text
 
-    def shared(start: int) -> int:
-        stretch = folded(text[start : start + length])
-        words = wanted & query_terms(UNSPACED_RUN.sub(" ", stretch)).keys() if wanted else ()
-        return len(words) + (0 if stretch.isascii() else sum(map(stretch.__contains__, pieces)))
 
-    starts = range(0, len(text) - length // 2, length // 2) if wanted or pieces else [0]
-    start = max(starts, key=shared)
-    return f"{'…' * bool(start)}{text[start : start + length]}{'…' * (start + length < len(text))}"
+def _size(note: Note) -> int:
+    return len(note.text[:NOTE_LENGTH].encode()) + len("- 2000-01-01: \n")

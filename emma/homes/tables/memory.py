@@ -5,13 +5,15 @@ from sqlmodel import Field
 
 from emma.homes.tables.base import Labelled, StateTable, plain_text
 from emma.text.search import TextIndex
+from emma.text.search.vectors import VectorIndex
 
 WORDS = TextIndex("note_words")
+VECTORS = VectorIndex("note_vectors")
 
 # A key is never used twice, since derived rows go on naming a note that has been forgotten.
 LAST_KEY_DDL = "CREATE TABLE last_note_key (key INTEGER NOT NULL)"
 # The stamp changes whenever an entity does, and names the cached matcher of their names.
-EXTRA_DDL = (*WORDS.ddl, "CREATE TABLE names_stamp (stamp TEXT NOT NULL)", LAST_KEY_DDL)
+EXTRA_DDL = (*WORDS.ddl, *VECTORS.ddl, "CREATE TABLE names_stamp (stamp TEXT NOT NULL)", LAST_KEY_DDL)
 WORDING = ("text", "speaker", "emotion", "type", "source", "target", "session_id", "id")
 
 
@@ -25,6 +27,8 @@ class StoredNote(StateTable, table=True):
         Index("notes_by_identity", "identity"),
         Index("notes_by_session", "session_id", sqlite_where=text("session_id IS NOT NULL")),
         Index("notes_by_origin", "origin", sqlite_where=text("origin IS NOT NULL")),
+        Index("notes_standing", "key", sqlite_where=text("standing")),
+        Index("notes_replacing", "replaces", sqlite_where=text("replaces IS NOT NULL")),
         Index("notes_unread", "label", sqlite_where=text("unread")),
     )
     access = Labelled(dict.fromkeys(WORDING, plain_text), withhold=True)
@@ -47,5 +51,7 @@ class StoredNote(StateTable, table=True):
     target: str | None
     due: float | None
     done: bool
+    standing: bool = Field(sa_column_kwargs={"server_default": "0"})
+    replaces: int | None
     identity: str
     unread: bool

@@ -10,7 +10,9 @@ import msgspec
 
 from emma.homes.export import Export
 
-BOOKKEEPING = frozenset({"key", "own_label", "origin", "surface", "seq", "parent", "author", "principal_id", "issuer"})
+BOOKKEEPING = frozenset(
+    {"key", "own_label", "origin", "replaces", "surface", "seq", "parent", "author", "principal_id", "issuer"}
+)
 
 
 def as_json(export: Export) -> str:

@@ -17,11 +17,13 @@ from emma.base.errors import EmmaError, StorageError
 from emma.base.interruption import stop_if_interrupted, unless_interrupted
 from emma.base.paths import SETTINGS_FILE
 from emma.base.settings import Settings
+from emma.features.memory.indexer import Indexer
 from emma.homes.homes import Homes
 from emma.homes.orphans import is_unused
 from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.tables import Principal
+from emma.models.embedding.embedder import Embedder
 from emma.models.model import Model
 from emma.operator.archive.backup import Visit, is_intact
 from emma.operator.archive.layout import own_names
@@ -48,6 +50,8 @@ class DoctorOperations:
     directory: Directory
     homes: Homes
     model: Model | None
+    embedder: Embedder
+    indexer: Indexer
     databases: Sequence[Database]
     channels: ChannelOperations
     people: PeopleOperations
@@ -63,6 +67,7 @@ class DoctorOperations:
             yield finding
         yield await self._audit_chain()
         yield await unless_interrupted(self._model())
+        yield await self._search()
         for channel in await self.channels.health(operator):
             if channel["status"] != "off":
                 yield _channel(**channel)
@@ -75,6 +80,16 @@ class DoctorOperations:
             fix = "Put the public port behind a proxy with TLS."
             return _finding("settings", "EMMA_PUBLIC_URL is not https.", fix=fix, note=True)
         return _finding("settings", "All are valid.")
+
+    async def _search(self) -> Finding:
+        if not self.embedder.is_on:
+            return _finding("search", "By words alone, since EMMA_EMBEDDING is off.")
+        if await self.embedder.meaning_of("Is this working?", ""):
+            behind = f" Still to be indexed: {self.indexer.behind:,} homes." if self.indexer.behind else ""
+            return _finding("search", f"By meaning and by words, with {self.embedder.name}.{behind}")
+        problem = self.embedder.problem or "The embedding model has not been fetched."
+        fix = "Run `emma models fetch`, or check EMMA_EMBEDDING."
+        return _finding("search", f"By words alone for now. {problem}", fix=fix, note=True)
 
     async def _databases(self, operator: Operator) -> AsyncIterator[Finding]:
         restore = "Restore it: `emma restore BACKUP{} --overwrite`."

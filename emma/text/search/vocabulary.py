@@ -30,3 +30,13 @@ _IRREGULAR = """
 BASE_FORMS = {
     form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")
 }
+
+# A message that has no telling words but these asks for nothing.
+SMALL_TALK = frozenset(
+    """
+    hi hello hey thanks thank please ok okay yes emma good morning afternoon evening night bye cheers great
+    hei hallo takk tusen morgen kveld natt
+    こんにちは こんばんは おはよう おはようございます ありがとう ありがとうございます
+    你好 早安 晚安 謝謝 สวัสดี สวัสดีค่ะ สวัสดีครับ ขอบคุณ ขอบคุณค่ะ ขอบคุณครับ
+    """.split()  # noqa: SIM905
+)

@@ -37,13 +37,16 @@ class MemoriesPage:
         if kind not in KINDS:
             raise Invalid("There is no such kind of memory.")
 
+        home = self.homes.of(visit.who)
+        question = await self.memory.question(home, query)
+
         def read(tx: HomeTransaction) -> tuple[list[Note], list[str]]:
             if query:
-                return search(tx, query, reach), []
+                return search(tx, question, reach), []
             forbidden = [] if kind == "segment" else forbidden_ids(tx, kind)
             return newest(tx, OF_KIND, reach, kind=kind), forbidden
 
-        notes, forbidden = await self.homes.of(visit.who).state.read(read)
+        notes, forbidden = await home.state.read(read)
         return {
             "notes": visit.paging.cut(notes),
             "forbidden": forbidden,

@@ -1,6 +1,6 @@
 import pytest
 
-from emma.features.memory.recall import excerpt
+from emma.features.memory.lines import excerpt
 
 
 @pytest.mark.parametrize(

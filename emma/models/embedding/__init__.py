@@ -1,0 +1,1 @@
+"""Turns text into vectors, with the embedded model or a server's."""

@@ -1,0 +1,119 @@
+"""The arithmetic of search by meaning."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin after each of these small products.
+
+import numpy as np
+
+from emma.text.search.vectors import code_of
+
+KINDS = ("personal", "follow_up", "small_talk", "general")
+RIDGE = 0.5
+
+# Similarities are cosines once the model's centre is taken out, so unrelated texts are near 0 with any model.
+LEAST_SIMILARITY = 0.1
+# The more a message looks like small talk or general knowledge, the more alike a note has to be.
+IMPERSONAL_FROM, IMPERSONAL_SLOPE, CLEARLY_RELEVANT = 0.5, 1.6, 0.5
+IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
+# A text that is this like a better one is moved down, so that a run of near twins crowds nothing out.
+TWIN_FROM, TWIN_PENALTY = 0.45, 0.8
+
+
+class VectorSpace:
+    """One model's vectors, centred on what all its texts have in common."""
+
+    def __init__(self, name: str, examples: Mapping[str, Sequence[bytes]]) -> None:
+        self._name = name
+        self._centre = _unit(_matrix(examples["ordinary"], np.float32)).mean(axis=0)
+        known = self._centred([vector for kind in KINDS for vector in examples[kind]])
+        kinds = np.repeat(np.eye(len(KINDS)), [len(examples[kind]) for kind in KINDS], axis=0)
+        self._usual_kinds = kinds.mean(axis=0)
+        regularised = known @ known.T + RIDGE * np.eye(len(known))
+        self._kind_weights = known.T @ np.linalg.solve(regularised, kinds - self._usual_kinds)
+
+    def fits(self, vector: bytes) -> bool:
+        return len(vector) == int(self._centre.nbytes)
+
+    def stored(self, vectors: Sequence[bytes]) -> list[bytes]:
+        """Returns a model's vectors at one byte for each number."""
+        return _quantized(self._centred(vectors))
+
+    def meaning(self, vectors: Sequence[bytes]) -> "Meaning":
+        """Takes a question's vector, and maybe a second of the question together with the message before it."""
+        readings = self._centred(vectors)
+        _, follow_up, small_talk, general = (readings[0] @ self._kind_weights + self._usual_kinds).tolist()
+        follows = len(readings) > 1 and follow_up > IS_FOLLOW_UP
+        doubts = np.array([OTHER_READING * follows, OTHER_READING * (not follows)], np.float32)[: len(readings)]
+        floor = LEAST_SIMILARITY + IMPERSONAL_SLOPE * max(0, small_talk + general - IMPERSONAL_FROM)
+        if floor >= CLEARLY_RELEVANT:  # Thanks for an answer must not bring its notes again.
+            readings, doubts, follows = readings[:1], doubts[:1] * 0, False
+        return Meaning(self._name, _quantized(readings[:1])[0], follows, min(floor, CLEARLY_RELEVANT), readings, doubts)
+
+    def _centred(self, vectors: Sequence[bytes]) -> np.ndarray:
+        return _unit(_unit(_matrix(vectors, np.float32)) - self._centre)
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """What a question is about."""
+
+    model: str
+    vector: bytes  # Of its own words, as it would be stored
+    is_follow_up: bool
+    floor: float  # A text that is less similar than this is not relevant.
+    _readings: np.ndarray
+    _doubts: np.ndarray
+
+    def similarities(self, vectors: Sequence[bytes]) -> list[float]:
+        similarities: list[float] = self._similarities(_stored(vectors)).tolist() if vectors else []
+        return similarities
+
+    def ranked(self, vectors: Mapping[int, bytes], bonuses: Mapping[int, float]) -> dict[int, float]:
+        """Scores texts by similarity plus a bonus, such as for shared words, and returns them best first."""
+        if not vectors:
+            return {}
+        ids, matrix = np.array(list(vectors)), _stored(list(vectors.values()))
+        scores = self._similarities(matrix) + np.array([bonuses.get(id, 0) for id in vectors], np.float32)
+        order = np.lexsort((-ids, -scores))[: max(1, np.count_nonzero(scores >= LEAST_SIMILARITY))]
+        matrix = matrix[order]
+        scores = scores[order] - TWIN_PENALTY * (np.tril(matrix @ matrix.T, -1).max(axis=1) - TWIN_FROM).clip(0)
+        again = np.argsort(-scores, kind="stable")
+        return dict(zip(ids[order][again].tolist(), scores[again].tolist(), strict=True))
+
+    def nearest(self, ids: bytes, codes: bytes, count: int) -> list[int]:
+        """Returns the ids whose codes differ from the question's in the fewest bits."""
+        numbers = np.frombuffer(ids, "<u4")
+        if len(numbers) > count:
+            own = np.frombuffer(code_of(_quantized(self._readings.sum(axis=0, keepdims=True))[0]), np.uint64)
+            words = np.frombuffer(codes, np.uint64).reshape(len(numbers), -1)
+            distances = np.zeros(len(numbers), np.uint16)
+            for column, word in enumerate(own):
+                distances += np.bitwise_count(words[:, column] ^ word)
+            numbers = numbers[np.argpartition(distances, count)[:count]]
+        found: list[int] = numbers.tolist()
+        return found
+
+    def _similarities(self, matrix: np.ndarray) -> np.ndarray:
+        best: np.ndarray = (matrix @ self._readings.T - self._doubts).max(axis=1)
+        return best
+
+
+def _matrix(vectors: Sequence[bytes], number: type) -> np.ndarray:
+    return np.frombuffer(b"".join(vectors), number).reshape(len(vectors), -1)
+
+
+def _stored(vectors: Sequence[bytes]) -> np.ndarray:
+    return _unit(_matrix(vectors, np.int8).astype(np.float32))
+
+
+def _unit(matrix: np.ndarray) -> np.ndarray:
+    unit: np.ndarray = matrix / (np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None] + np.float32(1e-9))
+    return unit
+
+
+def _quantized(matrix: np.ndarray) -> list[bytes]:
+    scaled = np.rint(matrix * (127 / (np.abs(matrix).max(axis=1, keepdims=True) + 1e-9)))
+    return [row.tobytes() for row in scaled.astype(np.int8)]

@@ -1,0 +1,46 @@
+"""What a search looks for."""
+
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from emma.text.search.terms import words_of
+from emma.text.search.vocabulary import SMALL_TALK, STOP_WORDS
+
+if TYPE_CHECKING:
+    from emma.text.search.meaning import Meaning
+
+SHORT = 100  # Characters
+FOLLOW_UP_WORDS = 1  # A message with so few telling words leans on the one before it.
+# Shared words add to a similarity: a tenth for a match of one rare word, and at most twice that.
+RARE_WORD_SCORE, RARE_WORD_BONUS = 6, 0.1
+
+
+class Question(NamedTuple):
+    words: str
+    meaning: "Meaning | None" = None
+
+    @classmethod
+    def in_conversation(cls, said: str, before: str, meaning: "Meaning | None") -> Self:
+        """Returns what a message asks: a follow-up with the message before it, and small talk nothing."""
+        if is_small_talk(said):
+            return cls("")
+        if meaning:
+            follows = meaning.is_follow_up
+        else:
+            follows = len(said) < SHORT and len(set(words_of(said)) - STOP_WORDS) <= FOLLOW_UP_WORDS and said.isascii()
+        return cls(f"{before}\n{said}" if follows and before else said, meaning)
+
+
+NO_QUESTION = Question("")
+
+
+def is_small_talk(said: str) -> bool:
+    if len(said) >= SHORT:
+        return False
+    telling = set(words_of(said)) - STOP_WORDS
+    return telling <= SMALL_TALK and (bool(telling) or not said.rstrip().endswith("?"))
+
+
+def word_bonuses(scores: dict[int, float], ids: list[int]) -> dict[int, float]:
+    """Returns what their word scores add to some texts' similarities. `ids` are the best by words, in order."""
+    unit = max(RARE_WORD_SCORE, scores[ids[0]] / 2) if ids else 1
+    return {id: RARE_WORD_BONUS * scores[id] / unit for id in ids}
