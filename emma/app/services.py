@@ -12,6 +12,7 @@ from emma.base.audit.refusals import Refusals
 from emma.base.background import every
 from emma.base.db import Database
 from emma.base.errors import StorageError
+from emma.base.levels import Level
 from emma.base.settings import ModelSettings, Settings, load_settings
 from emma.base.worker import Worker
 from emma.channels.channel import ChannelContext
@@ -51,6 +52,7 @@ from emma.identity.enrollment import Enrollment
 from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder, EmbeddingSettings, open_embedder
 from emma.models.model import Model
+from emma.models.registry import DefaultModelSettings, Models
 from emma.operator.archive.earlier_chats import list_earlier_chats
 from emma.text.scanner import Scanner
 from emma.turn.assistant import Assistant
@@ -76,6 +78,7 @@ class Services:
     scanner: Scanner
     worker: Worker
     model: Model | None
+    models: Models
     knowledge: Knowledge
     downloads: Downloads
     meter: Meter
@@ -117,10 +120,13 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         stack.push_async_callback(refusals.close)
         homes = Homes(folder, scanner, worker)
         stack.push_async_callback(homes.close)
-        model = Model(model_settings, scanner) if model_settings.url else None
-        if model:
-            stack.push_async_callback(model.close)
-        embedder = open_embedder(EmbeddingSettings.load(folder), model_settings, scanner, worker)
+        models = Models(
+            system, scanner, model_settings, Level.of_clearance(DefaultModelSettings.load(folder).clearance)
+        )
+        stack.push_async_callback(models.close)
+        await models.load()
+        model = models.default.client if models.default else None
+        embedder = open_embedder(EmbeddingSettings.load(folder), models, scanner, worker)
         stack.push_async_callback(embedder.close)
         knowledge = Knowledge(folder, scanner, model, worker, embedder)
         stack.push_async_callback(knowledge.close)
@@ -175,7 +181,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             embedder=embedder,
             scanner=scanner,
             worker=worker,
-            model=model,
+            models=models,
             meter=meter,
             due_list=due_list,
             safety=safety,
@@ -213,6 +219,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             scanner=scanner,
             worker=worker,
             model=model,
+            models=models,
             knowledge=knowledge,
             meter=meter,
             downloads=downloads,

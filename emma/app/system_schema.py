@@ -24,6 +24,7 @@ from emma.identity.tables import (
     ListedHome,
     Principal,
 )
+from emma.models.catalog import ModelChoice, StoredModel
 from emma.turn.system_rules import RulesVersion
 
 TABLES: list[type[SystemTable]] = [
@@ -48,6 +49,8 @@ TABLES: list[type[SystemTable]] = [
     DayOfUse,
     RulesVersion,
     IndexedWith,
+    StoredModel,
+    ModelChoice,
 ]
 
 

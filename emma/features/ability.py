@@ -20,6 +20,7 @@ from emma.homes.sources import Sources
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
+from emma.models.registry import ListedModel
 from emma.text.search.question import NO_QUESTION, Question
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -35,6 +36,7 @@ class Context:
     turn: Turn
     _homes: Homes
     sources: Sources = field(default_factory=Sources)  # The home fills it in.
+    model: ListedModel | None = None  # The one that answers. A command has none.
     links: dict[str, str] = field(default_factory=dict)  # Download handles, which the output filter turns into URLs
     receipts: list[str] = field(default_factory=list)  # Emma's own account of what happened, added to the reply
     proposals: list[Proposed] = field(default_factory=list)

@@ -22,6 +22,7 @@ class Turn:
     is_client_task: bool = False  # A client's housekeeping, such as naming a chat: nothing is recalled, run or stored
     client_tools: Sequence[Mapping[str, Any]] = ()  # Function definitions; the client runs these itself
     options: Mapping[str, Any] = field(default_factory=dict)  # Sampling fields for the model server
+    model: str | None = None  # The one that the client named, rather than the person's own choice
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
 
     @property

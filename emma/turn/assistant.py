@@ -32,7 +32,7 @@ from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder
 from emma.models.messages import Finish
-from emma.models.model import Model
+from emma.models.registry import Models
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
 from emma.turn.commands import Commands
@@ -56,7 +56,7 @@ class Assistant:
     embedder: Embedder
     scanner: Scanner
     worker: Worker
-    model: Model | None
+    models: Models
     meter: Meter
     due_list: DueList
     safety: SafetyFilter
@@ -80,16 +80,17 @@ class Assistant:
 
     async def _converse(self, caller: Caller, turn: Turn) -> TurnEvents:
         turn = self._as_heard(caller, turn)
-        context = Context(caller, turn, self.homes, Sources(question=turn.words))
+        model = self.models.for_chat(caller.role, caller.principal_id if caller.is_direct else None, turn.model)
+        context = Context(caller, turn, self.homes, Sources(question=turn.words), model)
         jobs = self._jobs_of(caller)
-        reply, is_judged = ReplyBuilder(jobs, context), self.safety.enabled and self.model is not None
+        reply, is_judged = ReplyBuilder(jobs, context), self.safety.enabled and model is not None
 
         # Admit
         async with charged(
             self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
         ) as charge:
             # Read the conversation and recall
-            transcript = Transcript(await self._store_for(context), caller, turn, self.model)
+            transcript = Transcript(await self._store_for(context), caller, turn, model.client if model else None)
             await transcript.read()
             yield Started(transcript.session_id if transcript.is_kept else None)
             if transcript.earlier_reply is not None:
@@ -157,10 +158,10 @@ class Assistant:
     async def _ask(self, context: Context, transcript: Transcript, jobs: TextJobs) -> AsyncGenerator[Step, None]:
         """Builds the prompt, and returns the model's steps."""
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
-        if self.model is None:
+        if context.model is None:
             notes, passages = await self._recall(context, transcript)
             return answer_without_model(notes.recalled, passages)
-        model = self.model.using(jobs)
+        model = context.model.client.using(jobs)
         await transcript.fit_to(model, jobs)
         notes, context.passages = await self._recall(context, transcript)
         layers = Layers(
@@ -184,7 +185,7 @@ class Assistant:
             return notes, ()
         context.question = await self.embedder.question_in(turn.words, transcript.said_before, caller.principal_id)
         if caller.is_direct:
-            how = {"opening": transcript.is_opening, "for_model": self.model is not None}
+            how = {"opening": transcript.is_opening, "for_model": context.model is not None}
             notes = await self.memory.recall(context.home, context.question, time_zone(transcript.profile), **how)
         return notes, await self.knowledge.search(context.question)
 

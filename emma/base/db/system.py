@@ -34,4 +34,14 @@ def _record_the_embedding_model(tx: Transaction) -> None:
     tx.execute("CREATE TABLE indexed_with (model VARCHAR NOT NULL PRIMARY KEY)")
 
 
-MIGRATIONS = [_record_who_uses_chats, _record_the_embedding_model]
+def _record_added_models(tx: Transaction) -> None:
+    tx.execute("CREATE TABLE models (name VARCHAR NOT NULL PRIMARY KEY, definition VARCHAR NOT NULL, key VARCHAR)")
+    tx.execute(
+        """CREATE TABLE model_choices (
+            principal_id VARCHAR NOT NULL PRIMARY KEY REFERENCES principals (id) ON DELETE CASCADE,
+            model VARCHAR NOT NULL REFERENCES models (name) ON DELETE CASCADE
+        )"""
+    )
+
+
+MIGRATIONS = [_record_who_uses_chats, _record_the_embedding_model, _record_added_models]

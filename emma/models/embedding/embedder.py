@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from emma.base.errors import EmmaError, ModelError, SetupError
 from emma.base.levels import Level
-from emma.base.settings import ModelSettings, SettingsGroup
+from emma.base.settings import SettingsGroup
 from emma.base.worker import Worker
 from emma.models.embedding.backends import Backend, LocalBackend, ServerBackend, embedded_model
+from emma.models.registry import Models
 from emma.text.scanner import Scanner
 from emma.text.search.question import Question, is_small_talk
 
@@ -140,15 +141,18 @@ class Embedder:
         self.tried.set()
 
 
-def open_embedder(settings: EmbeddingSettings, server: ModelSettings, scanner: Scanner, worker: Worker) -> Embedder:
+def open_embedder(settings: EmbeddingSettings, models: Models, scanner: Scanner, worker: Worker) -> Embedder:
+    """A name that no added model has is taken for a model on the default one's server."""
     if settings.embedding == "off":
         return Embedder(None)
     if settings.embedding == "local":
         return Embedder(LocalBackend(embedded_model(settings.embedding_folder), worker))
-    if not server.url:
-        raise SetupError("EMMA_EMBEDDING is `local`, `off`, or the name of a model on a server that Emma has.")
-    key = server.key.get_secret_value() if server.key else None
-    return Embedder(ServerBackend(server.url, settings.embedding, key, Level.SENSITIVE, scanner))
+    added = models.reserve(settings.embedding)
+    if not (model := added or models.default):
+        raise SetupError("EMMA_EMBEDDING is `local`, `off`, or a model's name. Unset it until that model is added.")
+    server = model.client.settings
+    name, key = (added and server.name) or settings.embedding, server.key.get_secret_value() if server.key else None
+    return Embedder(ServerBackend(str(server.url), name, key, model.clearance, scanner))
 
 
 def _batches(texts: Mapping[Key, str], characters: int) -> Iterator[dict[Key, str]]:

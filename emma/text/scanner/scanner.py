@@ -19,7 +19,11 @@ class Scanner:
     """
 
     def __init__(self, own_secrets: Iterable[str] = ()) -> None:
-        folded = {fold(utf8(secret).decode()).text.strip() for secret in own_secrets}
+        self._own_secrets: tuple[str, ...] = ()
+        self.add_own_secrets(own_secrets)
+
+    def add_own_secrets(self, secrets: Iterable[str]) -> None:
+        folded = {*self._own_secrets, *(fold(utf8(secret).decode()).text.strip() for secret in secrets)}
         # Local model servers take any key, and masking one such as "ollama" or "x" would only mangle replies.
         self._own_secrets = tuple(sorted(each for each in folded if len(each) >= (8 if each.isalpha() else 6)))
         self._detectors: dict[frozenset[Kind], Detector] = {}
