@@ -1,0 +1,130 @@
+"""Memory as people use it, through real turns with default settings: what reaches the model, and what that costs.
+
+python scripts/bench/everyday.py quality SET... --filler FILE    # is the right note or passage in the prompt?
+python scripts/bench/everyday.py cost SET --filler FILE          # CPU and memory beside mem0's search
+
+A set is shaped like data/everyday/dev.json beside the kit. FILE has "filler", 300 notes for each language that are
+saved on top, and "unrelated", messages for each language that should bring no note.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean, median
+
+import httpx
+from harness import Emma, Server, environment, peer_venv, remember, scratch_emma, seen, stub_model
+
+MEM0 = ("mem0ai==2.2.1", "sentence-transformers", "torch==2.13.0", "psutil")
+
+
+def seed(emma: Emma, data: dict, filler: dict) -> dict[str, str]:
+    """Returns each language's person's key."""
+    keys = emma.add_people(person["language"] for person in data["people"])
+    with tempfile.TemporaryDirectory() as folder:
+        for document in data["handbook"]["documents"]:
+            (Path(folder) / document["name"]).write_text(document["text"])
+        emma.cli("knowledge", "add", folder)
+    with emma.serve() as daemon:
+        for person in data["people"]:
+            language = person["language"]
+            remember(daemon, keys[language], [*(note["text"] for note in person["notes"]), *filler[language]])
+    return keys
+
+
+def ask(http: httpx.Client, question: dict) -> None:
+    said = [*question.get("before", ()), question["text"]]
+    messages = [{"role": "assistant" if number % 2 else "user", "content": text} for number, text in enumerate(said)]
+    http.post("/v1/chat/completions", json={"messages": messages})
+
+
+def prompts(daemon: Server, stub: Server, key: str, questions: list[dict], sizes: list[int]) -> list[str]:
+    with daemon.client(key) as http:
+        for question in questions:
+            ask(http, question)
+    requests = seen(stub)[-len(questions) :]
+    sizes += [len(json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode()) for request in requests]
+    return ["\n".join(message["content"] for message in request["messages"]) for request in requests]
+
+
+def quality(data: dict, extra: dict, options: argparse.Namespace) -> None:
+    hits, sizes, given = defaultdict(list), [], []
+    with scratch_emma() as emma, stub_model("--record") as stub:
+        keys = seed(emma, data, extra["filler"])
+        with emma.serve(stub) as daemon:
+            for person in data["people"]:
+                language, questions = person["language"], person["questions"]
+                notes = {note["id"]: note["text"] for note in person["notes"]}
+                for question, prompt in zip(
+                    questions, prompts(daemon, stub, keys[language], questions, sizes), strict=True
+                ):
+                    for group in ("all notes", language, question["kind"]):
+                        hits[group].append(notes[question["answer"]] in prompt)
+                    given.append(prompt.count("\n- 20"))
+                unrelated = [{"text": text} for text in extra["unrelated"][language]]
+                found = prompts(daemon, stub, keys[language], unrelated, sizes)
+                hits["unrelated gets no note"] += ["</recalled>" not in prompt for prompt in found]
+            questions = data["handbook"]["questions"]
+            found = prompts(daemon, stub, keys["en"], questions, sizes)
+            hits["passages"] = [question["must"] in prompt for question, prompt in zip(questions, found, strict=True)]
+    for group, results in hits.items():
+        print(f"  {group:24}{sum(results):4} of {len(results):<4}{mean(results):7.1%}")
+    print(
+        f"  A question gets {median(given):.0f} notes. Requests: median {median(sizes):,.0f} bytes, most {max(sizes):,}"
+    )
+
+
+def cost(data: dict, extra: dict, options: argparse.Namespace) -> None:
+    """Both sides hold the same notes and get the same questions, round by round. Emma's workers count too."""
+    notes = {p["language"]: [*(n["text"] for n in p["notes"]), *extra["filler"][p["language"]]] for p in data["people"]}
+    asked = {person["language"]: person["questions"] for person in data["people"]}
+    turns = sum(map(len, asked.values()))
+    python = options.mem0_python or peer_venv("mem0", *MEM0) / "python"
+    command, pipes = [python, Path(__file__).with_name("everyday_mem0.py")], {"stdin": -1, "stdout": -1, "text": True}
+    with (
+        scratch_emma() as emma,
+        stub_model() as stub,
+        subprocess.Popen(command, env=environment({"MEM0_TELEMETRY": "False"}), **pipes) as mem0,
+    ):
+
+        def tell_mem0(task: dict) -> dict:
+            print(json.dumps(task), file=mem0.stdin, flush=True)
+            return json.loads(mem0.stdout.readline())
+
+        keys, ours, theirs = seed(emma, data, extra["filler"]), [], []
+        tell_mem0({"add": notes})
+        with emma.serve(stub) as daemon:
+            for _ in range(options.rounds + 1):
+                before = daemon.cpu_seconds()
+                for language, questions in asked.items():
+                    with daemon.client(keys[language]) as http:
+                        for question in questions:
+                            ask(http, question)
+                ours.append((daemon.cpu_seconds() - before) * 1000 / turns)
+                peer = tell_mem0({"search": {language: [q["text"] for q in qs] for language, qs in asked.items()}})
+                theirs.append(peer["cpu_seconds"] * 1000 / turns)
+            megabytes = daemon.rss_mb()
+    turn, search = median(ours[1:]), median(theirs[1:])  # The first round warms both up.
+    print(f"  CPU: a turn {turn:.1f} ms, mem0's search {search:.1f} ms: 1/{search / turn:.1f}")
+    print(f"  Memory: {megabytes:.0f} MB, mem0 {peer['megabytes']:.0f} MB: 1/{peer['megabytes'] / megabytes:.1f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measure", choices=["quality", "cost"])
+    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("--filler", type=Path, required=True)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--mem0-python", type=Path, help="of an environment that has mem0 already")
+    options = parser.parse_args()
+    for file in options.sets:
+        print(file.name)
+        measure = quality if options.measure == "quality" else cost
+        measure(json.loads(file.read_text()), json.loads(options.filler.read_text()), options)
+
+
+if __name__ == "__main__":
+    main()
