@@ -42,6 +42,7 @@ from emma.features.reminders.due_list import DueList
 from emma.features.reminders.scheduler import Scheduler
 from emma.features.tools.chat import outside_tools
 from emma.features.tools.toolbox import Toolbox
+from emma.features.undo import undoing
 from emma.features.usage.chat import usage
 from emma.features.usage.meter import Meter
 from emma.homes.homes import Homes
@@ -171,7 +172,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             account(directory, due_list),
             *(ability for channel in channels.values() for ability in channel.abilities(outbox.send)),
         ]
-        abilities.append(proposals(abilities))
+        abilities += [proposals(abilities), undoing(abilities)]
         assistant = Assistant(
             resolver=resolver,
             homes=homes,

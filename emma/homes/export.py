@@ -13,7 +13,7 @@ from emma.homes.transaction import HomeTransaction
 Export = dict[str, Any]
 
 # Passwords for other services, and what only points at or repeats other rows.
-NOT_EXPORTED = frozenset({"tool_credentials", "chats"})
+NOT_EXPORTED = frozenset({"tool_credentials", "chats", "last_acts", "unread_messages"})
 INTERNAL_COLUMNS = frozenset(
     {"claim", "identity", "unread", "turn_key", "taken_by", "sources", "quotes", "raised_to", "digest"}
 )

@@ -73,6 +73,25 @@ def add_vectors(tx: Transaction) -> None:
         tx.execute(statement)
 
 
+def add_learning(tx: Transaction) -> None:
+    """Adds preferences, the messages that are still to be read for facts, offers, and what `/undo` would do."""
+    statements = (
+        "CREATE TABLE preferences (name VARCHAR NOT NULL PRIMARY KEY, value VARCHAR NOT NULL)",
+        """CREATE TABLE unread_messages (
+            label INTEGER NOT NULL, surface VARCHAR NOT NULL, session_id VARCHAR NOT NULL, seq INTEGER NOT NULL,
+            PRIMARY KEY (session_id, seq)
+        )""",
+        """CREATE TABLE last_acts (
+            chat VARCHAR NOT NULL PRIMARY KEY, action VARCHAR NOT NULL, arguments VARCHAR NOT NULL,
+            created_at FLOAT NOT NULL
+        )""",
+        "ALTER TABLE proposals ADD COLUMN is_offer BOOLEAN DEFAULT '0' NOT NULL",
+        "ALTER TABLE proposals ADD COLUMN shown_at FLOAT",
+    )
+    for statement in statements:
+        tx.execute(statement)
+
+
 def _record_clear_restatements(tx: Transaction) -> None:
     notes: dict[NoteRef, tuple[str, float, int]] = {
         key: (text, time, min(label, Level.SENSITIVE))

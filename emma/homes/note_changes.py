@@ -25,6 +25,7 @@ from emma.text.search.index import NOT_ANALYSED, Analysed
 
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
+AS_SAVED = "id = :id AND identity = :identity"
 BY_ORIGINS = "origin IN (SELECT value FROM json_each(:keys))"
 DELETE = f"DELETE FROM notes WHERE {BY_KEYS}"
 LAST_KEY = "SELECT max(coalesce((SELECT max(key) FROM notes), 0), coalesce((SELECT key FROM last_note_key), 0))"
@@ -82,10 +83,16 @@ def change(tx: HomeTransaction, note: Note, reach: Level = Level.FORBIDDEN, **fi
 
 def keep_here(tx: HomeTransaction, note_id: str, identity: str) -> Note | None:
     """Lowers a note that landed above this surface. It reaches past the clearance only for the words typed here."""
-    for note in at_any_level(tx, "id = :id AND identity = :identity", id=note_id, identity=identity):
+    for note in at_any_level(tx, AS_SAVED, id=note_id, identity=identity):
         if note.label is not Level.FORBIDDEN:
             return change(tx, note, own_label=min(note.own_label, tx.clearance), pinned=True)
     return None
+
+
+def take_back(tx: HomeTransaction, note_id: str, identity: str) -> list[Note]:
+    """Forgets a note that was just saved from this surface, even if it landed above it. Returns what went."""
+    forget(tx, saved := at_any_level(tx, AS_SAVED, id=note_id, identity=identity))
+    return saved
 
 
 def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:

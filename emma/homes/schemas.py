@@ -3,12 +3,27 @@
 from emma.base.db import Schema
 from emma.homes import migrations
 from emma.homes.statements import tables_in
-from emma.homes.tables import conversations, downloads, memory, profile, proposals, reminders, responses, tools
+from emma.homes.tables import (
+    conversations,
+    downloads,
+    learning,
+    memory,
+    profile,
+    proposals,
+    reminders,
+    responses,
+    tools,
+)
 from emma.homes.tables.base import ResponseTable, StateTable
 
-TABLE_MODULES = (conversations, downloads, memory, profile, proposals, reminders, responses, tools)
+TABLE_MODULES = (conversations, downloads, learning, memory, profile, proposals, reminders, responses, tools)
 
-STATE = Schema("state", StateTable.metadata, memory.EXTRA_DDL, [migrations.record_sources, migrations.add_vectors])
+STATE = Schema(
+    "state",
+    StateTable.metadata,
+    memory.EXTRA_DDL,
+    [migrations.record_sources, migrations.add_vectors, migrations.add_learning],
+)
 RESPONSES = Schema("response_store", ResponseTable.metadata)
 
 # Emma does not start with a table that nothing would hold to a clearance.

@@ -124,6 +124,8 @@ ENDING = [
             "/confirm {proposal}",
             "/reject {proposal_to_reject}",
             "/forget {note}",
+            "/remember my spare locker is {secret}",
+            "/undo",
             "/files revoke {spare_download}",
             "/new",
         ),

@@ -14,7 +14,8 @@ from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.lines import line
 from emma.features.memory.memory import Memory
 from emma.features.memory.ranking import search
-from emma.homes.note_changes import keep_here
+from emma.features.undo import undo_with
+from emma.homes.note_changes import keep_here, take_back
 from emma.homes.notes import OF_KIND, PENDING, Note, find, forbidden_ids, newest
 from emma.homes.transaction import HomeTransaction
 from emma.text.scanner import SECRETS, Scanner
@@ -41,14 +42,21 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
             return "Tell me what to keep, as in `/remember my bike is blue` or `/remember sensitive: …`."
         chosen = LABELLED.match(text)
         label = Level.of_label(chosen[1]) if chosen else None
-        return await receipt(context, await memory.remember(context.home, text[chosen.end() if chosen else 0 :], label))
+        return await save(context, text[chosen.end() if chosen else 0 :], label)
 
     async def remember_proposed(context: Context, arguments: dict[str, Any]) -> str:
-        return await receipt(context, await memory.remember(context.home, arguments["text"]))
+        return await save(context, arguments["text"], None)
+
+    async def save(context: Context, text: str, label: Level | None) -> str:
+        note_id = context.new_id("note", 10)
+        note = await memory.remember(context.home, text, label, note_id)
+        await undo_with(context, "unsave", {"notes": [(note.id, note.identity)] if note.id == note_id else []})
+        return await receipt(context, note)
 
     async def correct(context: Context, text: str) -> str:
         note_id, wording = _id_and_rest(text, "Send `/correct ID the right text`. /memories shows the ids.")
         note = await memory.change(context.home, lambda tx: find(tx, note_id), text=wording, pending=False)
+        await undo_with(context, "no_copy", {})
         return await receipt(context, note, "Corrected and saved")
 
     async def relabel(context: Context, text: str) -> str:
@@ -70,10 +78,12 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
             )
             return "This cannot be undone."
         await memory.forget(context.home, lambda tx: _by_id_or_words(tx, text))
+        await undo_with(context, "no_copy", {})
         return "Forgotten."
 
     async def forget_all(context: Context, arguments: dict[str, Any]) -> str:
         await memory.forget_all(context.home)
+        await undo_with(context, "no_copy", {})
         return "Forgotten."
 
     async def receipt(context: Context, note: Note, done: str = "Saved") -> str:
@@ -116,7 +126,26 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
                 "propose_memory", "Offer to remember a fact. Nothing is saved until they confirm.", Fact, _propose, True
             ),
         ],
-        actions={"remember": remember_proposed, "keep_here": _keep_here, "forget_all": forget_all},
+        actions={
+            "remember": remember_proposed,
+            "keep_here": _keep_here,
+            "forget_all": forget_all,
+            "unsave": _unsave,
+            "no_copy": _no_copy,
+        },
+    )
+
+
+async def _unsave(context: Context, arguments: dict[str, Any]) -> str:
+    if not (saved := arguments["notes"]):
+        return "I had that already, so it stays. /forget deletes it."
+    gone = await context.home.state.write(lambda tx: [take_back(tx, *note) for note in saved], scrub=True)
+    return "Undone: I no longer keep that." if any(gone) else "That has been changed or forgotten since."
+
+
+async def _no_copy(context: Context, arguments: dict[str, Any]) -> str:
+    return (
+        "I keep no copy of words that you forget or correct, so I cannot bring them back. /remember saves them again."
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from emma.base.errors import Invalid
+from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.base.responsiveness import FEW, paced
 from emma.base.worker import Worker
@@ -64,9 +65,9 @@ class Memory:
             self._indexer.notice(home.caller.principal_id)
         return found
 
-    async def remember(self, home: Home, text: str, label: Level | None = None) -> Note:
+    async def remember(self, home: Home, text: str, label: Level | None = None, note_id: str = "") -> Note:
         chosen = home.caller.default_label if label is None else label
-        (note,) = await self.save(home, [Note("memory", text.strip(), chosen)])
+        (note,) = await self.save(home, [Note("memory", text.strip(), chosen, note_id or new_id(10))])
         return note
 
     async def save(self, home: Home, notes: Sequence[Note]) -> list[Note]:

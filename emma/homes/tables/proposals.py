@@ -15,3 +15,5 @@ class Proposal(StateTable, DerivedRow, table=True):
     summary: str
     taken_by: str | None  # The turn that confirmed it
     created_at: float
+    is_offer: bool = Field(sa_column_kwargs={"server_default": "0"})  # Emma thought of it herself, unasked.
+    shown_at: float | None  # When an offer was put to the person

@@ -1,0 +1,39 @@
+"""A person's choices about what Emma keeps, and about where it appears."""
+
+from collections.abc import Mapping
+
+from emma.base.errors import Invalid
+from emma.base.levels import Level
+from emma.homes.tables.learning import Preference
+from emma.homes.transaction import HomeTransaction
+
+# The first of each is the default.
+CHOICES = {"learning": ("offer", "save", "off"), "default_label": ("private", "open")}
+
+
+def read_preferences(tx: HomeTransaction) -> dict[str, str]:
+    chosen = {row.name: row.value for row in tx.find(Preference)}
+    return {name: chosen.get(name, choices[0]) for name, choices in CHOICES.items()}
+
+
+def write_preferences(tx: HomeTransaction, changes: Mapping[str, str]) -> dict[str, str]:
+    """Sets some preferences and returns them all."""
+    for name, value in changes.items():
+        if value not in CHOICES[name]:
+            raise Invalid(f"That can be one of these: {', '.join(CHOICES[name])}.", param=name)
+        if name == "default_label" and tx.clearance < Level.PRIVATE:
+            raise Invalid(
+                "What you save here is open already. Choose for your other notes from where you save those.", param=name
+            )
+        tx.put(Preference, name=name, value=value)
+    return read_preferences(tx)
+
+
+def default_label(tx: HomeTransaction) -> Level:
+    """Returns the label of a memory that is saved here with none."""
+    return min(tx.clearance, Level.of_label(read_preferences(tx)["default_label"]))
+
+
+def ask_once(tx: HomeTransaction, name: str) -> bool:
+    """Returns whether a preference has never been set or asked about. From now on it has."""
+    return tx.insert_new(Preference, name=name, value=CHOICES[name][0])
