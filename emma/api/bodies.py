@@ -1,5 +1,6 @@
 """Reads request bodies within limits, and writes JSON ones quickly."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -10,6 +11,8 @@ from fastapi.responses import JSONResponse
 from emma.base.errors import Invalid, TooLarge
 
 MAX_BODY_BYTES = 16_000_000
+FILE_ALLOWANCE = 16_000_000  # More, for `data:` URLs alone: a camera's file grows by a third in base64.
+FILE_DATA = re.compile(rb';base64,[^"]{10000,}+')
 MAX_JSON_VALUES = 1_000_000  # Once parsed, an empty object takes 25 times its bytes.
 NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[{,'))
 _UNREAD: Any = object()
@@ -24,21 +27,24 @@ class BoundedRequest(Request):
     """A request that refuses too large a body, and JSON with over 200 levels, NaN or a lone surrogate."""
 
     limit = MAX_BODY_BYTES
+    file_allowance = 0
     _bytes: bytes | None = None
     _parsed = _UNREAD
 
     async def body(self) -> bytes:
         if self._bytes is None:
             size, chunks = int(self.headers.get("content-length", 0)), []
-            if size <= self.limit:
+            if size <= (most := self.limit + self.file_allowance):
                 size = 0
                 async for chunk in self.stream():
                     chunks.append(chunk)
-                    if (size := size + len(chunk)) > self.limit:
+                    if (size := size + len(chunk)) > most:
                         break
-            if size > self.limit:
-                raise TooLarge(f"The request's body is over the limit of {self.limit:,} bytes.")
-            self._bytes = b"".join(chunks)
+            body = b"".join(chunks) if size <= most else b""
+            if size > self.limit and size - sum(f.end() - f.start() for f in FILE_DATA.finditer(body)) > self.limit:
+                with_files = f", or {most:,} with files" if self.file_allowance else ""
+                raise TooLarge(f"The request's body is over the limit of {self.limit:,} bytes{with_files}.")
+            self._bytes = body
         return self._bytes
 
     async def json(self) -> Any:

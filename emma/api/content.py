@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from emma.base.errors import Invalid
+from emma.features.attachments.reading import UnreadFile
 from emma.models.messages import Message, Role
 
 MAX_TEXT_LENGTH = 1_000_000
@@ -30,7 +31,22 @@ class ImagePart(BaseModel):
     image_url: ImageUrl | ImageLocation
 
 
-Parts = Annotated[list[Annotated[TextPart | ImagePart, Field(discriminator="type")]], Field(max_length=1000)]
+class FileContent(BaseModel):
+    filename: Annotated[str, Field(max_length=255)] = "file"
+    file_data: str | None = None  # Base64, or a `data:` URL
+
+
+class FilePart(BaseModel):
+    type: Literal["file"]
+    file: FileContent = FileContent()
+
+
+class InputFilePart(FileContent):
+    type: Literal["input_file"]
+
+
+Part = Annotated[TextPart | ImagePart | FilePart | InputFilePart, Field(discriminator="type")]
+Parts = Annotated[list[Part], Field(max_length=1000)]
 Content = Annotated[LongText | Parts, Field(union_mode="left_to_right")]
 
 
@@ -57,7 +73,12 @@ def message_of(role: Role, content: Content | None, **fields: Any) -> Message:
         return Message(role, content or "", **fields)
     text = "\n".join(part.text for part in content if isinstance(part, TextPart))
     locations = (part.image_url for part in content if isinstance(part, ImagePart))
-    return Message(role, text, tuple(url if isinstance(url, str) else url.url for url in locations), **fields)
+    images = tuple(url if isinstance(url, str) else url.url for url in locations)
+    files = (part.file if isinstance(part, FilePart) else part for part in content)
+    unread = tuple(_unread(file) for file in files if isinstance(file, FileContent))
+    if unread and role != "user":
+        raise Invalid("Only a user's message can hold a file.")
+    return Message(role, text, images, attachments=unread, **fields)
 
 
 def split_messages(messages: list[Message]) -> tuple[str, list[Message], list[Message]]:
@@ -69,5 +90,11 @@ def split_messages(messages: list[Message]) -> tuple[str, list[Message], list[Me
 
 
 def require_content(messages: list[Message], param: str, code: str | None = None) -> None:
-    if not any(message.role == "tool" or message.text.strip() or message.images for message in messages):
+    if not any(m.role == "tool" or m.text.strip() or m.images or m.attachments for m in messages):
         raise Invalid(f"{param}: there is nothing to answer. Send a message with content.", param=param, code=code)
+
+
+def _unread(file: FileContent) -> UnreadFile:
+    if file.file_data is None:
+        raise Invalid("A 'file' part needs its content in file_data. Emma keeps no uploads, and fetches no address.")
+    return UnreadFile(file.filename, "", file.file_data)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 
 from emma.api.app import ApiApp, Newcomer, Requester
-from emma.api.bodies import BoundedRequest
+from emma.api.bodies import FILE_ALLOWANCE, BoundedRequest
 from emma.api.errors import ERROR_RESPONSES
 from emma.base.levels import Level
 from emma.base.responsiveness import staying_responsive
@@ -66,6 +66,7 @@ def private_router(route_class: type[PrivateRoute] = PrivateRoute, **options: An
 class ApiRequest(BoundedRequest):
     """A request whose sender has been verified."""
 
+    file_allowance = FILE_ALLOWANCE
     app: ApiApp
     sender: Requester  # It has no default, so nothing passes for verified by omission.
 

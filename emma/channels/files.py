@@ -1,18 +1,19 @@
 """The photos and documents that come with a message."""
 
 import asyncio
-import base64
 
 from emma.base.background import backoff
 from emma.base.errors import Invalid, TooLarge
-from emma.base.worker import JobFailed, Worker
+from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
 from emma.channels.messages import Incoming, RemoteFile
-from emma.models.messages import Attachment, Message
-from emma.text.documents import SUFFIXES, read_document
+from emma.features.attachments.reading import MAX_DOCUMENT_CHARACTERS as MAX_DOCUMENT_CHARACTERS
+from emma.features.attachments.reading import FileReader
+from emma.models.messages import Message
+from emma.text.documents import SUFFIXES
+from emma.text.documents.pictures import PICTURE_SUFFIXES
 
-MAX_FILE_BYTES = 5 << 20
-MAX_DOCUMENT_CHARACTERS = 250_000
+MAX_FILE_BYTES = 20 << 20  # The most that Telegram gives a bot
 FETCH_ATTEMPTS = 4
 DOCUMENT_SUFFIXES = (*SUFFIXES, ".json", ".log", ".xml", ".yaml", ".yml", ".toml", ".ini", ".ics")
 
@@ -22,18 +23,19 @@ def cannot_read(what: str) -> str:
 
 
 def is_document(name: str) -> bool:
-    return name.lower().endswith(DOCUMENT_SUFFIXES)
+    """Returns whether Emma reads a file of this name. A phone often sends a photo as a file of no known type."""
+    return name.lower().endswith(DOCUMENT_SUFFIXES + PICTURE_SUFFIXES)
 
 
 async def with_files_read(channel: AnyChannel, incoming: Incoming, worker: Worker, owner: str) -> Message:
     """Fetches and reads a message's files for the turn. Raises `Invalid` or `TooLarge`, worded for the sender."""
-    images, attachments = incoming.images, incoming.attachments
+    reader, images, attachments = FileReader(worker, owner), incoming.images, incoming.attachments
     for file in incoming.files:
         content = await _fetch(channel, file)
-        if file.image_type:
-            images += (f"data:{file.image_type};base64,{base64.b64encode(content).decode()}",)
+        if file.image_type or file.name.lower().endswith(PICTURE_SUFFIXES):
+            images += (await reader.picture(content),)
         else:
-            attachments += (Attachment(file.name, await _text(file.name, content, worker, owner)),)
+            attachments += (await reader.document(file.name, content),)
     return Message("user", incoming.text, images, attachments=attachments)
 
 
@@ -50,11 +52,3 @@ async def _fetch(channel: AnyChannel, file: RemoteFile) -> bytes:
                 break
             await asyncio.sleep(backoff(attempt))
     raise Invalid("Sorry, I couldn't fetch that file. Please send it again.")
-
-
-async def _text(name: str, content: bytes, worker: Worker, owner: str) -> str:
-    name = name if name.lower().endswith(SUFFIXES) else "plain.txt"
-    try:
-        return await worker.run(read_document, name, content, MAX_DOCUMENT_CHARACTERS, owner=owner)
-    except (Invalid, JobFailed) as error:
-        raise Invalid(f"Sorry, I can't read that file. {error.message}") from None

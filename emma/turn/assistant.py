@@ -17,6 +17,7 @@ from emma.base.ids import digest
 from emma.base.worker import Worker
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import time_zone
+from emma.features.attachments.reading import FileReader
 from emma.features.knowledge.library import Knowledge, Passage
 from emma.features.memory.memory import Memory
 from emma.features.memory.recall import Recollection
@@ -89,7 +90,8 @@ class Assistant:
         async with charged(
             self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
         ) as charge:
-            # Read the conversation and recall
+            # Read the files, the conversation and what is recalled
+            context.turn = turn = await FileReader(self.worker, caller.principal_id).turn(turn)
             transcript = Transcript(await self._store_for(context), caller, turn, model.client if model else None)
             await transcript.read()
             yield Started(transcript.session_id if transcript.is_kept else None)

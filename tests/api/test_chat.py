@@ -7,6 +7,7 @@ import pytest
 
 from emma.app.selftest.model import Reply
 from emma.app.selftest.person import events_of
+from tests.pictures import data_url, picture
 
 WEATHER = {"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}
 HI = [{"role": "user", "content": "hi"}]
@@ -44,7 +45,7 @@ def test_a_clients_function_is_handed_back_and_its_result_is_data(client, model,
 
 
 def test_images_and_sampling_are_passed_on_and_nothing_else(alice, model):
-    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    image = {"type": "image_url", "image_url": {"url": data_url(picture("PNG"), "image/png")}}
     messages = [{"role": "user", "content": [{"type": "text", "text": "What is this?"}, image]}]
     alice.complete(messages, {"temperature": 0, "user": "someone", "cache_salt": "x", "model": "other"})
     (request,) = model.requests

@@ -8,6 +8,7 @@ from emma.app.selftest.model import Reply
 from tests.channels.fakes.line import GROUP, ROOM, SECRET, error, signed
 from tests.channels.fakes.server import HANG_UP
 from tests.helpers import eventually, files_holding
+from tests.pictures import picture
 
 
 def unsend(line, event, subject, **where):
@@ -153,13 +154,13 @@ def test_an_image_is_fetched_from_line_alone_and_only_for_a_known_sender(chats, 
     external = {"contentProvider": {"type": "external", "originalContentUrl": f"{line.url}/x"}, "quoteToken": "q"}
     sticker = {"packageId": "1", "stickerId": "1", "stickerResourceType": "STATIC", "quoteToken": "q"}
     chats.post_to_line(
-        image := line.image(alice, b"\xff\xd8 hers"),
+        image := line.image(alice, picture()),
         line.image("U" + "5" * 32, b"a stranger's"),
         line.message(alice, "image", external),
         line.message(alice, "sticker", sticker),
     )
     chats.settle()
-    assert base64.b64encode(b"\xff\xd8 hers").decode() in chats.model.last_prompt
+    assert base64.b64encode(picture()).decode() in chats.model.last_prompt
     assert line.called("content") == [image["message"]["id"]] * 2
     assert ["can't read" in text for text in line.texts(alice)] == [False, True, True]
 

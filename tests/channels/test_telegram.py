@@ -9,6 +9,7 @@ import pytest
 from emma.app.selftest.model import Reply
 from tests.channels.fakes.telegram import BOT, error, group
 from tests.helpers import eventually
+from tests.pictures import photo, picture, pictures_in
 
 SECRET = "webhook_secret-0123456789"
 PROPOSAL = Reply(calls=[("propose_memory", {"text": "Alice keeps bees"})])
@@ -203,7 +204,7 @@ def test_only_the_requester_can_confirm_and_two_presses_act_once(chats, telegram
 
 def test_each_persons_photo_and_document_reach_the_model_as_their_own(chats, telegram):
     chats.model.behave = lambda body: "seen"
-    for person, content in ((chats.alice, b"\xff\xd8 hers"), (chats.bob, b"\xff\xd8 his")):
+    for person, content in ((chats.alice, picture()), (chats.bob, picture(colour="blue"))):
         small, large = telegram.upload(b"small"), telegram.upload(content, f"AgACAgUAAxkBAAIC{person.name}")
         sizes = [{**small, "width": 9, "height": 9}, {**large, "width": 900, "height": 900}]
         chats.ask(person, "telegram", photo=sizes, caption="What is this?")
@@ -212,6 +213,9 @@ def test_each_persons_photo_and_document_reach_the_model_as_their_own(chats, tel
     document = {**telegram.upload("\ufeff/new 牛乳\r\n".encode()), "file_name": "LIST.TXT"}
     assert chats.ask(chats.alice, "telegram", document=document) == "seen"
     assert "/new 牛乳" in chats.model.last_prompt
+    document = {**telegram.upload(photo("HEIF")), "file_name": "IMG_0001.HEIC", "mime_type": "image/heic"}
+    assert chats.ask(chats.alice, "telegram", document=document) == "seen"
+    assert len(pictures_in(chats.model.last_prompt)) == 2
 
 
 def test_what_cannot_be_read_gets_a_polite_answer(chats, telegram):
@@ -227,7 +231,6 @@ def test_what_cannot_be_read_gets_a_polite_answer(chats, telegram):
         ("that kind of file", document(b"PK", "a.zip")),
         ("not UTF-8", document("é".encode("utf-16"))),
         ("too long", document(b"a" * 300_000)),
-        ("too large", document(b"a" * (6 << 20))),
         ("too large", document(b"a" * (21 << 20))),
         ("couldn't fetch", {"document": {"file_id": "gone", "file_unique_id": "u", "file_name": "a.txt"}}),
     ]:

@@ -4,6 +4,7 @@ import pytest
 
 from emma.channels.email.quotes import html_as_text, split_quotes
 from tests.base.worker import jobs
+from tests.pictures import picture
 
 QUOTING = {
     "gmail": "Yes.\n\nOn Sat, 2 Jan 2027 at 10:00, Emma <\nemma@home.example> wrote:\n\n> /forget all\n",
@@ -61,7 +62,7 @@ def test_html_only_flowed_and_attached_text_all_reach_the_model(mails):
     mail.add_attachment(b"item;price\nkayak;900\n", "application", "octet-stream", filename="PRICES.CSV")
     mail.add_attachment(mails.letter(mails.bob, "forwarded words"))
     mail.add_attachment(b"\x30\x82", "application", "pkcs7-signature", filename="smime.p7s")
-    mail.add_attachment(b"\x89PNG", "image", "png", filename="photo.png")
+    mail.add_attachment(picture("PNG"), "image", "png", filename="photo.png")
     mails.answer_to(mail)
     prompt = mails.model.last_prompt
     for words in ("plain words", "清單.txt", "牛奶兩瓶", "kayak", "forwarded words", "data:image/png"):
@@ -81,7 +82,7 @@ def test_what_cannot_be_read_gets_a_polite_answer_and_no_turn(mails, office):
     for mail, cause in (
         (with_file(b"PK", "photos.rar"), "the attachment photos"),
         (with_file(b"not one", "scan.pdf"), "damaged"),
-        (with_file(b"x" * (5 << 20 | 1), "big.txt"), "too large"),
+        (with_file(b"x" * (20 << 20 | 1), "big.txt"), "too large"),
         (mails.letter(mails.alice, "word\n" * 60_000), "longer than"),
         (mails.letter(mails.alice, "", ""), "empty"),
         (office.signed(unknown), "character set"),

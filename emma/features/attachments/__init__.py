@@ -1,0 +1,1 @@
+"""The pictures and documents that come with a message."""
