@@ -20,7 +20,7 @@ from emma.api.content import (
     split_messages,
 )
 from emma.api.errors import error_body
-from emma.api.models import MODEL_NAME
+from emma.api.models import name_in_reply
 from emma.api.routing import ApiRequest, ChatRoute, private_router
 from emma.api.shapes import ChatCompletion, whole_or_streamed
 from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
@@ -100,6 +100,7 @@ class ChatRequest(ChatSampling):
             said,
             history,
             instructions=instructions,
+            model=self.model,
             stream=bool(self.stream),
             store=self.store is not False,
             compact=False,  # With no conversation to keep a summary in, it would be made anew on every turn.
@@ -116,7 +117,8 @@ router = private_router(ChatRoute)
 @router.post("/v1/chat/completions", responses=whole_or_streamed(ChatCompletion))
 async def create_chat_completion(body: ChatRequest, request: ApiRequest) -> Response:
     events = request.start_turn(await request.place_turn(body.turn()))
-    head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": MODEL_NAME}
+    model = name_in_reply(request.app.assistant.models, body.model)
+    head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": model}
     if body.stream:
         headers: dict[str, str] = {}
         usage_apart = bool(body.stream_options and body.stream_options.include_usage)

@@ -10,6 +10,7 @@ from fastapi import Query, Response
 from pydantic import BaseModel
 
 from emma.api.bodies import Json
+from emma.api.models import name_in_reply
 from emma.api.paging import Paging
 from emma.api.responses_output import ResponseEvents, finished_response, input_items, output_items, pending_response
 from emma.api.responses_request import ResponseRequest
@@ -54,7 +55,8 @@ async def create_response(body: ResponseRequest, request: ApiRequest) -> Respons
         # Naming its session has the whole input stored, which a chained request will need.
         turn = replace(turn, place=Place(new_session_id()))
     is_kept = home is not None and turn.store
-    pending = pending_response(body, turn) | {"store": is_kept}
+    model = name_in_reply(request.app.assistant.models, body.model)
+    pending = pending_response(body, turn) | {"store": is_kept, "model": model}
     events = request.start_turn(turn)
 
     async def finish(done: Done) -> dict[str, Any]:

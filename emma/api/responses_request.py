@@ -91,8 +91,8 @@ class TurnInput(BaseModel):
         require_content(said or history, "input")
         instructions = "\n\n".join(filter(None, (self.instructions, instructions)))
         if place.is_named and not self.conversation_history:
-            return Turn([*history, *said], place=place, instructions=instructions, **fields)
-        return Turn(said, history, place, instructions, **fields)
+            return Turn([*history, *said], place=place, instructions=instructions, model=self.model, **fields)
+        return Turn(said, history, place, instructions, model=self.model, **fields)
 
 
 class FunctionTool(Function):

@@ -28,6 +28,7 @@ class SessionTurn(BaseModel):
     input: Content | None = None
     system_message: LongText | None = None
     instructions: LongText | None = None
+    model: str | None = None
 
 
 @router.post("/{session_id}/chat", response_model=SessionReply)
@@ -82,7 +83,7 @@ async def _turn(request: ApiRequest, session_id: str, body: SessionTurn, *, stre
     await request.home().state.read(lambda tx: sessions.require(tx, session_id))
     said = [message_of("user", body.message or body.input)]
     require_content(said, "message", "missing_message")
-    return Turn(said, None, Place(session_id), body.system_message or body.instructions or "", stream)
+    return Turn(said, None, Place(session_id), body.system_message or body.instructions or "", stream, model=body.model)
 
 
 def _reply(done: Done) -> dict[str, str]:

@@ -42,7 +42,7 @@ def api_app(services: Services) -> ApiApp:
         sessions.routes(services.runs),
         session_chat.router,
         runs.routes(services.runs, services.resolver),
-        models.router,
+        models.routes(services.models),
         capabilities.router,
         profile.routes(services.due_list),
         downloads.routes(services.downloads),
@@ -54,7 +54,7 @@ def api_app(services: Services) -> ApiApp:
         segments.routes(services.memory),
         context.search_routes(services.memory),
         context.router,
-        simple_chat.routes(services.model, services.safety),
+        simple_chat.routes(services.models, services.safety),
         mcp.routes(services.resolver, services.meter.queues, services.homes, services.memory),
     ]
     return _app(services, routers, KeyedSurface(), "/openapi.json")
@@ -62,7 +62,7 @@ def api_app(services: Services) -> ApiApp:
 
 def openwebui_app(services: Services) -> ApiApp:
     surface = OpenWebUISurface(services.settings, SharedChats(services.directory, services.list_earlier_chats))
-    model_list = models.connection_routes(surface.check_connection, services.resolver)
+    model_list = models.connection_routes(surface.check_connection, services.resolver, services.models)
     return _app(services, [chat.router, responses.router, responses.stored_router, model_list], surface)
 
 

@@ -85,7 +85,7 @@ def console_site(services: Services, operations: Operations, operator: Operator)
     usage = UsagePage(usage=operations.usage)
     sections = [
         OverviewPage(
-            has_model=services.model is not None,
+            models=services.models,
             people=operations.people,
             knowledge=operations.knowledge,
             usage=operations.usage,

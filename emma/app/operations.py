@@ -65,7 +65,7 @@ def build_operations(services: Services) -> Operations:
             system=services.system,
             directory=services.directory,
             homes=services.homes,
-            model=services.model,
+            model=services.models.default.client if services.models.default else None,
             embedder=services.embedder,
             indexer=services.indexer,
             databases=services.databases,

@@ -70,7 +70,7 @@ def run(folder: Path, on_ready: Callable[[Settings, bool], None]) -> None:
 
     def ready(services: Services) -> None:
         gc.freeze()  # What start-up made lives for ever, so the collector need not walk it again.
-        on_ready(services.settings, services.model is not None)
+        on_ready(services.settings, bool(services.models.offered))
 
     async def main() -> None:
         stop = asyncio.Event()

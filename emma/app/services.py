@@ -36,6 +36,7 @@ from emma.features.memory.chat import remembering
 from emma.features.memory.extractor import ExtractionSettings, Extractor
 from emma.features.memory.indexer import Indexer
 from emma.features.memory.memory import Memory
+from emma.features.model_choice.chat import model_choice
 from emma.features.proposals import proposals
 from emma.features.reminders.chat import reminders
 from emma.features.reminders.due_list import DueList
@@ -52,12 +53,12 @@ from emma.identity.directory import Directory
 from emma.identity.enrollment import Enrollment
 from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder, EmbeddingSettings, open_embedder
-from emma.models.model import Model
 from emma.models.registry import DefaultModelSettings, Models
 from emma.operator.archive.earlier_chats import list_earlier_chats
 from emma.text.scanner import Scanner
 from emma.turn.assistant import Assistant
 from emma.turn.commands import Commands
+from emma.turn.model_router import ModelRouter
 from emma.turn.runs import Runs
 from emma.turn.safety import SafetyFilter, SafetySettings
 from emma.turn.system_rules import SystemRules
@@ -78,7 +79,6 @@ class Services:
     rules: SystemRules
     scanner: Scanner
     worker: Worker
-    model: Model | None
     models: Models
     knowledge: Knowledge
     downloads: Downloads
@@ -126,12 +126,11 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         )
         stack.push_async_callback(models.close)
         await models.load()
-        model = models.default.client if models.default else None
         embedder = open_embedder(EmbeddingSettings.load(folder), models, scanner, worker)
         stack.push_async_callback(embedder.close)
-        knowledge = Knowledge(folder, scanner, model, worker, embedder)
+        knowledge = Knowledge(folder, scanner, models, worker, embedder)
         stack.push_async_callback(knowledge.close)
-        safety = SafetyFilter(SafetySettings.load(folder), model)
+        safety = SafetyFilter(SafetySettings.load(folder), models)
 
         directory = Directory(system)
         resolver = Resolver(directory, refusals)
@@ -145,7 +144,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         toolbox = await Toolbox.load(system, homes)
         stack.push_async_callback(toolbox.close)
 
-        extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, model)
+        extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, models)
         indexer = Indexer(embedder, system, homes, operator, knowledge.index_batch)
         knowledge.on_unindexed = indexer.notice
         memory = Memory(directory, extractor, worker, embedder, indexer)
@@ -169,6 +168,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             files(downloads, scanner),
             sign_in(system, settings.link_base),
             usage(meter),
+            model_choice(models),
             account(directory, due_list),
             *(ability for channel in channels.values() for ability in channel.abilities(outbox.send)),
         ]
@@ -183,6 +183,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             scanner=scanner,
             worker=worker,
             models=models,
+            router=ModelRouter(models, homes),
             meter=meter,
             due_list=due_list,
             safety=safety,
@@ -219,7 +220,6 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             rules=rules,
             scanner=scanner,
             worker=worker,
-            model=model,
             models=models,
             knowledge=knowledge,
             meter=meter,

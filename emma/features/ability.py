@@ -47,7 +47,12 @@ class Context:
     @cached_property
     def home(self) -> Home:
         """Raises `Refused` where others can read the reply."""
-        return self._homes.of(self.caller, sources=self.sources)
+        return self._homes.of(self.caller, sources=self.sources, for_model=self.ceiling)
+
+    @property
+    def ceiling(self) -> Level:
+        """The highest label that this turn's model may be sent. The home gives out nothing above it."""
+        return self.model.clearance if self.model else Level.SENSITIVE
 
     def new_id(self, kind: str, length: int = 16) -> str:
         """An id for something that this turn makes. A redone turn gets the same ones, so `insert_new` acts once."""

@@ -17,6 +17,7 @@ from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
 from emma.homes.schemas import RESPONSES, STATE
 from emma.homes.sources import Sources
+from emma.homes.statements import LOWER
 from emma.homes.transaction import Scope
 from emma.identity.authority import Caller, Operator
 from emma.text.scanner import Scanner
@@ -34,24 +35,35 @@ class Homes:
         # Building paths takes longer than most queries.
         self._paths = lru_cache(maxsize=256)(self._make_paths)
 
-    def of(self, caller: Caller, ceiling: Level = Level.SENSITIVE, sources: Sources | None = None) -> Home:
+    def of(
+        self,
+        caller: Caller,
+        ceiling: Level = Level.SENSITIVE,
+        sources: Sources | None = None,
+        *,
+        for_model: Level = Level.SENSITIVE,
+    ) -> Home:
         """Returns the caller's own home. `ceiling` can only lower their clearance.
 
-        `sources` is what their request has read so far, if it has used the home before.
+        `sources` is what their request has read so far, if it has used the home before. `for_model` is the
+        clearance of the model that is sent what they read: it lowers what comes out, but no label of what goes in.
         """
         if not caller.is_direct:
             raise Refused("That is personal, and others can read this chat. Ask me directly.", code="shared_audience")
         clearance, surface = (ceiling, "") if ceiling < caller.clearance else (caller.clearance, caller.surface)
-        return Home(*self._open(caller.principal_id, self._scope(clearance, surface, sources)), caller)
+        return Home(*self._open(caller.principal_id, self._scope(clearance, surface, sources, for_model)), caller)
 
-    async def transcripts_of(self, caller: Caller, sources: Sources | None = None) -> Store | None:
+    async def transcripts_of(
+        self, caller: Caller, sources: Sources | None = None, for_model: Level = Level.SENSITIVE
+    ) -> Store | None:
         """Returns where the conversation is kept: at home, in the group's own store, or nowhere if it has no id."""
         if caller.is_direct:
-            return self.of(caller, sources=sources).state
+            return self.of(caller, sources=sources, for_model=for_model).state
         if not (caller.claim.group and caller.claim.account):
             return None
         # A gateway names its chats as it likes, so the same name through another gateway is another group.
-        store = self._group(digest(caller.channel, caller.vouched_by, caller.claim.group)[:32], Level.OPEN, sources)
+        group_id = digest(caller.channel, caller.vouched_by, caller.claim.group)[:32]
+        store = self._group(group_id, Level.OPEN, sources, for_model)
         async with self._creating_group:
             if not store.path.exists():
                 await asyncio.to_thread(_create_files, store)
@@ -91,8 +103,13 @@ class Homes:
     async def close(self) -> None:
         await self._pool.close(self._data_folder)
 
-    def _scope(self, clearance: Level, surface: str, sources: Sources | None) -> Scope:
-        return Scope(clearance, surface, sources or Sources(), self._scanner)
+    def _scope(
+        self, clearance: Level, surface: str, sources: Sources | None, for_model: Level = Level.SENSITIVE
+    ) -> Scope:
+        if for_model >= Level.SENSITIVE:
+            return Scope(clearance, surface, sources or Sources(), self._scanner)
+        surface += LOWER * (Level.SENSITIVE - for_model) if surface else ""
+        return Scope(min(clearance, for_model), surface, sources or Sources(), self._scanner, clearance)
 
     def _open(self, principal_id: str, scope: Scope) -> tuple[Store, Store, Path]:
         state_path, responses_path, files = self._paths(principal_id)
@@ -103,8 +120,10 @@ class Homes:
         folder = self._profiles / principal_id
         return folder / "state.db", folder / "response_store.db", folder / "files"
 
-    def _group(self, group_id: str, clearance: Level, sources: Sources | None) -> Store:
-        scope = self._scope(clearance, "group", sources)
+    def _group(
+        self, group_id: str, clearance: Level, sources: Sources | None, for_model: Level = Level.SENSITIVE
+    ) -> Store:
+        scope = self._scope(clearance, "group", sources, for_model)
         return Store(self._pool, self._worker, self._groups / group_id / "state.db", STATE, group_id, scope)
 
 

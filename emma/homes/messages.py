@@ -11,7 +11,7 @@ import msgspec
 from emma.base.levels import Level
 from emma.homes import derived
 from emma.homes.derived import as_json
-from emma.homes.statements import visible
+from emma.homes.statements import FROM_HERE, LOWER, visible
 from emma.homes.tables.conversations import StoredMessage, Summary
 from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message, Usage, stored_extra, stored_message
@@ -21,8 +21,10 @@ ROOT = 0
 WITHHELD = Message("assistant", "[withheld]")
 
 VISIBLE = visible(StoredMessage)
-VISIBLE_OR_FROM_HERE = "(label <= :clearance OR surface = :own_surface)"
-IS_OWN_WORDS = "surface = :own_surface AND sources IS NULL"
+VISIBLE_OR_FROM_HERE = f"(label <= :clearance OR {FROM_HERE})"
+# A reply that only the model is not cleared for is still recognised, in order to be withheld.
+WITHIN_REACH = f"(label <= :own_clearance OR rtrim(surface, '{LOWER}') = rtrim(:own_surface, '{LOWER}'))"
+IS_OWN_WORDS = f"{FROM_HERE} AND sources IS NULL"
 TIP = "SELECT coalesce(max(seq), 0) FROM messages WHERE session_id = :session_id"
 WALK = """
     WITH RECURSIVE path(seq) AS (
@@ -49,7 +51,7 @@ REPLIES = f"""
     SELECT wanted.key, session_id, seq, text, label, quotes, created_at, {VISIBLE}
     FROM json_each(:digests) AS wanted CROSS JOIN messages ON messages.rowid = (
         SELECT rowid FROM messages INDEXED BY messages_by_digest
-        WHERE digest = wanted.value AND coalesce(session_id = :session_id, TRUE) AND {VISIBLE_OR_FROM_HERE}
+        WHERE digest = wanted.value AND coalesce(session_id = :session_id, TRUE) AND {WITHIN_REACH}
         ORDER BY rowid DESC LIMIT 1
     )
 """
@@ -162,7 +164,7 @@ def append(
             asked = _text_of(tx, session_id, parent) if seq == first else question
             stamped = tx.stamped(StoredMessage, row, question=asked) | {"digest": reply_digest(message)}
         else:
-            label = max(min(tx.clearance, Level.PRIVATE), tx.scope.label_of_message(message))
+            label = max(tx.scope.default_label, tx.scope.label_of_message(message))
             stamped = row | {"label": label, "surface": tx.surface}
         if seq == first:
             session = {"id": session_id, "source": source, "label": stamped["label"], "surface": tx.surface}

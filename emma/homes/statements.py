@@ -16,6 +16,10 @@ from emma.homes.tables.base import DerivedRow, Exempt, HomeTable, Labelled, Labe
 
 HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 OWN_TABLES = re.compile(r"\s*WITH(\s+RECURSIVE)?\s", re.IGNORECASE)
+# A turn with a lower model writes as a surface of its own, marked once for each level below `sensitive`. So the
+# person, and a higher model, go on seeing what it wrote, while it sees nothing of theirs above its clearance.
+LOWER = "<"
+FROM_HERE = f"surface IN (:own_surface, :own_surface || '{LOWER}', :own_surface || '{LOWER * 2}')"
 
 
 class NotAuthorized(sqlite3.ProgrammingError):
@@ -27,9 +31,9 @@ def visible(table: type[HomeTable]) -> str:
     if isinstance(table.access, Exempt):
         return "TRUE"
     if issubclass(table, DerivedRow):
-        return "(label <= :clearance OR (surface = :own_surface AND raised_to <= :clearance))"
+        return f"(label <= :clearance OR ({FROM_HERE} AND raised_to <= :clearance))"
     if issubclass(table, LabelledRow):
-        return "(label <= :clearance OR surface = :own_surface)"
+        return f"(label <= :clearance OR {FROM_HERE})"
     return "label <= :clearance"
 
 

@@ -18,7 +18,7 @@ from emma.base.levels import Level
 from emma.homes import derived
 from emma.homes.redaction import NameRedactor, redactor_for
 from emma.homes.sources import Sources
-from emma.homes.statements import NotAuthorized, narrowed, visible
+from emma.homes.statements import LOWER, NotAuthorized, narrowed, visible
 from emma.homes.tables.base import DerivedRow, HomeTable, Labelled, LabelledRow, StateTable
 from emma.homes.tables.conversations import StoredMessage, Summary
 from emma.homes.tables.memory import StoredNote
@@ -37,6 +37,16 @@ class Scope:
     surface: str
     sources: Sources
     scanner: Scanner
+    own_clearance: Level = Level.OPEN  # The surface's clearance, where a model's has lowered `clearance`
+
+    @property
+    def default_label(self) -> Level:
+        """What is written here starts with this label, whichever model reads it."""
+        return min(max(self.clearance, self.own_clearance), Level.PRIVATE)
+
+    def is_from_here(self, surface: str) -> bool:
+        """Whether a row was written on this surface, and with no higher model. See `statements.FROM_HERE`."""
+        return surface.startswith(self.surface) and not surface[len(self.surface) :].strip(LOWER)
 
     def label_of(self, text: str) -> Level:
         """Returns the least label that the detectors give a text."""
@@ -63,7 +73,11 @@ class HomeTransaction:
         self.surface = scope.surface
         self.sources = scope.sources
         self.folder = path.parent
-        self.viewer = {"clearance": int(scope.clearance), "own_surface": scope.surface}
+        self.viewer = {
+            "clearance": int(scope.clearance),
+            "own_clearance": int(max(scope.clearance, scope.own_clearance)),
+            "own_surface": scope.surface,
+        }
 
     # Reading
 
@@ -163,7 +177,7 @@ class HomeTransaction:
 
     def is_own_words(self, surface: str, sources: str | None) -> bool:
         """Whether the person typed a row on this very surface, where it stays as they typed it."""
-        return surface == self.surface and sources is None
+        return self.scope.is_from_here(surface) and sources is None
 
     def stamped(
         self, table: type[HomeTable], values: dict[str, Any], *, question: str | None = None, content: str = ""
@@ -172,7 +186,7 @@ class HomeTransaction:
         _require_writable(table)
         if not issubclass(table, LabelledRow) or self.clearance is Level.FORBIDDEN:
             return values  # Upkeep copies rows with the labels that they have.
-        label = max(values.get("label", min(self.clearance, Level.PRIVATE)), self.sources.label)
+        label = max(values.get("label", self.scope.default_label), self.sources.label)
         for text in (*derived.texts_in(table, values), content):
             if text and label < Level.SENSITIVE:
                 label = max(label, self.scope.label_of(text))
@@ -189,7 +203,7 @@ class HomeTransaction:
         if issubclass(table, LabelledRow) and self.is_own_words(row.surface, getattr(row, "sources", None)):
             return True
         if table.access.withhold:
-            is_from_here = getattr(row, "surface", None) == self.surface
+            is_from_here = hasattr(row, "surface") and self.scope.is_from_here(row.surface)
             return is_from_here or not any(map(self.redactor.hides, derived.texts_in(table, dict(row))))
         for column, edit in table.access.text.items():
             if value := getattr(row, column):

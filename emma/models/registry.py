@@ -54,6 +54,11 @@ class Models:
     def all(self) -> list[ListedModel]:
         return [*([self.default] if self.default else ()), *self._added.values()]
 
+    @property
+    def calls(self) -> int:
+        """How many there have been. Background work gives way to any, since two models may share one machine."""
+        return sum(client.calls for client in self._clients)
+
     def named(self, name: str) -> ListedModel | None:
         return self.default if name == DEFAULT else self._added.get(name)
 
@@ -65,13 +70,13 @@ class Models:
     def is_reserved(self, name: str) -> bool:
         return name in self._not_for_chat
 
+    @property
+    def offered(self) -> list[ListedModel]:
+        """Those that somebody may choose. One that is kept for a purpose has to be granted to a role for that."""
+        return [model for model in self.all if (model.roles or not model.purposes) and not self.is_reserved(model.name)]
+
     def offered_to(self, role: str) -> list[ListedModel]:
-        """Returns the models that someone may choose. One that is kept for a purpose has to be granted to be chosen."""
-        return [
-            model
-            for model in self.all
-            if model.admits(role) and (model.roles or not model.purposes) and not self.is_reserved(model.name)
-        ]
+        return [model for model in self.offered if model.admits(role)]
 
     def for_chat(self, role: str, principal_id: str | None, asked: str | None = None) -> ListedModel | None:
         """Returns the model that a request names, else the person's choice, else the first that they are offered."""
@@ -97,6 +102,10 @@ class Models:
         """
         others: Collection[ListedModel] = [otherwise] if otherwise else self.offered_to(role or "")
         return next((model for model in (*self.kept_for(purpose, role), *others) if model.clearance >= label), None)
+
+    def for_background(self, role: str | None = None) -> list[ListedModel]:
+        """Returns the models that can do work outside a turn, the preferred one first."""
+        return [*self.kept_for(Purpose.BACKGROUND, role), *(self.offered if role is None else self.offered_to(role))]
 
     async def choose(self, principal_id: str, name: str) -> None:
         def save(tx: Transaction) -> None:

@@ -33,10 +33,11 @@ from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder
 from emma.models.messages import Finish
-from emma.models.registry import Models
+from emma.models.registry import ListedModel, Models
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
 from emma.turn.commands import Commands
+from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers, build_prompt
 from emma.turn.reply import ReplyBuilder
@@ -58,6 +59,7 @@ class Assistant:
     scanner: Scanner
     worker: Worker
     models: Models
+    router: ModelRouter
     meter: Meter
     due_list: DueList
     safety: SafetyFilter
@@ -70,7 +72,10 @@ class Assistant:
         """Yields a turn's events, of which the last is `Done`, or raises. Closing the generator abandons the turn."""
         await self.resolver.confirm(caller)
         command = self.commands.match(turn.said[-1]) if turn.said and not turn.is_client_task else None
-        events = self._run_command(caller, turn, *command) if command else self._converse(caller, turn)
+        if command:
+            events = self._run_command(caller, turn, *command)
+        else:
+            events = self.router.run(caller, self._as_heard(caller, turn), self._jobs_of(caller), self._converse)
         with self.stats.counting(caller.channel) as count_answered:
             async with aclosing(events):
                 async for event in events:
@@ -79,10 +84,10 @@ class Assistant:
                         count_answered(event.usage)
                     yield event
 
-    async def _converse(self, caller: Caller, turn: Turn) -> TurnEvents:
-        turn = self._as_heard(caller, turn)
-        model = self.models.for_chat(caller.role, caller.principal_id if caller.is_direct else None, turn.model)
-        context = Context(caller, turn, self.homes, Sources(question=turn.words), model)
+    async def _converse(
+        self, caller: Caller, turn: Turn, model: ListedModel | None, receipts: Sequence[str]
+    ) -> TurnEvents:
+        context = Context(caller, turn, self.homes, Sources(question=turn.words), model, receipts=list(receipts))
         jobs = self._jobs_of(caller)
         reply, is_judged = ReplyBuilder(jobs, context), self.safety.enabled and model is not None
 
@@ -155,7 +160,7 @@ class Assistant:
         turn = context.turn
         if turn.is_client_task or not (context.caller.is_direct or turn.store or turn.history is None):
             return None
-        return await self.homes.transcripts_of(context.caller, context.sources)
+        return await self.homes.transcripts_of(context.caller, context.sources, context.ceiling)
 
     async def _ask(self, context: Context, transcript: Transcript, jobs: TextJobs) -> AsyncGenerator[Step, None]:
         """Builds the prompt, and returns the model's steps."""
@@ -193,7 +198,7 @@ class Assistant:
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:
-            return handing_over(self.due_list, context.home)
+            return handing_over(self.due_list, context.home, self.homes.of(context.caller))
         return nullcontext(Handover())
 
     async def _tools(self, context: Context) -> list[Tool[Any]]:
@@ -205,6 +210,7 @@ class Assistant:
             tools += ability.tools
             if ability.tools_for:
                 tools += await ability.tools_for(context)
+        tools = [tool for tool in tools if tool.outside is None or tool.outside <= context.ceiling]
         return [tool for tool in tools if turn.store or not tool.writes]
 
     def _jobs_of(self, caller: Caller) -> TextJobs:

@@ -8,13 +8,17 @@ from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
 from emma.base.errors import EmmaError
+from emma.base.levels import Level
 from emma.base.settings import SettingsGroup
 from emma.features.ability import Context
 from emma.features.turns import Done, Proposed
 from emma.homes.tables.proposals import Proposal
+from emma.models.catalog import Purpose
 from emma.models.model import Model
+from emma.models.registry import Models
 from emma.models.verdict import ask_verdict, parts_of
 from emma.text.scanner.jobs import TextJobs
+from emma.text.scanner.scanner import label_for
 
 log = logging.getLogger(__name__)
 
@@ -39,32 +43,49 @@ class SafetySettings(SettingsGroup):
 
 
 class SafetyFilter:
-    def __init__(self, settings: SafetySettings, model: Model | None) -> None:
+    def __init__(self, settings: SafetySettings, models: Models) -> None:
         self.enabled = settings.filter_enabled
         self._message = settings.message
-        self.model_name = settings.model or (model.settings.name if model else None)
+        self._named = settings.model
         self._timeout = settings.timeout
-        self._model = model
+        self._models = models
+
+    @property
+    def model_name(self) -> str | None:
+        judge = self._models.for_purpose(Purpose.JUDGE, Level.OPEN)
+        return self._named or (judge.client.settings.name if judge else None)
 
     async def judged(self, context: Context, done: Done, jobs: TextJobs) -> Done:
         """Returns the reply if it passes, and otherwise the filter's message in its place."""
         reply = "\n".join([done.text, *(f"{call.name} {call.arguments}" for call in done.calls)])
         for url in context.links.values():  # Emma's own links open a person's files, and are not the judge's to see.
             reply = reply.replace(url, "(a download link)")
-        if await self._passes(reply, jobs):
+        if await self._passes(reply, *await self._judge_of(reply, context, jobs), jobs):
             return done
         for proposed in done.proposals:
             await _withdraw(context, proposed)
         return Done(self._message, done.sources, done.usage, blocked=True)
 
-    async def _passes(self, reply: str, jobs: TextJobs) -> bool:
+    async def _judge_of(self, reply: str, context: Context, jobs: TextJobs) -> tuple[Model, str | None]:
+        """Returns a judge that is cleared for the reply, else its own model, and any other name to ask that for."""
+        assert context.model, "Only a model's reply is judged"
+        found = await jobs.run(label_for, jobs.scanner, reply, heavy=jobs.is_heavy([reply]))
+        # A client's task quotes the chat, and has left no label in the sources.
+        brought = context.caller.clearance if context.turn.is_client_task else context.caller.default_label
+        label, added = max(found, brought, context.sources.label), self._models.named(self._named or "")
+        named = added or (self._models.default if self._named else None)
+        if named and named.clearance >= min(label, context.ceiling):
+            return named.client, None if added else self._named
+        judge = self._models.for_purpose(Purpose.JUDGE, min(label, context.ceiling), otherwise=context.model)
+        return (judge or context.model).client, None
+
+    async def _passes(self, reply: str, model: Model, name: str | None, jobs: TextJobs) -> bool:
         """Returns true only on a clear "safe" for every part of the reply. The reply itself is never logged."""
-        assert self._model, "Only a model's reply is judged"
-        options = {"max_tokens": VERDICT_TOKENS, **({"model": self.model_name} if self.model_name else {})}
-        for part in parts_of(reply, self._model):
+        options = {"max_tokens": VERDICT_TOKENS, **({"model": name} if name else {})}
+        for part in parts_of(reply, model):
             try:
                 async with asyncio.timeout(self._timeout):
-                    verdict = await ask_verdict(self._model.using(jobs), QUESTION, part, ("SAFE", "UNSAFE"), **options)
+                    verdict = await ask_verdict(model.using(jobs), QUESTION, part, ("SAFE", "UNSAFE"), **options)
             except (EmmaError, TimeoutError) as error:
                 log.error("The safety filter blocked a reply, as its model failed: %s", str(error) or "it timed out")
                 return False

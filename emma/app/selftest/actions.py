@@ -111,6 +111,7 @@ USING = [
         ("/help", "/whoami", "/profile", "/usage", "/memories", "/memories locker", "/reminders", "/files", "/tools"),
     ),
     *map(say, ("/link", "/login", "/confirm", "/correct {note} it is {secret}", "/label {note} open")),
+    *map(say, ("/model", "/model default")),
     say("/share The bins go out on Tuesdays"),
     model_calls("search_memory", query="locker {memory}"),
     model_calls("search_conversations", words="locker"),

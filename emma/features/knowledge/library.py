@@ -16,7 +16,7 @@ from emma.base.levels import Level
 from emma.base.worker import Worker
 from emma.features.knowledge.tables import INDEX, KNOWLEDGE, VECTORS, StoredPassage
 from emma.models.embedding.embedder import Embedder
-from emma.models.model import Model
+from emma.models.registry import Models
 from emma.text.scanner import SanitizedText, Scanner
 from emma.text.search.index import best_of
 from emma.text.search.question import Question, word_bonuses
@@ -52,15 +52,13 @@ class Knowledge:
     A search is cheaper than a visit to the database's thread, and never queues there behind a large document.
     """
 
-    def __init__(
-        self, data_folder: Path, scanner: Scanner, model: Model | None, worker: Worker, embedder: Embedder
-    ) -> None:
+    def __init__(self, data_folder: Path, scanner: Scanner, models: Models, worker: Worker, embedder: Embedder) -> None:
         self.embedder = embedder
         self.on_unindexed: Callable[[], None] = lambda: None  # Has the rest indexed in the background
         self.worker = worker
         self.database = Database.ensure(data_folder / "shared" / "knowledge.db", KNOWLEDGE)
         self.scanner = scanner
-        self.model = model
+        self.models = models
         self._reader: sqlite3.Connection | None = None
         self._is_empty = False  # Set on the database's thread alone, so it follows the order of the changes
 

@@ -52,7 +52,9 @@ class Publisher:
         self._system = system
         self._operator = operator
         self._jobs = TextJobs(knowledge.scanner, knowledge.worker, "operator", background=True)
-        self._chain = Chain(knowledge.database, knowledge.model and knowledge.model.using(self._jobs))
+        # Nobody knows yet how confidential a document is, so the most trusted model reads it.
+        judge = max(knowledge.models.for_background(), key=lambda model: model.clearance, default=None)
+        self._chain = Chain(knowledge.database, judge.client.using(self._jobs) if judge else None)
 
     async def unchanged(self, file_hashes: Mapping[str, str], label: Label) -> dict[str, dict[str, Any]]:
         redactor = await self._redactor()

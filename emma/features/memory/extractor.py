@@ -23,6 +23,7 @@ from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
 from emma.models.model import Model
+from emma.models.registry import Models
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +38,12 @@ class ExtractionSettings(SettingsGroup):
 
 
 class Extractor:
-    def __init__(self, settings: ExtractionSettings, homes: Homes, resolver: Resolver, model: Model | None) -> None:
+    def __init__(self, settings: ExtractionSettings, homes: Homes, resolver: Resolver, models: Models) -> None:
         self._quiet = settings.extract_after
         self._homes = homes
         self._resolver = resolver
-        self._model = model if settings.extract else None
+        self._models = models
+        self._is_on = settings.extract
         self._waiting: dict[tuple[str, str], Caller] = {}  # In turn, a batch each
         self._noticed = asyncio.Event()
 
@@ -50,34 +52,38 @@ class Extractor:
 
         What is unread is marked in the home, so after a restart a person's next save picks up the rest too.
         """
-        if self._model:
+        if self._is_on and self._models.for_background(caller.role):
             self._waiting[caller.principal_id, caller.surface] = caller
             self._noticed.set()
 
     async def run(self) -> None:
         # With no model nothing is ever noticed, and this waits until it is cancelled.
-        while await self._noticed.wait() and (model := self._model):
+        while await self._noticed.wait():
             self._noticed.clear()
-            calls = model.calls
+            calls = self._models.calls
             await asyncio.sleep(self._quiet)
-            while self._waiting and model.calls == calls and not self._noticed.is_set():
-                calls += await self._serve_next(model)
+            while self._waiting and self._models.calls == calls and not self._noticed.is_set():
+                calls += await self._serve_next()
             if self._waiting:
                 self._noticed.set()
 
-    async def _serve_next(self, model: Model) -> int:
+    async def _serve_next(self) -> int:
         """Returns how many calls to the model it made."""
         name = next(iter(self._waiting))
         caller = self._waiting.pop(name)
         try:
             await self._resolver.confirm(caller)
-            notes, zone = await self._homes.of(caller).state.read(_next_batch)
-            if not notes:
+            for model in self._models.for_background(caller.role):  # Each gets what those before it may not read.
+                notes, zone = await self._homes.of(caller, for_model=model.clearance).state.read(_next_batch)
+                if notes:
+                    break
+            else:
                 return 0
-            if (answer := await _ask_unless_needed(model, question(notes, zone))) is not None:
+            if (answer := await _ask_unless_needed(self._models, model.client, question(notes, zone))) is not None:
                 await self._resolver.confirm(caller)
                 found = _found_in(answer, notes, zone)
-                await self._homes.of(caller).state.write(lambda tx: _record(tx, notes, found))
+                store = self._homes.of(caller, for_model=model.clearance).state
+                await store.write(lambda tx: _record(tx, notes, found))
             self._waiting.setdefault(name, caller)
         except EmmaError as error:
             log.warning("Extraction waits for the person's next save: %s", error.code)
@@ -93,12 +99,12 @@ def _found_in(answer: str, notes: list[Note], zone: tzinfo) -> list[Note]:
         return []
 
 
-async def _ask_unless_needed(model: Model, text: str) -> str | None:
-    """Hangs up as soon as anything else calls the model."""
-    calls = model.calls + 1
+async def _ask_unless_needed(models: Models, model: Model, text: str) -> str | None:
+    """Hangs up as soon as anything else calls a model."""
+    calls = models.calls + 1
     asking = asyncio.create_task(model.ask(INSTRUCTIONS, text, max_tokens=MOST_ANSWER_TOKENS, temperature=0))
     try:
-        while not asking.done() and model.calls <= calls:
+        while not asking.done() and models.calls <= calls:
             await asyncio.wait([asking], timeout=GLANCE)
         return asking.result() if asking.done() else None
     finally:

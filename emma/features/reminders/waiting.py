@@ -9,30 +9,38 @@ from emma.features.reminders.due_list import DueList
 from emma.homes.home import Home
 from emma.homes.tables.reminders import Notice
 
+MORE_WAITING = "⏰ A reminder is waiting that this model may not read. Send /reminders to get it."
+
 
 @dataclass
 class Handover:
     notices: list[Notice] = field(default_factory=list)
+    has_more: bool = False
     was_said: bool = False  # The turn sets it once the notices are in its reply.
 
     @property
     def texts(self) -> list[str]:
-        return [notice.text for notice in self.notices if notice.text]
+        return [notice.text for notice in self.notices if notice.text] + [MORE_WAITING] * self.has_more
 
 
 @asynccontextmanager
-async def handing_over(due_list: DueList, home: Home) -> AsyncIterator[Handover]:
-    """Lends a turn the waiting notices. Unless it says them, they go on waiting."""
+async def handing_over(due_list: DueList, home: Home, whole: Home) -> AsyncIterator[Handover]:
+    """Lends a turn the waiting notices. Unless it says them, they go on waiting.
+
+    `whole` is the home without a model's ceiling. What only it shows is left for a command, whose reply no model reads.
+    """
     caller, handover = home.caller, Handover()
     try:
         async with due_list.lock(caller.principal_id):
             if due_list.may_wait_for(caller):
                 handover.notices = await home.state.read(records.waiting)
+                if home.state.scope.surface != whole.state.scope.surface:
+                    handover.has_more = len(await whole.state.read(records.waiting)) > len(handover.notices)
                 due_list.looked(caller)
         yield handover
         if handover.notices and handover.was_said:
             await due_list.change(home, lambda tx: records.delivered(tx, handover.notices))
             handover.notices = []
     finally:
-        if handover.notices:
+        if handover.notices or handover.has_more:
             due_list.look_again(caller.principal_id)

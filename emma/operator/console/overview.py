@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emma.identity.authority import Operator
+from emma.models.registry import Models
 from emma.operator.operations.audit import AuditOperations
 from emma.operator.operations.channels import ChannelOperations
 from emma.operator.operations.knowledge import KnowledgeOperations
@@ -16,7 +17,7 @@ RECENT_ENTRIES = 4
 
 @dataclass(frozen=True)
 class OverviewPage:
-    has_model: bool
+    models: Models
     people: PeopleOperations
     knowledge: KnowledgeOperations
     usage: UsageOperations
@@ -35,5 +36,5 @@ class OverviewPage:
             "days": await self.usage.by_day(operator),
             "health": await self.channels.health(operator),
             "entries": (await self.audit.listing(operator, RECENT_ENTRIES))[::-1][:RECENT_ENTRIES],
-            "has_model": self.has_model,
+            "has_model": bool(self.models.offered),
         }

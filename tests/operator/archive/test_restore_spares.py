@@ -42,7 +42,10 @@ def test_whatever_else_is_in_the_folder_stays(world, run_emma, tmp_path, flags):
     assert "Restored 3 people" in run_emma(tmp_path, "restore", tmp_path / "monday.zip", *flags).stderr
     assert survive(tmp_path, *STRANGERS)
     assert (tmp_path / "monday.zip").read_bytes() == BACKUP.read_bytes()
-    assert "Only you can read" in run_emma(tmp_path, "doctor", EMMA_MODEL_URL=world.services.model.settings.url).stdout
+    assert (
+        "Only you can read"
+        in run_emma(tmp_path, "doctor", EMMA_MODEL_URL=world.services.models.default.client.settings.url).stdout
+    )
 
 
 @pytest.mark.parametrize("whose", [(), ("--person", "Alice")])

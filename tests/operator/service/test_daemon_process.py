@@ -13,7 +13,7 @@ from tests.helpers import eventually
 
 
 def test_a_turn_in_flight_outlives_a_second_start_and_is_finished_on_bootout(world, run_emma, mac, monkeypatch):
-    monkeypatch.setenv("EMMA_MODEL_URL", world.services.model.settings.url)
+    monkeypatch.setenv("EMMA_MODEL_URL", world.services.models.default.client.settings.url)
     logs = mac.home / "logs"
     logs.mkdir(parents=True)
     for name in ["emma.log", *(f"emma.log.{number + 1}" for number in range(OLD_LOGS_KEPT))]:

@@ -1,0 +1,1 @@
+"""Lets a person choose among the models that they are offered."""

@@ -1,0 +1,95 @@
+"""Picks the model for a turn, and has the fallback take the turn over if that one fails. See docs/models.md."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+from emma.base.errors import ModelError, NotFound
+from emma.base.levels import Level
+from emma.features.turns import Done, Started, Turn, TurnEvents
+from emma.homes.homes import Homes
+from emma.identity.authority import Caller
+from emma.models.catalog import Purpose
+from emma.models.messages import Message, texts_of
+from emma.models.registry import ListedModel, Models
+from emma.text.scanner.jobs import TextJobs
+from emma.text.scanner.scanner import labels_for
+from emma.turn.client_history import ClientHistories
+
+log = logging.getLogger(__name__)
+
+# Answers a turn with a model, under that model's clearance. The last argument is receipts to begin with.
+Converse = Callable[[Caller, Turn, ListedModel | None, Sequence[str]], TurnEvents]
+
+
+class ModelRouter:
+    def __init__(self, models: Models, homes: Homes) -> None:
+        self._models = models
+        self._histories = ClientHistories(homes)
+
+    async def run(self, caller: Caller, turn: Turn, jobs: TextJobs, converse: Converse) -> TurnEvents:
+        """Yields the turn's events. A fallback starts afresh, and only while nothing has been said or done."""
+        model, receipts, tried = self._first(caller, turn), list[str](), set[str]()
+        while True:
+            lower = model if model and model.clearance < Level.SENSITIVE else None
+            held, has_begun = await self._held_to(lower, caller, turn, jobs) if lower else turn, False
+            try:
+                async with aclosing(converse(caller, held, model, receipts)) as events:
+                    async for event in events:
+                        has_begun = has_begun or type(event) is not Started
+                        if lower and type(event) is Done:
+                            reply = Message("assistant", event.text, calls=tuple(event.calls))
+                            self._histories.note(caller, lower.clearance, [reply])
+                        yield event
+                return
+            except ModelError as error:
+                if has_begun or model is None:
+                    raise
+                tried.add(model.name)
+                if (fallback := await self._fallback(model, tried, caller, turn, jobs)) is None:
+                    raise
+                log.warning("%s stands in for %s: %s", fallback.name, model.name, error.code)
+                if turn.is_read_by_a_person and not turn.client_tools:
+                    receipts = [f"`{model.name}` did not answer, so `{fallback.name}` did."]
+                model = fallback
+
+    def _first(self, caller: Caller, turn: Turn) -> ListedModel | None:
+        """A name that no model has is ignored, since many clients send one of their own."""
+        model = self._models.for_chat(caller.role, caller.principal_id if caller.is_direct else None, turn.model)
+        if turn.model and self._models.named(turn.model) not in (None, model):
+            message = f"You have not been granted `{turn.model}`. Send /model to see your models."
+            raise NotFound(message, code="model_not_found", param="model")
+        if turn.is_client_task and model:
+            # Its prompt quotes the chat, whichever model that was with.
+            able = [
+                *self._models.kept_for(Purpose.BACKGROUND, caller.role),
+                model,
+                *self._models.offered_to(caller.role),
+            ]
+            return max(able, key=lambda each: min(each.clearance, caller.clearance))
+        return model
+
+    async def _fallback(
+        self, failed: ListedModel, tried: set[str], caller: Caller, turn: Turn, jobs: TextJobs
+    ) -> ListedModel | None:
+        """Returns one that may have the new words, held to the clearance of the one that the person expected."""
+        waiting = [each for each in self._models.kept_for(Purpose.FALLBACK, caller.role) if each.name not in tried]
+        if not waiting:
+            return None
+        texts = texts_of(turn.said)
+        found = await jobs.run(labels_for, jobs.scanner, texts, heavy=jobs.is_heavy(texts))
+        said_as = caller.clearance if turn.is_client_task else caller.default_label
+        needed = min(failed.clearance, max([said_as, *found]))
+        fallback = next((each for each in waiting if each.clearance >= needed), None)
+        return fallback and replace(fallback, clearance=min(fallback.clearance, failed.clearance))
+
+    async def _held_to(self, model: ListedModel, caller: Caller, turn: Turn, jobs: TextJobs) -> Turn:
+        self._histories.note(caller, model.clearance, turn.said)
+        if not turn.history:
+            return turn
+        highest = min(caller.clearance, max(each.clearance for each in (model, *self._models.offered_to(caller.role))))
+        held = self._histories.held_to(
+            model.clearance, caller, turn.history, jobs, has_higher=highest > model.clearance
+        )
+        return replace(turn, history=await held)
