@@ -19,6 +19,7 @@ from emma.operator.operations.doctor import DoctorOperations
 from emma.operator.operations.imports import ImportOperations
 from emma.operator.operations.keys import KeyOperations
 from emma.operator.operations.knowledge import KnowledgeOperations
+from emma.operator.operations.models import ModelOperations
 from emma.operator.operations.people import PeopleOperations
 from emma.operator.operations.rules import RulesOperations
 from emma.operator.operations.terminal import TerminalOperations
@@ -83,6 +84,7 @@ def build_operations(services: Services) -> Operations:
         knowledge=KnowledgeOperations(
             system=services.system, directory=services.directory, knowledge=services.knowledge
         ),
+        models=ModelOperations(models=services.models),
         people=people,
         rules=RulesOperations(rules=services.rules),
         terminal=TerminalOperations(resolver=services.resolver, assistant=services.assistant),

@@ -19,6 +19,7 @@ from emma.cli import (
     data,
     keys,
     knowledge,
+    models,
     people,
     rules,
     scan,
@@ -53,6 +54,7 @@ connect.app.command()(connect_chat.telegram)
 connect.app.command()(connect_chat.line)
 connect.app.command()(connect_email.email)
 app.add_typer(channels.app, name="channels")
+app.add_typer(models.app, name="models")
 app.add_typer(people.app, name="people")
 people.app.command()(data.export)
 people.app.command()(data.erase)

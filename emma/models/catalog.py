@@ -1,15 +1,19 @@
 """The models that the operator has added, and the one that each person has chosen, as `system.db` holds them."""
 
+import re
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
+from pydantic_settings import PydanticBaseSettingsSource
 from sqlmodel import Field
 
 from emma.base.db import Transaction
 from emma.base.db.system import SystemTable
+from emma.base.errors import Invalid
 from emma.base.levels import Level
 from emma.base.settings import ModelSettings
 
@@ -38,6 +42,14 @@ class ModelChoice(SystemTable, table=True):
     model: str = Field(foreign_key="models.name", ondelete="CASCADE")
 
 
+class _GivenSettings(ModelSettings):
+    """Reads nothing from the environment, or the default model's key would go to another server."""
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (sources["init_settings"],)
+
+
 class ModelDefinition(Struct, frozen=True):
     settings: dict[str, Any]  # The fields of `ModelSettings` that were given, but for the key
     clearance: Level
@@ -45,8 +57,7 @@ class ModelDefinition(Struct, frozen=True):
     purposes: frozenset[Purpose] = frozenset()
 
     def model_settings(self, key: str | None) -> ModelSettings:
-        """Reads nothing from the environment, or the default model's key would go to another server."""
-        return ModelSettings.model_construct(None, **self.settings, key=SecretStr(key) if key else None)
+        return _GivenSettings(**self.settings, key=SecretStr(key) if key else None)
 
 
 class Catalog(Struct, frozen=True):
@@ -59,3 +70,25 @@ def read_catalog(tx: Transaction) -> Catalog:
         row.name: (msgspec.json.decode(row.definition, type=ModelDefinition), row.key) for row in tx.find(StoredModel)
     }
     return Catalog(models, {row.principal_id: row.model for row in tx.find(ModelChoice)})
+
+
+def api_url(address: str) -> str:
+    """Returns a server's address with its `/v1`, which people often leave out."""
+    address = address.strip().rstrip("/").removesuffix("/chat/completions")
+    return address if address.endswith(("/v1", "/openai")) else f"{address}/v1"
+
+
+def checked_settings(given: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
+    """Returns the fields of `ModelSettings` that were given, and apart from them the key."""
+    fields = {name: value for name, value in given.items() if value is not None and name != "key"}
+    fields["url"], key = api_url(fields["url"]), given.get("key") or None
+    if re.search(r"//[^/]*@|[?#]", fields["url"]):
+        raise Invalid("A model's URL is shown in listings, so it holds no password or query. Give its key apart.")
+    if key and not re.fullmatch(r"[ -~]+", key):
+        raise Invalid("A key is one line of plain ASCII.")
+    try:
+        checked = _GivenSettings(**fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Invalid(f"{''.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}.") from None
+    return checked.model_dump(exclude_unset=True), key

@@ -4,7 +4,8 @@ Nothing here gives out a model without its clearance: the highest label that it 
 """
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from pydantic_settings import SettingsConfigDict
@@ -114,6 +115,16 @@ class Models:
                 tx.insert(ModelChoice, principal_id=principal_id, model=name)
 
         await self.change(save)
+
+    @asynccontextmanager
+    async def trying(self, settings: ModelSettings) -> AsyncIterator[Model]:
+        """Lends a client for a model that is not saved yet."""
+        self._scanner.add_own_secrets(settings.secrets())
+        client = Model(settings, self._scanner)
+        try:
+            yield client
+        finally:
+            await client.close()
 
     async def load(self) -> None:
         self._adopt(await self._system.read(read_catalog))

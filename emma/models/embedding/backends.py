@@ -15,7 +15,7 @@ from emma.base.levels import Level
 from emma.base.worker import Worker
 from emma.models.cache import FETCH_LIMITS, EmbeddedModel
 from emma.models.http import http_client
-from emma.text.scanner import SECRETS, Scanner
+from emma.text.scanner import IDENTIFIERS, SECRETS, Scanner
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +110,9 @@ class ServerBackend:
         pass
 
     async def encode(self, texts: Sequence[str], most_tokens: int, owner: str, background: bool) -> list[bytes]:
-        masked = [self._scanner.redact(text, SECRETS) for text in texts]
+        # A question has no label, so what would make it sensitive is taken out.
+        kinds = SECRETS if self.clearance >= Level.SENSITIVE else SECRETS | IDENTIFIERS
+        masked = [self._scanner.redact(text, kinds) for text in texts]
         try:
             response = await self._http.post(self._url, json={"model": self._model, "input": masked})
             found = msgspec.json.decode(response.raise_for_status().content, type=_Embeddings).data

@@ -16,6 +16,7 @@ from emma.operator.operations.doctor import DoctorOperations
 from emma.operator.operations.imports import ImportOperations
 from emma.operator.operations.keys import KeyOperations
 from emma.operator.operations.knowledge import KnowledgeOperations
+from emma.operator.operations.models import ModelOperations
 from emma.operator.operations.people import PeopleOperations
 from emma.operator.operations.rules import RulesOperations
 from emma.operator.operations.terminal import TerminalOperations
@@ -36,6 +37,7 @@ class Operations:
     imports: ImportOperations
     keys: KeyOperations
     knowledge: KnowledgeOperations
+    models: ModelOperations
     people: PeopleOperations
     rules: RulesOperations
     terminal: TerminalOperations
