@@ -77,7 +77,7 @@ def test_the_fallback_answers_and_says_so(world, alice, model, add_model, stream
     said, reply = transcript(alice, response.headers["X-Hermes-Session-Id"])
     assert said == "Hi" and reply.startswith("Hello.")
     assert "`default` did not answer, so `spare` did." in response.text
-    assert alice.request("GET", "/v1/usage").json()["days"][0]["turns"] == 1
+    assert alice.request("GET", "/v1/usage").json()["days"][-1]["turns"] == 1
 
 
 def test_the_fallback_never_repeats_what_was_said_or_done(world, alice, model, add_model):
