@@ -13,8 +13,8 @@ from starlette.types import Receive, Scope, Send
 
 from emma import __version__
 from emma.api.context import Results
-from emma.api.memories import NewMemory
-from emma.api.note_shapes import NotePage, NoteReader, Receipt
+from emma.api.memories import NewMemory, save_memory
+from emma.api.note_shapes import NotePage, NoteReader
 from emma.base.errors import EmmaError
 from emma.features.memory.memory import Memory
 from emma.features.memory.ranking import search
@@ -51,10 +51,6 @@ async def _entities(memory: Memory, home: Home, page: PageArguments) -> NotePage
     return await NoteReader(home, "mcp entities").newest(OF_KIND, page.limit, page.offset, kind="entity")
 
 
-async def _remember(memory: Memory, home: Home, new: NewMemory) -> Receipt:
-    return Receipt.of(await memory.remember(home, new.text, new.label(home.caller)))
-
-
 class McpTool(NamedTuple):
     description: str
     arguments: type[BaseModel]
@@ -70,7 +66,7 @@ TOOLS = {
     "remember": McpTool(
         "Save a note, when the user asks you to. `sensitivity` is open, private, sensitive or forbidden.",
         NewMemory,
-        _remember,
+        save_memory,
         read_only=False,
     ),
 }

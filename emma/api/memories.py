@@ -1,6 +1,7 @@
 """`/v1/memories`, and the routes that every kind of note with an id of Emma's has alike."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
@@ -21,6 +22,7 @@ from emma.api.routing import TheHome, private_router
 from emma.base.errors import NotFound
 from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.memory import Memory
+from emma.features.memory.receipts import pin_warning
 from emma.homes.home import Home
 from emma.homes.notes import OF_KIND, Kind, find, forbidden_ids, timestamp
 
@@ -37,6 +39,11 @@ class NoteChanges(WithSensitivity):
 
 class MemoryChanges(NoteChanges):
     text: str | None = None
+    pinned: bool | None = None
+
+
+class ChangeReceipt(Receipt):
+    warning: str | None = None
 
 
 def routes(memory: Memory) -> APIRouter:
@@ -44,11 +51,16 @@ def routes(memory: Memory) -> APIRouter:
 
     @router.post("/v1/memories")
     async def add_memory(body: NewMemory, home: TheHome) -> Receipt:
-        return Receipt.of(await memory.remember(home, body.text, body.label(home.caller)))
+        return await save_memory(memory, home, body)
 
     add_note_routes(router, memory, "/v1/memories", "memory", MemoryChanges)
 
     return router
+
+
+async def save_memory(memory: Memory, home: Home, new: NewMemory) -> Receipt:
+    label = None if new.sensitivity is None else new.label(home.caller)
+    return Receipt.of((await memory.remember(home, new.text, label)).note)
 
 
 def add_note_routes(router: APIRouter, memory: Memory, path: str, kind: Kind, changes: type[NoteChanges]) -> None:
@@ -66,14 +78,19 @@ def add_note_routes(router: APIRouter, memory: Memory, path: str, kind: Kind, ch
             return note
         raise NotFound(f"No {kind} of yours has that id within sensitivity_max, which is open unless you raise it.")
 
-    @router.patch(path + "/{id}", name=f"change_{kind}")
+    @router.patch(path + "/{id}", name=f"change_{kind}", response_model_exclude_none=True)
     async def change_note(
         id: str,
         body: changes,  # type: ignore[valid-type]
         home: HomeToChange,
-    ) -> Receipt:
+    ) -> ChangeReceipt:
         fields = await fields_of(body, home)
-        return Receipt.of(await memory.change(home, lambda tx: find(tx, id, kind), **fields))
+        which = partial(find, note_id=id, kind=kind)
+        if "text" in fields:
+            note = (await memory.correct(home, which, **fields)).note
+        else:
+            note = await memory.change(home, which, **fields)
+        return ChangeReceipt(id=note.id, sensitivity=str(note.label), warning=pin_warning(note))
 
     @router.delete(path + "/{id}", name=f"forget_{kind}")
     async def forget_note(id: str, home: HomeToChange) -> Deleted:
@@ -90,6 +107,8 @@ async def fields_of(body: NoteChanges, home: Home) -> dict[str, Any]:
     fields = body.model_dump(exclude_none=True)
     if fields.pop("sensitivity", None) is not None:
         fields["own_label"] = body.label(home.caller)
+    if "pinned" in fields:
+        fields["standing"] = fields.pop("pinned")
     if "name" in fields:
         fields["text"] = fields.pop("name")
     if "due" in fields:

@@ -55,6 +55,7 @@ class NoteView(Receipt):
     emotion: str | None = None
     due: datetime | None = None
     done: bool | None = None
+    pinned: bool | None = None
 
     @classmethod
     def of(cls, note: Note) -> Self:
@@ -66,6 +67,7 @@ class NoteView(Receipt):
             name=note.text if note.kind == "entity" else None,
             due=None if note.due is None else datetime.fromtimestamp(note.due, UTC),
             done=bool(note.done) if note.kind == "promise" else None,
+            pinned=bool(note.standing) or None,
         )
 
 

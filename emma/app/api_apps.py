@@ -6,6 +6,7 @@ Neither is given an operator or an admin operation.
 from fastapi import APIRouter
 
 from emma.api import (
+    account,
     capabilities,
     chat,
     context,
@@ -44,6 +45,7 @@ def api_app(services: Services) -> ApiApp:
         runs.routes(services.runs, services.resolver),
         models.routes(services.models),
         capabilities.router,
+        account.routes(services.directory),
         profile.routes(services.due_list),
         downloads.routes(services.downloads),
         jobs.routes(services.due_list, services.directory, services.resolver),

@@ -35,6 +35,7 @@ from emma.features.knowledge.library import Knowledge
 from emma.features.memory.chat import remembering
 from emma.features.memory.extractor import ExtractionSettings, Extractor
 from emma.features.memory.indexer import Indexer
+from emma.features.memory.learning import Learning
 from emma.features.memory.memory import Memory
 from emma.features.model_choice.chat import model_choice
 from emma.features.proposals import proposals
@@ -144,10 +145,11 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         toolbox = await Toolbox.load(system, homes)
         stack.push_async_callback(toolbox.close)
 
-        extractor = Extractor(ExtractionSettings.load(folder), homes, resolver, models)
+        extractor = Extractor(ExtractionSettings.load(folder), system, homes, resolver, models)
         indexer = Indexer(embedder, system, homes, operator, knowledge.index_batch)
         knowledge.on_unindexed = indexer.notice
         memory = Memory(directory, extractor, worker, embedder, indexer)
+        learning = Learning(memory, extractor)
 
         store = MessageStore(folder)
         stack.push_async_callback(store.close)
@@ -178,6 +180,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             homes=homes,
             rules=rules,
             memory=memory,
+            learning=learning,
             knowledge=knowledge,
             embedder=embedder,
             scanner=scanner,
@@ -200,7 +203,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         background: list[Callable[[], Awaitable[None]]] = [
             channel_manager.run,
             scheduler.run,
-            extractor.run,
+            learning.run,
             indexer.run,
             partial(downloads.keep_sweeping, operator),
             partial(every, COPY_SWEEP_INTERVAL, downloads.remove_expired_copies),

@@ -8,6 +8,7 @@ from emma.base.db.schema import Schema
 from emma.base.db.system import MIGRATIONS, SystemTable
 from emma.features.files.expiry import Sweep
 from emma.features.files.public import PublicCopy
+from emma.features.memory.extractor import UnreadHome
 from emma.features.memory.indexer import IndexedWith
 from emma.features.reminders.due_list import Due
 from emma.features.tools.servers import Grant, StoredServer
@@ -49,6 +50,7 @@ TABLES: list[type[SystemTable]] = [
     DayOfUse,
     RulesVersion,
     IndexedWith,
+    UnreadHome,
     StoredModel,
     ModelChoice,
 ]

@@ -74,7 +74,11 @@ class Context:
 
         await self.home.state.write(save)
         self.proposals.append(proposed)
-        self.receipts.append(f"{summary}\nSend /confirm {proposed.id} to go ahead, or /reject {proposed.id}.")
+        self.receipts.append(f"{summary}\n{how_to_answer(proposed.id)}")
+
+
+def how_to_answer(proposal_id: str) -> str:
+    return f"Send /confirm {proposal_id} to go ahead, or /reject {proposal_id}."
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,7 @@ class Ability:
     commands: Sequence[Command] = ()
     tools: Sequence[Tool[Any]] = ()
     actions: Mapping[str, Action] = field(default_factory=dict)
+    declines: Mapping[str, Action] = field(default_factory=dict)  # For the actions whose rejection means something
     tools_for: Callable[[Context], Awaitable[Sequence[Tool[Any]]]] | None = None  # Those that depend on the caller
     acts_outside: bool = False  # Its actions cannot tell a repeat, so one that a crash cut off is not tried again
 

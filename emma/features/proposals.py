@@ -18,6 +18,7 @@ def pending(tx: HomeTransaction) -> list[Proposal]:
 
 def proposals(abilities: Sequence[Ability]) -> Ability:
     owners = {name: ability for ability in abilities for name in ability.actions}
+    declines = {name: action for ability in abilities for name, action in ability.declines.items()}
 
     async def confirm(context: Context, proposal_id: str) -> str:
         if not proposal_id:
@@ -47,19 +48,29 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
         await store.write(lambda tx: tx.update(Proposal, where, arguments="", summary=""), scrub=True)
         return receipt
 
+    async def reject(context: Context, proposal_id: str) -> str:
+        if not proposal_id:
+            return await _list(context)
+
+        def drop(tx: HomeTransaction) -> Proposal:
+            proposal = _require(tx, proposal_id)
+            if proposal.is_offer:  # Its id stays until it lapses, so that it is not made again.
+                tx.update(Proposal, {"id": proposal.id}, arguments="", summary="", taken_by=new_id())
+            else:
+                tx.delete(Proposal, id=proposal.id)
+            return proposal
+
+        proposal = await context.home.state.write(drop, scrub=True)
+        if decline := declines.get(proposal.action):
+            return await decline(context, msgspec.json.decode(proposal.arguments))
+        return "Dropped."
+
     return Ability(
         commands=[
             Command("confirm", "[ID]", "Go ahead with something that I proposed, or list what waits", confirm),
-            Command("reject", "ID", "Drop something that I proposed", _reject),
+            Command("reject", "ID", "Drop something that I proposed", reject),
         ]
     )
-
-
-async def _reject(context: Context, proposal_id: str) -> str:
-    if not proposal_id:
-        return await _list(context)
-    await context.home.state.write(lambda tx: tx.delete(Proposal, id=_require(tx, proposal_id).id), scrub=True)
-    return "Dropped."
 
 
 async def _list(context: Context) -> str:

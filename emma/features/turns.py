@@ -75,6 +75,7 @@ class Proposed:
 
     id: str
     summary: str
+    is_aside: bool = False  # Emma's own offer, which nothing waits for
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,7 @@ async def export_home(home: HomeFiles, kept_elsewhere: Export) -> Export:
     everything = await _tables(home.state) | await _tables(home.responses) | kept_elsewhere
     if home.state.scope.clearance >= Level.SENSITIVE:
         return everything
+    del everything["preferences"]  # That one is stored at all shows that Emma asked about it, maybe further up.
     for note in everything["notes"]:
         note |= dict.fromkeys(NOTE_NUMBERS)
     redacted: Export = await home.state.read(lambda tx: _redacted(everything, tx.redactor or str))

@@ -108,6 +108,10 @@ class Home(HomeFiles):
     def sources(self) -> Sources:
         return self.state.scope.sources
 
+    def made_from(self, sources: Sources) -> "Home":
+        """Returns the same home, for writing something that has other sources than the request's."""
+        return replace(self, state=self.state.made_from(sources))
+
     def label_for(self, text: str) -> Level:
         """Returns the label that a text would take if this request wrote it now."""
         return max(self.caller.default_label, self.sources.label, self.state.scope.label_of(text))

@@ -5,6 +5,7 @@ it was found, and `private` while it is pending. It is worked out on every write
 query, count or ranking at all.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ from emma.homes.sources import NoteRef
 from emma.homes.tables.memory import WORDS, StoredNote
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import NOT_ANALYSED, Analysed
+from emma.text.search.restatements import Restatements
 
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
@@ -29,6 +31,23 @@ AS_SAVED = "id = :id AND identity = :identity"
 BY_ORIGINS = "origin IN (SELECT value FROM json_each(:keys))"
 DELETE = f"DELETE FROM notes WHERE {BY_KEYS}"
 LAST_KEY = "SELECT max(coalesce((SELECT max(key) FROM notes), 0), coalesce((SELECT key FROM last_note_key), 0))"
+UNLINK_RETURNED = """
+    UPDATE notes SET replaces = (SELECT nullif(replaces, :older) FROM notes WHERE key = :key) WHERE replaces = :key
+"""
+# A note that replaced one of these goes on to replace what that one did.
+RELINK = """
+    UPDATE notes SET replaces = (
+        SELECT nullif(older.replaces, notes.key) FROM notes AS older WHERE older.key = notes.replaces
+    )
+    WHERE replaces IN (SELECT value FROM json_each(:keys))
+"""
+# A proposal lists under `about` the ids of the notes whose present words it relies on.
+PROPOSALS_ABOUT = """
+    DELETE FROM proposals WHERE arguments != '' AND EXISTS (
+        SELECT 1 FROM json_each(arguments, '$.about') WHERE value IN (SELECT value FROM json_each(:ids))
+    )
+"""
+UNREAD_MESSAGES = "SELECT unread.rowid, text FROM unread_messages AS unread CROSS JOIN messages USING (session_id, seq)"
 FORGOTTEN_AT_ONCE = 500
 
 
@@ -75,7 +94,7 @@ def change(tx: HomeTransaction, note: Note, reach: Level = Level.FORBIDDEN, **fi
         if "own_label" not in fields:
             changed.own_label = max(note.own_label, _label_of_origin(tx, note, {}))
     if changed.text != note.text:
-        changed.pinned, changed.own_label = False, _detected(tx, changed, reach)
+        changed.pinned, changed.own_label, changed.replaces = False, _detected(tx, changed, reach), None
         _leave_behind(tx, [note])
         following.rename_in_quotes(tx, note.identity, note.key)
     return _kept_within(tx, _apply(tx, [note], [changed])[note.key], reach)
@@ -107,6 +126,7 @@ def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     ((last_key,),) = tx.unrestricted.rows(LAST_KEY)
     tx.unrestricted.execute("INSERT OR REPLACE INTO last_note_key (rowid, key) VALUES (1, :key)", key=last_key)
     _leave_behind(tx, notes)
+    _stop_noticing(tx, notes)
     _apply(tx, [*notes, *relations], [])
 
 
@@ -117,9 +137,28 @@ def forget_some(tx: HomeTransaction, transcript: str | None) -> bool:
     return bool(notes)
 
 
+def mark_replacing(tx: HomeTransaction, key: int, older: int | None) -> None:
+    """Records which note a note outdates, if any. A fact that has come back is dated anew."""
+    db = tx.unrestricted
+    db.execute(UNLINK_RETURNED, key=key, older=older)
+    db.execute("UPDATE notes SET replaces = :older WHERE key = :key", key=key, older=older)
+    if older and older > key:
+        db.execute("UPDATE notes SET time = :now WHERE key = :key", key=key, now=time.time())
+
+
 def mark_read(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     """Records that the model has looked through these notes for names and promises."""
     tx.unrestricted.execute(f"UPDATE notes SET unread = 0 WHERE {BY_KEYS}", keys=as_json(note.key for note in notes))
+
+
+def _stop_noticing(tx: HomeTransaction, forgotten: Sequence[Note]) -> None:
+    """Passes over the unread messages that state these notes, or Emma would offer them straight back."""
+    if unread := tx.unrestricted.rows(UNREAD_MESSAGES):
+        notes = Restatements({note.key: note.text for note in forgotten if note.kind == "memory"}, recorded=True)
+        stating = as_json(rowid for rowid, text in unread if notes.sources_in(text, ""))
+        tx.unrestricted.execute(
+            "DELETE FROM unread_messages WHERE rowid IN (SELECT value FROM json_each(:ids))", ids=stating
+        )
 
 
 def _detected(tx: HomeTransaction, note: Note, reach: Level) -> Level:
@@ -167,6 +206,8 @@ def _leave_behind(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     """Prepares for notes' texts to go: its findings go too, and what an entity's name has hidden stays hidden."""
     if not notes:
         return
+    tx.unrestricted.execute(RELINK, keys=as_json(note.key for note in notes))
+    tx.unrestricted.execute(PROPOSALS_ABOUT, ids=as_json(note.id for note in notes if note.kind != "segment"))
     guards = [note for note in notes if note.kind == "entity" and note.own_label and not note.origin]
     names, going = GuardedNames([(note.text, note.own_label) for note in guards]), {note.key for note in notes}
     near = [note for note in _near(tx, guards) if not (note.key in going or note.pinned or note.kind == "entity")]

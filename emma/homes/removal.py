@@ -1,4 +1,4 @@
-"""Deletes messages and sessions within the caller's clearance, with the summaries that were made from them."""
+"""Deletes messages and sessions within the caller's clearance, with the summaries and offers made from them."""
 
 from collections.abc import Collection, Sequence
 
@@ -16,6 +16,12 @@ DELETE_MESSAGES = (
 CHILDREN = f"""
     SELECT seq, parent FROM messages
     WHERE {OF_SESSION} AND seq > :first AND parent IN (SELECT value FROM json_each(:seqs))
+"""
+DELETE_OFFERS = """
+    DELETE FROM proposals WHERE is_offer AND EXISTS (
+        SELECT 1 FROM json_each(sources, '$.sessions')
+        WHERE key = :session_id AND value IN (SELECT value FROM json_each(:seqs))
+    )
 """
 LEAST_LEFT = f"""
     SELECT min(label) FROM (
@@ -38,6 +44,10 @@ def remove_messages(tx: HomeTransaction, session_id: str, seqs: Collection[int])
         "UPDATE messages SET parent = ? WHERE session_id = ? AND seq = ?",
         [(earlier[parent], session_id, seq) for seq, parent in children],
     )
+    db.execute(
+        f"DELETE FROM unread_messages WHERE {OF_SESSION} AND {NUMBERED}", session_id=session_id, seqs=as_json(earlier)
+    )
+    db.execute(DELETE_OFFERS, session_id=session_id, seqs=as_json(earlier))
     # They are made again, from what is left, when they are needed.
     db.execute(f"DELETE FROM summaries WHERE {OF_SESSION} AND seq >= :first", session_id=session_id, first=min(earlier))
     if db.rows(LEAST_LEFT, session_id=session_id)[0][0] is None:

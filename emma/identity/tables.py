@@ -24,6 +24,7 @@ class Binding(SystemTable, table=True):
     subject: str = Field(primary_key=True)
     principal_id: str = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
     ceiling: int | None  # The clearance of the surface that linked it, until the operator confirms it
+    chosen: int | None  # The clearance that its owner has given it, which takes the place of the ceiling
     created_at: float
 
 

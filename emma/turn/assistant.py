@@ -9,6 +9,7 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import time_zone
 from emma.features.attachments.reading import FileReader
 from emma.features.knowledge.library import Knowledge, Passage
+from emma.features.memory.learning import Learning
 from emma.features.memory.memory import Memory
 from emma.features.memory.recall import Recollection
 from emma.features.reminders.due_list import DueList
@@ -54,6 +56,7 @@ class Assistant:
     homes: Homes
     rules: SystemRules
     memory: Memory
+    learning: Learning
     knowledge: Knowledge
     embedder: Embedder
     scanner: Scanner
@@ -115,7 +118,9 @@ class Assistant:
                     elif (passed := await reply.add(step)) and not is_judged:
                         yield Text(passed)
 
-            # Add the reminders that have waited, and the receipts
+            # Add the reminders that have waited, what has been noticed meanwhile, and the receipts
+            if not finish.calls:
+                await self.learning.add_news(context)
             async with self._handing_over(context) as handover:
                 context.receipts[:0] = handover.texts
                 done, sent = await reply.finish(finish), sum(map(len, reply.pieces))
@@ -130,7 +135,8 @@ class Assistant:
 
                 # Store
                 await self.resolver.confirm(caller)
-                done = await transcript.save(done)
+                done = await transcript.save(done, partial(self.learning.mark, context))
+                await self.learning.heard(context)
                 handover.was_said = not done.blocked
         yield done
 

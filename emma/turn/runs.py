@@ -156,11 +156,12 @@ class Runs:
     async def _settle(self, caller: Caller, done: Done, run: Run) -> str:
         """An approval is the requester's own `/confirm`. Returns the receipts."""
         receipts = ""
-        for proposed in done.proposals:
+        needed = [proposed for proposed in done.proposals if not proposed.is_aside]
+        for proposed in needed:
             run.status = "waiting_for_approval"
             run.awaited.append(proposed)
             run.emit("approval.request", command=proposed.summary, proposal_id=proposed.id, choices=["once", "deny"])
-        for _ in done.proposals:
+        for _ in needed:
             try:
                 proposed, approved = await asyncio.wait_for(run.decisions.get(), APPROVAL_PATIENCE)
             except TimeoutError:

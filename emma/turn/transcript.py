@@ -1,6 +1,6 @@
 """Reads a turn's conversation before the model is called, and stores the exchange after."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -81,13 +81,19 @@ class Transcript:
             self.history = History(messages=list(self._turn.history or ()))
             await self.read()
 
-    async def save(self, done: Done) -> Done:
-        """Stores the exchange, unless its conversation has been deleted meanwhile."""
+    async def save(self, done: Done, with_it: Callable[[HomeTransaction, Stored], None]) -> Done:
+        """Stores the exchange, unless its conversation has been deleted meanwhile. `with_it` shares the commit."""
+
+        def store(tx: HomeTransaction) -> Stored | None:
+            if stored := self._append(tx, done):
+                with_it(tx, stored)
+            return stored
+
         if not (self._store and self.is_kept):
             return done
         await self._store.scan_ahead([*texts_of(self._unstored), done.text, *(call.arguments for call in done.calls)])
         with staying_responsive() if len(done.text) > LIGHT else nullcontext():  # It is compared with its sources.
-            return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
+            return replace(done, stored=await self._store.write(store))
 
     def _read(self, tx: HomeTransaction) -> None:
         turn = self._turn
@@ -106,7 +112,7 @@ class Transcript:
         if self._is_too_long(self.history.messages):
             self._sources_of_history = tx.sources.snapshot()
         if self._caller.is_direct:
-            self.profile = read_profile(tx)
+            self.profile = {"display_name": self._caller.name} | read_profile(tx)
 
     def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
         """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""

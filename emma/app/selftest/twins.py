@@ -114,7 +114,7 @@ class Twins:
 
     def prepare(self, person: Person, action: Action, ids_of: str = "Alice", secret: str = "") -> tuple[str, Any]:
         """Scripts the model for an action, and returns its route and body with the blanks filled in."""
-        values = self.made[ids_of] | {"secret": secret or SECRETS[person.name]}
+        values = self.made[ids_of] | {"secret": secret or SECRETS[person.name], "line": person.subjects["line"]}
         text = json.dumps([action.route, action.body, action.tool])
         route, body, tool = json.loads(re.sub(r"\{(\w+)\}", lambda name: values[name[1]], text))
 

@@ -44,4 +44,19 @@ def _record_added_models(tx: Transaction) -> None:
     )
 
 
-MIGRATIONS = [_record_who_uses_chats, _record_the_embedding_model, _record_added_models]
+def _record_own_clearances_and_unread_homes(tx: Transaction) -> None:
+    tx.execute("ALTER TABLE bindings ADD COLUMN chosen INTEGER")
+    tx.execute(
+        """CREATE TABLE unread_homes (
+            principal_id VARCHAR NOT NULL REFERENCES principals (id) ON DELETE CASCADE, surface VARCHAR NOT NULL,
+            claim VARCHAR NOT NULL, PRIMARY KEY (principal_id, surface)
+        )"""
+    )
+
+
+MIGRATIONS = [
+    _record_who_uses_chats,
+    _record_the_embedding_model,
+    _record_added_models,
+    _record_own_clearances_and_unread_homes,
+]

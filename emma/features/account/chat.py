@@ -5,6 +5,7 @@ from functools import partial
 from emma.base.errors import Invalid, Refused
 from emma.base.levels import Level
 from emma.features.ability import Ability, Command, Context
+from emma.features.account.clearance import clearance_command
 from emma.features.account.profile import ALLOWED_FIELDS, read_profile
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.profile import change_profile
@@ -23,7 +24,8 @@ def account(directory: Directory, due_list: DueList) -> Ability:
         lines = [f"You are {caller.name}, on {caller.channel}, with `{caller.clearance}` clearance.", ""]
         lines.append("These open your home:")
         for binding in bindings:
-            held = "" if binding.ceiling is None else f" (at most `{Level(binding.ceiling)}`)"
+            most = binding.ceiling if binding.chosen is None else binding.chosen
+            held = "" if most is None else f" (at most `{Level(most)}`)"
             lines.append(f"- {binding.channel} account `{binding.subject}`{held}")
         for key in keys:
             kind = f"gateway {key.gateway} ({key.channels})" if key.gateway else "personal"
@@ -48,6 +50,7 @@ def account(directory: Directory, due_list: DueList) -> Ability:
         commands=[
             Command("whoami", "", "Who you are here, and what opens your home", whoami),
             Command("profile", "[FIELD VALUE]", "Show or set your name, language, time zone and so on", profile),
+            clearance_command(directory),
             Command("link", "", "Add another account of yours", link),
         ]
     )

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
-from emma.homes.tables.learning import Preference
+from emma.homes.tables.learning import Preference, UnreadMessage
+from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 
 # The first of each is the default.
@@ -26,12 +27,15 @@ def write_preferences(tx: HomeTransaction, changes: Mapping[str, str]) -> dict[s
                 "What you save here is open already. Choose for your other notes from where you save those.", param=name
             )
         tx.put(Preference, name=name, value=value)
+    if changes.get("learning") == "off":
+        tx.delete(UnreadMessage)
+        tx.delete_where(Proposal, "is_offer AND action = 'remember' AND shown_at IS NULL")
     return read_preferences(tx)
 
 
 def default_label(tx: HomeTransaction) -> Level:
     """Returns the label of a memory that is saved here with none."""
-    return min(tx.clearance, Level.of_label(read_preferences(tx)["default_label"]))
+    return min(tx.scope.default_label, Level.of_label(read_preferences(tx)["default_label"]))
 
 
 def ask_once(tx: HomeTransaction, name: str) -> bool:

@@ -2,23 +2,29 @@
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from emma.base.errors import Invalid, NotFound
 from emma.base.levels import Level
 from emma.features.ability import Ability, Command, Context, Tool
+from emma.features.account.preferences import write_preferences
 from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.lines import line
-from emma.features.memory.memory import Memory
+from emma.features.memory.memory import MOST_PINNED, FindNote, Memory
 from emma.features.memory.ranking import search
+from emma.features.memory.receipts import Receipts, with_pin_warning
+from emma.features.memory.suggesting import suggestion_tool
 from emma.features.undo import undo_with
-from emma.homes.note_changes import keep_here, take_back
-from emma.homes.notes import OF_KIND, PENDING, Note, find, forbidden_ids, newest
+from emma.homes.home import Home
+from emma.homes.note_changes import keep_here, mark_replacing, take_back
+from emma.homes.notes import OF_KIND, PENDING, Note, find, forbidden_ids, newest, select
+from emma.homes.sources import Sources
 from emma.homes.transaction import HomeTransaction
-from emma.text.scanner import SECRETS, Scanner
+from emma.text.scanner import Scanner
 from emma.text.search.question import Question
 from emma.text.search.terms import folded
 
@@ -26,94 +32,33 @@ LEVELS = "|".join(map(str, Level))
 LABELLED = re.compile(rf"({LEVELS})\s*:\s*", re.IGNORECASE)
 MOST_LISTED, LISTED_LENGTH = 30, 300
 MOST_FOUND, FOUND_LENGTH = 10, 1000
+LEARNING = {
+    "offer": "When you mention a lasting fact, I offer to remember it.",
+    "save": "When you mention a lasting fact in a direct chat, I save your words and tell you. /undo takes them back.",
+    "off": "I do not look for facts in what you say.",
+}
+OPEN_BY_DEFAULT = (
+    "Done: your everyday notes are open from now on. `/remember private: …` keeps one off your messaging apps. Earlier "
+    "notes keep their labels, and /clearance can let an app see those too."
+)
 
 
 class Query(BaseModel):
     query: str
 
 
-class Fact(BaseModel):
-    text: Annotated[str, Field(min_length=1, max_length=1000)]
-
-
 def remembering(memory: Memory, scanner: Scanner) -> Ability:
-    async def remember(context: Context, text: str) -> str:
-        if not text:
-            return "Tell me what to keep, as in `/remember my bike is blue` or `/remember sensitive: …`."
-        chosen = LABELLED.match(text)
-        label = Level.of_label(chosen[1]) if chosen else None
-        return await save(context, text[chosen.end() if chosen else 0 :], label)
-
-    async def remember_proposed(context: Context, arguments: dict[str, Any]) -> str:
-        return await save(context, arguments["text"], None)
-
-    async def save(context: Context, text: str, label: Level | None) -> str:
-        note_id = context.new_id("note", 10)
-        note = await memory.remember(context.home, text, label, note_id)
-        await undo_with(context, "unsave", {"notes": [(note.id, note.identity)] if note.id == note_id else []})
-        return await receipt(context, note)
-
-    async def correct(context: Context, text: str) -> str:
-        note_id, wording = _id_and_rest(text, "Send `/correct ID the right text`. /memories shows the ids.")
-        note = await memory.change(context.home, lambda tx: find(tx, note_id), text=wording, pending=False)
-        await undo_with(context, "no_copy", {})
-        return await receipt(context, note, "Corrected and saved")
-
-    async def relabel(context: Context, text: str) -> str:
-        usage = "Send `/label ID LEVEL`, where the level is open, private, sensitive or forbidden."
-        note_id, name = _id_and_rest(text, usage)
-        if not re.fullmatch(LEVELS, name.lower()):
-            raise Invalid(usage)
-        note = await memory.relabel(context.home, lambda tx: find(tx, note_id), Level.of_label(name))
-        if note.label > note.own_label:
-            return f"That is {note.label}, not {note.own_label}, because of something in it."
-        return f"That is now {note.label}."
-
-    async def forget(context: Context, text: str) -> str:
-        if not text:
-            return "Send `/forget` with an id from /memories, with some of the memory's words, or with `all`."
-        if text.lower() in ("all", "everything"):
-            await context.propose(
-                "forget_all", {}, "Forget every memory, transcript, entity and promise that is shown here."
-            )
-            return "This cannot be undone."
-        await memory.forget(context.home, lambda tx: _by_id_or_words(tx, text))
-        await undo_with(context, "no_copy", {})
-        return "Forgotten."
-
-    async def forget_all(context: Context, arguments: dict[str, Any]) -> str:
-        await memory.forget_all(context.home)
-        await undo_with(context, "no_copy", {})
-        return "Forgotten."
-
-    async def receipt(context: Context, note: Note, done: str = "Saved") -> str:
-        saved, is_shown_here = f"{done} as {note.label} (id {note.id}).", note.label <= context.caller.clearance
-        if note.label is Level.FORBIDDEN:
-            return f"{saved} I will never repeat it: only your export will hold it."
-        if scanner.redact(note.text, SECRETS) != note.text:
-            where = (
-                "send /login"
-                if is_shown_here
-                else f"send /login from an account that is cleared for what is {note.label}"
-            )
-            return (
-                f"{saved} A password or key never goes to a model or into a chat. To read it on your own page, {where}."
-            )
-        if not is_shown_here:
-            summary = f"Keep {note.id} available here too, as {context.caller.clearance}."
-            await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)
-            return f"{saved} That is above what this chat may show, so I will not bring it up here."
-        if note.label > Level.OPEN:
-            return f"{saved} To have it on Telegram, LINE and email too, send `/label {note.id} open`."
-        return saved
-
+    chat = _MemoryChat(memory, Receipts(memory, scanner))
     return Ability(
         commands=[
-            Command("remember", "TEXT", "Keep something in mind", remember),
+            Command("remember", "TEXT", "Keep something in mind", chat.remember),
             Command("memories", "[WORDS]", "List or search what I keep for you", partial(_list, memory)),
-            Command("forget", "ID|WORDS|all", "Delete a memory for good", forget),
-            Command("correct", "ID TEXT", "Reword a memory", correct),
-            Command("label", "ID LEVEL", "Choose where a memory may appear", relabel),
+            Command("forget", "ID|WORDS|all", "Delete a memory for good", chat.forget),
+            Command("correct", "ID TEXT", "Reword a memory", chat.correct),
+            Command("label", "ID|default LEVEL", "Choose where a memory may appear", chat.relabel),
+            Command("pin", "[ID|WORDS]", "Have me keep a memory in mind always", partial(chat.pin, standing=True)),
+            Command("unpin", "ID|WORDS", "Have it come up only when it is relevant", partial(chat.pin, standing=False)),
+            Command("learning", "[offer|save|off]", "Choose what I do with facts that I notice", _learning),
         ],
         tools=[
             Tool(
@@ -122,18 +67,148 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
                 Query,
                 partial(_search, memory),
             ),
-            Tool(
-                "propose_memory", "Offer to remember a fact. Nothing is saved until they confirm.", Fact, _propose, True
-            ),
+            suggestion_tool(memory),
         ],
         actions={
-            "remember": remember_proposed,
+            "remember": chat.remember_proposed,
+            "correct": chat.correct_proposed,
+            "forget": chat.forget_proposed,
+            "retire": chat.forget_proposed,
+            "forget_all": chat.forget_all,
             "keep_here": _keep_here,
-            "forget_all": forget_all,
+            "open_by_default": chat.open_by_default,
             "unsave": _unsave,
+            "restore": chat.restore,
             "no_copy": _no_copy,
         },
+        declines={"retire": _keep_both, "open_by_default": _stay_private},
     )
+
+
+@dataclass(frozen=True)
+class _MemoryChat:
+    memory: Memory
+    receipts: Receipts
+
+    async def remember(self, context: Context, text: str) -> str:
+        if not text:
+            return "Tell me what to keep, as in `/remember my bike is blue` or `/remember sensitive: …`."
+        chosen = LABELLED.match(text)
+        label = Level.of_label(chosen[1]) if chosen else None
+        return await self._save(context, context.home, text[chosen.end() if chosen else 0 :], label)
+
+    async def remember_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
+        # Their own words owe nothing to the notes in the prompt, so they are labelled as if they had been typed.
+        as_typed = arguments.get("is_own") and context.sources.label < Level.SENSITIVE
+        home = context.home.made_from(Sources()) if as_typed else context.home
+        return await self._save(context, home, arguments["text"], None)
+
+    async def correct(self, context: Context, text: str) -> str:
+        return await self._correct(
+            context, *_id_and_rest(text, "Send `/correct ID the right text`. /memories shows the ids.")
+        )
+
+    async def correct_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
+        return await self._correct(context, arguments["about"][0], arguments["text"])
+
+    async def relabel(self, context: Context, text: str) -> str:
+        usage = "Send `/label ID LEVEL`, where the level is open, private, sensitive or forbidden."
+        note_id, name = _id_and_rest(text, usage)
+        if note_id.lower() == "default":
+            await context.home.state.write(lambda tx: write_preferences(tx, {"default_label": name.lower()}))
+            return f"From now on, a memory that you give no label is {name.lower()}. Earlier ones keep theirs."
+        if not re.fullmatch(LEVELS, name.lower()):
+            raise Invalid(usage)
+        was = await context.home.state.read(lambda tx: find(tx, note_id))
+        note = await self.memory.relabel(context.home, lambda tx: find(tx, note_id), Level.of_label(name))
+        await undo_with(context, "restore", {"id": note.id, "own_label": was.own_label})
+        if note.label > note.own_label:
+            return with_pin_warning(f"That is {note.label}, not {note.own_label}, because of something in it.", note)
+        return with_pin_warning(f"That is now {note.label}.", note)
+
+    async def pin(self, context: Context, text: str, *, standing: bool) -> str:
+        if not text:
+            listed = await context.home.state.read(
+                lambda tx: _lines(tx, select(tx, "standing ORDER BY key", MOST_PINNED))
+            )
+            return f"Pinned:\n{listed}" if listed else "Nothing is pinned here. Send /pin with a memory's id or words."
+        command = "/pin" if standing else "/unpin"
+        was = await context.home.state.read(lambda tx: _by_id_or_words(tx, text, command))
+        note = await self.memory.change(context.home, lambda tx: find(tx, was.id), standing=standing)
+        await undo_with(context, "restore", {"id": note.id, "standing": was.standing})
+        return await self.receipts.for_pin(context, note)
+
+    async def restore(self, context: Context, arguments: dict[str, Any]) -> str:
+        """Undoes a pin or a label."""
+        fields = (
+            {"standing": arguments["standing"]}
+            if "standing" in arguments
+            else {"own_label": Level(arguments["own_label"])}
+        )
+        note = await self.memory.change(context.home, lambda tx: find(tx, arguments["id"]), **fields)
+        return with_pin_warning(f"Undone: it is {note.label}, and {'' if note.standing else 'not '}pinned.", note)
+
+    async def forget(self, context: Context, text: str) -> str:
+        if not text:
+            return "Send `/forget` with an id from /memories, with some of the memory's words, or with `all`."
+        if text.lower() in ("all", "everything"):
+            await context.propose(
+                "forget_all", {}, "Forget every memory, transcript, entity and promise that is shown here."
+            )
+            return "This cannot be undone."
+        return await self._forget(context, lambda tx: _by_id_or_words(tx, text, "/forget"))
+
+    async def forget_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
+        return await self._forget(context, lambda tx: find(tx, arguments["about"][-1]))
+
+    async def forget_all(self, context: Context, arguments: dict[str, Any]) -> str:
+        await self.memory.forget_all(context.home)
+        await undo_with(context, "no_copy", {})
+        return "Forgotten."
+
+    async def open_by_default(self, context: Context, arguments: dict[str, Any]) -> str:
+        def as_saved(tx: HomeTransaction) -> Note:
+            if (note := find(tx, arguments["id"])).label is not Level.PRIVATE:
+                raise NotFound("It has been given a label of its own since.")
+            return note
+
+        await context.home.state.write(lambda tx: write_preferences(tx, {"default_label": "open"}))
+        with suppress(NotFound):
+            await self.memory.relabel(context.home, as_saved, Level.OPEN)
+        return OPEN_BY_DEFAULT
+
+    async def _save(self, context: Context, home: Home, text: str, label: Level | None) -> str:
+        note_id = context.new_id("note", 10)
+        kept = await self.memory.remember(home, text, label, note_id)
+        is_new = kept.note.id == note_id
+        await undo_with(context, "unsave", {"notes": [(note_id, kept.note.identity)] if is_new else []})
+        return await self.receipts.for_save(context, kept, by_default=label is None and is_new)
+
+    async def _correct(self, context: Context, note_id: str, text: str) -> str:
+        kept = await self.memory.correct(context.home, lambda tx: find(tx, note_id), text, pending=False)
+        await undo_with(context, "no_copy", {})
+        return with_pin_warning(await self.receipts.for_save(context, kept, "Corrected and saved"), kept.note)
+
+    async def _forget(self, context: Context, find_note: FindNote) -> str:
+        await self.memory.forget(context.home, find_note)
+        await undo_with(context, "no_copy", {})
+        return "Forgotten."
+
+
+async def _learning(context: Context, text: str) -> str:
+    changes = {"learning": text.lower()} if text else {}
+    chosen = (await context.home.state.write(lambda tx: write_preferences(tx, changes), scrub=True))["learning"]
+    others = " or ".join(f"`/learning {name}`" for name in LEARNING if name != chosen)
+    return f"{LEARNING[chosen]} To change that, send {others}."
+
+
+async def _keep_both(context: Context, arguments: dict[str, Any]) -> str:
+    await context.home.state.write(lambda tx: mark_replacing(tx, find(tx, arguments["about"][0]).key, None))
+    return "I keep both, as equally true."
+
+
+async def _stay_private(context: Context, arguments: dict[str, Any]) -> str:
+    return "They stay private. `/label default open` changes that later."
 
 
 async def _unsave(context: Context, arguments: dict[str, Any]) -> str:
@@ -174,7 +249,7 @@ async def _list(memory: Memory, context: Context, words: str) -> str:
     return await context.home.state.read(read)
 
 
-def _by_id_or_words(tx: HomeTransaction, text: str) -> Note:
+def _by_id_or_words(tx: HomeTransaction, text: str, command: str) -> Note:
     """Returns the one note that a text picks out, or raises with the candidates."""
     with suppress(NotFound):
         return find(tx, text.strip("`"))
@@ -184,7 +259,7 @@ def _by_id_or_words(tx: HomeTransaction, text: str) -> Note:
     if len(holding) == 1:
         return find(tx, holding[0].id, holding[0].kind, holding[0].session_id)
     listed = _lines(tx, holding or similar)
-    raise NotFound(f"Which one? Send /forget with its id.\n{listed}" if listed else "Nothing here matches that.")
+    raise NotFound(f"Which one? Send {command} with its id.\n{listed}" if listed else "Nothing here matches that.")
 
 
 async def _search(memory: Memory, context: Context, arguments: Query) -> str:
@@ -197,17 +272,10 @@ async def _search(memory: Memory, context: Context, arguments: Query) -> str:
     return await context.home.state.read(read) or "Nothing was found."
 
 
-async def _propose(context: Context, arguments: Fact) -> str:
-    text = " ".join(arguments.text.split())
-    context.sources.add_proposed_note(Note("memory", text, Level.OPEN).identity, text)
-    await context.propose("remember", {"text": text}, f"Remember this? {text}")
-    return "Not saved. The person has been asked to confirm."
-
-
 def _lines(tx: HomeTransaction, notes: list[Note]) -> str:
     zone = time_zone(read_profile(tx))
     lines = [
-        f"- `{note.id}` ({note.label}) {' '.join(line(note, zone, LISTED_LENGTH).split())}"
+        f"- `{note.id}` ({note.label}{', pinned' * note.standing}) {' '.join(line(note, zone, LISTED_LENGTH).split())}"
         for note in notes[:MOST_LISTED]
     ]
     return "\n".join([*lines, *["- …and older ones, which `/memories WORDS` finds."] * (len(notes) > MOST_LISTED)])

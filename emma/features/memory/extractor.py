@@ -1,133 +1,148 @@
-"""Background work: the model reads what was saved or ingested, when nobody else wants it.
+"""Background work: a model reads what people have saved or said, when nobody else wants it.
 
-It acts as the caller who saved, so it stops when they are revoked and reads nothing above their clearance. Ordinary
-chat is not a note, and so never reaches it.
+It acts as the caller who saved or spoke, so it stops when they are revoked and reads nothing above their clearance.
 """
 
 import asyncio
 import logging
-from datetime import tzinfo
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
 from typing import Annotated
 
 import msgspec
-from pydantic import Field
+from pydantic import Field as Limits
+from sqlmodel import Field
 
-from emma.base.errors import EmmaError, ModelError
+from emma.base.db import Database
+from emma.base.db.system import SystemTable
+from emma.base.errors import EmmaError, Refused
 from emma.base.settings import SettingsGroup
-from emma.features.account.profile import read_profile, time_zone
-from emma.features.memory.findings import INSTRUCTIONS, MOST_CHARACTERS, findings, question
-from emma.homes import note_changes
+from emma.homes.home import Home
 from emma.homes.homes import Homes
-from emma.homes.notes import Note, by_keys, select
-from emma.homes.transaction import HomeTransaction
-from emma.identity.authority import Caller
+from emma.identity.authority import Caller, Claim
 from emma.identity.resolver import Resolver
 from emma.models.model import Model
 from emma.models.registry import Models
 
 log = logging.getLogger(__name__)
 
-UNREAD = "unread ORDER BY label, key"
-MOST_NOTES, MOST_ANSWER_TOKENS = 12, 1000
 GLANCE = 0.05  # Seconds between looks at whether a turn wants the model
+
+Waiter = tuple[str, str]  # A principal's id and a surface
 
 
 class ExtractionSettings(SettingsGroup):
     extract: bool = True
-    extract_after: Annotated[float, Field(gt=0)] = 60
+    extract_after: Annotated[float, Limits(gt=0)] = 60
+
+
+class UnreadHome(SystemTable, table=True):
+    """Someone whose home has something to be read, so that a restart need not open every home to find out."""
+
+    __tablename__ = "unread_homes"
+
+    principal_id: str = Field(primary_key=True, foreign_key="principals.id", ondelete="CASCADE")
+    surface: str = Field(primary_key=True)
+    claim: str  # JSON. It is resolved again, and carries no authority of its own.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One question for the model, and what to do with its answer."""
+
+    instructions: str
+    question: str
+    most_tokens: int
+    record: Callable[[str], Awaitable[None]]
+
+
+# Returns the next thing of one kind that waits in a home.
+ReadingSource = Callable[[Home], Awaitable[Reading | None]]
 
 
 class Extractor:
-    def __init__(self, settings: ExtractionSettings, homes: Homes, resolver: Resolver, models: Models) -> None:
-        self._quiet = settings.extract_after
+    def __init__(
+        self, settings: ExtractionSettings, system: Database, homes: Homes, resolver: Resolver, models: Models
+    ) -> None:
+        self._settings = settings
+        self._system = system
         self._homes = homes
         self._resolver = resolver
         self._models = models
-        self._is_on = settings.extract
-        self._waiting: dict[tuple[str, str], Caller] = {}  # In turn, a batch each
+        self._waiting: dict[Waiter, Claim] = {}  # In turn, a reading each
         self._noticed = asyncio.Event()
+        self._own_calls = 0
 
-    def notice(self, caller: Caller) -> None:
-        """Queues a person's unread notes.
+    def serves(self, caller: Caller) -> bool:
+        return self._settings.extract and bool(self._models.for_background(caller.role))
 
-        What is unread is marked in the home, so after a restart a person's next save picks up the rest too.
-        """
-        if self._is_on and self._models.for_background(caller.role):
-            self._waiting[caller.principal_id, caller.surface] = caller
+    async def notice(self, caller: Caller) -> None:
+        """Queues a home that has something new. Only the first notice of a run of them writes to the disk."""
+        if not self.serves(caller):
+            return
+        waiter = principal_id, surface = caller.principal_id, caller.surface
+        is_new, self._waiting[waiter] = waiter not in self._waiting, caller.claim
+        self._noticed.set()
+        if is_new:
+            claim = msgspec.json.encode(caller.claim).decode()
+            await self._system.write(
+                lambda tx: tx.put(UnreadHome, principal_id=principal_id, surface=surface, claim=claim)
+            )
+
+    async def run(self, sources: Sequence[ReadingSource]) -> None:
+        for row in await self._system.read(lambda tx: tx.find(UnreadHome)) if self._settings.extract else ():
+            self._waiting.setdefault((row.principal_id, row.surface), msgspec.json.decode(row.claim, type=Claim))
             self._noticed.set()
-
-    async def run(self) -> None:
-        # With no model nothing is ever noticed, and this waits until it is cancelled.
         while await self._noticed.wait():
             self._noticed.clear()
-            calls = self._models.calls
-            await asyncio.sleep(self._quiet)
-            while self._waiting and self._models.calls == calls and not self._noticed.is_set():
-                calls += await self._serve_next()
+            calls = self._others_calls()
+            await asyncio.sleep(self._settings.extract_after)
+            while self._waiting and self._others_calls() == calls and not self._noticed.is_set():
+                await self._serve_next(sources)
             if self._waiting:
                 self._noticed.set()
 
-    async def _serve_next(self) -> int:
-        """Returns how many calls to the model it made."""
-        name = next(iter(self._waiting))
-        caller = self._waiting.pop(name)
+    async def _serve_next(self, sources: Sequence[ReadingSource]) -> None:
+        waiter = principal_id, surface = next(iter(self._waiting))
         try:
-            await self._resolver.confirm(caller)
-            for model in self._models.for_background(caller.role):  # Each gets what those before it may not read.
-                notes, zone = await self._homes.of(caller, for_model=model.clearance).state.read(_next_batch)
-                if notes:
-                    break
-            else:
-                return 0
-            if (answer := await _ask_unless_needed(self._models, model.client, question(notes, zone))) is not None:
-                await self._resolver.confirm(caller)
-                found = _found_in(answer, notes, zone)
-                store = self._homes.of(caller, for_model=model.clearance).state
-                await store.write(lambda tx: _record(tx, notes, found))
-            self._waiting.setdefault(name, caller)
+            has_more = await self._read_once(
+                await self._resolver.resolve_again(self._waiting[waiter], principal_id), sources
+            )
+        except Refused:
+            has_more = False
         except EmmaError as error:
-            log.warning("Extraction waits for the person's next save: %s", error.code)
-            return isinstance(error, ModelError)
-        return 1
+            log.warning("Extraction waits for the person's next message or save, or for a restart: %s", error.code)
+            del self._waiting[waiter]
+            return
+        claim = self._waiting.pop(waiter)
+        if has_more or self._noticed.is_set():
+            self._waiting[waiter] = claim
+        else:
+            await self._system.write(lambda tx: tx.delete(UnreadHome, principal_id=principal_id, surface=surface))
 
+    async def _read_once(self, caller: Caller, sources: Sequence[ReadingSource]) -> bool:
+        """Returns whether there was anything. Each model gets what those before it are not cleared for."""
+        for source, model in product(sources, self._models.for_background(caller.role)):
+            if reading := await source(self._homes.of(caller, for_model=model.clearance)):
+                if (answer := await self._ask_unless_needed(model.client, reading)) is not None:
+                    await self._resolver.confirm(caller)
+                    await reading.record(answer)
+                return True
+        return False
 
-def _found_in(answer: str, notes: list[Note], zone: tzinfo) -> list[Note]:
-    try:
-        return list(findings(answer, notes, zone))
-    except (msgspec.DecodeError, RecursionError):
-        log.info("The model's answer about %d notes was not the JSON that it was asked for.", len(notes))
-        return []
+    async def _ask_unless_needed(self, model: Model, reading: Reading) -> str | None:
+        """Hangs up as soon as anything else calls a model."""
+        calls = self._models.calls + 1
+        self._own_calls += 1
+        options = {"max_tokens": reading.most_tokens, "temperature": 0}
+        asking = asyncio.create_task(model.ask(reading.instructions, reading.question, **options))
+        try:
+            while not asking.done() and self._models.calls <= calls:
+                await asyncio.wait([asking], timeout=GLANCE)
+            return asking.result() if asking.done() else None
+        finally:
+            asking.cancel()
 
-
-async def _ask_unless_needed(models: Models, model: Model, text: str) -> str | None:
-    """Hangs up as soon as anything else calls a model."""
-    calls = models.calls + 1
-    asking = asyncio.create_task(model.ask(INSTRUCTIONS, text, max_tokens=MOST_ANSWER_TOKENS, temperature=0))
-    try:
-        while not asking.done() and models.calls <= calls:
-            await asyncio.wait([asking], timeout=GLANCE)
-        return asking.result() if asking.done() else None
-    finally:
-        asking.cancel()
-
-
-def _next_batch(tx: HomeTransaction) -> tuple[list[Note], tzinfo]:
-    """Returns unread notes of one label, so that nothing taken from one can land under another's lower label."""
-    batch: list[Note] = []
-    size = 0
-    for note in select(tx, UNREAD, MOST_NOTES):
-        size += len(note.text)
-        if batch and (note.label != batch[0].label or size > MOST_CHARACTERS):
-            break
-        batch.append(note)
-    return batch, time_zone(read_profile(tx))
-
-
-def _record(tx: HomeTransaction, read: list[Note], found: list[Note]) -> None:
-    """Saves the findings.
-
-    If a note was changed or forgotten while the model read it, the whole answer goes and the rest are read again.
-    """
-    if read == sorted(by_keys(tx, (note.key for note in read)), key=lambda note: note.key):
-        note_changes.mark_read(tx, read)
-        note_changes.save(tx, found)
+    def _others_calls(self) -> int:
+        return self._models.calls - self._own_calls

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,16 +12,20 @@ from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.base.responsiveness import FEW, paced
 from emma.base.worker import Worker
+from emma.features.account.preferences import default_label
 from emma.features.memory.extractor import Extractor
 from emma.features.memory.indexer import Indexer
+from emma.features.memory.offers import News
 from emma.features.memory.recall import Recollection, clear_matches, recall
+from emma.features.memory.replacement_rules import Wording
+from emma.features.memory.replacements import candidates, offer_to_retire, outdated_by
 from emma.homes import note_changes
 from emma.homes.home import Home
 from emma.homes.names import spelled
 from emma.homes.notes import MAX_NAME, MAX_TEXT, Note
 from emma.homes.transaction import HomeTransaction
 from emma.homes.vectors import are_comparable, notes_are_behind
-from emma.identity.clearances import highest_clearance
+from emma.identity.clearances import OwnAccount, accounts_of, highest_clearance
 from emma.identity.directory import Directory
 from emma.models.embedding.embedder import Embedder
 from emma.text.scanner.jobs import TextJobs
@@ -36,10 +40,19 @@ BATCH_CHARACTERS = 200_000  # What is indexed at once, which bounds the memory t
 CHARACTERS_A_NOTE = 100  # What one costs beyond its text
 
 
+MOST_PINNED, LONGEST_PINNED = 20, 500  # Every turn carries them all.
+
+
+class Kept(NamedTuple):
+    note: Note
+    offer_id: str | None = None  # Of the offer to retire the note that it replaces
+
+
 class Memory:
     def __init__(
         self, directory: Directory, extractor: Extractor, worker: Worker, embedder: Embedder, indexer: Indexer
     ) -> None:
+        self.news = News()
         self._embedder = embedder
         self._indexer = indexer
         self._worker = worker
@@ -65,10 +78,15 @@ class Memory:
             self._indexer.notice(home.caller.principal_id)
         return found
 
-    async def remember(self, home: Home, text: str, label: Level | None = None, note_id: str = "") -> Note:
-        chosen = home.caller.default_label if label is None else label
+    async def remember(self, home: Home, text: str, label: Level | None = None, note_id: str = "") -> Kept:
+        """Saves a memory, by default under the person's own default label, and notices what it replaces."""
+        chosen = await home.state.read(default_label) if label is None else label
         (note,) = await self.save(home, [Note("memory", text.strip(), chosen, note_id or new_id(10))])
-        return note
+        return await self._with_replacement(home, note)
+
+    async def correct(self, home: Home, find: FindNote, text: str, **fields: Any) -> Kept:
+        """Rewords a note, and notices what it replaces now."""
+        return await self._with_replacement(home, await self.change(home, find, text=text, **fields))
 
     async def save(self, home: Home, notes: Sequence[Note]) -> list[Note]:
         """Returns the notes as stored. Saving again is harmless, so an ingest that was cut off can be repeated."""
@@ -82,7 +100,7 @@ class Memory:
         reach, saved = await self._reach(home), list[Note]()
         for batch in checked_batches() if len(notes) < FEW else await asyncio.to_thread(checked_batches):
             saved += await self._save(home, batch, reach, is_last=len(saved) + len(batch) == len(notes))
-        self._extractor.notice(home.caller)
+        await self._extractor.notice(home.caller)
         await self._indexer.catch_up(home.caller.principal_id)
         return saved
 
@@ -93,12 +111,14 @@ class Memory:
                 raise Invalid("What is forbidden can only be forgotten.", code="forbidden")
             if note.kind == "relation" and "text" in fields:
                 raise Invalid("A relation cannot be reworded. Forget it, and add the right one.")
-            _check(replace(note, **fields))
+            _check(changed := replace(note, **fields))
+            if changed.standing:
+                _check_pin(tx, changed, is_new=not note.standing)
             return note_changes.change(tx, note, reach, **fields)
 
         reach = await self._reach(home)
         note = await home.state.write(change, scrub=True)
-        self._extractor.notice(home.caller)
+        await self._extractor.notice(home.caller)
         await self._indexer.catch_up(home.caller.principal_id)
         return note
 
@@ -115,6 +135,21 @@ class Memory:
         while await home.state.write(lambda tx: note_changes.forget_some(tx, transcript), scrub=True):
             forgot = True
         return forgot
+
+    async def accounts(self, home: Home) -> list[OwnAccount]:
+        """Returns the person's accounts, so that a receipt can say where a note will appear."""
+        return await self._directory.read(lambda tx: accounts_of(tx, home.caller))
+
+    async def _with_replacement(self, home: Home, note: Note) -> Kept:
+        if note.kind != "memory" or note.label > home.clearance or not (wording := Wording.of(note.text)).may_replace:
+            return Kept(note)
+        question = Question(wording.search_words, (await self.question(home, note.text)).meaning)
+        old = await home.state.read(lambda tx: outdated_by(wording, candidates(tx, note, question)))
+        if old is None or old.key == note.replaces:
+            return Kept(note)
+        offer_id = await offer_to_retire(home, note, old)
+        self.news.arrived(home.caller.principal_id)
+        return Kept(note, offer_id)
 
     async def _reach(self, home: Home) -> Level:
         """Returns the highest label that the person could still read or undo from one of their surfaces."""
@@ -149,6 +184,13 @@ def _check(note: Note) -> None:
         raise Invalid(f"The {field} of one {note.kind} can be at most {limit:,} characters long.", param=field)
     if note.kind != "segment" and not (spelled(note.text) if note.kind == "entity" else note.text).strip():
         raise Invalid(f"The {field} of that {note.kind} has no words.", param=field)
+
+
+def _check_pin(tx: HomeTransaction, note: Note, *, is_new: bool) -> None:
+    if note.kind != "memory" or len(note.text) > LONGEST_PINNED:
+        raise Invalid(f"Only a memory of at most {LONGEST_PINNED} characters can be pinned.", param="pinned")
+    if is_new and tx.rows("SELECT count(*) FROM notes WHERE standing")[0][0] >= MOST_PINNED:
+        raise Invalid(f"At most {MOST_PINNED} memories can be pinned. Unpin one first.", param="pinned")
 
 
 def _batches(notes: Sequence[Note], limit: int) -> list[list[Note]]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from emma.base.db import Database, Transaction
+from emma.base.levels import Level
+from emma.features.account.clearance import clearance_receipt, set_own_clearance
 from emma.identity import people, sign_ins
 from emma.identity.authority import Caller
 from emma.identity.clearances import account_clearance, key_clearance
@@ -17,7 +19,7 @@ class AccessPage:
     directory: Directory
 
     def section(self) -> Section[Caller]:
-        return Section("access", "Access", self.page, others=self.sign_others_out)
+        return Section("access", "Access", self.page, others=self.sign_others_out, clearance=self.set_clearance)
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
         principal_id = visit.who.principal_id
@@ -30,6 +32,11 @@ class AccessPage:
             }
 
         return await self.directory.read(read)
+
+    async def set_clearance(self, visit: Visit[Caller]) -> str:
+        level = Level.of_clearance(visit["level"])
+        account = await set_own_clearance(self.directory, visit.who, visit["channel"], visit["subject"], level)
+        return clearance_receipt(account)
 
     async def sign_others_out(self, visit: Visit[Caller]) -> str:
         others = "DELETE FROM sign_ins WHERE principal_id = :id AND hash != :hash"

@@ -5,8 +5,10 @@ from typing import Any
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
+from emma.features.account.preferences import CHOICES, read_preferences, write_preferences
 from emma.features.memory.memory import FindNote, Memory
 from emma.features.memory.ranking import search
+from emma.features.memory.receipts import pin_receipt, with_pin_warning
 from emma.homes.homes import Homes
 from emma.homes.notes import MAX_TEXT, OF_KIND, Kind, Note, find, forbidden_ids, newest
 from emma.homes.transaction import HomeTransaction
@@ -29,7 +31,14 @@ class MemoriesPage:
 
     def section(self) -> Section[Caller]:
         return Section(
-            "memories", "Memory", self.page, remember=self.remember, relabel=self.relabel, forget=self.forget
+            "memories",
+            "Memory",
+            self.page,
+            remember=self.remember,
+            relabel=self.relabel,
+            forget=self.forget,
+            pin=self.pin,
+            prefer=self.prefer,
         )
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
@@ -48,6 +57,8 @@ class MemoriesPage:
 
         notes, forbidden = await home.state.read(read)
         return {
+            "preferences": await home.state.read(read_preferences),
+            "may_choose_label": home.clearance > Level.OPEN,
             "notes": visit.paging.cut(notes),
             "forbidden": forbidden,
             "kind": kind,
@@ -56,15 +67,25 @@ class MemoriesPage:
         }
 
     async def remember(self, visit: Visit[Caller]) -> str:
-        note = await self.memory.remember(self.homes.of(visit.who), visit["text"])
-        return f"Saved as {note.label}."
+        note, offer_id = await self.memory.remember(self.homes.of(visit.who), visit["text"])
+        return f"Saved as {note.label}." + " It seems to replace an older note: see Proposals." * bool(offer_id)
+
+    async def pin(self, visit: Visit[Caller]) -> str:
+        standing = visit["pinned"] == "yes"
+        return pin_receipt(await self.memory.change(self.homes.of(visit.who), chosen(visit), standing=standing))
+
+    async def prefer(self, visit: Visit[Caller]) -> str:
+        changes = {name: visit[name] for name in CHOICES if visit[name]}
+        await self.homes.of(visit.who).state.write(lambda tx: write_preferences(tx, changes), scrub=True)
+        return "Saved."
 
     async def relabel(self, visit: Visit[Caller]) -> str:
         level = Level.of_clearance(visit["level"])
         note = await self.memory.relabel(self.homes.of(visit.who), chosen(visit), level)
         if note.label > level:
             return f"It stays {note.label}, because of a name or a secret in it."
-        return f"It is now {level}" + (", so this sign-in no longer shows it." if level > visit.who.clearance else ".")
+        end = ", so this sign-in no longer shows it." if level > visit.who.clearance else "."
+        return with_pin_warning(f"It is now {level}{end}", note)
 
     async def forget(self, visit: Visit[Caller]) -> str:
         await self.memory.forget(self.homes.of(visit.who), chosen(visit))

@@ -35,7 +35,7 @@ def test_a_private_memory_stays_off_open_surfaces_until_it_is_relabelled(alice):
 
 
 def test_saving_the_same_text_twice_is_one_memory(alice):
-    assert alice.say("/remember my bike is blue") == alice.say("/remember my bike is blue")
+    assert id_in(alice.say("/remember my bike is blue")) == id_in(alice.say("/remember my bike is blue"))
     assert alice.say("/memories").count("blue") == 1
 
 

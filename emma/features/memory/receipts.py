@@ -1,0 +1,86 @@
+"""Emma's own account of a change to a note, and of where that note will appear."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from emma.base.levels import Level
+from emma.features.ability import Context
+from emma.features.account.preferences import ask_once
+from emma.features.memory import offers
+from emma.features.memory.memory import Kept, Memory
+from emma.homes.notes import Note
+from emma.identity.channel_registry import CHAT_CHANNELS
+from emma.identity.clearances import OwnAccount
+from emma.text.scanner import SECRETS, Scanner
+
+PINNED_AND_SENSITIVE = (
+    "It is pinned and sensitive, so every conversation that may see it is sensitive too, and its files cannot get a "
+    "public link."
+)
+
+
+@dataclass(frozen=True)
+class Receipts:
+    memory: Memory
+    scanner: Scanner
+
+    async def for_save(self, context: Context, kept: Kept, done: str = "Saved", *, by_default: bool = False) -> str:
+        """Returns the receipt, and puts at most one question after it. `by_default`: nobody chose the label."""
+        note, clearance, store = kept.note, context.caller.clearance, context.home.state
+        saved = f"{done} as {note.label} (id {note.id})."
+        if note.label is Level.FORBIDDEN:
+            return f"{saved} I will never repeat it: only your export will hold it."
+        others = [account for account in await self.memory.accounts(context.home) if not account.is_here]
+        cleared = _named((each for each in others if each.clearance >= note.label), "or") or "your personal key"
+        if kept.offer_id and (offer := await store.write(lambda tx: offers.take_to_show(tx, kept.offer_id or ""))):
+            offers.show(context, offer)
+        if self.scanner.redact(note.text, SECRETS) != note.text:
+            where = (
+                "send /login"
+                if note.label <= clearance
+                else f"send /login from an account that is cleared for it: {cleared}"
+            )
+            return (
+                f"{saved} A password or key never goes to a model or into a chat. To read it on your own page, {where}."
+            )
+        if note.label > clearance:
+            summary = f"Keep {note.id} available here too, as {clearance}."
+            await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)
+            return f"{saved} That is above what this chat may show, so ask me about it through {cleared}."
+        if not (lower := [each for each in others if each.clearance < note.label]):
+            return saved
+        unseen, level = f"{saved} It will not come up on {_named(lower, 'or')}", min(each.clearance for each in lower)
+        apps = [each for each in lower if each.channel in CHAT_CHANNELS]
+        may_ask = by_default and apps and note.label is Level.PRIVATE and not context.proposals
+        if may_ask and await store.write(lambda tx: ask_once(tx, "default_label")):
+            summary = (
+                f"Should everyday notes, starting with this one, reach {_named(apps, 'and')} too? I ask only once."
+            )
+            await context.propose("open_by_default", {"id": note.id}, summary)
+        return f"{unseen} unless you send `/label {note.id} {level}`."
+
+    async def for_pin(self, context: Context, note: Note) -> str:
+        lower = [each for each in await self.memory.accounts(context.home) if each.clearance < note.label]
+        unseen = (
+            f" It is {note.label}, so it will not come up on {_named(lower, 'or')}." if note.standing and lower else ""
+        )
+        return pin_receipt(note) + unseen
+
+
+def pin_receipt(note: Note) -> str:
+    if not note.standing:
+        return "Unpinned. I still keep it, and bring it up when it is relevant."
+    return with_pin_warning("Pinned. I will have it in mind in every conversation.", note)
+
+
+def with_pin_warning(receipt: str, note: Note) -> str:
+    return f"{receipt} {warning}" if (warning := pin_warning(note)) else receipt
+
+
+def pin_warning(note: Note) -> str | None:
+    return PINNED_AND_SENSITIVE if note.standing and note.label is Level.SENSITIVE else None
+
+
+def _named(accounts: Iterable[OwnAccount], conjunction: str) -> str:
+    titles = list(dict.fromkeys(account.title for account in accounts))
+    return f"{', '.join(titles[:-1])} {conjunction} {titles[-1]}" if len(titles) > 1 else "".join(titles)
