@@ -6,11 +6,13 @@ import aiohttp
 import httpx
 from httpx_aiohttp import AiohttpTransport
 
-from emma.models import CONNECT_TIMEOUT, KEEP_ALIVE
+from emma.models import CONNECT_TIMEOUT, KEEP_ALIVE, proxy_for
 
 
 class _Transport(AiohttpTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        proxy = proxy_for(f"{request.url.scheme}://{request.url.netloc.decode()}")
+        self.proxy = httpx.Proxy(proxy) if proxy else None  # It is read before anything is awaited.
         try:
             return await super().handle_async_request(request)
         except aiohttp.ClientResponseError:  # Which it leaves untranslated, with the URL and any token in it

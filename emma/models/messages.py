@@ -1,7 +1,8 @@
 """What is said to a model, and what comes back."""
 
-from collections.abc import Callable, Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -24,6 +25,33 @@ class Attachment(Struct, frozen=True):
     text: str
 
 
+class ToolUse(Struct, frozen=True, omit_defaults=True):
+    """A call that Emma ran on the way to a reply."""
+
+    name: str
+    arguments: str
+    result: str
+    receipts: tuple[str, ...] = ()  # What Emma added to the reply because of it
+
+    def rewritten(self, change: Callable[[str], str]) -> "ToolUse":
+        return ToolUse(self.name, change(self.arguments), change(self.result), tuple(map(change, self.receipts)))
+
+
+class Echo(Struct, frozen=True):
+    """What a model wants back with its calls, unchanged: reasoning and signatures. It is never stored."""
+
+    speaker: str
+    fields: dict[str, Any]
+    by_call: dict[str, Any]
+
+
+class Thought(Struct, frozen=True):
+    """A piece of a model's thinking."""
+
+    text: str
+    was_said: bool = False  # All that has come as the answer so far has turned out to be thinking.
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Role
     text: str = ""
@@ -31,27 +59,45 @@ class Message(Struct, frozen=True, omit_defaults=True):
     calls: tuple[ToolCall, ...] = ()
     call_id: str | None = None  # The call that a tool message answers
     attachments: tuple[Attachment, ...] = ()  # The prompt folds these into the text, as data
+    uses: tuple[ToolUse, ...] = ()  # The prompt unfolds these into calls and results
+    echo: Echo | None = None
 
     @property
     def texts(self) -> list[str]:
-        """Its own text, its attachments' and its calls' arguments."""
-        if not (self.attachments or self.calls):
+        """Its own text, its attachments', its calls' arguments and what its tools returned."""
+        if not (self.attachments or self.calls or self.uses):
             return [self.text]
-        return [self.text, *(item.text for item in self.attachments), *(call.arguments for call in self.calls)]
+        used = (text for use in self.uses for text in (use.arguments, use.result))
+        return [self.text, *(item.text for item in self.attachments), *(call.arguments for call in self.calls), *used]
 
     def rewritten(self, change: Callable[[str], str]) -> "Message":
         calls = self.calls and tuple(ToolCall(call.id, call.name, change(call.arguments)) for call in self.calls)
         attached = self.attachments and tuple(Attachment(change(a.name), change(a.text)) for a in self.attachments)
-        return Message(self.role, change(self.text), self.images, calls, self.call_id, attached)
+        uses = self.uses and tuple(use.rewritten(change) for use in self.uses)
+        return msgspec.structs.replace(self, text=change(self.text), calls=calls, attachments=attached, uses=uses)
 
 
 def texts_of(messages: Iterable[Message]) -> list[str]:
     return [text for message in messages for text in message.texts]
 
 
+def alternating(messages: Sequence[Message]) -> list[Message]:
+    """Merges neighbouring messages of one role, since many chat templates insist that roles take turns."""
+    merged = []
+    for role, group in groupby(messages, key=lambda message: message.role):
+        run = list(group)
+        if len(run) == 1 or role == "tool":
+            merged += run
+        else:
+            text = "\n\n".join(filter(None, (message.text.strip() for message in run)))
+            images, calls = (image for m in run for image in m.images), (call for m in run for call in m.calls)
+            merged.append(Message(role, text, tuple(images), tuple(calls), echo=run[-1].echo))
+    return merged
+
+
 def stored_extra(message: Message) -> str | None:
     """Returns all of a message but its text as JSON, or None if there is no more to it."""
-    if not (message.images or message.calls or message.call_id or message.attachments):
+    if not (message.images or message.calls or message.call_id or message.attachments or message.uses):
         return None
     return msgspec.json.encode(msgspec.structs.replace(message, text="")).decode()
 
@@ -88,6 +134,8 @@ class Finish(Struct, frozen=True):
     cut_short: bool = False
     calls: tuple[ToolCall, ...] = ()
     usage: Usage = Usage()
+    echo: Echo | None = None
+    dropped_a_call: bool = False  # One that was written as text, and could not be run
 
 
 def estimated_tokens(messages: Iterable[Message]) -> int:

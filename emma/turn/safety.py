@@ -82,6 +82,7 @@ class SafetyFilter:
     async def _passes(self, reply: str, model: Model, name: str | None, jobs: TextJobs) -> bool:
         """Returns true only on a clear "safe" for every part of the reply. The reply itself is never logged."""
         options = {"max_tokens": VERDICT_TOKENS, **({"model": name} if name else {})}
+        await model.learn()
         for part in parts_of(reply, model):
             try:
                 async with asyncio.timeout(self._timeout):

@@ -12,7 +12,8 @@ from emma.features.ability import Context, Tool
 from emma.features.turns import ToolFinished, ToolStarted
 from emma.identity.resolver import Resolver
 from emma.models.messages import Finish, Message, ToolCall, Usage
-from emma.models.model import Model, ToolsUnsupported
+from emma.models.model import Model, Part
+from emma.models.refusals import ToolsUnsupported
 from emma.turn.prompt import as_prompted
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class ToolLoop:
                 async for part in parts:
                     if isinstance(part, Finish):
                         finish = part
-                    else:
+                    elif isinstance(part, str):
                         yield gap + part
                         said.append(part)
                         gap = ""
@@ -53,7 +54,7 @@ class ToolLoop:
             if not rounds_left:
                 raise ModelError("The model kept calling tools and gave no answer.", code="tool_loop")
             calls = finish.calls[:MAX_CALLS_A_ROUND]
-            prompt.append(as_prompted(Message("assistant", "".join(said), calls=calls)))
+            prompt.append(as_prompted(Message("assistant", "".join(said), calls=calls, echo=finish.echo)))
             for call in calls:
                 # The name is the model's own text until it is known to be a tool's.
                 name = call.name if call.name in ours else "unknown"
@@ -64,9 +65,7 @@ class ToolLoop:
                 yield ToolFinished(call_id, name, failed)
             gap = "\n\n" if said else gap
 
-    async def _ask(
-        self, context: Context, prompt: list[Message], tools: list[Tool[Any]]
-    ) -> AsyncGenerator[str | Finish, None]:
+    async def _ask(self, context: Context, prompt: list[Message], tools: list[Tool[Any]]) -> AsyncGenerator[Part, None]:
         """Asks the model once. A server that cannot call tools still gets to answer."""
         turn = context.turn
         offered: list[Any] = [tool.definition for tool in tools if self.model.settings.tools]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from emma.app.selftest.model import Reply
 from emma.app.selftest.person import events_of
 from emma.models import model as client
+from emma.models.content import ContentSplitter
 from emma.models.wire import ReplyReader
 from tests.helpers import eventually
 
@@ -90,6 +91,8 @@ def test_a_stream_reads_the_same_however_it_is_split(pieces, data):
     events = [json.dumps({"choices": [{"delta": {"content": piece}}]}, ensure_ascii=False) for piece in pieces]
     raw = "".join(f": ping\r\ndata: {event}\r\n\r\n" for event in [*events, "[DONE]"]).encode()
     cuts = sorted(data.draw(st.lists(st.integers(0, len(raw)))))
-    reader = ReplyReader(events=True)
-    text = "".join(reader.feed(raw[start:end]) for start, end in zip([0, *cuts], [*cuts, len(raw)], strict=True))
-    assert text + reader.finish()[0] == "".join(pieces)
+    reader = ReplyReader(ContentSplitter([], wants_json=False, may_start_in_thought=False), "", events=True)
+    read = [
+        text for start, end in zip([0, *cuts], [*cuts, len(raw)], strict=True) for text in reader.feed(raw[start:end])
+    ]
+    assert "".join(read + reader.finish()[0]) == "".join(pieces)
