@@ -20,7 +20,7 @@ BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
 NAMED_SPEAKER = 1.7
 MOST_RELATIONS, ONE_HOP = 3, 0.5
 
-NEAREST_NOTES, NEAREST_SEGMENTS = 128, 192  # How many vectors are compared exactly
+NEAREST_NOTES, NEAREST_SEGMENTS = 192, 192  # How many vectors are compared exactly
 SEGMENTS_LIFTED = 100
 SEGMENT_MEANING = 0.5  # What the most similar segment gains, as a share of the best word score
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come

@@ -18,9 +18,10 @@ from emma.text.search.question import Question
 from emma.text.search.restatements import Restatements
 
 MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
-RECALLED_BYTES = 2600
+RECALLED_BYTES = 2800
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
-NEAR_THE_BEST = 0.38  # A note whose relevance is further than this below the best one's is left out.
+BELOW_THE_FLOOR = 0.15  # Once something is relevant, the right note is often a weaker match.
+NEAR_THE_BEST = 0.42  # A note whose relevance is further than this below the best one's is left out.
 # Showing a sensitive note makes the whole conversation sensitive, so it has to be among the very best.
 SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST = 0.08, 0.25
 # With no model to pass over what does not fit, only the clear matches are listed.
@@ -117,7 +118,8 @@ def _relevant(tx: HomeTransaction, question: Question, given: set[int]) -> list[
 def _least_relevance(question: Question, matches: list[Match], near_the_best: float, at_least: float) -> float:
     if not (question.meaning and matches):
         return 0
-    return max(question.meaning.floor, at_least, matches[0].relevance - near_the_best)
+    best, floor = matches[0].relevance, question.meaning.floor
+    return max(floor - BELOW_THE_FLOOR, at_least, best - near_the_best) if best >= floor else floor
 
 
 def _with_partners(tx: HomeTransaction, found: list[Note], given: set[int]) -> list[Note]:

@@ -14,9 +14,10 @@ KINDS = ("personal", "follow_up", "small_talk", "general")
 RIDGE = 0.5
 
 # Similarities are cosines once the model's centre is taken out, so unrelated texts are near 0 with any model.
-LEAST_SIMILARITY = 0.1
-# The more a message looks like small talk or general knowledge, the more alike a note has to be.
-IMPERSONAL_FROM, IMPERSONAL_SLOPE, CLEARLY_RELEVANT = 0.5, 1.6, 0.5
+LEAST_SIMILARITY = 0.05
+# What the best text has to reach. It rises the more a message looks like small talk or general knowledge.
+LOWEST_BAR, HIGHEST_BAR, IMPERSONAL_FROM, IMPERSONAL_SLOPE = 0.2, 0.5, 0.45, 0.6
+IS_IMPERSONAL = 0.75
 IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
 # A text that is this like a better one is moved down, so that a run of near twins crowds nothing out.
 TWIN_FROM, TWIN_PENALTY = 0.45, 0.8
@@ -27,7 +28,7 @@ class VectorSpace:
 
     def __init__(self, name: str, examples: Mapping[str, Sequence[bytes]]) -> None:
         self._name = name
-        self._centre = _unit(_matrix(examples["ordinary"], np.float32)).mean(axis=0)
+        self._centre = _unit(_matrix([v for kind in examples.values() for v in kind], np.float32)).mean(axis=0)
         known = self._centred([vector for kind in KINDS for vector in examples[kind]])
         kinds = np.repeat(np.eye(len(KINDS)), [len(examples[kind]) for kind in KINDS], axis=0)
         self._usual_kinds = kinds.mean(axis=0)
@@ -47,10 +48,10 @@ class VectorSpace:
         _, follow_up, small_talk, general = (readings[0] @ self._kind_weights + self._usual_kinds).tolist()
         follows = len(readings) > 1 and follow_up > IS_FOLLOW_UP
         doubts = np.array([OTHER_READING * follows, OTHER_READING * (not follows)], np.float32)[: len(readings)]
-        floor = LEAST_SIMILARITY + IMPERSONAL_SLOPE * max(0, small_talk + general - IMPERSONAL_FROM)
-        if floor >= CLEARLY_RELEVANT:  # Thanks for an answer must not bring its notes again.
+        bar = min(HIGHEST_BAR, LOWEST_BAR + IMPERSONAL_SLOPE * max(0, small_talk + general - IMPERSONAL_FROM))
+        if small_talk + general > IS_IMPERSONAL:  # Thanks for an answer must not bring its notes again.
             readings, doubts, follows = readings[:1], doubts[:1] * 0, False
-        return Meaning(self._name, _quantized(readings[:1])[0], follows, min(floor, CLEARLY_RELEVANT), readings, doubts)
+        return Meaning(self._name, _quantized(readings[:1])[0], follows, bar, readings, doubts)
 
     def _centred(self, vectors: Sequence[bytes]) -> np.ndarray:
         return _unit(_unit(_matrix(vectors, np.float32)) - self._centre)
@@ -63,7 +64,7 @@ class Meaning:
     model: str
     vector: bytes  # Of its own words, as it would be stored
     is_follow_up: bool
-    floor: float  # A text that is less similar than this is not relevant.
+    floor: float  # Unless the best text is this similar, nothing is relevant.
     _readings: np.ndarray
     _doubts: np.ndarray
 
