@@ -101,15 +101,14 @@ OF_KIND = "kind = :kind AND pending = 0"
 PENDING = tuple(f"kind = '{kind}' AND pending = 1" for kind in ("entity", "relation", "promise"))
 IN_SESSION = "session_id = :session_id ORDER BY key"
 _NEAREST = """(
-    SELECT json_group_array(json_array(key, speaker)) FROM (
-        SELECT key, speaker FROM notes WHERE session_id = seed.session_id AND key {} seed.key ORDER BY key {} LIMIT 2
+    SELECT json_group_array(key) FROM (
+        SELECT key FROM notes WHERE session_id = seed.session_id AND key {} seed.key ORDER BY key {} LIMIT 2
     )
 )"""
 AROUND = f"""
     SELECT json_group_array(json_array(key, json({_NEAREST.format("<", "DESC")}), json({_NEAREST.format(">", "ASC")})))
     FROM notes AS seed WHERE {BY_KEYS}
 """
-Neighbours = list[tuple[int, str | None]]  # Keys, with their speakers
 _DECODER = msgspec.json.Decoder(list[Note])
 
 
@@ -128,7 +127,7 @@ def scores(tx: HomeTransaction, query: str) -> dict[int, float]:
     return WORDS.scores(tx.unrestricted, query, tx.clearance)
 
 
-def neighbours(tx: HomeTransaction, keys: Iterable[int]) -> list[tuple[int, Neighbours, Neighbours]]:
+def neighbours(tx: HomeTransaction, keys: Iterable[int]) -> list[tuple[int, list[int], list[int]]]:
     """Returns each segment's key with the two segments before it and the two after. A hidden one leaves no gap."""
     query = narrowed(StoredNote.metadata, AROUND, reads_text=True)
     return sorted(msgspec.json.decode(tx.unrestricted.rows(query, keys=as_json(keys), **tx.viewer)[0][0]))

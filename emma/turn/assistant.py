@@ -200,7 +200,8 @@ class Assistant:
         if caller.is_direct:
             how = {"opening": transcript.is_opening, "for_model": context.model is not None}
             notes = await self.memory.recall(context.home, context.question, time_zone(transcript.profile), **how)
-        return notes, await self.knowledge.search(context.question)
+        passages = await self.knowledge.search(context.question, notes.best)
+        return notes.leaving_room(sum(len(str(passage.text).encode()) for passage in passages)), passages
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:

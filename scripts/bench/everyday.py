@@ -19,6 +19,8 @@ import httpx
 from harness import Emma, Server, environment, peer_venv, remember, scratch_emma, seen, stub_model
 
 MEM0 = ("mem0ai==2.2.1", "sentence-transformers", "torch==2.13.0", "psutil")
+# With one thread PyTorch uses the least CPU, since none spins.
+MEM0_SETTINGS = {"MEM0_TELEMETRY": "False", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def seed(emma: Emma, data: dict, filler: dict) -> dict[str, str]:
@@ -87,7 +89,7 @@ def cost(data: dict, extra: dict, options: argparse.Namespace) -> None:
     with (
         scratch_emma() as emma,
         stub_model() as stub,
-        subprocess.Popen(command, env=environment({"MEM0_TELEMETRY": "False"}), **pipes) as mem0,
+        subprocess.Popen(command, env=environment(MEM0_SETTINGS), **pipes) as mem0,
     ):
 
         def tell_mem0(task: dict) -> dict:

@@ -28,7 +28,7 @@ T = TypeVar("T")
 MOST_BY_WORDS = 3
 NEAR_THE_BEST = 0.5  # By words, a passage that scores less than this share of the best one is left out.
 MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 6, 48, 2000
-LEAST_RELEVANCE, RELEVANCE_MARGIN = 0.2, 0.15
+BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.15, 0.2  # By meaning, how far a passage may fall short of each
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 INDEXED_AT_ONCE = 64
 
@@ -62,15 +62,15 @@ class Knowledge:
         self._reader: sqlite3.Connection | None = None
         self._is_empty = False  # Set on the database's thread alone, so it follows the order of the changes
 
-    async def search(self, question: Question) -> Sequence[Passage]:
-        """Returns the matching passages, best first.
+    async def search(self, question: Question, best_note: float = 0) -> Sequence[Passage]:
+        """Returns the matching passages, best first. `best_note` is how relevant the person's own best note is.
 
         A damaged file is logged and gives nothing, since it would otherwise stop everyone's turns.
         """
         if self._is_empty or not question.words:
             return ()
         try:
-            return self._search(self._reader or await self._open_reader(), question)
+            return self._search(self._reader or await self._open_reader(), question, best_note)
         except (StorageError, sqlite3.DatabaseError) as error:
             log.error("Shared knowledge cannot be searched: %s", error)
             self._close_reader()
@@ -112,10 +112,10 @@ class Knowledge:
         self._close_reader()
         await self.database.close()
 
-    def _search(self, reader: sqlite3.Connection, question: Question) -> list[Passage]:
+    def _search(self, reader: sqlite3.Connection, question: Question, best_note: float) -> list[Passage]:
         with reader:
             reader.execute("BEGIN")  # The index and the passages, as they were at one moment
-            ids = _ranked(Transaction(reader), question)
+            ids = _ranked(Transaction(reader), question, best_note)
             found = msgspec.json.decode(reader.execute(PASSAGES, (str(ids),)).fetchone()[0]) if ids else ()
         stored = SanitizedText.from_knowledge_store
         passages, room = [], PASSAGE_BYTES
@@ -140,7 +140,7 @@ class Knowledge:
             self._reader = None
 
 
-def _ranked(tx: Transaction, question: Question) -> list[int]:
+def _ranked(tx: Transaction, question: Question, best_note: float) -> list[int]:
     """Returns the ids of the relevant passages, best first."""
     scores, meaning = INDEX.scores(tx, question.words, Level.OPEN), question.meaning
     if not (meaning and VECTORS.model(tx) == meaning.model):
@@ -151,9 +151,8 @@ def _ranked(tx: Transaction, question: Question) -> list[int]:
     similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
     relevance = {id: similarities.get(id, BY_WORDS_ALONE) + bonuses.get(id, 0) for id in {*near, *bonuses}}
     best = best_of(relevance, MOST_BY_MEANING)
-    return [
-        id for id in best if relevance[id] >= max(meaning.floor, LEAST_RELEVANCE, relevance[best[0]] - RELEVANCE_MARGIN)
-    ]
+    least = max(meaning.floor, max(relevance.values(), default=0) - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
+    return [id for id in best if relevance[id] >= least]
 
 
 def _texts(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:

@@ -3,21 +3,19 @@
 from heapq import merge
 from typing import TYPE_CHECKING, NamedTuple
 
+from emma.features.memory.segments import Scores, reranked, spread_to_neighbours
 from emma.homes import notes, vectors
-from emma.homes.names import spelled
 from emma.homes.notes import Note
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import best_of
 from emma.text.search.question import Question, word_bonuses
-from emma.text.search.terms import UNSPACED_LETTER, words_of
+from emma.text.search.terms import words_of
 
 if TYPE_CHECKING:
     from emma.text.search.meaning import Meaning
 
 SEEDS = 20  # The best matches, which lend some of their score to what is near them
-# To the two segments before a match and the two after. An answer seldom repeats its question's words.
-BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
-NAMED_SPEAKER = 1.7
+RERANKED = 40  # How many more than are wanted
 MOST_RELATIONS, ONE_HOP = 3, 0.5
 
 NEAREST_NOTES, NEAREST_SEGMENTS = 192, 192  # How many vectors are compared exactly
@@ -25,8 +23,6 @@ SEGMENTS_LIFTED = 100
 SEGMENT_MEANING = 0.5  # What the most similar segment gains, as a share of the best word score
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 SEGMENT_DOUBT = 0.05  # Among thousands of segments, some are alike by chance.
-
-Scores = dict[int, float]
 
 
 class Match(NamedTuple):
@@ -59,8 +55,7 @@ class _Search:
         found = self._best(self._scores, limit)
         if not self._follow_relations(found) and not any(note.kind == "segment" for note in found):
             return found
-        self._spread_to_neighbours(self._scores)
-        return self._best(self._scores, limit)
+        return self._in_context(limit)[:limit]
 
     def by_meaning_and_words(self, meaning: "Meaning", limit: int) -> list[Match]:
         """Ranks transcripts apart from other notes, since words tell more in a long talk than in a short note."""
@@ -89,9 +84,7 @@ class _Search:
         for key in lifted:
             share = (similarities[key] - least) / (similarities[lifted[0]] - least or 1)
             scores[key] = scores.get(key, 0) + unit * share
-        self._spread_to_neighbours(scores)
-        others = sum(note.kind != "segment" for note in self._fetched.values())
-        found = [note for note in self._best(scores, limit + others) if note.kind == "segment"]
+        found = [note for note in self._in_context(limit) if note.kind == "segment"]
         # The nth segment is as relevant as the nth most similar, so that a neighbour keeps its place.
         levels = [similarities.get(key, BY_WORDS_ALONE) + bonuses.get(key, 0) for key in {*near, *keys}]
         levels = sorted(levels, reverse=True) + [0.0] * len(found)
@@ -119,23 +112,6 @@ class _Search:
             self._scores[key] = self._scores.get(key, 0) + ONE_HOP * further[key]
         return True
 
-    def _spread_to_neighbours(self, scores: Scores) -> None:
-        segments = {note.key: note for note in self._best(scores, SEEDS) if note.kind == "segment"}
-        own = {key: scores[key] for key in segments}
-        speakers = {key: note.speaker for key, note in segments.items()}
-        for key, before, after in notes.neighbours(self._tx, segments):
-            asks = "?" in segments[key].text or "？" in segments[key].text
-            later = AFTER_QUESTION if asks else AFTER
-            for (neighbour, speaker), share in (*zip(before, BEFORE, strict=False), *zip(after, later, strict=False)):
-                scores[neighbour] = scores.get(neighbour, 0) + share * own[key]
-                speakers[neighbour] = speaker
-        asked = spelled(self._words)
-        named = {speaker for speaker in set(speakers.values()) if speaker and _is_in(speaker, asked)}
-        for key, speaker in speakers.items():
-            if speaker in named:
-                scores[key] *= NAMED_SPEAKER
-
-
-def _is_in(speaker: str, asked: str) -> bool:
-    """Returns whether a question has any part of a speaker's name. In a script without spaces, words run together."""
-    return any((word if UNSPACED_LETTER.match(word) else f" {word} ") in asked for word in words_of(speaker))
+    def _in_context(self, limit: int) -> list[Note]:
+        transcripts = spread_to_neighbours(self._tx, self._scores, self._best(self._scores, SEEDS))
+        return reranked(self._best(self._scores, limit + RERANKED), self._scores, transcripts, self._words)

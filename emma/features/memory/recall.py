@@ -1,9 +1,10 @@
 """Chooses what memory brings to a turn."""
 
+from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from emma.base.levels import Level
 from emma.features.memory.briefing import briefing
@@ -17,8 +18,9 @@ from emma.models.messages import Message
 from emma.text.search.question import Question
 from emma.text.search.restatements import Restatements
 
-MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
-RECALLED_BYTES = 2800
+MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 40, 10
+RECALLED_BYTES = 4000  # With shared knowledge, which takes its part first
+AT_LEAST = 4  # Lines that are given whatever their size
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
 BELOW_THE_FLOOR = 0.15  # Once something is relevant, the right note is often a weaker match.
 NEAR_THE_BEST = 0.42  # A note whose relevance is further than this below the best one's is left out.
@@ -37,14 +39,26 @@ MOST_UNKNOWN_MESSAGES = 40
 @dataclass(frozen=True, slots=True)
 class Recollection:
     standing: Sequence[str] = ()  # The same on every turn, so it goes where the model server's cache keeps it
-    recalled: Sequence[str] = ()
+    recalled: Sequence[str] = ()  # The briefing, then the matches, best first
+    best: float = 0  # The best match's relevance
+
+    def leaving_room(self, taken: int) -> "Recollection":
+        """Returns the same without the last lines, as far as they and `taken` bytes would not fit."""
+        sizes = accumulate(len(text.encode()) + len("- \n") for text in self.recalled)
+        return replace(self, recalled=self.recalled[: max(AT_LEAST, bisect(list(sizes), RECALLED_BYTES - taken))])
 
 
 def recall(tx: HomeTransaction, question: Question, zone: tzinfo, *, opening: bool) -> Recollection:
     """Returns the lines that the model is given: what always stands, what matches, and an opening's briefing."""
     standing = tx.choose(lambda: _standing(tx))
     given = {note.key for note in standing}
-    found = tx.choose(lambda: _with_partners(tx, _relevant(tx, question, given), given))
+    matches: list[Match] = []
+
+    def find() -> list[Note]:
+        matches.extend(ranked(tx, question, MOST_BY_MEANING if question.meaning else MOST_BY_WORDS))
+        return _with_partners(tx, _relevant(question, matches, given), given)
+
+    found = tx.choose(find)
     given.update(note.key for note in found)
     briefed = tx.choose(lambda: _briefed(tx, given)) if opening else []
     replaced = {note.replaces for note in (*standing, *found)}
@@ -55,9 +69,9 @@ def recall(tx: HomeTransaction, question: Question, zone: tzinfo, *, opening: bo
             for note in chosen
         ]
 
-    return Recollection(
-        lines(standing, NOTE_LENGTH), lines(found, NOTE_LENGTH, question.words) + lines(briefed, BRIEF_LENGTH)
-    )
+    recalled = lines(briefed, BRIEF_LENGTH) + lines(found, NOTE_LENGTH, question.words)
+    best = matches[0].relevance if matches and question.meaning else 0
+    return Recollection(lines(standing, NOTE_LENGTH), recalled, best)
 
 
 def clear_matches(tx: HomeTransaction, question: Question, zone: tzinfo) -> Recollection:
@@ -100,8 +114,7 @@ def _standing(tx: HomeTransaction) -> list[Note]:
     return pinned
 
 
-def _relevant(tx: HomeTransaction, question: Question, given: set[int]) -> list[Note]:
-    matches = ranked(tx, question, MOST_BY_MEANING if question.meaning else MOST_BY_WORDS)
+def _relevant(question: Question, matches: list[Match], given: set[int]) -> list[Note]:
     least = _least_relevance(question, matches, NEAR_THE_BEST, 0)
     least_if_sensitive = _least_relevance(question, matches, SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST)
     chosen, room, segments = [], RECALLED_BYTES, 0
@@ -128,7 +141,11 @@ def _with_partners(tx: HomeTransaction, found: list[Note], given: set[int]) -> l
         return found
     keys, older = [note.key for note in found], [note.replaces for note in found if note.replaces]
     partners = notes.select(tx, PARTNERS, MOST_BY_MEANING, keys=as_json(older), among=as_json(keys))
-    return found + [note for note in partners if note.key not in given and note.key not in keys]
+    ordered: dict[int, Note] = {}
+    for note in found:
+        beside = [other for other in partners if note.key == other.replaces or note.replaces == other.key]
+        ordered |= {each.key: each for each in (note, *beside) if each.key not in given}
+    return list(ordered.values())
 
 
 def _briefed(tx: HomeTransaction, given: set[int]) -> list[Note]:

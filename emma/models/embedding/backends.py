@@ -14,6 +14,7 @@ from emma.base.errors import ModelError
 from emma.base.levels import Level
 from emma.base.worker import Worker
 from emma.models.cache import FETCH_LIMITS, EmbeddedModel
+from emma.models.embedding import jobs
 from emma.models.http import http_client
 from emma.text.scanner import IDENTIFIERS, SECRETS, Scanner
 
@@ -45,7 +46,7 @@ def embedded_model(own_copy: Path | None) -> EmbeddedModel:
         revision="d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
         files=("config.json", "1_Pooling/config.json", "sentencepiece.bpe.model", "model.safetensors"),
         megabytes=219,
-        convert=_convert,
+        convert=jobs.convert,
         own_copy=own_copy,
     )
 
@@ -78,7 +79,7 @@ class LocalBackend:
             job.cancel()
 
     async def encode(self, texts: Sequence[str], most_tokens: int, owner: str, background: bool) -> list[bytes]:
-        job = self._encoding.run(_encode, self._folder, texts, most_tokens, owner=owner, background=background)
+        job = self._encoding.run(jobs.encode, self._folder, texts, most_tokens, owner=owner, background=background)
         return await asyncio.shield(job)  # Cancelling it would end the process.
 
     async def close(self) -> None:
@@ -126,18 +127,3 @@ class ServerBackend:
 
     async def close(self) -> None:
         await self._http.aclose()
-
-
-# These two run in a worker process, so that the daemon never loads their libraries.
-
-
-def _convert(source: Path, target: Path) -> None:
-    from emma.models.embedding.conversion import convert
-
-    convert(source, target)
-
-
-def _encode(folder: Path, texts: Sequence[str], most_tokens: int) -> list[bytes]:
-    from emma.models.embedding.encoder import encode
-
-    return encode(folder, texts, most_tokens)

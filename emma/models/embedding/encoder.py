@@ -1,6 +1,6 @@
 """Runs the embedded model. It is imported in a worker process alone."""
 
-from collections.abc import Sequence
+import os
 from functools import cache
 from pathlib import Path
 
@@ -18,18 +18,18 @@ class Encoder:
         options.intra_op_num_threads = 1  # More threads would finish a short text no sooner, and spin meanwhile.
         self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
-        self._tokens = np.load(folder / TOKENS, mmap_mode="r")
+        # Read row by row, since a mapped file would end up resident for the most part.
+        self._tokens, self._first_row = os.open(folder / TOKENS, os.O_RDONLY), np.load(folder / TOKENS, "r").offset
         self._positions = np.load(folder / POSITIONS)
 
     def encode(self, text: str, most_tokens: int) -> bytes:
         """Returns a text's vector. Each text is run alone, so its vector owes nothing to anyone else's."""
         ids = [START, *(piece + 1 if piece else UNKNOWN for piece in self._tokenizer.encode(text)[:most_tokens]), END]
-        (vector,) = self._session.run(None, {"tokens": (self._tokens[ids] + self._positions[: len(ids)])[None]})
+        size = self._positions.shape[1] * np.dtype(np.float16).itemsize
+        rows = b"".join([os.pread(self._tokens, size, self._first_row + id * size) for id in ids])
+        tokens = np.frombuffer(rows, np.float16).reshape(1, len(ids), -1) + self._positions[: len(ids)]
+        (vector,) = self._session.run(None, {"tokens": tokens})
         return bytes(vector)
 
 
 encoder_in = cache(Encoder)
-
-
-def encode(folder: Path, texts: Sequence[str], most_tokens: int) -> list[bytes]:
-    return [encoder_in(folder).encode(text, most_tokens) for text in texts]
