@@ -1,5 +1,6 @@
 """Transcripts: `/v1/segments` takes them in, and `/v1/sessions/{id}/segments` reads, changes and forgets them."""
 
+import asyncio
 import time
 from collections import Counter
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
-from emma.api.memories import MemoryChanges, fields_of, in_own_zone
+from emma.api.memories import MemoryChanges, fields_of
 from emma.api.note_shapes import (
     Deleted,
     HomeToChange,
@@ -22,8 +23,10 @@ from emma.api.note_shapes import (
 )
 from emma.api.routing import TheHome, private_router
 from emma.base.errors import Invalid, NotFound
+from emma.base.responsiveness import paced
+from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.memory import Memory
-from emma.homes.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, find
+from emma.homes.notes import IN_SESSION, MAX_NAME, MAX_TEXT, Note, find, timestamp
 
 SESSION = "/v1/sessions/{session_id:path}/segments"
 
@@ -57,22 +60,26 @@ def routes(memory: Memory) -> APIRouter:
         for id, count in Counter(segment.id for segment in body.segments).most_common(1):
             if count > 1:
                 raise Invalid(f"{count} segments have the id {id!r}.", param="segments")
-        now, times = time.time(), await in_own_zone(home, *(segment.time for segment in body.segments))
-        notes = [
-            Note(
-                "segment",
-                segment.text,
-                segment.label(home.caller),
-                id=segment.id,
-                time=now if moment is None else moment,
-                session_id=body.session_id,
-                speaker=segment.speaker or None,
-                emotion=segment.emotion or None,
-            )
-            for segment, moment in zip(body.segments, times, strict=True)
-        ]
-        kept = await memory.save(home, notes)
-        return Ingested(session_id=body.session_id, segments=[Receipt.of(note) for note in kept])
+        now, zone = time.time(), time_zone(await home.state.read(read_profile))
+
+        def as_notes() -> list[Note]:
+            return [
+                Note(
+                    "segment",
+                    segment.text,
+                    segment.label(home.caller),
+                    id=segment.id,
+                    time=now if segment.time is None else timestamp(segment.time, zone),
+                    session_id=body.session_id,
+                    speaker=segment.speaker or None,
+                    emotion=segment.emotion or None,
+                )
+                for segment in paced(body.segments)
+            ]
+
+        kept = await memory.save(home, await asyncio.to_thread(as_notes))
+        receipts = await asyncio.to_thread(lambda: [Receipt.of(note) for note in paced(kept)])
+        return Ingested(session_id=body.session_id, segments=receipts)
 
     @router.get(SESSION, response_model_exclude_none=True)
     async def list_segments(session_id: str, reader: TheReader, limit: Limit = 1000, offset: Offset = 0) -> NotePage:

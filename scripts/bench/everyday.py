@@ -5,6 +5,9 @@ python scripts/bench/everyday.py cost SET --filler FILE          # CPU and memor
 
 A set is shaped like data/everyday/dev.json beside the kit. FILE has "filler", 300 notes for each language that are
 saved on top, and "unrelated", messages for each language that should bring no note.
+
+Run `cost` on a quiet machine: PyTorch's threads spin, so mem0 costs far more on a busy one. With OMP_NUM_THREADS=1 it
+costs the least that it can.
 """
 
 import argparse
@@ -19,8 +22,7 @@ import httpx
 from harness import Emma, Server, environment, peer_venv, remember, scratch_emma, seen, stub_model
 
 MEM0 = ("mem0ai==2.2.1", "sentence-transformers", "torch==2.13.0", "psutil")
-# With one thread PyTorch uses the least CPU, since none spins.
-MEM0_SETTINGS = {"MEM0_TELEMETRY": "False", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+MEM0_SETTINGS = {"MEM0_TELEMETRY": "False"}
 
 
 def seed(emma: Emma, data: dict, filler: dict) -> dict[str, str]:

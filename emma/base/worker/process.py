@@ -28,7 +28,8 @@ class Process:
         context = multiprocessing.get_context("spawn")  # A fork would inherit open databases and everyone's data.
         self._far_end, self._lifeline = context.Pipe(duplex=False)
         self._pool = pebble.ProcessPool(1, initializer=prepare, initargs=[self._far_end, niceness], context=context)
-        self._pid: int | None = None
+        self._watched: psutil.Process | None = None
+        self.last_megabytes = 0.0
 
     async def run(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:
         """Runs one job.
@@ -36,12 +37,13 @@ class Process:
         After `JobFailed` or a cancellation the job may still be running, so the process has to be ended.
         """
         try:
-            if self._pid is None:
+            if self._watched is None:
                 with _without_main_script():
                     started = self._pool.schedule(os.getpid)
-                self._pid = await self._watch(asyncio.wrap_future(started), Limits(START_SECONDS))
+                self._watched = psutil.Process(await self._watch(asyncio.wrap_future(started), Limits(START_SECONDS)))
+                self.megabytes()
             return await self._watch(asyncio.wrap_future(self._pool.schedule(perform, [function, *arguments])), limits)
-        except (pebble.ProcessExpired, BrokenExecutor):
+        except (pebble.ProcessExpired, BrokenExecutor, psutil.NoSuchProcess):
             raise JobFailed("The process that worked on it crashed.", code="job_crashed") from None
 
     def megabytes(self) -> float:
@@ -50,9 +52,10 @@ class Process:
         It is read from outside, as macOS enforces no limit.
         """
         try:
-            return psutil.Process(self._pid).memory_info().rss / 1e6 if self._pid else 0
+            self.last_megabytes = self._watched.memory_info().rss / 1e6 if self._watched else 0
         except psutil.Error:
-            return 0
+            self.last_megabytes = 0
+        return self.last_megabytes
 
     async def end(self) -> None:
         self._pool.stop()  # type: ignore[no-untyped-call]
@@ -62,7 +65,7 @@ class Process:
 
     async def _watch(self, outcome: asyncio.Future[T], limits: Limits) -> T:
         clock = asyncio.get_running_loop().time
-        deadline, ceiling = clock() + limits.seconds, self.megabytes() + limits.megabytes
+        deadline, ceiling = clock() + limits.seconds, self.last_megabytes + limits.megabytes
         try:
             while not (await asyncio.wait([outcome], timeout=CHECK_INTERVAL))[0]:
                 if self.megabytes() > ceiling:

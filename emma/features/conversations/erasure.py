@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
+from emma.base.responsiveness import paced
 from emma.base.worker import Worker
 from emma.homes.home import Store
 from emma.homes.removal import remove_messages
@@ -12,7 +14,7 @@ from emma.homes.transaction import HomeTransaction
 from emma.text.search.restatements import Restatements, content_terms
 
 SPEAKERS_TAG = re.compile(r"^\[\w+\] ")
-IN_SESSION = "session_id = :session_id AND seq > :after ORDER BY seq"
+IN_SESSION = "session_id = :session_id AND seq > :after ORDER BY seq LIMIT 50"  # Short pages, so that reading is paced
 STILL_IN_A_PROMPT = 200  # Of the member's messages, for the few replies that arrive while the rest are compared
 
 
@@ -47,8 +49,15 @@ def without_their_words(lines: Sequence[GroupMessage]) -> dict[int, str]:
 
 async def _erase_from_session(group: Store, worker: Worker, principal_id: str, session_id: str) -> None:
     def lines_after(tx: HomeTransaction, seq: int) -> list[GroupMessage]:
-        rows = tx.select(StoredMessage, IN_SESSION, session_id=session_id, after=seq)
-        return [GroupMessage(row.seq, row.author == principal_id, row.role == "assistant", row.text) for row in rows]
+        lines: list[GroupMessage] = []
+        for _ in paced(count()):
+            rows = tx.select(StoredMessage, IN_SESSION, session_id=session_id, after=lines[-1].seq if lines else seq)
+            if not rows:
+                break
+            lines += [
+                GroupMessage(row.seq, row.author == principal_id, row.role == "assistant", row.text) for row in rows
+            ]
+        return lines
 
     lines = await group.read(lambda tx: lines_after(tx, 0))
     edits = await worker.run(without_their_words, lines, owner=principal_id, background=True)
@@ -56,7 +65,9 @@ async def _erase_from_session(group: Store, worker: Worker, principal_id: str, s
     def erase(tx: HomeTransaction) -> None:
         late = lines_after(tx, lines[-1].seq if lines else 0)
         theirs = [line for line in lines if line.is_theirs]
-        for seq, text in (edits | without_their_words([*theirs[-STILL_IN_A_PROMPT:], *late] if late else [])).items():
+        for seq, text in paced(
+            (edits | without_their_words([*theirs[-STILL_IN_A_PROMPT:], *late] if late else [])).items()
+        ):
             tx.update(StoredMessage, {"session_id": session_id, "seq": seq}, text=text)
         remove_messages(tx, session_id, [line.seq for line in (*theirs, *late) if line.is_theirs])
 

@@ -64,7 +64,7 @@ class _Search:
         bonuses = word_bonuses(self._scores, [note.key for note in by_words])
         facts = [note.key for note in by_words if note.kind != "segment"]
         near = vectors.nearest_notes(self._tx, meaning, facts, max(limit, NEAREST_NOTES), segments=False)
-        relevance = meaning.ranked(near, bonuses)
+        relevance = meaning.ranked(near, bonuses, 2 * max(limit, SEEDS))
         relevance |= {
             key: (0 if key in near else BY_WORDS_ALONE) + bonuses[key] for key in facts if key not in relevance
         }

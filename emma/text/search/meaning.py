@@ -72,13 +72,13 @@ class Meaning:
         similarities: list[float] = self._similarities(_stored(vectors)).tolist() if vectors else []
         return similarities
 
-    def ranked(self, vectors: Mapping[int, bytes], bonuses: Mapping[int, float]) -> dict[int, float]:
-        """Scores texts by similarity plus a bonus, such as for shared words, and returns them best first."""
+    def ranked(self, vectors: Mapping[int, bytes], bonuses: Mapping[int, float], most: int) -> dict[int, float]:
+        """Scores texts by similarity plus a bonus, such as for shared words, and returns the `most` best in order."""
         if not vectors:
             return {}
         ids, matrix = np.array(list(vectors)), _stored(list(vectors.values()))
         scores = self._similarities(matrix) + np.array([bonuses.get(id, 0) for id in vectors], np.float32)
-        order = np.lexsort((-ids, -scores))[: max(1, np.count_nonzero(scores >= LEAST_SIMILARITY))]
+        order = np.lexsort((-ids, -scores))[: max(1, min(most, np.count_nonzero(scores >= LEAST_SIMILARITY)))]
         matrix = matrix[order]
         scores = scores[order] - TWIN_PENALTY * (np.tril(matrix @ matrix.T, -1).max(axis=1) - TWIN_FROM).clip(0)
         again = np.argsort(-scores, kind="stable")

@@ -16,12 +16,14 @@ Name = TypeVar("Name", bound=Hashable)
 Terms = frozenset[int]
 
 REMOVED = "[removed]"
-# A list's bullet or number is part of its sentence, but says nothing.
-SENTENCE = re.compile(r"(?=\S)(?:\d{1,3}[.)] +)?((?:[^\n.!?。！？]|[.!?](?=\S))++[.!?。！？]*)")
+# A list's bullet or number is part of its sentence, but says nothing. An endless one is cut, to be paced.
+SENTENCE = re.compile(r"(?=\S)(?:\d{1,3}[.)] +)?((?:[^\n.!?。！？]|[.!?](?=\S)){1,1000}+[.!?。！？]*)")
 FULL_STATEMENT = 3  # Terms. Shorter sentences and lines of a source count together, as a list.
 LONGEST_ASKED_ABOUT = 60  # Terms. A longer statement holds the words of most questions by chance.
 SHORT_ANSWER = 3  # Sentences
 NEWEST_WITH_A_TERM = 32  # Keeps the work linear. A common term leads only to recent statements, a rare one to all.
+COMPARED_UNINDEXED = 128
+PACED_FROM = 20_000  # Characters
 CACHED_TERMS = 20_000
 QUESTION_END = 10_000  # Of a longer question, this many characters count at each end.
 SAYING_NOTHING = frozenset(query_terms(" ".join(STOP_WORDS))) | frozenset(query_terms("please tell know say"))
@@ -54,11 +56,11 @@ class Restatements(Generic[Name]):
 
     def sources_in(self, reply: str, question: str) -> set[Name]:
         """Returns the names of the sources that a reply restates."""
-        return {name for name, _ in self._restated(list(SENTENCE.finditer(reply)), question)}
+        return {name for name, _ in self._restated(_sentences(reply), question)}
 
     def removed_from(self, reply: str, question: str) -> str:
         """Returns the reply with `[removed]` for each sentence that restates a source."""
-        sentences = list(SENTENCE.finditer(reply))
+        sentences = _sentences(reply)
         doomed = {sentences[number].start() for _, number in self._restated(sentences, question)}
         return SENTENCE.sub(lambda found: REMOVED if found.start() in doomed else found[0], reply) if doomed else reply
 
@@ -86,8 +88,8 @@ class Restatements(Generic[Name]):
 
     def _candidates(self, terms: Terms) -> Iterable[tuple[Name, _Statement]]:
         """Returns the statements that may share one of these terms."""
-        if not self._by_term and len(self._unindexed) <= NEWEST_WITH_A_TERM:
-            return self._unindexed
+        if not self._by_term and len(self._unindexed) <= COMPARED_UNINDEXED:
+            return [entry for entry in self._unindexed if not terms.isdisjoint(entry[1].terms)]
         for entry in self._unindexed:
             for term in entry[1].terms:
                 self._by_term[term].append(entry)
@@ -109,6 +111,11 @@ class Restatements(Generic[Name]):
             or 4 * shared >= 3 * size
             or (self._recorded and says_little_else and 3 * shared >= 2 * size)
         )
+
+
+def _sentences(reply: str) -> list[re.Match[str]]:
+    found = SENTENCE.finditer(reply)
+    return list(paced(found) if len(reply) > PACED_FROM else found)
 
 
 def content_terms(text: str) -> Terms:
