@@ -12,7 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from emma.base.errors import NotFound, Refused
 from emma.base.settings import Settings
 from emma.base.worker import Worker
-from emma.channels.messages import Chat, Incoming, Outgoing, RemoteFile
+from emma.channels.messages import Chat, Incoming, Outgoing, OutgoingFile, RemoteFile
 from emma.features.ability import Ability, Command
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
@@ -117,6 +117,10 @@ class Channel(ABC, Generic[Part]):
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         """Downloads a file of at most `limit` bytes. Raises `TooLarge`, `TryAgain` or `Rejected`."""
         raise Rejected("This channel holds no files")
+
+    def with_files(self, parts: Sequence[Part], files: Sequence[OutgoingFile]) -> Sequence[Part]:
+        """Returns a message's parts with its files attached. Where a service takes none, the reply's links serve."""
+        return parts
 
     def streams(self, chat: Chat) -> bool:
         """Whether `show_progress` shows the text so far."""

@@ -22,6 +22,7 @@ from emma.channels.message_store import Cursor, MessageStore, Seen, Waiting
 from emma.channels.messages import Chat, Incoming, Outgoing
 from emma.channels.outbox import Outbox, PendingDelivery
 from emma.channels.per_chat_queue import PerChatQueue
+from emma.channels.pieces import are_of_one_whole, join_in_inbox, wait_for_rest, withdrawing_whole
 from emma.channels.responder import Responder
 from emma.channels.withdrawal import drop_from_queues, is_withdrawn, with_author
 from emma.features.ability import Command
@@ -78,7 +79,8 @@ class Intake:
         def store(tx: Transaction) -> list[Arrival]:
             if cursor:
                 tx.put(Cursor, name=cursor[0], value=cursor[1])
-            return [arrival for arrival in arrivals if _insert_if_new(tx, arrival)]
+            whole = (arrival._replace(message=withdrawing_whole(tx, arrival.message)) for arrival in arrivals)
+            return [arrival for arrival in whole if _insert_if_new(tx, arrival)]
 
         for arrival in await self._store.database.write(store):
             self._enqueue(arrival)
@@ -107,8 +109,11 @@ class Intake:
 
     async def _handle(self, arrival: Arrival) -> None:
         """Answers the message at the head of its chat's queue, with more care if restarts have cut it off."""
-        key, message, principal_id, restarts = arrival
+        queued = arrival.message
         try:
+            if queued.piece:
+                arrival = await self._with_other_pieces(arrival)
+            key, message, principal_id, restarts = arrival
             if restarts is None:
                 await self._answer(key, message, principal_id)
             elif restarts >= MAX_RESTARTS:
@@ -117,10 +122,31 @@ class Intake:
                 async with self._one_at_a_time if restarts >= RESTARTS_TOGETHER else nullcontext():
                     await self._answer_again(arrival, restarts)
         finally:
-            for mark in _marks(message):
-                self._queued[mark] -= 1
-                if not self._queued[mark]:
-                    del self._queued[mark]
+            self._count_out(queued)
+
+    def _count_out(self, message: Incoming) -> None:
+        for mark in _marks(message):
+            self._queued[mark] -= 1
+            if not self._queued[mark]:
+                del self._queued[mark]
+
+    async def _with_other_pieces(self, first: Arrival) -> Arrival:
+        """Waits for the rest of an album or a long text, takes it out of the queue, and returns the whole."""
+        queue = self._chats.items(first.message.chat.name)
+
+        def pieces() -> list[Arrival]:
+            same_person = (each for each in queue if each.principal_id == first.principal_id)
+            return [each for each in same_person if are_of_one_whole(first.message, each.message)]
+
+        await wait_for_rest(lambda: [each.message for each in pieces()])
+        found = pieces()
+        whole = await self._store.record(lambda tx: join_in_inbox(tx, [each.message for each in found]))
+        if whole is None:
+            return first
+        for other in found[1:]:
+            queue.remove(other)
+            self._count_out(other.message)
+        return first._replace(message=whole)
 
     async def _answer(self, key: str, message: Incoming, principal_id: str | None) -> None:
         """Has the responder make the reply, and hands it to the outbox."""

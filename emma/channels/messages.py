@@ -44,12 +44,29 @@ class Chat(Struct, frozen=True, omit_defaults=True):
         return digest(self.channel, self.address, handle)[:PREFIX_LENGTH]
 
 
-class RemoteFile(Struct, frozen=True):
-    """A photo or document that the service holds. It is fetched only once its sender is known."""
+class RemoteFile(Struct, frozen=True, omit_defaults=True):
+    """A photo, document or recording that the service holds. It is fetched only once its sender is known."""
 
     id: str
     name: str
     image_type: str | None = None  # None for a document
+    is_recording: bool = False
+    is_own_voice: bool = False  # The sender spoke it, so its transcript is their own words.
+
+
+class Piece(Struct, frozen=True, omit_defaults=True):
+    """Marks a message as part of something that its sender sent at once, such as an album."""
+
+    series: str
+    index: int  # For their order
+    next_within: float  # Seconds for which another piece is waited for
+    total: int | None = None  # The most that there can be
+    gap: str = "\n"  # Between its text and the next piece's
+
+
+class OutgoingFile(Struct, frozen=True):
+    name: str
+    content: bytes
 
 
 class Incoming(Struct, frozen=True, omit_defaults=True):
@@ -64,6 +81,9 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     answer: str | None = None  # Said to a known sender in place of a turn, when Emma cannot read the message
     handle: str = ""  # The service's name for the message, where its sender can take it back
     withdraws: str | None = None  # This is no message, but the taking back of the one with that handle
+    piece: Piece | None = None
+    is_read_only: bool = False  # It may not have been meant for Emma, so it is answered but changes nothing.
+    remark: str = ""  # Emma's own words about the message, which follow the reply
 
     @property
     def key(self) -> str:
@@ -80,12 +100,18 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     level: Level = Level.OPEN  # The clearance that the chat must still have
     proposals: tuple[str, ...] = ()  # Ids, for which to show confirm buttons
     dependencies: Dependencies = Dependencies()
+    files: tuple[str, ...] = ()  # Ids of files in the person's home, to attach
 
     @classmethod
     def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "") -> Self:
         """Makes a message that nothing prompted, such as a reminder."""
         chat, dependencies = Chat(caller.channel, caller.claim, route=route), Dependencies.of(text, sources)
         return cls(key, chat, text, caller.principal_id, caller.clearance, dependencies=dependencies)
+
+
+def place(latitude: float, longitude: float, title: str, address: str) -> Attachment:
+    lines = (title, address, f"Latitude {latitude}, longitude {longitude}")
+    return Attachment("location", "\n".join(filter(None, lines)))
 
 
 def calls_emma(words: str) -> bool:

@@ -16,6 +16,7 @@ from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
 from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
+from emma.channels.made_files import MadeFiles
 from emma.channels.markdown import is_light
 from emma.channels.message_store import Delivery, MessageStore, Seen, State
 from emma.channels.messages import Outgoing
@@ -55,13 +56,20 @@ class PendingDelivery:
 
 class Outbox:
     def __init__(
-        self, store: MessageStore, resolver: Resolver, homes: Homes, worker: Worker, channels: Mapping[str, AnyChannel]
+        self,
+        store: MessageStore,
+        resolver: Resolver,
+        homes: Homes,
+        worker: Worker,
+        made_files: MadeFiles,
+        channels: Mapping[str, AnyChannel],
     ) -> None:
         self.channels = channels
         self._store = store
         self._resolver = resolver
         self._homes = homes
         self._worker = worker
+        self._made_files = made_files
         self._chats = PerChatQueue(self._deliver)
         self._closing = asyncio.Event()
         self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
@@ -143,6 +151,8 @@ class Outbox:
             parts = await self._worker.run(channel.render, message, owner=message.principal_id or "")
             if not await self._is_queued(message):
                 return None
+        if message.files and (caller := await self._check_recipient(message)):
+            parts = channel.with_files(parts, await self._made_files.read(message.files, caller))
         for number in range(delivery.parts_sent, len(parts)):
             await self._check_recipient(message)
             await channel.send(Attempt(message, parts[number], number, delivery.unsure))

@@ -2,22 +2,26 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from emma.base.background import log_fault
 from emma.base.errors import EmmaError, Refused
 from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, Progress
 from emma.channels.files import with_files_read
+from emma.channels.made_files import MadeFiles
 from emma.channels.messages import Chat, Incoming, Outgoing
+from emma.channels.voice import with_speech_heard
 from emma.channels.withdrawal import drop_from_conversation
 from emma.features.conversations.threads import Place
 from emma.features.turns import Done, Text, Turn
 from emma.homes.dependencies import Dependencies
 from emma.identity.authority import Caller
 from emma.identity.enrollment import Enrollment
+from emma.models.transcription.transcriber import Transcriber
 from emma.turn.assistant import Assistant
 
 log = logging.getLogger(__name__)
@@ -25,6 +29,7 @@ log = logging.getLogger(__name__)
 PROGRESS_DELAY = 0.3  # A reply that is ready by then needs no typing sign, and saves the call.
 PROGRESS_GRACE = 2
 FAULT = "Sorry, something went wrong on my side. Please send that again."
+READ_ONLY = "You cannot save, schedule or change anything for this message. The user is told how to go ahead."
 CUT_SHORT = "\n\n(The reply was cut short at the model's length limit.)"
 
 
@@ -33,11 +38,14 @@ class Responder:
     enrollment: Enrollment
     assistant: Assistant
     worker: Worker
+    transcriber: Transcriber
+    made_files: MadeFiles
     channels: Mapping[str, AnyChannel]
 
     async def respond(self, key: str, message: Incoming, principal_id: str | None) -> Outgoing | None:
         """Returns the reply, if any, or raises `Refused`. `principal_id` is whose the account was on arrival."""
-        chat = message.chat
+        chat, began = message.chat, time.time()
+        heard: list[str] = []
         try:
             if principal_id:
                 admitted: Caller | str = await self.assistant.resolver.resolve_again(chat.claim, principal_id)
@@ -51,27 +59,36 @@ class Responder:
                 return None
             if chat.is_group and self.assistant.commands.is_anothers(message.text):
                 return None
-            done = Done(message.answer) if message.answer else await self._run_turn(admitted, key, message)
+            done = Done(message.answer) if message.answer else await self._run_turn(admitted, key, message, heard)
+            files = await self.made_files.linked_in(done.text, admitted, began)
         except Refused:
             raise
         except EmmaError as error:
             log.log(logging.WARNING if error.status >= 500 else logging.DEBUG, "A turn failed: %s", error.code)
-            return Outgoing(key, chat, error.message, principal_id)
+            return Outgoing(key, chat, "\n\n".join([*heard, error.message]), principal_id)
         except Exception as error:
             log_fault("A turn failed", error)
             return Outgoing(key, chat, FAULT, principal_id)
         text = done.text + CUT_SHORT if done.cut_short else done.text
+        text = "\n\n".join(filter(None, [*heard, text, message.remark]))
         proposals, dependencies = tuple(item.id for item in done.proposals), Dependencies.of(text, done.sources)
-        return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies)
+        return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies, files)
 
-    async def _run_turn(self, caller: Caller, key: str, message: Incoming) -> Done:
+    async def _run_turn(self, caller: Caller, key: str, message: Incoming, heard: list[str]) -> Done:
+        """Adds the transcripts of the message's recordings to `heard`, which are shown even if the turn fails."""
         chat = message.chat
         channel = self.channels.get(chat.channel)
         if channel is None:
             raise EmmaError("This channel was switched off before I could answer. Please send that again.")
         async with self._showing_progress(channel, chat, caller) as progress:
+            if any(file.is_recording for file in message.files):
+                message, heard[:] = await with_speech_heard(channel, message, self.transcriber, caller)
             said = [await with_files_read(channel, message, self.worker, caller.principal_id)]
             turn = Turn(said, place=Place(chat=chat.name), stream=channel.streams(chat), key=key)
+            if message.is_read_only:
+                if self.assistant.commands.match(said[0]):
+                    return Done("")
+                turn = replace(turn, store=False, instructions=READ_ONLY)
             async with aclosing(self.assistant.run(caller, turn)) as events:
                 async for event in events:
                     if isinstance(event, Text):

@@ -31,6 +31,8 @@ def email(
     smtp: Annotated[str, typer.Option(metavar="HOST[:PORT]", help="For any other provider.")] = "",
     user: Annotated[str, typer.Option(help="The login, if it is not the address.")] = "",
     client_id: Annotated[str, typer.Option(help="Log in by OAuth, as this client, in place of a password.")] = "",
+    client_secret: Annotated[bool, typer.Option("--client-secret", help="Ask for the client's secret too.")] = False,
+    tenant: Annotated[str, typer.Option(help="The id or domain of a single-tenant Microsoft app's directory.")] = "",
     trust_provider: Annotated[bool, typer.Option("--trust-provider", help="Also take its word on senders.")] = False,
 ) -> None:
     """Set up Emma's mailbox and test its login."""
@@ -38,9 +40,9 @@ def email(
     from emma.channels.email.settings import EmailSettings
 
     address = address or _ask_openly("Emma's email address", "ADDRESS", "Give the mailbox's address.")
-    provider = provider.lower() or KNOWN_DOMAINS.get(address.lower().rpartition("@")[2], "")
+    provider = provider.lower() or KNOWN_DOMAINS.get(address.lower().rpartition("@")[2], "microsoft" if tenant else "")
     values = {"ADDRESS": address, "PROVIDER": provider, "USER": user, "OAUTH_CLIENT_ID": client_id}
-    values["TRUST_PROVIDER"] = "true" if trust_provider else ""
+    values |= {"TRUST_PROVIDER": "true" if trust_provider else "", "OAUTH_TENANT": tenant}
     for kind, server in (("IMAP", imap), ("SMTP", smtp)):
         if not server and not provider:
             server = _ask_openly(f"{kind} server", f"{kind}_HOST", "Give --provider, or --imap and --smtp.")
@@ -48,7 +50,7 @@ def email(
     if client_id:
         values["PASSWORD"] = ""
         values["OAUTH_REFRESH_TOKEN"] = ask_secret("Refresh token", f"{PREFIX}OAUTH_REFRESH_TOKEN", None)
-        if provider == "gmail":
+        if client_secret or provider == "gmail" or os.environ.get(f"{PREFIX}OAUTH_CLIENT_SECRET"):
             values["OAUTH_CLIENT_SECRET"] = ask_secret("Client secret", f"{PREFIX}OAUTH_CLIENT_SECRET", None)
     elif provider == "microsoft":
         raise SetupError("Microsoft takes no password for IMAP. Give --client-id, as docs/email.md describes.")

@@ -227,7 +227,7 @@ def test_what_cannot_be_read_gets_a_polite_answer(chats, telegram):
     sticker = {"type": "regular", "width": 1, "height": 1, "is_animated": False, "is_video": False}
     for words, fields in [
         ("stickers", {"sticker": {**telegram.upload(b""), **sticker}}),
-        ("voice notes", {"voice": {**telegram.upload(b""), "duration": 3}}),
+        ("switched off", {"voice": {**telegram.upload(b""), "duration": 3}}),
         ("that kind of file", document(b"PK", "a.zip")),
         ("not UTF-8", document("é".encode("utf-16"))),
         ("too long", document(b"a" * 300_000)),

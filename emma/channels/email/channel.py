@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -12,16 +14,17 @@ from emma.base.background import log_fault
 from emma.base.errors import Refused, TooLarge
 from emma.base.ids import digest
 from emma.base.worker import JobFailed, Limits
-from emma.channels.channel import Attempt, Channel, ChannelContext, Enqueue, Inbox
+from emma.channels.channel import Attempt, Channel, ChannelContext, Enqueue, Inbox, TryAgain
 from emma.channels.email.email_me import email_me_tool
 from emma.channels.email.login import Login
 from emma.channels.email.mailbox import Mail, Mailbox, open_mailbox
-from emma.channels.email.reading import read_mail, unreadable
-from emma.channels.email.sender import MAX_AGE, authenticate
-from emma.channels.email.sending import render, submit
+from emma.channels.email.reading import header_text, read_mail, unreadable
+from emma.channels.email.sender import MAX_AGE, Head, Sender, authenticate
+from emma.channels.email.sending import render, submit, with_attachments
 from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import NoAnswer
-from emma.channels.messages import Incoming, RemoteFile
+from emma.channels.email.subject_codes import SubjectCodes
+from emma.channels.messages import Incoming, OutgoingFile, RemoteFile
 from emma.features.ability import Ability
 
 HOUR = 3600
@@ -75,6 +78,9 @@ class Email(Channel[bytes]):
         async with self._connections:
             await submit(self._login, attempt.message.chat.address, attempt.part)
 
+    def with_files(self, parts: Sequence[bytes], files: Sequence[OutgoingFile]) -> Sequence[bytes]:
+        return [with_attachments(parts[0], files)] if files else parts
+
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         if len(file.id.rstrip("=")) * 3 // 4 > limit:
             raise TooLarge("The file is too large.")
@@ -90,7 +96,7 @@ class Email(Channel[bytes]):
         position.unchecked = [other for other in position.unchecked if other != uid]
         if mail := await mailbox.fetch(uid):
             try:
-                messages.append(self._within_cap(await self._read(mail), mail.arrived_at))
+                messages.append(self._within_cap(await self._message_in(mail, uid, mailbox), mail.arrived_at))
             except Refused as refusal:
                 await inbox.turn_away(NAME, refusal)
             except NoAnswer:
@@ -100,6 +106,8 @@ class Email(Channel[bytes]):
                     await inbox.turn_away(NAME, Refused("The sender's key could not be had.", code="no_dns_answer"))
             except JobFailed as failure:  # Its sender is not known, so nobody can be told.
                 await inbox.turn_away(NAME, Refused(failure.message, code="malformed_mail"))
+            except TryAgain:  # The mailbox failed, and the mail is read again from the stored position.
+                raise
             except Exception as error:  # One mail must not stop all that comes after it.
                 log_fault("A mail could not be read", error)
                 await inbox.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
@@ -107,16 +115,31 @@ class Email(Channel[bytes]):
                 position.since = max(position.since, min(mail.arrived_at, time.time()))
         await inbox.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
 
-    async def _read(self, mail: Mail) -> Incoming:
+    async def _message_in(self, mail: Mail, uid: int, mailbox: Mailbox) -> Incoming:
+        head, sender, message = await self._read(mail)
+        if sender.is_addressed:
+            return message
+        codes = SubjectCodes(self._context.settings.signing_secret.get_secret_value(), mailbox.validity)
+        waiting = codes.waiting_in(header_text(head["subject"]), sender.account.subject)
+        if waiting is None:
+            return codes.unproven(message, uid)
+        if waiting and (earlier_mail := await mailbox.fetch(waiting)):
+            with suppress(Refused):  # Its domain's key may have been withdrawn since.
+                _, earlier_sender, earlier = await self._read(earlier_mail)
+                return codes.proven(message, earlier if earlier_sender.account == sender.account else None)
+        return codes.proven(message)
+
+    async def _read(self, mail: Mail) -> tuple[Head, Sender, Incoming]:
         if mail.raw is None:
             raise Refused("This mail is too large to verify.", code="mail_too_large")
         head, sender = await self._context.worker.run(
             authenticate, mail.raw, mail.arrived_at, self._settings, owner=NAME, limits=MAIL_LIMITS
         )
         try:
-            return await self._context.worker.run(read_mail, mail.raw, head, sender, owner=NAME, limits=MAIL_LIMITS)
+            message = await self._context.worker.run(read_mail, mail.raw, head, sender, owner=NAME, limits=MAIL_LIMITS)
         except JobFailed as failure:
-            return unreadable(head, sender, failure.message)
+            message = unreadable(head, sender, failure.message)
+        return head, sender, message
 
     def _within_cap(self, message: Incoming, arrived_at: float) -> Incoming:
         """Holds a sender to the hourly cap, which ends a loop with a responder that does not say that it is one."""

@@ -1,6 +1,7 @@
 """What IMAP and SMTP share: the certificates to trust, and the password or the current access token."""
 
 import asyncio
+import re
 import ssl
 import time
 from functools import cached_property
@@ -15,6 +16,8 @@ from emma.channels.email.settings import EmailSettings
 
 TIMEOUT = 60
 RENEWED_EARLY_BY = 120
+MICROSOFTS_ERROR = re.compile(r"AADSTS\d+")
+SINGLE_TENANT = "AADSTS50194"  # The app is registered for one organisation, so it has to be named.
 
 
 class OAuthGrant(msgspec.Struct):
@@ -29,6 +32,7 @@ class Login:
         self.user = settings.user or settings.address
         self.refresh_token = settings.oauth_refresh_token.get_secret_value() if settings.oauth_refresh_token else ""
         self._folder = folder
+        self._tenant = settings.oauth_tenant
         self._access_token, self._good_until = "", 0.0
         self._renewing = asyncio.Lock()
 
@@ -52,6 +56,10 @@ class Login:
         self._good_until = 0  # A token can be revoked before its time.
         return TryAgain(f"The {server} server does not accept the login. Run `emma connect email`")
 
+    @property
+    def _token_url(self) -> str:
+        return self.settings.servers.token_url.replace("/common/", f"/{self._tenant or 'common'}/")
+
     async def _renew(self) -> None:
         settings = self.settings
         form = {"grant_type": "refresh_token", "refresh_token": self.refresh_token}
@@ -60,9 +68,13 @@ class Login:
             form["client_secret"] = settings.oauth_client_secret.get_secret_value()
         try:
             async with httpx.AsyncClient(verify=self.tls, timeout=TIMEOUT) as http:
-                response = await http.post(settings.servers.token_url, data=form)
+                response = await http.post(self._token_url, data=form)
+                if SINGLE_TENANT in response.text and not response.is_success and not self._tenant:
+                    self._tenant = self.user.rpartition("@")[2]  # Any of its domains names a tenant.
+                    response = await http.post(self._token_url, data=form)
             if response.status_code in (400, 401):
-                raise TryAgain("The provider does not accept the refresh token. Run `emma connect email`")
+                cause = "".join(f" ({code})" for code in MICROSOFTS_ERROR.findall(response.text)[:1])
+                raise TryAgain(f"The provider does not accept the refresh token{cause}. Run `emma connect email`")
             grant = msgspec.json.decode(response.raise_for_status().content, type=OAuthGrant, strict=False)
         except (httpx.HTTPError, msgspec.DecodeError) as error:
             raise TryAgain(f"No access token could be had ({type(error).__name__})") from None

@@ -58,6 +58,11 @@ def split_quotes(text: str) -> tuple[str, str]:
     return "\n".join(own).strip(), "\n".join(quoted).strip()
 
 
+def names_an_author(quoted: str) -> bool:
+    """Returns whether the rest of a mail holds another mail's headers, and not just a signature."""
+    return any(FROM_LINE.match(line.lstrip("> ")) for line in quoted.splitlines())
+
+
 def _take_attribution(own: list[str]) -> list[str]:
     """Removes and returns the line that says who wrote a quotation, which may have been wrapped once."""
     if not _last_line(own):

@@ -14,7 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from emma.base.errors import Invalid
-from emma.channels.email.quotes import html_as_text, split_quotes
+from emma.channels.email.quotes import html_as_text, names_an_author, split_quotes
 from emma.channels.email.sender import Head, Sender
 from emma.channels.email.sending import Heading, thread_of
 from emma.channels.email.settings import NAME
@@ -22,6 +22,7 @@ from emma.channels.files import MAX_DOCUMENT_CHARACTERS, cannot_read, is_documen
 from emma.channels.messages import Chat, Incoming, RemoteFile
 from emma.identity.authority import Claim
 from emma.models.messages import Attachment
+from emma.models.transcription.audio import is_audio
 
 MAX_FILES = 20
 MAX_BOUNDARIES = 2000
@@ -34,9 +35,10 @@ LARGEST_LOGO = 20_000
 MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 ENCODED_WORD = r"=\?[!->@-~]+\?[bqBQ]\?[ ->@-~]*\?="
 ENCODED_WORDS = re.compile(rf"{ENCODED_WORD}(\s*{ENCODED_WORD})*")  # A character may be split between two.
-ANSWER_OR_FORWARD = re.compile(r"(re|fwd?|sv|vs|aw|wg|回覆|轉寄|転送|ตอบกลับ|ส่งต่อ) ?[:：]", re.IGNORECASE)
+ANSWER = re.compile(r"(re|sv|aw|回覆|回复|答复|ตอบกลับ) ?[:：]", re.IGNORECASE)
+FORWARD = re.compile(r"(fwd?|vs|vb|wg|tr|rv|轉寄|转发|転送|ส่งต่อ) ?[:：]", re.IGNORECASE)
 IMAGES = {"image/jpeg", "image/png", "image/gif", "image/webp"}
-STATIONERY = re.compile(r"application/(x-)?(pkcs7-signature|pgp-signature|pgp-keys)|text/(x-)?vcard")
+STATIONERY = re.compile(r"application/(x-)?(pkcs7-signature|pgp-signature|pgp-keys)")
 
 # Mail programs name the standard set, and write its vendor's larger one.
 SUPERSETS = {
@@ -75,7 +77,7 @@ def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
     try:
         if raw.count(b"\n--") + raw.count(b"\r--") > MAX_BOUNDARIES:
             raise Invalid("It has too many parts.")
-        return _with_content(_envelope(head, sender), _header_text(head["subject"]), message_from_bytes(raw, MailPart))
+        return _with_content(_envelope(head, sender), header_text(head["subject"]), message_from_bytes(raw, MailPart))
     except Invalid as error:
         return unreadable(head, sender, error.message)
     except (ValueError, TypeError):  # The library's, on parameters with a broken character set or numbering
@@ -89,7 +91,7 @@ def unreadable(head: Head, sender: Sender, cause: str) -> Incoming:
 def _envelope(head: Head, sender: Sender) -> Incoming:
     references = MESSAGE_ID.findall(head["references"]) or MESSAGE_ID.findall(head["in-reply-to"])[:1]
     references += MESSAGE_ID.findall(head["message-id"])[:1]
-    route = Heading.answering(_header_text(head["subject"]), references).route
+    route = Heading.answering(header_text(head["subject"]), references).route
     return Incoming(sender.mail_id, Chat(NAME, Claim(sender.account), thread_of(references, sender.mail_id), route))
 
 
@@ -98,9 +100,9 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
     others: list[Attachment] = []
     files: list[RemoteFile] = []
     for part, is_forwarded in _parts(mail, is_forwarded=False):
-        kind, name = part.get_content_type(), _header_text(part.get_filename(""))
+        kind, name = part.get_content_type(), header_text(part.get_filename(""))
         if part.is_multipart():
-            about = (f"{field}: {_header_text(str(part.get_payload(0)[field]))}" for field in ("From", "Subject"))  # type: ignore[index]
+            about = (f"{field}: {header_text(str(part.get_payload(0)[field]))}" for field in ("From", "Subject"))  # type: ignore[index]
             others.append(Attachment("forwarded mail", "\n".join(about)))
         elif kind in ("text/plain", "text/html") and not name and part.get_content_disposition() != "attachment":
             if is_forwarded:
@@ -112,6 +114,8 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
                 files.append(_file(name or "photo", content, kind))
         elif STATIONERY.fullmatch(kind):
             continue
+        elif is_audio(name, kind):
+            files.append(replace(_file(name or "voice note", _content(part)), is_recording=True))
         elif is_document(name) or kind.startswith("text/"):
             charset = kind.startswith("text/") and part.get_content_charset()
             files.append(
@@ -125,6 +129,10 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
     own, quoted = split_quotes("\n\n".join(texts))
     if quoted:
         others.insert(0, Attachment("quoted text", quoted))
+    is_passed_on = FORWARD.match(subject) or (names_an_author(quoted) and not ANSWER.match(subject))
+    # With words of their own beside it, a recording is what the sender asks about, and could be anyone's.
+    if not (own or is_passed_on or len(others) > bool(quoted)):
+        files = [replace(file, is_own_voice=file.is_recording) for file in files]
     words = _words(subject, own)
     if not (words or others or files):
         raise Invalid("It is empty.")
@@ -138,7 +146,7 @@ def _check_length(length: int) -> None:
 
 def _words(subject: str, body: str) -> str:
     """Joins the subject and the body so that a command in either comes first."""
-    if body.startswith("/") or ANSWER_OR_FORWARD.match(subject):
+    if body.startswith("/") or ANSWER.match(subject) or FORWARD.match(subject):
         return body
     return f"{subject}\n\n{body}".strip()
 
@@ -194,7 +202,7 @@ def _decoded(content: bytes, charset: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "").removeprefix("\ufeff")
 
 
-def _header_text(value: str) -> str:
+def header_text(value: str) -> str:
     def decoded(words: re.Match[str]) -> str:
         with suppress(HeaderParseError, Invalid):
             return "".join(_decoded(piece, charset or "utf-8") for piece, charset in decode_header(words[0]))

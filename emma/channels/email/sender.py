@@ -1,4 +1,7 @@
-"""Whose a mail is. The From line counts only if its domain signed this very mail, written to Emma, lately."""
+"""Whose a mail is. The From line counts only if its domain signed this very mail, written to Emma, lately.
+
+Microsoft never signs whom a mail is written to: `subject_codes.py` makes up for that.
+"""
 
 import re
 from contextlib import suppress
@@ -53,6 +56,7 @@ class Head:
 class Sender(NamedTuple):
     account: Account
     mail_id: str  # Made of what is signed, so that a copy cannot pass for a new mail
+    is_addressed: bool = True  # Whether the signature also proves that the mail was written to Emma
 
 
 def authenticate(raw: bytes, arrived_at: float, settings: EmailSettings) -> tuple[Head, Sender]:
@@ -79,8 +83,11 @@ def _verified_sender(raw: bytes, head: Head, arrived_at: float, settings: EmailS
     except ValueError:
         raise _refusal("malformed_mail") from None
 
-    def suffices(signature: Signature) -> bool:
+    def names_emma(signature: Signature) -> bool:
         return signature.is_sound(head.names) and bool(naming_emma & signature.headers)
+
+    def suffices(signature: Signature) -> bool:
+        return names_emma(signature) or signature.proves_author_alone(head.names)
 
     domain, proof = account.subject.partition("@")[2], []
     if settings.trust_provider and settings.provider:
@@ -88,14 +95,15 @@ def _verified_sender(raw: bytes, head: Head, arrived_at: float, settings: EmailS
         aligned = [signature for signature in signatures if covers(signature.domain, domain)]
         if all(map(suffices, aligned)) and vouches_for(settings.provider, head.all("authentication-results"), domain):
             proof = aligned
-    for signature in signatures:
+    for signature in sorted(signatures, key=names_emma, reverse=True):
         if not proof and signature.domain == domain and suffices(signature) and verifier.holds(raw, signature):
             proof = [signature]
     if not proof:
         raise _refusal("unverified_sender")
+    is_addressed = all(map(names_emma, proof))
     if head["message-id"] and all("message-id" in signature.headers for signature in proof):
-        return Sender(account, _squeezed(head["message-id"]))
-    return Sender(account, _squeezed(head["date"] + head["subject"] + proof[-1].body_hash))
+        return Sender(account, _squeezed(head["message-id"]), is_addressed)
+    return Sender(account, _squeezed(head["date"] + head["subject"] + proof[-1].body_hash), is_addressed)
 
 
 def _author(line: str) -> Account:

@@ -1,9 +1,13 @@
 """Writing a mail, and SMTP."""
 
+import mimetypes
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from email import encoders, message_from_bytes
 from email.header import Header
+from email.mime.base import MIMEBase
+from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 from email.policy import compat32
 from email.utils import formatdate
@@ -16,7 +20,7 @@ from emma.base.ids import digest
 from emma.channels.channel import Rejected, TryAgain
 from emma.channels.email.login import TIMEOUT, Login, unreachable
 from emma.channels.markdown import defanged, plain
-from emma.channels.messages import Outgoing
+from emma.channels.messages import Outgoing, OutgoingFile
 
 IMPLICIT_TLS_PORT = 465
 MAX_REFERENCES = 20
@@ -71,6 +75,28 @@ def _compose(message: Outgoing, own_address: str, link_base: str) -> bytes:
     mail["Auto-Submitted"] = "auto-replied" if heading.references else "auto-generated"
     mail["X-Auto-Response-Suppress"] = "All"
     return mail.as_bytes(policy=POLICY)
+
+
+def with_attachments(composed: bytes, files: Sequence[OutgoingFile]) -> bytes:
+    text = message_from_bytes(composed)
+    mail = MIMEMultipart(_subparts=[text, *map(_attachment, files)])
+    for name, value in text.items():
+        if not name.startswith("Content-"):
+            del text[name]
+            if name not in mail:
+                mail[name] = value
+    return mail.as_bytes(policy=POLICY)
+
+
+def _attachment(file: OutgoingFile) -> MIMEBase:
+    """A page or a drawing is sent as bare bytes, or a mail program could show it, and load what it names."""
+    kind = mimetypes.guess_type(file.name)[0]
+    is_inert = kind in ("text/plain", "text/csv", "text/markdown", "text/calendar")
+    part = MIMEBase(*kind.split("/"), charset="utf-8") if kind and is_inert else MIMEBase("application", "octet-stream")
+    part.add_header("Content-Disposition", "attachment", filename=file.name)
+    part.set_payload(file.content)
+    encoders.encode_base64(part)
+    return part
 
 
 async def submit(login: Login, recipient: str, mail: bytes) -> None:

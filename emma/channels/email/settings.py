@@ -45,6 +45,7 @@ class EmailSettings(ChannelSettings):
     oauth_client_id: str = ""
     oauth_client_secret: SecretStr | None = None
     oauth_refresh_token: SecretStr | None = None
+    oauth_tenant: Annotated[str, Field(pattern=r"^[A-Za-z0-9.-]*$")] = ""
     oauth_token_url: Url | None = None
     mailbox: str = "INBOX"
     idle: bool = True

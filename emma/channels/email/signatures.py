@@ -16,6 +16,7 @@ MAX_SIGNATURES = 10
 MAX_SIGNATURE_BYTES = 4096
 DNS_TIMEOUT = 3
 MUST_BE_SIGNED = frozenset({"from", "to", "subject", "date"})
+MICROSOFTS_MARK = "x-ms-exchange-senderadcheck"  # Its servers sign this, and never To or Cc.
 
 _unheard = logging.Logger("dkim", logging.CRITICAL)  # The library logs senders' domains.
 
@@ -34,6 +35,9 @@ class Signature(NamedTuple):
 
     def is_sound(self, present: set[str]) -> bool:
         return self.is_whole and MUST_BE_SIGNED & present <= self.headers
+
+    def proves_author_alone(self, present: set[str]) -> bool:
+        return MICROSOFTS_MARK in self.headers and self.is_sound(present - {"to"})
 
 
 def signatures_in(headers: list[str]) -> list[Signature]:

@@ -18,6 +18,7 @@ from emma.base.ids import digest
 from emma.channels.channel import Attempt, Channel, ChannelContext, Inbox, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
+from emma.channels.line.recent import RecentMessages, quotable_text
 from emma.channels.line.rendering import Part, render
 from emma.channels.line.settings import LineSettings
 from emma.channels.messages import Chat, Incoming, RemoteFile
@@ -42,6 +43,7 @@ class Line(Channel[Part]):
         self.render = partial(render, link_base=context.settings.link_base)
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
+        self._recent = RecentMessages()
 
     async def listen(self, inbox: Inbox) -> None:
         """Finds out early whether the token works. Messages come by webhook."""
@@ -63,7 +65,7 @@ class Line(Channel[Part]):
         for raw in events:
             try:
                 event = msgspec.json.decode(raw, type=Event)
-                if message := read_event(event, self._own_messages):
+                if message := read_event(event, self._own_messages, self._recent):
                     messages.append((event.timestamp, message))
             except NoSender as refusal:
                 await inbox.turn_away(NAME, refusal, refusal.tell)
@@ -78,8 +80,10 @@ class Line(Channel[Part]):
             sent = await self._reply(token, attempt)
         else:
             sent = await self._push(attempt)
-        if chat.is_group:
-            self._own_messages.extend(message["id"] for message in sent.get("sentMessages", ()))
+        for receipt, bubble in zip(sent.get("sentMessages", ()), attempt.part, strict=False):
+            self._recent.add(chat.address, receipt["id"], quotable_text(bubble["text"]))
+            if chat.is_group:
+                self._own_messages.append(receipt["id"])
 
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         return await self._api.download(file.id, limit)

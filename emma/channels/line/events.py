@@ -6,16 +6,22 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from emma.base.errors import Invalid, Refused
 from emma.channels.files import cannot_read, is_document
-from emma.channels.messages import Chat, Incoming, RemoteFile, calls_emma
+from emma.channels.line.recent import Quotable, RecentMessages, quotable_text
+from emma.channels.messages import Chat, Incoming, Piece, RemoteFile, calls_emma, place
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
+from emma.models.messages import Attachment
+from emma.models.transcription.audio import is_audio
 
 NAME = "line"
 
-UNREADABLE = {"sticker": "stickers", "audio": "voice notes", "video": "videos", "location": "locations"}
+UNREADABLE = {"sticker": "stickers", "video": "videos"}
+# A set's photos come as each is uploaded. An old app does not say how many there are.
+NEXT_PHOTO_WITHIN, UNCOUNTED_PHOTO_WITHIN = 10, 2
 
 MessageId = Annotated[str, Meta(pattern=r"^[\w-]+\Z")]  # It becomes part of a URL.
 
@@ -41,6 +47,12 @@ class Provider(Struct):
     type: str = "line"
 
 
+class ImageSet(Struct):
+    id: str
+    index: int = 0
+    total: int | None = None
+
+
 class LineMessage(Struct, rename="camel"):
     type: str
     id: MessageId
@@ -49,6 +61,11 @@ class LineMessage(Struct, rename="camel"):
     quoted_message_id: str | None = None
     content_provider: Provider | None = None
     file_name: str = ""
+    image_set: ImageSet | None = None
+    title: str = ""
+    address: str = ""
+    latitude: float = 0
+    longitude: float = 0
 
 
 class Unsend(Struct, rename="camel"):
@@ -82,24 +99,29 @@ class NoSender(Refused):
         self.tell = tell
 
 
-def read_event(event: Event, own_messages: Container[str]) -> Incoming | None:
+def read_event(event: Event, own_messages: Container[str], recent: RecentMessages) -> Incoming | None:
     """Translates an event, or returns None if it is not meant for Emma. Raises `NoSender`."""
     if event.type == "unsend" and event.unsend:
+        recent.forget(_chat(event).address, event.unsend.message_id)
         return Incoming(event.webhook_event_id, _chat(event), withdraws=event.unsend.message_id)
     # On standby another program has the conversation, and Emma must send nothing.
     if event.mode != "active" or event.type not in ("message", "follow"):
         return None
     chat, message = _chat(event), event.message
+    if message:
+        recent.add(chat.address, message.id, _quotable(message))
     if chat.is_group and not (message and _is_for_emma(message, own_messages)):
         return None
     if not chat.claim.account:
         raise NoSender(chat)
     if event.type == "follow" or not message:
         return Incoming(event.webhook_event_id, chat, "/help")
-    files, answer = _files(message), None
-    if message.type != "text" and not files:
-        answer = cannot_read(UNREADABLE.get(message.type, "that kind of file"))
-    return Incoming(event.webhook_event_id, chat, _words(message), files=files, answer=answer, handle=message.id)
+    incoming = Incoming(event.webhook_event_id, chat, handle=message.id, piece=_piece(message.image_set))
+    if unreadable := _unreadable(message):
+        return replace(incoming, answer=cannot_read(unreadable))
+    words, quoted = _words(message), recent.quoted(chat.address, message.quoted_message_id)
+    files = _files(message) if words.startswith("/") else quoted.files + _files(message)  # A command reads no file.
+    return replace(incoming, text=words, attachments=quoted.attachments + _places(message), files=files)
 
 
 def _chat(event: Event) -> Chat:
@@ -136,9 +158,42 @@ def _words(message: LineMessage) -> str:
 
 
 def _files(message: LineMessage) -> tuple[RemoteFile, ...]:
-    # An external image is a URL of the sender's choosing, which Emma does not fetch.
-    if message.type == "image" and (message.content_provider or Provider()).type == "line":
-        return (RemoteFile(message.id, "photo", "image/jpeg"),)
-    if message.type == "file" and is_document(message.file_name):
-        return (RemoteFile(message.id, message.file_name),)
+    # External content is a URL of the sender's choosing, which Emma does not fetch.
+    if (message.content_provider or Provider()).type != "line":
+        return ()
+    match message.type:
+        case "image":
+            return (RemoteFile(message.id, "photo", "image/jpeg"),)
+        case "audio":
+            return (RemoteFile(message.id, "voice note.m4a", is_recording=True, is_own_voice=True),)
+        case "file" if is_audio(message.file_name):
+            return (RemoteFile(message.id, message.file_name, is_recording=True),)
+        case "file" if is_document(message.file_name):
+            return (RemoteFile(message.id, message.file_name),)
     return ()
+
+
+def _places(message: LineMessage) -> tuple[Attachment, ...]:
+    if message.type != "location":
+        return ()
+    return (place(message.latitude, message.longitude, message.title, message.address),)
+
+
+def _unreadable(message: LineMessage) -> str | None:
+    is_readable = message.type in ("text", "location") or _files(message)
+    return None if is_readable else UNREADABLE.get(message.type, "that kind of file")
+
+
+def _piece(photos: ImageSet | None) -> Piece | None:
+    if photos is None:
+        return None
+    return Piece(photos.id, photos.index, NEXT_PHOTO_WITHIN if photos.total else UNCOUNTED_PHOTO_WITHIN, photos.total)
+
+
+def _quotable(message: LineMessage) -> Quotable:
+    """Returns a message as it is when it is quoted: as data, whoever wrote it."""
+    if unreadable := _unreadable(message):
+        return quotable_text(f"(You cannot read it: {unreadable}.)")
+    if message.type == "text":
+        return quotable_text(message.text)
+    return Quotable(_places(message), tuple(replace(file, is_own_voice=False) for file in _files(message)))

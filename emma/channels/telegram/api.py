@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 from emma.base.errors import TooLarge
 from emma.channels.calls import JSON, network_faults_retried, parsed_url, read_limited
 from emma.channels.channel import ChannelError, Rejected, TryAgain
+from emma.channels.messages import OutgoingFile
 from emma.channels.telegram.settings import TelegramSettings
 from emma.models.http import http_client
 
@@ -59,13 +60,14 @@ class BotApi:
         body = msgspec.json.encode({name: value for name, value in fields.items() if value is not None})
         with network_faults_retried("Telegram"):
             response = await self._http.post(parsed_url(f"{self._methods}/{method}"), content=body, headers=JSON)
-        try:
-            answer = msgspec.json.decode(response.content, type=Answer)
-        except ValueError:
-            raise TryAgain(f"Telegram gave no proper answer ({response.status_code})") from None
-        if not answer.ok:
-            raise _error(response, answer)
-        return answer.result
+        return _result(response)
+
+    async def send_document(self, file: OutgoingFile, **fields: Any) -> None:
+        form = {name: value for name, value in fields.items() if value is not None}
+        with network_faults_retried("Telegram"):
+            url, document = f"{self._methods}/sendDocument", (file.name, file.content)
+            response = await self._http.post(url, data=form, files={"document": document})
+        _result(response)
 
     async def get(self, result: type[T], method: str, **fields: Any) -> T:
         try:
@@ -86,6 +88,16 @@ class BotApi:
 
     async def close(self) -> None:
         await self._http.aclose()
+
+
+def _result(response: httpx.Response) -> Raw:
+    try:
+        answer = msgspec.json.decode(response.content, type=Answer)
+    except ValueError:
+        raise TryAgain(f"Telegram gave no proper answer ({response.status_code})") from None
+    if not answer.ok:
+        raise _error(response, answer)
+    return answer.result
 
 
 def _error(response: httpx.Response, answer: Answer) -> ChannelError:

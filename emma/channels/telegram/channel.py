@@ -10,14 +10,16 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from emma.base.background import Tasks
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import new_id
 from emma.channels.channel import Attempt, Channel, ChannelContext, ChannelError, Inbox, Progress, TryAgain
-from emma.channels.messages import Chat, Incoming, RemoteFile
+from emma.channels.messages import Chat, Incoming, OutgoingFile, RemoteFile
 from emma.channels.telegram.api import POLL_SECONDS, BadRequest, BotApi, WebhookIsSet
 from emma.channels.telegram.rendering import MAX_TEXT_UNITS, TelegramPart, draft, render
+from emma.channels.telegram.series import Series
 from emma.channels.telegram.settings import BOT_NAME, WEBHOOK_PATH, TelegramSettings
 from emma.channels.telegram.updates import (
     KINDS,
@@ -27,6 +29,7 @@ from emma.channels.telegram.updates import (
     TelegramMessage,
     Update,
     User,
+    is_for,
     read_message,
     read_press,
 )
@@ -45,10 +48,12 @@ class Envelope(Struct):
     """As much of an update as can be read whatever it holds."""
 
     update_id: int
-    message: dict[str, Raw] = {}
 
 
-class Telegram(Channel[TelegramPart]):
+Part = TelegramPart | OutgoingFile
+
+
+class Telegram(Channel[Part]):
     name = NAME
 
     def __init__(self, settings: TelegramSettings, context: ChannelContext) -> None:
@@ -61,6 +66,7 @@ class Telegram(Channel[TelegramPart]):
         self._bot: User | None = None
         self._moved: dict[str, str] = {}  # A group's first id, and the one that it has had since its upgrade
         self._presses = Tasks()
+        self._series = Series()
 
     async def listen(self, inbox: Inbox) -> None:
         """Sets the bot up, and then polls for updates unless they come by webhook."""
@@ -108,8 +114,7 @@ class Telegram(Channel[TelegramPart]):
         for raw in updates:
             envelope = msgspec.json.decode(raw, type=Envelope)
             try:
-                if message := await self._read(inbox, msgspec.json.decode(raw, type=Update), set(envelope.message)):
-                    messages.append(message)
+                messages += await self._read(inbox, msgspec.json.decode(raw, type=Update))
             except NotAPerson as refusal:
                 await inbox.turn_away(NAME, refusal, refusal.tell)
             except ValueError:
@@ -117,18 +122,22 @@ class Telegram(Channel[TelegramPart]):
         await inbox.accept(messages)
         return envelope.update_id
 
-    async def _read(self, inbox: Inbox, update: Update, kinds: set[str]) -> Incoming | None:
+    async def _read(self, inbox: Inbox, update: Update) -> list[Incoming]:
         update_id = f"{self._bot_id} {update.update_id}"
         if message := update.message:
             group = await self._group(inbox, message)
             bot = await self._own_user() if group else self._bot or User(0)
-            return read_message(update_id, message, kinds, bot, group)
+            return [
+                replace(incoming, piece=self._series.piece_of(each))
+                for each_id, each in self._series.meant_for_emma(update_id, message, is_for(bot, message, group))
+                if (incoming := read_message(each_id, each, bot, group))
+            ]
         if press := update.callback_query:
             incoming = read_press(update_id, press, await self._group(inbox, press.message) if press.message else None)
             if len(self._presses) < MAX_PRESSES_IN_HAND:
                 self._presses.start(self._acknowledge(press, incoming))
-            return incoming
-        return None
+            return [incoming] if incoming else []
+        return []
 
     async def _group(self, inbox: Inbox, message: TelegramMessage) -> str | None:
         """Returns a group's first id, or None in a private chat. An upgrade changes the id, but not the history."""
@@ -164,8 +173,10 @@ class Telegram(Channel[TelegramPart]):
                 raise TryAgain("Telegram refuses EMMA_PUBLIC_URL: it needs HTTPS on port 443, 80, 88 or 8443") from None
         self.report(None)
 
-    async def send(self, attempt: Attempt[TelegramPart]) -> None:
+    async def send(self, attempt: Attempt[Part]) -> None:
         chat, part = attempt.message.chat, attempt.part
+        if isinstance(part, OutgoingFile):
+            return await self._api.send_document(part, **self._where(chat))
         fields = {"text": part.text, "link_preview_options": NO_PREVIEW, "reply_markup": part.buttons}
         if chat.route and attempt.number == 0:
             fields["reply_parameters"] = {"message_id": int(chat.route), "allow_sending_without_reply": True}
@@ -179,6 +190,9 @@ class Telegram(Channel[TelegramPart]):
                 raise
             # Without its entity a link would lose its address.
             await self._api.call("sendMessage", **self._where(chat), **{**fields, "text": _with_addresses(part)})
+
+    def with_files(self, parts: Sequence[Part], files: Sequence[OutgoingFile]) -> Sequence[Part]:
+        return [*parts, *files]
 
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         return await self._api.download(file.id, limit)

@@ -7,8 +7,9 @@ from msgspec import Struct, field
 
 from emma.base.errors import Invalid, Refused
 from emma.channels import messages
-from emma.channels.files import cannot_read, is_document
+from emma.channels.files import cannot_read
 from emma.channels.messages import Incoming, RemoteFile
+from emma.channels.telegram.content import Shown
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
 from emma.models.messages import Attachment
@@ -18,24 +19,6 @@ KINDS = ("message", "callback_query", "my_chat_member")
 
 BUTTON = re.compile(r"(confirm|reject):(\w{1,48})", re.ASCII)
 COMMAND = re.compile(r"\s*/\w+(?:@(\w+))?")
-IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif")
-UNREADABLE = {
-    "sticker": "stickers",
-    "voice": "voice notes",
-    "audio": "audio",
-    "animation": "animations",
-    "video": "videos",
-    "video_note": "videos",
-    "contact": "contact cards",
-    "location": "locations",
-    "poll": "polls",
-    "dice": "dice",
-    "game": "games",
-    "story": "stories",
-    "checklist": "checklists",
-    "paid_media": "paid media",
-    "rich_message": "rich messages",
-}
 STAND_IN = "I can't tell who sent that. Please write as yourself, not anonymously or as a channel."
 
 
@@ -51,10 +34,24 @@ class TelegramChat(Struct):
     is_direct_messages: bool = False
 
 
-class TelegramDocument(Struct):
-    file_id: str
-    file_name: str = "document"
-    mime_type: str = ""
+class Named(Struct):
+    """A user or a chat, for its name alone."""
+
+    first_name: str = ""
+    last_name: str = ""
+    title: str = ""
+
+
+class Origin(Struct):
+    sender_user: Named | None = None
+    sender_chat: Named | None = None
+    chat: Named | None = None
+    sender_user_name: str = ""
+
+    @property
+    def name(self) -> str:
+        named = self.sender_user or self.sender_chat or self.chat or Named(self.sender_user_name)
+        return named.title or f"{named.first_name} {named.last_name}".strip()
 
 
 class Quote(Struct):
@@ -65,14 +62,14 @@ class Keyboard(Struct):
     inline_keyboard: list[Any]
 
 
-class TelegramMessage(Struct):
+class TelegramMessage(Shown):
     chat: TelegramChat
     message_id: int = 0
     sender: User | None = field(name="from", default=None)
-    text: str = ""
-    caption: str = ""
-    photo: list[TelegramDocument] = []
-    document: TelegramDocument | None = None
+    date: int = 0
+    media_group_id: str | None = None
+    forward_origin: Origin | None = None
+    external_reply: Shown | None = None
     is_topic_message: bool = False
     message_thread_id: int | None = None
     reply_to_message: "TelegramMessage | None" = None
@@ -83,7 +80,6 @@ class TelegramMessage(Struct):
     migrate_from_chat_id: int | None = None
     # Of the rest, only their presence matters.
     forum_topic_created: Any = None
-    forward_origin: Any = None
     via_bot: Any = None
     sender_chat: Any = None
     is_automatic_forward: Any = None
@@ -92,6 +88,10 @@ class TelegramMessage(Struct):
     guest_query_id: Any = None
     guest_bot_caller_user: Any = None
     guest_bot_caller_chat: Any = None
+
+    @property
+    def is_anothers(self) -> bool:
+        return self.forward_origin is not None or self.via_bot is not None
 
     @property
     def offers_one_choice(self) -> bool:
@@ -132,34 +132,35 @@ class NotAPerson(Refused):
         self.tell = tell
 
 
-def read_message(
-    update_id: str, message: TelegramMessage, kinds: set[str], bot: User, group: str | None
-) -> Incoming | None:
-    """Translates a message, or returns None if it is not meant for Emma. Raises `NotAPerson`.
-
-    `kinds` names all of the message's fields.
-    """
-    words = message.text or message.caption
-    unreadable = next((what for kind, what in UNREADABLE.items() if kind in kinds), None)
-    if not (words or unreadable or message.photo or message.document) or not _is_for(bot, message, words, group):
+def read_message(update_id: str, message: TelegramMessage, bot: User, group: str | None) -> Incoming | None:
+    """Translates a message, or returns None if it shows nothing, as a service message does. Raises `NotAPerson`."""
+    words, attachments, files = message.words, message.cards, message.files(is_own=not message.is_anothers)
+    if not (words or attachments or files or message.unreadable):
         return None
     if message.is_automatic_forward or not message.is_in_our_chat:
         raise NotAPerson
     if message.sender_chat is not None:
         raise NotAPerson(_chat(message, Claim(group=group)) if group else None)
     chat = _chat(message, _claim(message.sender, message, group))
-    files = _files(message)
-    if unreadable or files is None:
-        return Incoming(update_id, chat, answer=cannot_read(unreadable or "that kind of file"))
     if bot.username:
         words = re.sub(rf"^\s*@{re.escape(bot.username)}\b[\s,:]*(?=\S)", "", words, flags=re.IGNORECASE)
-    attachments = [Attachment("quoted message", quoted)] if (quoted := _quoted(message)) else []
-    if words and (message.forward_origin is not None or message.via_bot is not None):
-        attachments.append(Attachment("forwarded message", words))
-        words = ""
+    if message.is_anothers:
+        author = message.forward_origin and message.forward_origin.name
+        forwarded = f"From {author}:\n{words}" if author else words
+        words, attachments = (
+            "",
+            (Attachment("forwarded message", forwarded), *attachments) if forwarded else attachments,
+        )
+    if message.unreadable:  # Its caption may still be the question about an album.
+        return Incoming(
+            update_id, chat, words if message.media_group_id else "", answer=cannot_read(message.unreadable)
+        )
     if message.is_from_offline and re.match(r"\s*/(confirm|link)\b", words, re.IGNORECASE):
         return Incoming(update_id, chat, answer="A scheduled or automatic message cannot approve anything.")
-    return Incoming(update_id, chat, words, tuple(attachments), files=files)
+    quoted, quoted_files = _replied_to(message)
+    if words.startswith("/"):  # A command reads no file.
+        quoted_files = ()
+    return Incoming(update_id, chat, words, quoted + attachments, files=quoted_files + files)
 
 
 def read_press(update_id: str, press: Press, group: str | None) -> Incoming | None:
@@ -173,10 +174,11 @@ def read_press(update_id: str, press: Press, group: str | None) -> Incoming | No
     return Incoming(update_id, chat, f"/{button[1]} {button[2]}")
 
 
-def _is_for(bot: User, message: TelegramMessage, words: str, group: str | None) -> bool:
+def is_for(bot: User, message: TelegramMessage, group: str | None) -> bool:
     """Whether a message is meant for the bot. As a group's admin, or with privacy mode off, it is sent all."""
     if group is None:
         return True
+    words = message.text or message.caption
     if command := COMMAND.match(words):
         return command[1] is None or command[1].lower() == bot.username.lower()
     answered = message.reply_to_message
@@ -203,20 +205,10 @@ def _chat(message: TelegramMessage, claim: Claim) -> messages.Chat:
     return messages.Chat(NAME, claim, str(topic or ""), question)
 
 
-def _quoted(message: TelegramMessage) -> str:
-    if message.quote:
-        return message.quote.text
-    return message.reply_to_message.text or message.reply_to_message.caption if message.reply_to_message else ""
-
-
-def _files(message: TelegramMessage) -> tuple[RemoteFile, ...] | None:
-    """Returns a message's files, or None for a document that Emma cannot read."""
-    if message.photo:
-        return (RemoteFile(message.photo[-1].file_id, "photo", "image/jpeg"),)  # Sizes come smallest first.
-    if not (document := message.document):
-        return ()
-    if document.mime_type in IMAGE_TYPES:
-        return (RemoteFile(document.file_id, document.file_name, document.mime_type),)
-    if document.mime_type.startswith("text/") or is_document(document.file_name):
-        return (RemoteFile(document.file_id, document.file_name),)
-    return None
+def _replied_to(message: TelegramMessage) -> tuple[tuple[Attachment, ...], tuple[RemoteFile, ...]]:
+    """Returns what the message that is replied to shows, as data, whoever wrote it."""
+    answered = message.reply_to_message or message.external_reply or Shown()
+    lost = answered.unreadable and f"(You cannot read what came with it: {answered.unreadable}.)"
+    quoted = "\n".join(filter(None, [message.quote.text if message.quote else answered.words, lost]))
+    attachments = (Attachment("quoted message", quoted), *answered.cards) if quoted else answered.cards
+    return attachments, answered.files(is_own=False)

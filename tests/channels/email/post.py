@@ -47,6 +47,7 @@ class PostOffice:
         self.authority = trustme.CA()
         self.failing_domains = set()  # Whose DNS answers SERVFAIL
         self.refresh_tokens = {}  # To the mailbox's address. Each works once, as the strictest provider's do.
+        self.tenants = {}  # From the id of a single-tenant app to the names of its tenant
         self.access_tokens = {}  # To the address and the time of expiry
         key = rsa.generate_private_key(65537, 2048)
         self._key = key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
@@ -161,7 +162,7 @@ class Post:
         if self.refusals:
             return self.refusals.pop(0)
         mail = email.message_from_bytes(envelope.content, policy=default)
-        mail.recipients, mail.text = envelope.rcpt_tos, mail.get_content()
+        mail.recipients, mail.text = envelope.rcpt_tos, mail.get_body().get_content()
         self.sent.append(mail)
         return "250 OK"
 
@@ -176,6 +177,9 @@ class TokenEndpoint(BaseHTTPRequestHandler):
         if self.path == "/introspect":
             holder = office.holder_of(form["token"])
             status, answer = (200, {"active": True, "email": holder}) if holder else (401, {"active": False})
+        elif (tenants := office.tenants.get(form["client_id"])) and self.path.split("/")[1] not in tenants:
+            code = "AADSTS50194" if self.path.startswith("/common/") else "AADSTS700016"
+            answer = {"error": "invalid_request", "error_description": f"{code}: Application '{form['client_id']}'"}
         elif form["grant_type"] == "refresh_token" and (holder := office.refresh_tokens.pop(form["refresh_token"], "")):
             access, refresh = secrets.token_urlsafe(), secrets.token_urlsafe()
             office.access_tokens[access], office.refresh_tokens[refresh] = (holder, time.time() + 3600), holder

@@ -83,8 +83,17 @@ class FakeLine(FakeService):
             content["mention"] = {"mentionees": [{"type": "user", "index": 0, "length": 8, "isSelf": True}]}
         return self.message(subject, "text", content | ({"quotedMessageId": quoting} if quoting else {}), **fields)
 
-    def image(self, subject, content):
-        event = self.message(subject, "image", {"contentProvider": {"type": "line"}, "quoteToken": "q"})
+    def image(self, subject, content, image_set=None, **fields):
+        about = {"contentProvider": {"type": "line"}, "quoteToken": "q"} | (
+            {"imageSet": image_set} if image_set else {}
+        )
+        return self.holding(content, self.message(subject, "image", about, **fields))
+
+    def audio(self, subject, content):
+        about = {"contentProvider": {"type": "line"}, "duration": 3000}
+        return self.holding(content, self.message(subject, "audio", about))
+
+    def holding(self, content, event):
         self.content[event["message"]["id"]] = content
         return event
 

@@ -7,9 +7,10 @@ import re
 import time
 from collections import defaultdict
 from contextlib import suppress
+from urllib.parse import unquote
 
 import aiogram.methods
-from aiogram.types import Update
+from aiogram.types import BufferedInputFile, Update
 from aiohttp import web
 
 from tests.channels.fakes.server import FakeService, units
@@ -56,6 +57,7 @@ class FakeTelegram(FakeService):
         self.updates = []  # Not yet confirmed
         self.update_ids = itertools.count(9001)
         self.files = {}
+        self.documents = []  # The chat, name and content of each that the bot has sent
         self.blocked = set()
         self.migrated = {}
         self._message_ids = itertools.count(1)
@@ -106,7 +108,7 @@ class FakeTelegram(FakeService):
     async def _method(self, request):
         if request.match_info["token"] != TOKEN:
             return web.json_response(error(401, "Unauthorized")[1], status=401)
-        method, body = request.match_info["method"], await request.json()
+        method, body = request.match_info["method"], await _body_of(request)
         if self.strict:
             try:
                 check_with_aiogram(getattr(aiogram.methods, method[0].upper() + method[1:]), body)
@@ -184,6 +186,15 @@ class FakeTelegram(FakeService):
         self.show({**body, "to": chat_id, "message": message})
         return ok(message)
 
+    def _sendDocument(self, body):
+        name, content = body["document"].filename, body["document"].data
+        if not 0 < len(content) <= 50 << 20:
+            return self._violation("a file must be non-empty, and at most 50 MB")
+        if self.rate_limits and (wait := self._wait_for(body["chat_id"])):
+            return error(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
+        self.documents.append((body["chat_id"], name, content))
+        return ok(self.message(BOT["id"], document={**self.upload(content), "file_name": name}))
+
     def _wait_for(self, chat_id):
         now = time.time()
         own = (20, 60) if chat_id < 0 else (BURST, 1)
@@ -193,6 +204,15 @@ class FakeTelegram(FakeService):
         self._sends[chat_id].append(now)
         self._sends["all"].append(now)
         return 0
+
+
+async def _body_of(request):
+    if request.content_type != "multipart/form-data":
+        return await request.json()
+    return {
+        name: int(value) if isinstance(value, str) else BufferedInputFile(value.file.read(), unquote(value.filename))
+        for name, value in (await request.post()).items()
+    }
 
 
 def _fault_in(body):

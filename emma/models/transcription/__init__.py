@@ -1,0 +1,1 @@
+"""Turns speech into text, with the embedded Whisper or a server's model."""
