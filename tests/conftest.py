@@ -52,6 +52,7 @@ def run_emma():
             env={
                 **os.environ,
                 "EMMA_EMBEDDING": "off",
+                "EMMA_TRANSCRIPTION": "off",
                 "EMMA_HOME": str(folder),
                 "PYTHONPATH": str(ROOT),
                 **environment,

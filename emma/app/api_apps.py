@@ -25,6 +25,7 @@ from emma.api import (
     sessions,
     simple_chat,
     tools,
+    transcriptions,
     usage,
 )
 from emma.api.app import ApiApp
@@ -50,6 +51,7 @@ def api_app(services: Services) -> ApiApp:
         downloads.routes(services.downloads),
         jobs.routes(services.due_list, services.directory, services.resolver),
         tools.routes(services.toolbox),
+        transcriptions.routes(services.transcriber),
         usage.routes(services.meter),
         memories.routes(services.memory),
         entities.routes(services.memory),
@@ -64,8 +66,9 @@ def api_app(services: Services) -> ApiApp:
 
 def openwebui_app(services: Services) -> ApiApp:
     surface = OpenWebUISurface(services.settings, SharedChats(services.directory, services.list_earlier_chats))
+    speech = transcriptions.routes(services.transcriber)
     model_list = models.connection_routes(surface.check_connection, services.resolver, services.models)
-    return _app(services, [chat.router, responses.router, responses.stored_router, model_list], surface)
+    return _app(services, [chat.router, responses.router, responses.stored_router, model_list, speech], surface)
 
 
 def _app(services: Services, routers: list[APIRouter], surface: Surface, openapi_url: str | None = None) -> ApiApp:

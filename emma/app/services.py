@@ -18,6 +18,7 @@ from emma.base.worker import Worker
 from emma.channels.channel import ChannelContext
 from emma.channels.intake import Intake
 from emma.channels.loading import load_channel_settings, open_channels
+from emma.channels.made_files import MadeFiles
 from emma.channels.manager import ChannelManager
 from emma.channels.message_store import MessageStore
 from emma.channels.outbox import Outbox
@@ -55,6 +56,7 @@ from emma.identity.enrollment import Enrollment
 from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder, EmbeddingSettings, open_embedder
 from emma.models.registry import DefaultModelSettings, Models
+from emma.models.transcription.transcriber import Transcriber, TranscriptionSettings
 from emma.operator.archive.earlier_chats import list_earlier_chats
 from emma.text.scanner import Scanner
 from emma.turn.assistant import Assistant
@@ -89,6 +91,7 @@ class Services:
     memory: Memory
     embedder: Embedder
     indexer: Indexer
+    transcriber: Transcriber
     safety: SafetyFilter
     assistant: Assistant
     runs: Runs
@@ -129,6 +132,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         await models.load()
         embedder = open_embedder(EmbeddingSettings.load(folder), models, scanner, worker)
         stack.push_async_callback(embedder.close)
+        transcriber = Transcriber(TranscriptionSettings.load(folder), models, worker)
+        stack.push_async_callback(transcriber.close)
         knowledge = Knowledge(folder, scanner, models, worker, embedder)
         stack.push_async_callback(knowledge.close)
         safety = SafetyFilter(SafetySettings.load(folder), models)
@@ -158,7 +163,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         )
         for channel in channels.values():
             stack.push_async_callback(channel.close)
-        outbox = Outbox(store, resolver, homes, worker, channels)
+        made_files = MadeFiles(downloads, homes)
+        outbox = Outbox(store, resolver, homes, worker, made_files, channels)
         stack.push_async_callback(outbox.close)
 
         abilities = [
@@ -196,7 +202,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         )
         runs = Runs(assistant, homes)
         stack.push_async_callback(runs.close)
-        intake = Intake(store, resolver, Responder(enrollment, assistant, worker, channels), outbox)
+        responder = Responder(enrollment, assistant, worker, transcriber, made_files, channels)
+        intake = Intake(store, resolver, responder, outbox)
         stack.push_async_callback(intake.close)
         channel_manager = ChannelManager(store, intake, outbox)
         scheduler = Scheduler(due_list, homes, resolver, ReminderSender(assistant, outbox), operator)
@@ -239,5 +246,6 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             memory=memory,
             embedder=embedder,
             indexer=indexer,
+            transcriber=transcriber,
             safety=safety,
         )

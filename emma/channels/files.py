@@ -31,7 +31,7 @@ async def with_files_read(channel: AnyChannel, incoming: Incoming, worker: Worke
     """Fetches and reads a message's files for the turn. Raises `Invalid` or `TooLarge`, worded for the sender."""
     reader, images, attachments = FileReader(worker, owner), incoming.images, incoming.attachments
     for file in incoming.files:
-        content = await _fetch(channel, file)
+        content = await fetch_file(channel, file)
         if file.image_type or file.name.lower().endswith(PICTURE_SUFFIXES):
             images += (await reader.picture(content),)
         else:
@@ -39,7 +39,7 @@ async def with_files_read(channel: AnyChannel, incoming: Incoming, worker: Worke
     return Message("user", incoming.text, images, attachments=attachments)
 
 
-async def _fetch(channel: AnyChannel, file: RemoteFile) -> bytes:
+async def fetch_file(channel: AnyChannel, file: RemoteFile) -> bytes:
     for attempt in range(1, FETCH_ATTEMPTS + 1):
         try:
             return await channel.fetch(file, MAX_FILE_BYTES)

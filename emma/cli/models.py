@@ -76,9 +76,11 @@ def fetch() -> None:
     """Download and prepare the models that Emma runs herself."""
     from emma.models.embedding.backends import embedded_model
     from emma.models.embedding.embedder import EmbeddingSettings
+    from emma.models.transcription.transcriber import TranscriptionSettings
 
     embedding = EmbeddingSettings.load(data_folder())
     wanted = [embedded_model(embedding.embedding_folder)] if embedding.embedding == "local" else []
+    wanted += filter(None, [TranscriptionSettings.load(data_folder()).embedded_model])
     for model in wanted:
         if not model.folder.exists():
             source = model.own_copy or f"a download of {model.megabytes:,} MB"

@@ -83,6 +83,7 @@ ASKING = [
 USING = [
     *ASKING,
     Action(CHAT, {"messages": [{"role": "user", "content": QUESTION}], "stream": True}),
+    Action("POST /v1/audio/transcriptions"),
     Action("POST /chat", {"prompt": QUESTION}),
     Action("POST /v1/responses", {"input": QUESTION, "previous_response_id": "{response}", "stream": True}),
     Action("POST /v1/runs", {"input": QUESTION, "previous_response_id": "{response}"}),

@@ -69,7 +69,14 @@ class World:
         self.run(web.TCPSite(self.model.runner, "127.0.0.1", 0).start())
         ports = {f"EMMA_{name.upper()}_PORT": str(port) for name, port in zip(PORTS, free_ports(4), strict=True)}
         model = {"EMMA_MODEL_URL": f"http://127.0.0.1:{self.model.runner.addresses[0][1]}/v1"}
-        self.start(**(ports | model | {"EMMA_MODEL_NAME": "scripted", "EMMA_EMBEDDING": "off"} | self._settings))
+        self.start(
+            **(
+                ports
+                | model
+                | {"EMMA_MODEL_NAME": "scripted", "EMMA_EMBEDDING": "off", "EMMA_TRANSCRIPTION": "off"}
+                | self._settings
+            )
+        )
         return self
 
     def __exit__(self, *error: object) -> None:
