@@ -59,6 +59,7 @@ def scale(conversations: dict[str, dict], options: argparse.Namespace) -> None:
         with emma.serve() as daemon:
             remember(daemon, keys["small"], rng.sample(sorted(set(sentences)), MEMORIES))
             fill(daemon, keys["large"], rng, said, sentences)
+            until_indexed(daemon)
         with emma.serve(stub) as daemon:
             for workload, texts in asked.items():
                 costs = {name: [] for name in keys}
@@ -89,6 +90,14 @@ def fill(daemon: Server, key: str, rng: random.Random, said: list[dict], sentenc
             label = rng.choice(("open", "private", "sensitive", "forbidden"))
             http.post("/v1/entities", json={"type": "person", "name": name, "sensitivity": label})
         print(f"{ENTITIES:,} entities, one a request: {daemon.cpu_seconds() - cpu:.0f} s of CPU", flush=True)
+
+
+def until_indexed(daemon: Server) -> None:
+    """Waits until the daemon and its workers are idle."""
+    began = before = daemon.cpu_seconds()
+    while not time.sleep(10) and (now := daemon.cpu_seconds()) - before > 0.2:
+        before = now
+    print(f"Vectors: {before - began:.0f} s of CPU more", flush=True)
 
 
 def turn_cost(daemon: Server, key: str, texts: list[str]) -> float:
