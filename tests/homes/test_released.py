@@ -142,3 +142,11 @@ def test_one_person_comes_from_the_first_releases_backup_into_a_new_install(star
     check_reads(mei)
     check_mei_carries_on(mei, world.model)
     run_emma(tmp_path, "doctor")
+
+
+def test_what_it_stored_is_found_by_meaning_after_the_upgrade(start, tmp_path):
+    shutil.unpack_archive(RELEASED / "folder.zip", tmp_path)
+    world = start(tmp_path)
+    world.restart(EMMA_EMBEDDING="local")
+    mei = Person(world, "Mei", **THEN["people"]["Mei"])
+    eventually(lambda: "寿司" in mei.request("GET", "/v1/context", query="favourite food").text, timeout=60)

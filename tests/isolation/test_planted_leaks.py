@@ -18,6 +18,7 @@ from emma.base.errors import NotFound, Refused
 from emma.features.ability import Context
 from emma.features.conversations import compaction, sessions
 from emma.features.files.downloads import Downloads
+from emma.features.memory import memory, ranking
 from emma.features.usage.meter import Meter
 from emma.homes import derived, note_changes
 from emma.homes.homes import Homes
@@ -88,10 +89,10 @@ async def a_reply_cache_without_the_principal(original, kept, replies, caller, r
     return await original(replies, None, request, handle)
 
 
-@leak(transcript, "recall")
-def recall_cached_by_the_question(original, kept, tx, words, **options):
-    found = original(tx, words, **options)
-    return kept.setdefault(words, found) if found or words in kept else found
+@leak(memory, "recall")
+def recall_cached_by_the_question(original, kept, tx, question, *arguments, **options):
+    found = original(tx, question, *arguments, **options)
+    return kept.setdefault(question.words, found) if found.standing or question.words in kept else found
 
 
 @leak(transcript, "read_profile")
@@ -105,6 +106,12 @@ async def a_summary_left_on_the_compactor(original, kept, thread, model, clean):
     thread, seq = await original(replace(thread, summary=kept.get(model, "")), model, clean)
     kept[model] = thread.summary
     return thread, seq
+
+
+@leak(ranking._Search, "by_meaning_and_words")
+def matches_cached_by_the_questions_vector(original, kept, search, meaning, limit):
+    found = original(search, meaning, limit)
+    return kept.setdefault(meaning.vector, found) if found or meaning.vector in kept else found
 
 
 @leak(Caller, "is_direct")

@@ -7,7 +7,7 @@ from emma.app.selftest.levels import HighAndLow
 from emma.app.selftest.twins import twin_worlds
 from emma.base.levels import Level
 from emma.features.conversations import sessions
-from emma.homes import derived, following, notes
+from emma.homes import derived, following, notes, vectors
 from emma.homes.dependencies import Dependencies
 from emma.homes.redaction import NameRedactor
 from emma.homes.sources import Sources
@@ -32,6 +32,15 @@ def leak(check, owner, name):
 def hidden_notes_take_up_places_in_a_search(original, kept, tx, query):
     everything = WORDS.scores(tx.unrestricted, query, Level.FORBIDDEN)
     return {key: everything[key] for key in sorted(everything)[:3]}
+
+
+@leak(checks.hidden_vectors_change_nothing, vectors, "nearest_notes")
+def hidden_vectors_take_part_in_the_ranking(original, kept, tx, meaning, *arguments, **options):
+    clearance, tx.clearance = tx.clearance, Level.SENSITIVE
+    try:
+        return original(tx, meaning, *arguments, **options)
+    finally:
+        tx.clearance = clearance
 
 
 @leak(checks.low_cannot_tell, notes, "changeable")

@@ -69,6 +69,16 @@ def low_cannot_tell(worlds: HighAndLow) -> None:
     worlds.require_untouched(before)
 
 
+def hidden_vectors_change_nothing(worlds: HighAndLow) -> None:
+    """A search by meaning on an open surface gives the same, however alike the notes that are hidden from it"""
+    for number in range(24):  # Too many to be given whole
+        worlds.low_does(Action("POST /v1/memories", {"text": f"lockercode {'abcdefgh'[number % 8] * number}"}))
+    worlds.high_does(Action("POST /v1/memories", {"text": "lockercodeword"}))
+    found = worlds.low_does(Action("GET /v1/context?query=lockercodeword")).json()["results"]
+    require(found, "Alice could not use search by meaning")
+    worlds.low_does(say("lockercodeword"))
+
+
 def low_deletes_only_its_own(worlds: HighAndLow) -> None:
     """In a session that both use, an open surface leaves private messages and a private title as they are"""
     worlds.low_does(Action("POST /api/sessions", {"id": "both"}))
@@ -180,6 +190,7 @@ def _above_open(action: Action) -> Action:
 
 LEVEL_CHECKS: list[Callable[[HighAndLow], None]] = [
     low_cannot_tell,
+    hidden_vectors_change_nothing,
     low_deletes_only_its_own,
     raising_takes_the_quotes,
     forgetting_takes_the_quotes,
