@@ -66,7 +66,7 @@ def build_operations(services: Services) -> Operations:
             system=services.system,
             directory=services.directory,
             homes=services.homes,
-            model=services.models.default.client if services.models.default else None,
+            models=services.models,
             embedder=services.embedder,
             indexer=services.indexer,
             databases=services.databases,
@@ -84,7 +84,7 @@ def build_operations(services: Services) -> Operations:
         knowledge=KnowledgeOperations(
             system=services.system, directory=services.directory, knowledge=services.knowledge
         ),
-        models=ModelOperations(models=services.models),
+        models=ModelOperations(models=services.models, assistant=services.assistant),
         people=people,
         rules=RulesOperations(rules=services.rules),
         terminal=TerminalOperations(resolver=services.resolver, assistant=services.assistant),

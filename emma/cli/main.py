@@ -15,6 +15,7 @@ from emma.cli import (
     connect,
     connect_chat,
     connect_email,
+    connect_model,
     console,
     data,
     keys,
@@ -50,6 +51,7 @@ app.command()(data.backup)
 app.command()(data.restore)
 app.add_typer(data.importing, name="import")
 app.add_typer(connect.app, name="connect")
+connect.app.command()(connect_model.model)
 connect.app.command()(connect_chat.telegram)
 connect.app.command()(connect_chat.line)
 connect.app.command()(connect_email.email)

@@ -56,9 +56,6 @@ class ModelDefinition(Struct, frozen=True):
     roles: frozenset[str] = frozenset()
     purposes: frozenset[Purpose] = frozenset()
 
-    def model_settings(self, key: str | None) -> ModelSettings:
-        return _GivenSettings(**self.settings, key=SecretStr(key) if key else None)
-
 
 class Catalog(Struct, frozen=True):
     models: dict[str, tuple[ModelDefinition, str | None]]  # With their keys, oldest first
@@ -70,6 +67,10 @@ def read_catalog(tx: Transaction) -> Catalog:
         row.name: (msgspec.json.decode(row.definition, type=ModelDefinition), row.key) for row in tx.find(StoredModel)
     }
     return Catalog(models, {row.principal_id: row.model for row in tx.find(ModelChoice)})
+
+
+def model_settings(fields: Mapping[str, Any], key: str | None) -> ModelSettings:
+    return _GivenSettings(**fields, key=SecretStr(key) if key else None)
 
 
 def api_url(address: str) -> str:

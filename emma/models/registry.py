@@ -14,7 +14,7 @@ from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.levels import ClearanceName, Level
 from emma.base.settings import ModelSettings, SettingsGroup
-from emma.models.catalog import Catalog, ModelChoice, Purpose, read_catalog
+from emma.models.catalog import Catalog, ModelChoice, Purpose, model_settings, read_catalog
 from emma.models.model import Model
 from emma.text.scanner import Scanner
 
@@ -150,6 +150,6 @@ class Models:
                 added[name] = self._added[name]  # Its client keeps what it has learnt of the server.
                 continue
             self._scanner.add_own_secrets([key] if key else [])
-            self._clients.append(client := Model(definition.model_settings(key), self._scanner))
+            self._clients.append(client := Model(model_settings(definition.settings, key), self._scanner))
             added[name] = ListedModel(name, client, definition.clearance, definition.roles, definition.purposes)
         self._catalog, self._added = catalog, added

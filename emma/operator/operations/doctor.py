@@ -9,13 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
-import httpx
-
 from emma.base.audit import log as audit
 from emma.base.db import Database
 from emma.base.errors import EmmaError, StorageError
 from emma.base.interruption import stop_if_interrupted, unless_interrupted
-from emma.base.paths import SETTINGS_FILE
 from emma.base.settings import Settings
 from emma.features.memory.indexer import Indexer
 from emma.homes.homes import Homes
@@ -24,10 +21,12 @@ from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.tables import Principal
 from emma.models.embedding.embedder import Embedder
-from emma.models.model import Model
+from emma.models.registry import DEFAULT, ListedModel, Models
 from emma.operator.archive.backup import Visit, is_intact
 from emma.operator.archive.layout import own_names
+from emma.operator.model_trial import context_advice, greet
 from emma.operator.operations.channels import ChannelOperations
+from emma.operator.operations.models import without_credentials
 from emma.operator.operations.people import PeopleOperations
 
 FEWEST_DESCRIPTORS = 256
@@ -49,7 +48,7 @@ class DoctorOperations:
     system: Database
     directory: Directory
     homes: Homes
-    model: Model | None
+    models: Models
     embedder: Embedder
     indexer: Indexer
     databases: Sequence[Database]
@@ -66,7 +65,8 @@ class DoctorOperations:
         async for finding in self._ownerless_homes(operator):
             yield finding
         yield await self._audit_chain()
-        yield await unless_interrupted(self._model())
+        async for finding in self._models():
+            yield finding
         yield await self._search()
         for channel in await self.channels.health(operator):
             if channel["status"] != "off":
@@ -133,18 +133,14 @@ class DoctorOperations:
             return _finding("audit", error.message, fix="Find out who had access, and compare with a backup.")
         return _finding("audit", f"The chain of {entries} entries is intact.")
 
-    async def _model(self) -> Finding:
-        model = self.model
-        if model is None:
-            fix = f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {self.folder / SETTINGS_FILE}."
-            return _finding("model", "None is set, so Emma only keeps and finds notes.", fix=fix, note=True)
-        try:
-            async with asyncio.timeout(model.settings.timeout):
-                await model.ask("Answer in one word.", "Hello", max_tokens=1)
-        except (EmmaError, TimeoutError, httpx.HTTPError) as error:
-            fix = f"Check that a server runs at {model.settings.url}, and that it has the model in EMMA_MODEL_NAME."
-            return _finding("model", str(error) or "It did not answer in time.", fix=fix)
-        return _finding("model", f"{model.settings.name or 'It'} answers.")
+    async def _models(self) -> AsyncIterator[Finding]:
+        """A model that embeds or transcribes cannot be greeted, and has a check of its own."""
+        if not self.models.offered:
+            fix = "Run `emma connect model`, which sets EMMA_MODEL_URL and EMMA_MODEL_NAME."
+            yield _finding("model", "None is set, so Emma only keeps and finds notes.", fix=fix, note=True)
+        for model in self.models.all:
+            if not self.models.is_reserved(model.name):
+                yield await unless_interrupted(_model(model))
 
 
 def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = False) -> Finding:
@@ -153,6 +149,23 @@ def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = Fa
         "status": "note" if note else "fail" if fix else "ok",
         "detail": f"{detail} {fix or ''}".strip(),
     }
+
+
+async def _model(model: ListedModel) -> Finding:
+    client, settings = model.client, model.client.settings
+    try:
+        await greet(client)
+    except EmmaError as error:
+        mend = "emma connect model" if model.name == DEFAULT else f"emma models add {model.name} --replace"
+        fix = f"Check the server at {without_credentials(str(settings.url))}, or set it anew with `{mend}`."
+        return _finding("model", f"{model.name}: {error.message}", fix=fix)
+    context = f"a context of {client.limit:,}" if client.limit else f"an assumed context of {client.context:,}"
+    place = "local" if client.is_local else "not local"
+    detail = (
+        f"{model.name}: {settings.name or 'It'} answers. It is {place}, cleared for {model.clearance}, with {context}."
+    )
+    advice = context_advice(client)
+    return _finding("model", detail, fix=advice, note=advice is not None)
 
 
 def _permissions(folder: Path) -> Finding:

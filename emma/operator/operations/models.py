@@ -10,11 +10,15 @@ import msgspec
 from emma.base.audit import log as audit
 from emma.base.db import Transaction
 from emma.base.errors import Conflict, Invalid, NotFound
+from emma.base.interruption import unless_interrupted
 from emma.base.levels import Level
+from emma.base.settings import ModelSettings
 from emma.identity.authority import Operator
-from emma.models.catalog import ModelDefinition, Purpose, StoredModel, checked_settings
+from emma.models.catalog import ModelDefinition, Purpose, StoredModel, checked_settings, model_settings
 from emma.models.registry import DEFAULT, OWN_CHOICE, ListedModel, Models
+from emma.operator.model_trial import Trial, models_on, try_out
 from emma.operator.operations.tools import WORD
+from emma.turn.assistant import Assistant
 
 NAME = r"[a-z0-9][a-z0-9._:-]{0,63}"
 ADD = """
@@ -25,9 +29,10 @@ ADD = """
 
 @dataclass(frozen=True)
 class ModelOperations:
-    """Adds, lists and removes models."""
+    """Adds, lists, removes and tries out models."""
 
     models: Models
+    assistant: Assistant
 
     async def add(
         self,
@@ -54,14 +59,13 @@ class ModelOperations:
         if not url:
             given = self._on_default_server(given)
         fields, key = checked_settings(given)
-        definition = ModelDefinition(fields, Level.PRIVATE, frozenset(roles), frozenset(map(Purpose, purposes)))
-        level = Level.of_clearance(clearance) if clearance else await self._usual_clearance(definition, key)
-        stored = msgspec.json.encode(msgspec.structs.replace(definition, clearance=level)).decode()
+        level = Level.of_clearance(clearance) if clearance else await self._usual_clearance(model_settings(fields, key))
+        definition = ModelDefinition(fields, level, frozenset(roles), frozenset(map(Purpose, purposes)))
 
         def change(tx: Transaction) -> None:
             if tx.get(StoredModel, name=name) and not replace:
                 raise Conflict(f"There is a model called {name} already. Add --replace to replace it.")
-            tx.execute(ADD, name=name, definition=stored, key=key)
+            tx.execute(ADD, name=name, definition=msgspec.json.encode(definition).decode(), key=key)
             granted = {"roles": sorted(definition.roles), "purposes": sorted(definition.purposes)}
             audit.record(tx, operator.name, "models.add", model=name, clearance=str(level), **granted)
 
@@ -95,6 +99,16 @@ class ModelOperations:
             for model in self.models.all
         ]
 
+    async def on_server(self, operator: Operator, url: str, key: str | None) -> list[str]:
+        """Returns the names of a server's models."""
+        return await unless_interrupted(models_on(model_settings(*checked_settings({"url": url, "key": key}))))
+
+    async def try_out(self, operator: Operator, settings: dict[str, Any]) -> Trial:
+        """Tests a model, given by the fields of `ModelSettings`, and saves nothing."""
+        tools = [tool.definition for ability in self.assistant.abilities for tool in ability.tools]
+        async with self.models.trying(model_settings(*checked_settings(settings))) as client:
+            return await unless_interrupted(try_out(client, self.assistant.rules.text, tools))
+
     def _uses(self, model: ListedModel) -> list[str]:
         if self.models.is_reserved(model.name):
             return ["embedding or transcription"]
@@ -107,9 +121,11 @@ class ModelOperations:
         inherited = {"url": server.url, "key": server.key and server.key.get_secret_value(), "local": server.local}
         return inherited | {field: value for field, value in given.items() if value is not None}
 
-    async def _usual_clearance(self, definition: ModelDefinition, key: str | None) -> Level:
+    async def _usual_clearance(self, settings: ModelSettings) -> Level:
         """What is sensitive stays on this machine, unless the operator says otherwise."""
-        async with self.models.trying(definition.model_settings(key)) as client:
+        async with self.models.trying(settings) as client:
+            if client.is_local:
+                await unless_interrupted(client.learn())  # Its server may hand the work on.
             return Level.SENSITIVE if client.is_local else Level.PRIVATE
 
 
