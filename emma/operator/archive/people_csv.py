@@ -1,13 +1,11 @@
 """A table of people: a `name` column, and a column for each channel."""
 
-import csv
-import io
 from dataclasses import dataclass
 
 from emma.base.errors import Invalid
 from emma.identity.accounts import CHANNELS, Account
 from emma.identity.people import checked_name
-from emma.text.documents.tables import header_among, separator_of
+from emma.text.documents.delimited import csv_rows, separator_of
 
 NOT_NAMES = ("", "total", "totals", "subtotal", "grandtotal", "sum", "totalt", "合計", "總計", "รวม")
 MOST_ROWS = 100_000

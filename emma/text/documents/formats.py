@@ -1,36 +1,73 @@
 """One reader for each kind of file. The libraries are imported when the first such file comes."""
 
 import io
+import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
-from typing import TextIO
+from pkgutil import resolve_name
 
+from emma.base.decoding import decoded
 from emma.base.errors import Invalid
 from emma.text.documents.html import html_to_text
-from emma.text.documents.limits import MAX_CHARACTERS, check_length
-from emma.text.documents.tables import csv_paragraphs
+from emma.text.documents.limits import MAX_CHARACTERS, PROTECTED, check_length
+from emma.text.documents.reading import Reading
 
 MAX_BYTES = 50_000_000
-NOT_UTF8 = "It is not UTF-8 text. Save it as UTF-8."
+KINDS = "Markdown, text, HTML, PDF, Word (.docx), spreadsheet, slide (.pptx) or CSV"
+READERS = {
+    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), "formats:plain_paragraphs"),
+    **dict.fromkeys((".html", ".htm"), "formats:html_paragraphs"),
+    **dict.fromkeys((".csv", ".tsv"), "delimited:csv_paragraphs"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "sheets:sheet_paragraphs"),
+    ".pdf": "pdf.pages:pdf_paragraphs",
+    ".docx": "word:word_paragraphs",
+    ".pptx": "slides:slide_paragraphs",
+}
+SUFFIXES = tuple(READERS)
+# Office puts a protected file, whatever its format, in a container with a stream of this name.
+CONTAINER, ENCRYPTED = b"\xd0\xcf\x11\xe0", "EncryptedPackage".encode("utf-16-le")
+LINE_END = re.compile(r"\r\n?")
+
+
+def read_file(name: str, data: bytes, max_characters: int = MAX_CHARACTERS, max_scans: int = 0) -> Reading:
+    """Reads a file, and gives up to `max_scans` of its scanned pages as pictures.
+
+    Raises `Invalid` with the cause. The file decides what this costs, so run it in the worker.
+    """
+    suffix = PurePath(name).suffix.lower()
+    if suffix not in READERS:
+        raise Invalid(f"It is not a {KINDS} file.", code="unsupported_file")
+    if len(data) > MAX_BYTES:
+        raise Invalid(f"It is larger than {MAX_BYTES // 10**6} MB. Split it.")
+    if data.startswith(CONTAINER) and ENCRYPTED in data:
+        raise Invalid(PROTECTED)
+    reader: Callable[[bytes, Reading], Iterable[str]] = resolve_name(f"{__package__}.{READERS[suffix]}")
+    reading = Reading(max_characters, max_scans)
+    try:
+        text = _joined(reader(data, reading), max_characters)
+    except (Invalid, MemoryError):
+        raise
+    except Exception:  # On a damaged file the libraries raise errors of every kind, and some quote it.
+        raise Invalid(f"It is damaged, or not really a {suffix} file.") from None
+    if not text and reading.unread_pages:
+        raise Invalid("It is a scan, which holds no text. It needs text recognition first.", code="scan")
+    if not text:
+        raise Invalid(f"It holds no text. {reading.unread}".strip())
+    reading.text = f"{text}\n\n[{reading.unread}]" if reading.unread else text
+    return reading
 
 
 def read_document(name: str, data: bytes, max_characters: int = MAX_CHARACTERS) -> str:
-    """Raises `Invalid` with the cause. The file decides what this costs, so run it in the worker."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix not in READERS:
-        raise Invalid("It is not a Markdown, text, HTML, PDF, Word (.docx) or CSV file.", code="unsupported_file")
-    if len(data) > MAX_BYTES:
-        raise Invalid(f"It is larger than {MAX_BYTES // 10**6} MB. Split it.")
-    try:
-        text = _joined(READERS[suffix](data, max_characters), max_characters)
-    except (Invalid, MemoryError):
-        raise
-    except Exception as error:  # On a damaged file the libraries raise errors of every kind, and some quote it.
-        is_text = isinstance(error, UnicodeDecodeError) and suffix not in (".pdf", ".docx")
-        raise Invalid(NOT_UTF8 if is_text else f"It is damaged, or not really a {suffix} file.") from None
-    if not text:
-        raise Invalid("It holds no text." + (" A scan needs text recognition first." if suffix == ".pdf" else ""))
-    return text
+    """Returns only the text that `read_file` gives."""
+    return read_file(name, data, max_characters).text
+
+
+def plain_paragraphs(data: bytes, reading: Reading) -> Iterable[str]:
+    return [LINE_END.sub("\n", decoded(data))]
+
+
+def html_paragraphs(data: bytes, reading: Reading) -> Iterable[str]:
+    return [html_to_text(decoded(data), reading.max_characters)]
 
 
 def _joined(paragraphs: Iterable[str], max_characters: int) -> str:
@@ -40,44 +77,5 @@ def _joined(paragraphs: Iterable[str], max_characters: int) -> str:
             length += text.write("\n\n")
         check_length(length := length + len(paragraph), max_characters)
         text.write(paragraph)
-    return text.getvalue()
-
-
-def _decoded(data: bytes) -> TextIO:
-    if b"\0" in data:
-        raise Invalid(NOT_UTF8)
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
-
-
-def _text(data: bytes, max_characters: int) -> Iterable[str]:
-    return [_decoded(data).read()]
-
-
-def _html(data: bytes, max_characters: int) -> Iterable[str]:
-    return [html_to_text(_decoded(data).read(), max_characters)]
-
-
-def _csv(data: bytes, max_characters: int) -> Iterable[str]:
-    return csv_paragraphs(_decoded(data))
-
-
-def _pdf(data: bytes, max_characters: int) -> Iterable[str]:
-    from emma.text.documents.pdf import pdf_pages
-
-    return pdf_pages(data)
-
-
-def _word(data: bytes, max_characters: int) -> Iterable[str]:
-    from emma.text.documents.word import word_paragraphs
-
-    return word_paragraphs(data, max_characters)
-
-
-READERS: dict[str, Callable[[bytes, int], Iterable[str]]] = {
-    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), _text),
-    **dict.fromkeys((".html", ".htm"), _html),
-    **dict.fromkeys((".csv", ".tsv"), _csv),
-    ".pdf": _pdf,
-    ".docx": _word,
-}
-SUFFIXES = tuple(READERS)
+    # A broken font table or cell can give NULs and lone surrogates, which nothing downstream could store.
+    return text.getvalue().encode(errors="replace").decode().replace("\0", "")

@@ -4,6 +4,7 @@ from emma.base.errors import Invalid
 
 MAX_CHARACTERS = 20_000_000
 MAX_ELEMENTS = 2_000_000
+PROTECTED = "It is protected by a password. Save a copy without one."
 
 
 def check_length(length: int, max_characters: int) -> None:
@@ -11,6 +12,6 @@ def check_length(length: int, max_characters: int) -> None:
         raise Invalid(f"It is too long: it holds more than {max_characters:,} characters. Split it.")
 
 
-def check_elements(count: int) -> None:
-    if count > MAX_ELEMENTS:
-        raise Invalid(f"Its markup has more than {MAX_ELEMENTS:,} elements. Split it.")
+def check_elements(count: int, max_elements: int = MAX_ELEMENTS) -> None:
+    if count > max_elements:
+        raise Invalid(f"Its markup has more than {max_elements:,} elements. Split it.")

@@ -1,52 +1,56 @@
 """Tables as text. Every row repeats the column names, so that it still makes sense when it is found alone."""
 
-import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, compress
-from typing import TextIO
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
 
 from emma.base.errors import Invalid
+from emma.text.documents.headers import BODY_ROWS, TITLE_ROWS, Row, header_of, is_value
 
-Row = dict[int, str]  # The cells that hold text, by column
-
-SEPARATORS = "\t;,|"
-SEPARATOR_HINT = re.compile(r"sep=.\n", re.IGNORECASE)  # Excel's
-SAMPLE_CHARACTERS = 20_000
-SAMPLE_CELLS = 100_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
 MAX_ROW_CHARACTERS = 1_000_000
-
-
-def csv_paragraphs(text: TextIO) -> Iterator[str]:
-    if not SEPARATOR_HINT.fullmatch(text.readline(len("sep=,\n"))):
-        text.seek(0)
-    start, sample = text.tell(), text.read(SAMPLE_CHARACTERS)
-    text.seek(start)
-    try:
-        yield from table_paragraphs(_rows(text, separator_of(sample)))
-    except csv.Error as error:
-        raise Invalid(f"It cannot be read as CSV: {error}. Look for a quote that is never closed.") from None
+SAMPLE_CELLS = 100_000
 
 
 def table_paragraphs(table: Iterable[Row]) -> Iterator[str]:
-    """Yields a paragraph for each row. The header is chosen from the first rows, so that the rest need not be held."""
-    rows, first, cells = filter(None, table), [], 0
-    for row in rows:
-        first.append(row)
-        if cells > SAMPLE_CELLS:
-            break
-        cells += len(row)
-    header = header_among([row.values() for row in first])
-    for row in chain(first, rows) if header is None else first[:header]:
-        yield " | ".join(row.values())
-    if header is not None:
-        names = {column: f"{name}: " for column, name in first[header].items()}
-        for row in chain(first[header + 1 :], rows):
-            yield "; ".join([names.get(column, "") + cell for column, cell in row.items()])
+    """Yields a paragraph for each row. After an empty row, another table may begin with a header of its own."""
+    header: Row = {}
+    names: Row = {}
+    for rows in _stretches(table):
+        first = _first(rows)
+        if len(first) > 1 and (position := header_of(first, only_if_sure=bool(header))) is not None:
+            yield from map(_plain, first[:position])
+            header, first = first[position], first[position + 1 :]
+            if len(first) > 1 and _is_subheader(first[0], header):
+                header = _combined(header, first.pop(0))
+            names = {column: f"{name.removesuffix(':')}: " for column, name in header.items()}
+        for row in chain(first, rows):
+            if not names or _is_banner(row):
+                yield _plain(row)
+            elif row != header:
+                yield "; ".join([names.get(column, "") + cell for column, cell in row.items()])
+
+
+def block_paragraphs(blocks: Iterable[str | Row]) -> Iterator[str]:
+    """Passes paragraphs on, and writes each run of rows as a table."""
+    for is_text, run in groupby(blocks, lambda block: isinstance(block, str)):
+        if is_text:
+            yield from map(str, run)
+        else:
+            yield from table_paragraphs(row for row in run if isinstance(row, dict))
+
+
+def row_of(cells: Iterable[str]) -> Row:
+    return {column: words for column, cell in enumerate(cells) if cell and (words := on_one_line(cell))}
+
+
+def on_one_line(cell: str) -> str:
+    return " ".join(cell.split())
+
+
+def check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise Invalid(f"It has more than {MAX_ROWS:,} rows. Split it.")
 
 
 def check_row_length(length: int) -> None:
@@ -59,48 +63,42 @@ def check_columns(count: int, max_columns: int = MAX_COLUMNS) -> None:
         raise Invalid(f"One of its rows has more than {max_columns:,} columns.")
 
 
-def on_one_line(cell: str) -> str:
-    return " ".join(cell.split())
+def _stretches(table: Iterable[Row]) -> Iterator[Iterator[Row]]:
+    """Splits a table at its empty rows, but not near its top, where they only set a title or a header apart."""
+    rows = iter(table)
+    top = list(islice(filter(None, rows), 3))
+    return (run for is_filled, run in groupby(chain(top, rows), bool) if is_filled)
 
 
-def header_among(rows: Sequence[Collection[str]], is_heading: Callable[[str], bool] | None = None) -> int | None:
-    """Finds the header: the first row with a known heading, or else that fills most columns. Above it is a title."""
-    if is_heading:
-        return next((i for i, row in enumerate(rows) if any(map(is_heading, row))), None)
-    usual = Counter(len(row) for row in rows if len(row) > 1).most_common(1)
-    return next((i for i, row in enumerate(rows[:-1]) if usual and len(row) > max(1, usual[0][0] * 2 // 3)), None)
+def _first(rows: Iterator[Row]) -> list[Row]:
+    """Takes the rows that the header is chosen from, so that the rest need not be held."""
+    first, cells = [], 0
+    for row in islice(rows, TITLE_ROWS + BODY_ROWS):
+        first.append(row)
+        if cells > SAMPLE_CELLS:
+            break
+        cells += len(row)
+    return first
 
 
-def separator_of(text: str, is_heading: Callable[[str], bool] | None = None) -> str:
-    """Finds the separator that gives the widest known header, or else the most rows of one width.
-
-    `csv.Sniffer` gives up on a title or a short row.
-    """
-
-    def fit(separator: str) -> tuple[int, int]:
-        sample = io.StringIO(text[:SAMPLE_CHARACTERS], newline=None)
-        rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=bool(is_heading)))
-        if is_heading:
-            header = header_among(rows, is_heading)
-            return 0 if header is None else len(rows[header]), separator == ","
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-    return max(SEPARATORS, key=fit)
+def _is_subheader(row: Row, header: Row) -> bool:
+    """Tells whether the row only divides the header's merged cells, as months do a quarter."""
+    merged = {column for column, name in header.items() if name in (header.get(column - 1), header.get(column + 1))}
+    differing = {column for column, cell in row.items() if cell != header.get(column)}
+    return bool(merged) and differing == merged and not any(map(is_value, row.values()))
 
 
-def _rows(text: TextIO, separator: str) -> Iterator[Row]:
-    length = 0  # Of the row so far, which goes on over several lines where a cell is quoted
+def _combined(header: Row, subheader: Row) -> Row:
+    return {column: " ".join(dict.fromkeys([name, subheader.get(column, name)])) for column, name in header.items()}
 
-    def lines() -> Iterator[str]:
-        nonlocal length
-        while line := text.readline(MAX_ROW_CHARACTERS + 1):
-            check_row_length(length := length + len(line))
-            yield line
 
-    for number, cells in enumerate(csv.reader(lines(), delimiter=separator, skipinitialspace=True)):
-        if number == MAX_ROWS:
-            raise Invalid(f"It has more than {MAX_ROWS:,} rows. Split it.")
-        check_columns(len(cells))
-        length = 0
-        yield {column: words for column, cell in compress(enumerate(cells), cells) if (words := on_one_line(cell))}
+def _is_banner(row: Row) -> bool:
+    """Tells whether the row is one phrase, merged across the table."""
+    return len(row) > 2 and 0 in row and row[0] == row.get(1) and len(set(row.values())) == 1 and not is_value(row[0])
+
+
+def _plain(row: Row) -> str:
+    """Keeps the empty cells' places, which are all that tells the columns apart."""
+    if len(row) == 1 or _is_banner(row):
+        return next(iter(row.values()))
+    return " | ".join([row.get(column, "") for column in range(max(row) + 1)])

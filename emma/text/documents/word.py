@@ -1,201 +1,202 @@
-"""The headings, paragraphs and tables of a Word file, read as a stream: a tree takes forty times the markup's size."""
+"""All that Word shows of a file, with tracked changes as if accepted.
+
+Word wraps text in elements of many kinds, so every element is read unless it is known not to be shown.
+"""
 
 import io
-import posixpath
-import re
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from lxml import etree  # type: ignore[import-untyped]
+from emma.text.documents.drawings import UNREADABLE, drawn_paragraphs
+from emma.text.documents.headers import Row
+from emma.text.documents.limits import check_length
+from emma.text.documents.marks import checkbox, raised, struck
+from emma.text.documents.numbering import Numbering
+from emma.text.documents.package import Element, Package, attribute, child, children, local
+from emma.text.documents.reading import Reading
+from emma.text.documents.tables import block_paragraphs, check_columns, check_row_length, on_one_line
+from emma.text.documents.word_styles import Properties, Styles, is_on
 
-from emma.base.errors import Invalid
-from emma.text.documents.limits import check_elements, check_length
-from emma.text.documents.tables import Row, check_columns, check_row_length, on_one_line, table_paragraphs
-
-MAX_MARKUP_BYTES = 50_000_000
-MAX_DEPTH = 250
 MAX_COLUMNS = 1000  # Word allows 63.
-CHUNK_BYTES = 1 << 16
-
-W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-PACKAGE = "{http://schemas.openxmlformats.org/package/2006/relationships}"
-HEADING_STYLE = re.compile(r"Heading|Title|heading [1-9]$")
+BLOCKS = ("p", "tr", "tblPr", "altChunk")
+UNSHOWN = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "tcPr", "trPr", "instrText", "delText"}
 CHARACTERS = {"br": "\n", "cr": "\n", "noBreakHyphen": "-", "ptab": "\t", "tab": "\t"}
-
-# What is read inside each element. Anything else is passed over, with all that it holds.
-CHILDREN = {
-    "": ["document", "styles", "Relationships"],
-    "Relationships": ["Relationship"],
-    "styles": ["style"],
-    "style": ["name"],
-    "document": ["body"],
-    "body": ["p", "tbl"],
-    "tbl": ["tr"],
-    "tr": ["trPr", "tc"],
-    "trPr": ["gridBefore"],
-    "tc": ["tcPr", "p"],
-    "tcPr": ["gridSpan", "vMerge"],
-    "p": ["pPr", "r", "hyperlink"],
-    "pPr": ["pStyle"],
-    "hyperlink": ["r"],
-    "r": ["t", *CHARACTERS],
-}
-NAMES = {(parent, space + name): name for parent in CHILDREN for name in CHILDREN[parent] for space in (W, PACKAGE)}
+# What stands round each part of an equation.
+EQUATION = {"num": ("(", ")/"), "den": ("(", ")"), "sup": ("^(", ")"), "sub": ("_(", ")"), "rad": ("√(", ")")}
+WINGDINGS = {0xFC: "✓", 0xFB: "✗", 0xFE: "☒", 0xFD: "☒", 0x78: "☒", 0xA8: "☐", 0x6F: "☐", 0x71: "☐", 0xE0: "→"}
+WINGDINGS_2 = {0x50: "✓", 0x4F: "✗", 0x52: "☒", 0x53: "☒", 0x54: "☒", 0xA3: "☐"}
+SYMBOL = dict(zip(b"-\xa3\xb3\xb1\xb4\xb8\xb9\xbb\xb0\xae\xb7", "−≤≥±×÷≠≈°→•", strict=True))
+SYMBOL |= zip(b"abgdelmpsDSW", "αβγδελμπσΔΣΩ", strict=True)
+SYMBOLS = {"Wingdings": WINGDINGS, "Wingdings 2": WINGDINGS_2, "Symbol": SYMBOL}
+NOTES = {"footnoteReference": "footnote", "endnoteReference": "endnote"}
 
 
-class Element(NamedTuple):
-    name: str
-    parent: str
-    attributes: Mapping[str, str]
-    text: str
-
-    @property
-    def value(self) -> str:
-        return self.attributes.get(W + "val", "")
+def word_paragraphs(data: bytes, reading: Reading) -> Iterator[str]:
+    return _WordFile(Package(data), reading).paragraphs()
 
 
-class Cell(NamedTuple):
-    text: str = ""
-    span: int = 1
-    continues: bool = False  # It is merged with the one above.
+class _WordFile:
+    def __init__(self, package: Package, reading: Reading) -> None:
+        self._package, self._reading, self._part = package, reading, package.main
+        self._styles = Styles(next(map(package.tree, package.related(package.main, "styles")), None))
+        self._numbering = Numbering(next(map(package.tree, package.related(package.main, "numbering")), None))
+        self._notes: dict[tuple[str, str], int] = {}  # The number shown, by the note's kind and id
+        self._comments: set[str] = set()
+        self._floating: list[str] = []  # The text boxes and charts that are anchored in the paragraph being read
 
-
-def word_paragraphs(data: bytes, max_characters: int) -> Iterator[str]:
-    package = zipfile.ZipFile(io.BytesIO(data))
-    if sum(part.file_size for part in package.infolist() if "media/" not in part.filename) > MAX_MARKUP_BYTES:
-        raise Invalid(f"It unpacks to more than {MAX_MARKUP_BYTES // 10**6} MB. Split it.")
-    (main,) = _related(package, "", "officeDocument")
-    headings = {style for part in _related(package, main, "styles")[:1] for style in _heading_styles(package, part)}
-    blocks: Iterator[Any] = _blocks(_elements(package, main), headings, max_characters)
-    # An empty paragraph follows each table, so two tables never run together.
-    for kind, run in groupby(blocks, type):
-        yield from (table_paragraphs if kind is dict else iter)(run)
-
-
-def _blocks(elements: Iterable[Element], headings: set[str], max_characters: int) -> Iterator[str | Row]:
-    """Yields the body's paragraphs, and its tables' rows."""
-    text, length, style = io.StringIO(), 0, ""  # Of the paragraph or the cell that is open
-    cell, position = Cell(), 0
-    cells: dict[int, Cell] = {}  # By their position in the table's grid
-    above: dict[int, Cell] = {}
-    for element in elements:
-        match element.name:
-            case "t":
-                check_length(length := length + text.write(element.text), max_characters)
-            case "pStyle":
-                style = element.value
-            case "p" if element.parent == "tc":
-                text.write("\n")
-                style = ""
-            case "p":
-                yield f"# {text.getvalue()}" if style in headings and text.tell() else text.getvalue()
-                text, length, style = io.StringIO(), 0, ""
-            case "gridBefore":
-                position = int(element.value)
-            case "gridSpan":
-                cell = cell._replace(span=max(int(element.value), 1))
-            case "vMerge":
-                cell = cell._replace(continues=element.value != "restart")
-            case "tc":
-                check_row_length(text.tell())
-                merged = above.get(position) if cell.continues else None
-                cells[position] = merged or Cell(on_one_line(text.getvalue()), cell.span)
-                position += cell.span
-                check_columns(len(cells), MAX_COLUMNS)
-                text, length, cell = io.StringIO(), 0, Cell()
-            case "tr":
-                yield _row(list(cells.values()), max_characters)
-                above, cells, position = cells, {}, 0
-            case "tbl":
-                above = {}
-                yield ""
-            case "styles" | "Relationships":
-                raise ValueError("The main part is no document")
-            case name if name in CHARACTERS and element.attributes.get(W + "type", "textWrapping") == "textWrapping":
-                text.write(CHARACTERS[name])
-
-
-def _row(cells: list[Cell], max_characters: int) -> Row:
-    """Returns a table row's cells. A merged cell's text is repeated in each column that it covers."""
-    check_columns(sum(cell.span for cell in cells), MAX_COLUMNS)
-    check_length(sum(cell.span * len(cell.text) for cell in cells), max_characters)
-    row, column = {}, 0
-    for cell in cells:
-        if cell.text:
-            row.update(dict.fromkeys(range(column, column + cell.span), cell.text))
-        column += cell.span
-    return row
-
-
-def _heading_styles(package: zipfile.ZipFile, part: str) -> Iterator[str]:
-    name = ""
-    for element in _elements(package, part):
-        if element.name == "style" and HEADING_STYLE.match(name) and (style := element.attributes.get(W + "styleId")):
-            yield style
-        name = element.value
-
-
-def _related(package: zipfile.ZipFile, part: str, kind: str) -> list[str]:
-    folder, name = posixpath.split(part)
-    listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    return [
-        posixpath.normpath(posixpath.join("/", folder, element.attributes["Target"])).lstrip("/")
-        for element in (_elements(package, listing) if listing in package.namelist() else ())
-        if element.attributes.get("Type", "").endswith(f"/{kind}")
-    ]
-
-
-def _elements(package: zipfile.ZipFile, part: str) -> Iterator[Element]:
-    """Yields each element as it ends, so after its children."""
-    about = package.getinfo(part)
-    if about.file_size > MAX_MARKUP_BYTES or about.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("It poses as a picture, or cannot be unpacked a little at a time")
-    check_elements(sum(chunk.count(b"<") - chunk.count(b"</") for chunk in _chunks(package, part)))
-    collector = _Collector()
-    parser = etree.XMLParser(target=collector)
-    for chunk in _chunks(package, part):
-        parser.feed(chunk)
-        yield from collector.take()
-    parser.close()
-    yield from collector.take()
-
-
-def _chunks(package: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    with package.open(part) as stream:
-        while chunk := stream.read(CHUNK_BYTES):
-            yield chunk
-
-
-class _Collector:
-    def __init__(self) -> None:
-        self._open: list[tuple[str, Mapping[str, str]]] = [("", {})]
-        self._ended: list[Element] = []
-
-    def take(self) -> list[Element]:
-        ended, self._ended = self._ended, []
-        return ended
-
-    def doctype(self, *_: object) -> None:
-        raise ValueError("Word writes none, and its entities could expand without end")
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if len(self._open) > MAX_DEPTH:
-            raise Invalid(f"Its markup is nested more than {MAX_DEPTH} levels deep.")
-        name = NAMES.get((self._open[-1][0], tag), "unread")
-        if name == "unread" and len(self._open) == 1:
+    def paragraphs(self) -> Iterator[str]:
+        if b"wordprocessingml" not in next(self._package.chunks(self._part)).replace(b"\0", b""):
             raise ValueError("It is some other program's file")
-        self._open.append((name, attributes))
+        yield from self._margins("header")
+        self._part = self._package.main
+        yield from block_paragraphs(self._blocks(self._package.stream(self._part, *BLOCKS)))
+        for kind in NOTES.values():
+            for note in self._entries(kind):
+                if number := self._notes.get((kind, attribute(note, "id"))):
+                    yield f"[^{number}]: {self._inside(note)}"
+        for comment in self._entries("comment"):
+            if attribute(comment, "id") in self._comments:
+                yield f"Comment by {attribute(comment, 'author', 'someone')}: {self._inside(comment)}"
+        yield from self._margins("footer")
 
-    def data(self, text: str) -> None:
-        if self._open[-1][0] == "t":
-            self._ended.append(Element("t", "r", {}, text))
+    def _margins(self, kind: str) -> Iterable[str]:
+        """Returns each header or footer once. A picture there is a logo, and is not worth a warning."""
+        texts, skipped = [], self._reading.skipped.copy()
+        for self._part in self._package.related(self._package.main, kind):
+            texts.append(self._inside(self._package.tree(self._part)))
+        self._reading.skipped = skipped
+        return dict.fromkeys(texts)
 
-    def end(self, tag: str) -> None:
-        name, attributes = self._open.pop()
-        if name not in ("unread", "t", "r"):
-            self._ended.append(Element(name, self._open[-1][0], attributes, ""))
+    def _entries(self, kind: str) -> Iterator[Element]:
+        for self._part in self._package.related(self._package.main, f"{kind}s"):
+            yield from self._package.stream(self._part, kind)
 
-    def close(self) -> None:
-        """Does nothing. The parser requires it."""
+    def _inside(self, element: Element) -> str:
+        """Returns the text of a cell, a note or a box."""
+        text = io.StringIO()
+        for paragraph in filter(None, block_paragraphs(self._blocks(_outermost(element, BLOCKS)))):
+            check_row_length(text.tell() + text.write(paragraph + "\n"))
+        return text.getvalue().strip()
+
+    def _blocks(self, elements: Iterable[Element]) -> Iterator[str | Row]:
+        above: Row = {}
+        pieces: list[str] = []  # A paragraph whose end was deleted runs on into the next.
+        for element in elements:
+            name = local(element.tag)
+            if name == "tr":
+                if child(element, "trPr", "del") is None:
+                    yield (above := self._row(element, above))
+            elif name == "p" and len(element):
+                yield from self._paragraph(element, pieces)
+            elif name == "altChunk":
+                yield self._imported(self._package.relations(self._part)[attribute(element, "id")].part)
+            elif name == "tblPr" or pieces:
+                yield "".join(pieces)  # Even if empty, it keeps two tables apart.
+                above, pieces = {}, []
+        yield "".join(pieces)
+
+    def _paragraph(self, paragraph: Element, pieces: list[str]) -> Iterator[str]:
+        settings = child(paragraph, "pPr")
+        properties = self._styles.properties(settings, {})
+        outer, self._floating = self._floating, []
+        pieces.append(self._text(paragraph, properties))
+        floating, self._floating = self._floating, outer
+        end = child(settings, "rPr")
+        if end is None or (child(end, "del") is None and child(end, "moveFrom") is None):
+            label = self._numbering.next_label(properties.get("numId", ""), int(properties.get("ilvl", 0)))
+            if text := "".join(pieces).replace("~~~~", "").strip():
+                yield "# " * ("heading" in properties) + f"{label} {text}".lstrip()
+            pieces.clear()
+        yield from floating
+
+    def _row(self, line: Element, above: Row) -> Row:
+        """Returns a table row's cells. A merged cell's text is repeated in each column and row that it covers."""
+        row: Row = {}
+        column, length = int(attribute(child(line, "trPr", "gridBefore"), default="0")), 0
+        for cell in _outermost(line, ("tc",)):
+            settings = {local(one.tag): attribute(one) for one in cell.iterfind("{*}tcPr/*")}
+            span = max(int(settings.get("gridSpan", 1)), 1)
+            check_columns(column + span, MAX_COLUMNS)
+            if settings.get("vMerge", "restart") != "restart":
+                text = above.get(column, "")
+            else:
+                text = "" if "cellDel" in settings else on_one_line(self._inside(cell))
+            check_length(length := length + span * len(text), self._reading.max_characters)
+            if text:
+                row.update(dict.fromkeys(range(column, column + span), text))
+            column += span
+        return row
+
+    def _text(self, element: Element, properties: Properties) -> str:
+        pieces = [""]
+        for inner in element:
+            name = local(inner.tag)
+            if name == "r":
+                pieces.append(self._run(inner, properties, pieces[-1]))
+            elif name == "t":
+                pieces.append(inner.text or "")
+            elif name not in UNSHOWN:
+                pieces.append(CHARACTERS.get(name) or self._special(name, inner, properties))
+        return "".join(pieces)
+
+    def _run(self, run: Element, inherited: Properties, before: str) -> str:
+        properties = self._styles.properties(child(run, "rPr"), inherited)
+        if is_on(properties.get("vanish")):
+            return ""
+        text = self._text(run, inherited)
+        if properties.get("vertAlign") == "superscript" and not text.startswith("[^"):
+            text = raised(text, before)
+        return struck(text) if is_on(properties.get("strike")) or is_on(properties.get("dstrike")) else text
+
+    def _special(self, name: str, element: Element, properties: Properties) -> str:
+        match name:
+            case "AlternateContent":  # Each alternative says the same, for another program.
+                return self._text(element[0], properties)
+            case "txbxContent":
+                text = self._inside(element)
+                self._floating.append(text)
+            case "textpath":
+                self._floating.append(attribute(element, "string"))
+            case _ if name in ("chart", "relIds", "txBody", *UNREADABLE):
+                self._floating += drawn_paragraphs(element, self._package, self._part, self._reading)
+            case "footnoteReference" | "endnoteReference":
+                return f"[^{self._notes.setdefault((NOTES[name], attribute(element, 'id')), len(self._notes) + 1)}]"
+            case "commentReference":
+                self._comments.add(attribute(element, "id"))
+            case "ruby":
+                base, sound = (self._text(child(element, part), properties) for part in ("rubyBase", "rt"))
+                return f"{base}({sound})"
+            case "sym":
+                code = int(attribute(element, "char"), 16)
+                symbol = SYMBOLS.get(attribute(element, "font"), {}).get(code & 0xFF)
+                return symbol or (chr(code) if 0xFF < code < 0xD800 else "\ufffd")
+            case "checkBox":
+                states = children(element, "checked") + children(element, "default")
+                return checkbox(bool(states) and is_on(attribute(states[0])))
+            case "ddList":
+                chosen = int(attribute(child(element, "result"), default="0"))
+                return "".join(map(attribute, children(element, "listEntry")[chosen : chosen + 1]))
+            case "d" | "nary":  # An equation's brackets, or its sum or integral
+                sign = attribute(child(element, "naryPr", "chr"), default="∫") * (name == "nary")
+                return f"{sign}({self._text(element, properties)})"
+            case _ if len(element):
+                opening, closing = EQUATION.get(name, ("", ""))
+                return opening + text + closing if (text := self._text(element, properties)) else ""
+        return ""
+
+    def _imported(self, part: str) -> str:
+        """Reads a page or a text that a program put into the file whole, for Word to convert on opening."""
+        from emma.text.documents.formats import read_document
+
+        if not part.lower().endswith((".html", ".htm", ".txt")):
+            self._reading.skipped["embedded document"] += 1
+            return ""
+        return read_document(part, b"".join(self._package.chunks(part)), self._reading.max_characters)
+
+
+def _outermost(element: Element, names: tuple[str, ...]) -> Iterator[Element]:
+    return chain.from_iterable(
+        [inner] if local(inner.tag) in names else _outermost(inner, names)
+        for inner in element
+        if local(inner.tag) not in UNSHOWN
+    )

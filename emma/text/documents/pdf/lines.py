@@ -1,0 +1,139 @@
+"""Words, put together into lines, and into the spans of a line that wide gaps keep apart."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from operator import attrgetter
+
+from emma.text.documents.headers import Row
+from emma.text.documents.marks import raised
+
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")  # Scripts that put no space in
+RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]")
+LIST_MARK = re.compile(r"[-–•◦▪■●○·*☐☒\ue000-\uf8ff]|\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]|\[\^\w+\]")
+# In ems
+WORD_GAP = 0.12
+CELL_GAP = 0.9
+STRETCHED_GAP = 2.5  # The most that a justified line leaves between words
+
+
+@dataclass(slots=True)
+class Span:
+    """A word or a run of words. It is measured in points, rightwards and downwards as its text is read."""
+
+    text: str
+    left: float
+    right: float
+    base: float
+    size: float
+    order: int  # When it was drawn
+    after_space: bool = False  # The file has a space character before it.
+    is_new: bool = False  # Another drawing command than the one before drew it.
+    table: list[Row] | None = None  # A ruled table stands among the words as one of them.
+
+
+Line = list[Span]
+
+
+def lines_of(words: Iterable[Span]) -> list[Line]:
+    lines: list[Line] = []
+    anchor = None
+    for word in sorted(words, key=attrgetter("base")):
+        if anchor and word.base - anchor.base < min(anchor.size, word.size, 0.55 * max(anchor.size, word.size)):
+            lines[-1].append(word)
+            if 1.1 * anchor.size < word.size < 2 * anchor.size:  # The line began with a raised mark.
+                anchor = word
+        else:
+            lines.append([anchor := word])
+    return [sorted(line, key=attrgetter("left")) for line in lines]
+
+
+def spans_of(lines: Sequence[Line]) -> list[Line]:
+    """Joins each line's words, except across the gaps between cells or columns."""
+    # Where words have spaces between them, a cell may begin a hair from the last. It then lines up with others.
+    has_spaces = 2 * sum(word.after_space for line in lines for word in line) > sum(len(line) - 1 for line in lines)
+    starts = [{round(word.left) for word in line if word.is_new and not word.after_space} for line in lines]
+    joined = []
+    for number, line in enumerate(lines):
+        near = set().union(*starts[max(number - 1, 0) : number], *starts[number + 1 : number + 2])
+        gaps = [after.left - before.right for before, after in pairwise(line)]
+        groups = [[line[0]]]
+        for at, (before, word) in enumerate(pairwise(line)):
+            ems = gaps[at] / max(min(before.size, word.size), 0.6 * max(before.size, word.size))
+            if before.table or word.table:
+                is_apart = True
+            elif ems > CELL_GAP:
+                is_apart = ems > STRETCHED_GAP or not _is_stretched(before, word, gaps, at)
+            else:
+                is_tight_cell = has_spaces and ems > WORD_GAP and word.is_new and not word.after_space
+                is_apart = is_tight_cell and round(word.left) in near and not UNSPACED.match(before.text[-1])
+            if is_apart:
+                groups.append([])
+            groups[-1].append(word)
+        joined.append([span_of(group) for group in groups])
+    return joined
+
+
+def span_of(words: Line) -> Span:
+    """Joins neighbouring words of one line."""
+    if len(words) == 1:
+        return words[0]
+    if any(RIGHT_TO_LEFT.match(word.text) for word in words):
+        text = " ".join(word.text for word in sorted(words, key=attrgetter("order")))
+    else:
+        text = raised(words[0].text, "") if _is_raised(words[0], words[1]) else words[0].text
+        level = words[0]  # The last word that stood on the line
+        for before, word in pairwise(words):
+            text += _space(before, word)
+            if _is_raised(word, level):
+                text = (text + raised(word.text, text)).replace("][^", "")  # A mark may be drawn a figure at a time.
+            else:
+                text, level = text + word.text, word
+    main = max(words, key=lambda word: len(word.text))
+    right, order = max(word.right for word in words), min(word.order for word in words)
+    return replace(main, text=text, left=words[0].left, right=right, order=order)
+
+
+def with_labels_joined(line: Line) -> Line:
+    """Joins a list's mark to its item, and a form's label to its answer, so that neither is taken for a column."""
+    joined = line[:1]
+    for span in line[1:]:
+        last = joined[-1]
+        is_label = last.text.endswith((":", "：")) and not span.text.endswith((":", "："))
+        if not span.table and len(line) % 2 == 0 and (is_label or (len(line) == 2 and LIST_MARK.fullmatch(last.text))):
+            joined[-1] = replace(span, text=f"{last.text} {span.text}", left=last.left)
+        else:
+            joined.append(span)
+    return joined
+
+
+def wraps(above: Span, below: Span, right: float) -> bool:
+    """Tells whether a line ended only because the next word would have passed the right edge."""
+    word = 2 if UNSPACED.match(below.text) else len(below.text.partition(" ")[0]) + 2
+    return above.right + (below.right - below.left) * word / max(len(below.text), 1) > right
+
+
+def run_on(above: str, below: str) -> str:
+    """Joins two lines of one sentence."""
+    is_unspaced = UNSPACED.match(above[-1:]) and UNSPACED.match(below)
+    return above + " " * bool(above and not is_unspaced and not re.search(r"\w[-\u00ad]$", above[-2:])) + below
+
+
+def _is_stretched(before: Span, word: Span, gaps: list[float], at: int) -> bool:
+    """Tells whether a wide gap is one of a justified line's, which are all alike, or wider after a sentence."""
+    if not word.is_new and before.text.endswith((".", "?", "!")) and gaps[at] < 1.6 * word.size:
+        return True
+    alike = sum(abs(gap - gaps[at]) < 0.05 * word.size for gap in gaps[max(at - 2, 0) : at + 3])
+    return word.after_space and (alike > 1 or not word.is_new) and alike >= min(len(gaps), 2)
+
+
+def _is_raised(word: Span, beside: Span) -> bool:
+    rise = beside.base - word.base
+    return rise > beside.size * (0.12 if word.size < 0.9 * beside.size else 0.3) and len(word.text) < 12
+
+
+def _space(before: Span, word: Span) -> str:
+    ems = (word.left - before.right) / max(before.size, word.size)
+    is_unspaced = UNSPACED.match(before.text[-1]) or UNSPACED.match(word.text)
+    return " " * (word.after_space or ems > (0.45 if is_unspaced else WORD_GAP) or ems < -0.5)

@@ -1,0 +1,28 @@
+"""Every sheet of a workbook. Its content says which format it is in: many an `.xls` is really a web page or CSV."""
+
+from collections.abc import Iterator
+
+from emma.text.documents.delimited import csv_paragraphs
+from emma.text.documents.formats import CONTAINER, html_paragraphs
+from emma.text.documents.package import Package
+from emma.text.documents.reading import Reading
+from emma.text.documents.sheets_ods import ods_blocks
+from emma.text.documents.sheets_xls import xls_blocks
+from emma.text.documents.sheets_xlsx import xlsx_blocks
+from emma.text.documents.tables import block_paragraphs
+
+MAX_MARKUP_BYTES = 250_000_000
+MAX_ELEMENTS = 10_000_000
+
+
+def sheet_paragraphs(data: bytes, reading: Reading) -> Iterator[str]:
+    start = data[:20_000].replace(b"\0", b"").lower()
+    if data.startswith(b"PK"):
+        package = Package(data, MAX_MARKUP_BYTES, MAX_ELEMENTS)
+        yield from block_paragraphs((ods_blocks if "content.xml" in package else xlsx_blocks)(package, reading))
+    elif not data.startswith(CONTAINER) and b"<table" in start and b"<tr" in start:
+        yield from html_paragraphs(data, reading)
+    elif not data.startswith(CONTAINER) and b"\t" in start and b"<?xml" not in start:
+        yield from csv_paragraphs(data, reading)
+    else:
+        yield from block_paragraphs(xls_blocks(data))
