@@ -1,6 +1,7 @@
 """Text from bytes, in whatever encoding Windows or Excel saved it."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from emma.base.errors import Invalid
 
@@ -13,15 +14,23 @@ SAMPLE_BYTES = 100_000
 def decoded(data: bytes) -> str:
     """Returns the text, which holds no NUL. Raises `Invalid` for what is not text."""
     with suppress(UnicodeDecodeError, LookupError):
-        if "\0" not in (text := data.decode(_encoding(data)).removeprefix("\ufeff")):
+        if "\0" not in (text := data.decode(encoding_of(data)).removeprefix("\ufeff")):
             return text
     raise Invalid("It is not text, or it mixes encodings. Save it as UTF-8.")
 
 
-def _encoding(data: bytes) -> str:
+def read_text(path: Path) -> str:
+    """Returns a file's text, with Unix line ends."""
+    try:
+        return decoded(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    except Invalid as error:
+        raise Invalid(f"{path}: {error.message}") from None
+
+
+def encoding_of(data: bytes) -> str:
     with suppress(UnicodeDecodeError):
         if "\0" not in data.decode():
-            return "utf-8"
+            return "utf-8-sig"
     import chardet
 
     # The one accent in a long file can be in its last line.

@@ -23,7 +23,7 @@ UNREADABLE = "not read"
 READING_SECONDS = 600
 READING_MEGABYTES = 1000
 
-Reader = Callable[[str, bytes], str]
+Reader = Callable[[str, bytes], tuple[str, str]]  # A file's text, and what in it was not read
 
 
 def add(
@@ -32,7 +32,7 @@ def add(
         str, typer.Option(help="At least this: internal, confidential, strictly-confidential.")
     ] = "public",
 ) -> None:
-    """Add Markdown, text, HTML, PDF, Word and CSV files, or replace those that changed. Prints their ids."""
+    """Add Markdown, text, HTML, PDF, Word, spreadsheet, slide and CSV files, or replace those that changed. Prints their ids."""
     tally: Counter[str] = Counter()
     files: dict[Path, str] = {}
     hashes: dict[str, str] = {}
@@ -49,7 +49,7 @@ def add(
             except (Invalid, OSError) as error:
                 not_read(file, error)
     if not files and not tally:
-        raise Invalid("There is no Markdown, text, HTML, PDF, Word or CSV file there.")
+        raise Invalid("There is no file there of a kind that Emma reads.")
     with open_admin(data_folder()) as admin, _reader() as reader:
         known, failures = admin.call(operations.knowledge.unchanged, file_hashes=hashes, label=label), 0
         for number, (file, name) in enumerate(files.items(), start=1):
@@ -119,15 +119,16 @@ def _reader() -> Iterator[Reader]:
     import asyncio
 
     from emma.base.worker import JobFailed, Limits, Worker
-    from emma.text.documents import read_document
+    from emma.text.documents import read_file
 
     worker, limits = Worker(), Limits(READING_SECONDS, READING_MEGABYTES)
 
-    def read(name: str, data: bytes) -> str:
+    def read(name: str, data: bytes) -> tuple[str, str]:
         try:
-            return runner.run(worker.run(read_document, name, data, owner="operator", limits=limits))
+            reading = runner.run(worker.run(read_file, name, data, owner="operator", limits=limits))
         except JobFailed as failure:
             raise Invalid(failure.message) from None
+        return reading.text, reading.unread
 
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         try:
@@ -141,8 +142,10 @@ def _send(admin: Admin, reader: Reader, file: Path, name: str, label: str, hold:
         typer.echo(f"{progress} ...", err=True, nl=False)
     try:
         data = _read(file)
-        content = {"text": reader(name, data), "file_hash": hashlib.sha256(data).hexdigest()}
-        return admin.call(operations.knowledge.add, name=name, path=_key(file), label=label, hold=hold, **content)
+        text, unread = reader(name, data)
+        content = {"text": text, "file_hash": hashlib.sha256(data).hexdigest()}
+        added = admin.call(operations.knowledge.add, name=name, path=_key(file), label=label, hold=hold, **content)
+        return {**added, "unread": unread}
     finally:
         if is_terminal:
             typer.echo("\r\x1b[K", err=True, nl=False)
@@ -157,6 +160,8 @@ def _report(progress: str, document: dict[str, Any]) -> None:
         tell(f"  The earlier text, {document['replaces']}, stays in force.")
     else:
         tell(f"{progress}: {'replaced and ' * (change == 'replaced')}{status}. {document['reason']}".strip())
+    if unread := document.get("unread"):
+        tell(f"  {unread}")
     if document.get("dropped_rewrite"):
         tell("  Its unpublished rewrite is dropped.")
     if change != "unchanged" and (redacted := document["redacted"]):

@@ -1,6 +1,9 @@
 """A table of people: a `name` column, and a column for each channel."""
 
+import re
 from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import dropwhile
 
 from emma.base.errors import Invalid
 from emma.identity.accounts import CHANNELS, Account
@@ -9,6 +12,8 @@ from emma.text.documents.delimited import csv_rows, separator_of
 
 NOT_NAMES = ("", "total", "totals", "subtotal", "grandtotal", "sum", "totalt", "合計", "總計", "รวม")
 MOST_ROWS = 100_000
+LIKENESS = 0.85
+ACCOUNT_WORDS = re.compile("(?:user)?id$|address$|account$")  # As in "Telegram ID"
 
 Line = tuple[int, list[str]]
 
@@ -21,11 +26,13 @@ class PersonRow:
 
 
 def read_people(text: str) -> list[PersonRow]:
-    """Reads a table of people. Whatever stands above the header is a title. Empty rows and columns are passed over."""
+    """Reads a table of people. A title above the header, empty rows and columns of other things are passed over."""
     (header_line, header), *rows = _from_header(text)
     columns = [_column(cell) for cell in header]
-    if unknown := [cell for cell, column in zip(header, columns, strict=True) if column not in ("", "name", *CHANNELS)]:
-        raise Invalid(f"Line {header_line}: the column {unknown[0]!r} is not one of name, {', '.join(CHANNELS)}.")
+    for cell, column in zip(header, columns, strict=True):
+        # Passed over, a misspelt channel would leave everyone without that account.
+        if column not in CHANNELS and (meant := get_close_matches(column, list(CHANNELS), 1, LIKENESS)):
+            raise Invalid(f"Line {header_line}: the column {cell!r} looks like {meant[0]}. Rename it.")
     if columns.count("name") > 1:
         raise Invalid(f"Line {header_line}: there are two name columns.")
     if not 0 < len(rows) <= MOST_ROWS:
@@ -33,17 +40,18 @@ def read_people(text: str) -> list[PersonRow]:
     return [_newcomer(line, columns, cells) for line, cells in rows if cells != header]
 
 
+def other_columns(text: str) -> list[str]:
+    """Returns the headings of the columns that are passed over."""
+    return [cell for cell in _from_header(text)[0][1] if _column(cell) not in ("", "name", *CHANNELS)]
+
+
 def _from_header(text: str) -> list[Line]:
     """Returns the header and the rows below it, each with its line number."""
-    separator = separator_of(text, _is_name)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise Invalid(f"Line {reader.line_num} is not CSV: {error}.") from None
-    if (header := header_among([cells for _, cells in rows], _is_name)) is None:
+    lines = csv_rows(text, separator_of(text, _is_name))
+    rows = ((line, [cell.strip() for cell in cells]) for line, cells in lines if "".join(cells).strip())
+    if not (table := list(dropwhile(lambda row: not any(map(_is_name, row[1])), rows))):
         raise Invalid(f"No row is a header. One column must be called name, and the others {', '.join(CHANNELS)}.")
-    return rows[header:]
+    return table
 
 
 def _is_name(heading: str) -> bool:
@@ -51,7 +59,8 @@ def _is_name(heading: str) -> bool:
 
 
 def _column(heading: str) -> str:
-    return "".join(filter(str.isalnum, heading.lower()))
+    letters = "".join(filter(str.isalnum, heading.lower())) or heading.strip()
+    return channel if (channel := ACCOUNT_WORDS.sub("", letters)) in CHANNELS else letters
 
 
 def _newcomer(line: int, columns: list[str], cells: list[str]) -> PersonRow:
@@ -63,7 +72,7 @@ def _newcomer(line: int, columns: list[str], cells: list[str]) -> PersonRow:
                 name = cell
             elif cell and not column:
                 raise Invalid(f"{cell!r} stands under no heading.")
-            elif cell:
+            elif cell and column in CHANNELS:
                 accounts.append(_account(column, cell))
         # A spreadsheet's sum of Telegram ids is some stranger's id.
         if name and _column(name) in NOT_NAMES:

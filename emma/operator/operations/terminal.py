@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TypedDict
 
+from emma.features.attachments.reading import UnreadFile
 from emma.features.conversations.threads import Place
 from emma.features.turns import Text, ToolStarted, Turn
 from emma.identity.authority import Claim, Operator
@@ -31,9 +32,13 @@ class TerminalOperations:
         commands = {f"/{command.name}": command.description for command in self.assistant.commands.all}
         return {"name": caller.name, "commands": commands}
 
-    async def say(self, operator: Operator, key: str, text: str) -> AsyncIterator[dict[str, str]]:
+    async def say(
+        self, operator: Operator, key: str, text: str, files: list[tuple[str, str]] | None = None
+    ) -> AsyncIterator[dict[str, str]]:
+        """Answers a message. Each file is its name, and its content in base64."""
         caller = await self.resolver.resolve(Claim(key_hash=key_hash(key)))
-        turn = Turn([Message("user", text)], place=Place(chat="terminal"), stream=True)
+        attachments = tuple(UnreadFile(name, "", content) for name, content in files or ())
+        turn = Turn([Message("user", text, attachments=attachments)], place=Place(chat="terminal"), stream=True)
         async with aclosing(self.assistant.run(caller, turn)) as events:
             async for event in events:
                 if isinstance(event, Text):
