@@ -5,7 +5,8 @@ import zipfile
 
 import docx
 import pypdf
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
+from PIL import Image
+from pypdf.generic import DictionaryObject, NameObject, StreamObject, read_object
 
 
 def saved(write):
@@ -54,3 +55,26 @@ def pdf(text, password=None, *, padding="", pages=1):
     if password:
         writer.encrypt(password)
     return saved(writer.write)
+
+
+def drawn(*pages, annotations=()):
+    """A PDF whose pages have these drawing commands, with Helvetica as /F."""
+
+    def parsed(text):
+        return read_object(io.BytesIO(f"<< {text} >>".encode()), None)
+
+    writer = pypdf.PdfWriter()
+    for commands in pages:
+        page, content = writer.add_blank_page(800, 800), StreamObject()
+        content.set_data(commands.encode())
+        page[NameObject("/Resources")] = parsed("/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>")
+        page.replace_contents(content.flate_encode())
+    for annotation in annotations:
+        writer.add_annotation(0, parsed(annotation))
+        writer.root_object[NameObject("/AcroForm")] = parsed("/Fields []")
+    return saved(writer.write)
+
+
+def scan(pages=1):
+    first, *rest = [Image.new("L", (200, 300), 200)] * pages
+    return saved(lambda file: first.save(file, "pdf", save_all=True, append_images=rest))

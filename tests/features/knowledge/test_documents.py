@@ -57,13 +57,15 @@ def test_a_title_above_a_table_is_not_taken_for_its_header():
 @pytest.mark.parametrize(
     ("name", "make", "cause"),
     [
-        ("a.xlsx", lambda: b"x", "not a Markdown"),
-        ("a.txt", lambda: "blå".encode("latin-1"), "not UTF-8"),
-        ("a.txt", lambda: "blue".encode("utf-16-le"), "not UTF-8"),
+        ("a.zip", lambda: b"x", "not a Markdown"),
+        ("a.xlsx", lambda: b"x", "damaged"),
+        ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
+        ("a.pptx", lambda: word(paragraph("Hello")), "damaged"),
+        ("a.txt", lambda: bytes(range(256)), "not text"),
         ("a.md", lambda: b" \n", "no text"),
         ("a.md", lambda: b"x" * (MAX_BYTES + 1), "larger than"),
         ("a.pdf", lambda: b"%PDF-1.4 cut short", "damaged"),
-        ("a.pdf", lambda: pdf(""), "text recognition"),
+        ("a.pdf", lambda: pdf(""), "no text"),
         ("a.pdf", lambda: pdf("Hello", "secret"), "password"),
         ("a.docx", lambda: b"plain", "damaged"),
         ("a.docx", lambda: saved(zip_bomb), "unpacks to"),
@@ -103,8 +105,7 @@ COSTLY = {
     "a wide row": ("a.csv", lambda: b"a," * 400_000, "20,000 columns"),
     "a long header": ("a.csv", lambda: b"a" * 10_000 + b",b\n" + b"1,2\n" * 5_000_000, "20,000,000 characters"),
     "stray tags": ("a.html", lambda: b"<b>" * 900 + b"</i>" * 10_000_000, "2,000,000 elements"),
-    "a long stream": ("a.pdf", lambda: pdf("a", padding=" " * 70_000_000), "20 MB"),
-    "a shared stream": ("a.pdf", lambda: pdf("a", padding="q Q " * 100_000, pages=500), "100 times its size"),
+    "many pages": ("a.pdf", lambda: pdf("a", pages=5001), "5,000 pages"),
 }
 
 

@@ -28,6 +28,13 @@ def test_a_table_reads_the_same_however_it_was_saved(world, run_emma, tmp_path, 
     assert everyone(world) == EXPECTED
 
 
+def test_other_columns_are_passed_over_and_named(world, run_emma, tmp_path):
+    table = "Name,Desk,Telegram ID,E-mail address\nÅse Berg,4,7100042,ase@example.no\n陳美,5,,mei@example.tw\n"
+    (tmp_path / "people.csv").write_bytes(table.encode("utf-16"))
+    assert "Desk" in run_emma(world.folder, "people", "import", tmp_path / "people.csv").stderr
+    assert everyone(world) == EXPECTED
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
@@ -37,7 +44,8 @@ def test_a_table_reads_the_same_however_it_was_saved(world, run_emma, tmp_path, 
         (CLEAN + "åse berg,,\n", "Line 4: someone is already called"),
         (CLEAN + "Kai,,,extra\n", "Line 4: 'extra' stands under no heading"),
         (CLEAN + "TOTAL:,14200085,\n", "Line 4: 'TOTAL:' is not a person"),
-        ("name,phone\nKai,1\n", "'phone' is not one of"),
+        ("name,telgram\nKai,1\n", "'telgram' looks like telegram"),
+        (CLEAN + '"Kai,55,\nMei,56,\n', "Line 4 has a quote that is never closed"),
         ("Kai,55\n", "No row is a header"),
     ],
 )
