@@ -5,9 +5,9 @@ from pathlib import Path
 
 from emma.base.errors import Invalid
 
-# UTF-16, and the code page of each language that Windows is sold in. The rest only lead the detector astray.
-ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp874", "cp932", "gb18030", "cp949", "big5hkscs"]
-ENCODINGS += [f"cp{page}" for page in range(1250, 1258)]
+# UTF-16 and Windows' main code pages. With more to choose from, a short Western text is taken for another.
+ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp874", "cp932", "big5hkscs", "gb18030", "cp949"]
+UTF_8 = "utf-8-sig"  # With or without a byte order mark
 SAMPLE_BYTES = 100_000
 
 
@@ -30,9 +30,9 @@ def read_text(path: Path) -> str:
 def encoding_of(data: bytes) -> str:
     with suppress(UnicodeDecodeError):
         if "\0" not in data.decode():
-            return "utf-8-sig"
+            return UTF_8
     import chardet
 
-    # The one accent in a long file can be in its last line.
-    telling = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
-    return chardet.detect(telling[:SAMPLE_BYTES], include_encodings=ENCODINGS, compat_names=False)["encoding"] or ""
+    if len(data) > SAMPLE_BYTES and b"\0" not in data:  # Its one accent can be in its last line.
+        data = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    return chardet.detect(data[:SAMPLE_BYTES], include_encodings=ENCODINGS, compat_names=False)["encoding"] or ""

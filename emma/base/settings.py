@@ -7,6 +7,7 @@ import dotenv
 from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from emma.base.decoding import UTF_8, encoding_of, read_text
 from emma.base.errors import SetupError
 from emma.base.ids import new_secret
 from emma.base.paths import SETTINGS_FILE
@@ -25,7 +26,7 @@ class SettingsGroup(BaseSettings):
     @classmethod
     def load(cls, home: Path) -> Self:
         try:
-            return cls(_env_file=home / SETTINGS_FILE)
+            return cls(_env_file=home / SETTINGS_FILE, _env_file_encoding=_encoding(home / SETTINGS_FILE))
         except ValidationError as error:
             fault = error.errors()[0]
             name = f"{cls.model_config['env_prefix']}{fault['loc'][0]}: ".upper() if fault["loc"] else ""
@@ -81,18 +82,34 @@ class ModelSettings(SettingsGroup):
         return self
 
 
+def saved_settings(home: Path) -> dict[str, str | None]:
+    """Returns what the settings file holds."""
+    return dotenv.dotenv_values(home / SETTINGS_FILE, encoding=_encoding(home / SETTINGS_FILE))
+
+
+def _encoding(file: Path) -> str:
+    if not file.is_file():
+        return UTF_8
+    read_text(file)  # Refuses what is not text, by the file's name.
+    return encoding_of(file.read_bytes())
+
+
 def save_settings(home: Path, values: dict[str, str]) -> None:
     """Write to the settings file, which only its owner can read."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (home / SETTINGS_FILE).touch(mode=0o600)
+    (file := home / SETTINGS_FILE).touch(mode=0o600)
+    if _encoding(file) != UTF_8:
+        (copy := file.with_suffix(".new")).touch(mode=0o600)
+        copy.write_text(read_text(file), "utf-8")
+        copy.replace(file)
     for name, value in values.items():
         # The reader expands ${NAME} even in quotes. ${:-$} is its way to say a plain dollar sign.
-        dotenv.set_key(home / SETTINGS_FILE, name, value.replace("${", "${:-$}{"))
+        dotenv.set_key(file, name, value.replace("${", "${:-$}{"))
 
 
 def load_settings(home: Path) -> Settings:
     """Loads the main settings, after generating the secrets that the file lacks. The environment overrides them."""
-    saved = dotenv.dotenv_values(home / SETTINGS_FILE)
+    saved = saved_settings(home)
     if missing := {name: new_secret() for name in GENERATED if not saved.get(name)}:
         save_settings(home, missing)
     return Settings.load(home)

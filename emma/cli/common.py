@@ -3,13 +3,11 @@
 import json
 from collections.abc import Awaitable, Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 import typer
 
 from emma.app.admin import open_admin
-from emma.base.errors import Invalid
 from emma.base.paths import data_folder
 from emma.operator.client import Operation
 
@@ -31,13 +29,6 @@ def call(operation: Operation[P, Awaitable[T]], /, *positional: P.args, **argume
 
 def tell(message: str) -> None:
     typer.echo(message, err=True)
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise Invalid(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def show(rows: Sequence[Mapping[str, Any]], as_json: bool, *columns: str) -> None:

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
+from emma.base.decoding import read_text
 from emma.base.errors import Conflict, EmmaError, Invalid
 from emma.base.interruption import signals_deferred
 from emma.base.ownership import reach
 from emma.base.paths import data_folder
-from emma.cli.common import AsJson, call, group, read_text, show, tell
+from emma.cli.common import AsJson, call, group, show, tell
 from emma.operator.client import operations
 
 importing = group("Move in from another assistant.")
@@ -56,7 +57,12 @@ def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="Really do 
 
 def import_people(file: Path) -> None:
     """Add everyone in a CSV file with a name column and a column for each channel, or nobody. Prints their ids."""
-    typer.echo("\n".join(call(operations.imports.people_table, text=read_text(file))))
+    from emma.operator.archive.people_csv import other_columns
+
+    text = read_text(file)
+    typer.echo("\n".join(call(operations.imports.people_table, text=text)))
+    if others := other_columns(text):
+        tell(f"These columns name no channel, and were passed over: {', '.join(map(repr, others))}.")
 
 
 @importing.command()

@@ -32,7 +32,7 @@ def add(
         str, typer.Option(help="At least this: internal, confidential, strictly-confidential.")
     ] = "public",
 ) -> None:
-    """Add Markdown, text, HTML, PDF, Word, spreadsheet, slide and CSV files, or replace those that changed. Prints their ids."""
+    """Add text, HTML, PDF, Word, spreadsheet, slide and CSV files, or replace those that changed. Prints their ids."""
     tally: Counter[str] = Counter()
     files: dict[Path, str] = {}
     hashes: dict[str, str] = {}

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from emma.cli.common import AsJson, call, group, read_text, show
+from emma.base.decoding import read_text
+from emma.cli.common import AsJson, call, group, show
 from emma.operator.client import operations
 
 app = group("The system rules, which hold for everyone.")

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from emma.base.decoding import read_text
 from emma.base.errors import Invalid
-from emma.cli.common import read_text, tell
+from emma.cli.common import tell
 
 if TYPE_CHECKING:
     from emma.text.scanner import Span

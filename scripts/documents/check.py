@@ -43,7 +43,9 @@ def note(text: str) -> str:
 HANDBOOK = "".join(
     [
         '<text:h text:outline-level="1">Handbook</text:h>',
-        paragraph(f'The rent is 950{note("Heating is included.")} for 40 m<text:span text:style-name="up">2</text:span>.'),
+        paragraph(
+            f'The rent is 950{note("Heating is included.")} for 40 m<text:span text:style-name="up">2</text:span>.'
+        ),
         table("rota", ROTA),
         paragraph("The canteen sells these."),
         table("menu", MENU, "ruled"),
@@ -78,7 +80,8 @@ NOTES = box("Mention the budget", 14, 'presentation:class="notes"')
 SLIDES = (
     f'<draw:page draw:master-page-name="Standard">{box(SCRIPTS[0], 1)}{frame(table("rota", ROTA), 4)}'
     f"<presentation:notes>{NOTES}</presentation:notes></draw:page>"
-    f'<draw:page draw:master-page-name="Standard"><draw:g>{box("In a group", 1)}{box("And more", 4)}</draw:g></draw:page>'
+    '<draw:page draw:master-page-name="Standard">'
+    f"<draw:g>{box('In a group', 1)}{box('And more', 4)}</draw:g></draw:page>"
 )
 CASES = [
     ("handbook.fodt", document("text", HANDBOOK, MARGINS), ["docx", "pdf"], HANDBOOK_READ),

@@ -229,7 +229,7 @@ def test_what_cannot_be_read_gets_a_polite_answer(chats, telegram):
         ("stickers", {"sticker": {**telegram.upload(b""), **sticker}}),
         ("switched off", {"voice": {**telegram.upload(b""), "duration": 3}}),
         ("that kind of file", document(b"PK", "a.zip")),
-        ("not UTF-8", document("é".encode("utf-16"))),
+        ("not text", document(bytes(range(256)))),
         ("too long", document(b"a" * 300_000)),
         ("too large", document(b"a" * (21 << 20))),
         ("couldn't fetch", {"document": {"file_id": "gone", "file_unique_id": "u", "file_name": "a.txt"}}),

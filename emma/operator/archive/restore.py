@@ -18,13 +18,11 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-import dotenv
-
 from emma.base.db import Transaction
 from emma.base.db.schema import sync_folder
 from emma.base.errors import Conflict, Invalid
 from emma.base.paths import SETTINGS_FILE
-from emma.base.settings import GENERATED
+from emma.base.settings import GENERATED, saved_settings
 from emma.identity import people
 from emma.operator.archive.backup import MARK, discard_draft, is_intact
 from emma.operator.archive.layout import OWN_FILE, OWN_FOLDER, is_own_folder, own_names
@@ -86,7 +84,7 @@ def unpack(backup: Path, folder: Path, person: dict[str, Any] | None = None) -> 
 
 def keep_settings(folder: Path) -> Path | None:
     """Copies the settings file aside if someone has put settings there that the unpacked one lacks."""
-    here, coming = (dotenv.dotenv_values(path / SETTINGS_FILE) for path in (folder, folder / UNPACKING))
+    here, coming = saved_settings(folder), saved_settings(folder / UNPACKING)
     if all(name in GENERATED or coming.get(name) == value for name, value in here.items()):
         return None
     copies = (folder / f"{SETTINGS_FILE}.before-restore-{number}" for number in count(1))

@@ -8,12 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import dotenv
-
 import emma
 from emma.base.errors import SetupError
 from emma.base.paths import SETTINGS_FILE, data_folder
-from emma.base.settings import ModelSettings, Settings
+from emma.base.settings import ModelSettings, Settings, saved_settings
 from emma.operator.service.manager import Definition
 
 NOT_SETTINGS = ("EMMA_HOME", "EMMA_KEY")  # Where the file is, and one person's own key
@@ -43,7 +41,7 @@ def check_definition(definition: Definition) -> None:
 
 def unsaved_settings(home: Path) -> dict[str, str]:
     """Returns the settings of this shell that a service would miss."""
-    saved = dotenv.dotenv_values(home / SETTINGS_FILE)
+    saved = saved_settings(home)
     given = {name.upper(): value for name, value in os.environ.items() if SETTING.fullmatch(name) and value}
     return {
         name: value for name, value in sorted(given.items()) if name not in NOT_SETTINGS and saved.get(name) != value

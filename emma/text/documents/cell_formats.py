@@ -40,7 +40,9 @@ def displayed(value: float, code: str, from_1904: bool = False) -> str:
     try:
         if sections[0].condition:
             section = next((one for one in sections if _holds(one.condition, value)), sections[-1])
-            has_sign = section is not sections[0] or not _holds(section.condition, -1e99) or _holds(section.condition, 1)
+            has_sign = (
+                section is not sections[0] or not _holds(section.condition, -1e99) or _holds(section.condition, 1)
+            )
         else:
             position = 1 if value < 0 else 2 if value == 0 else 0
             has_sign, section = (False, sections[position]) if 0 < position < len(sections) else (True, sections[0])
@@ -138,7 +140,9 @@ def _fraction(tokens: list[str], value: float) -> str:
     if given := re.match(r"[1-9]\d*", below):
         numerator, denominator = round((value - whole) * int(given[0])), int(given[0])
     else:
-        numerator, denominator = Fraction(value - whole).limit_denominator(10 ** below.count("?") - 1).as_integer_ratio()
+        numerator, denominator = (
+            Fraction(value - whole).limit_denominator(10 ** below.count("?") - 1).as_integer_ratio()
+        )
     return f"{whole or ''} {numerator}/{denominator}" if numerator % denominator else str(round(value))
 
 

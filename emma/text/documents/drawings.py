@@ -47,7 +47,9 @@ def _text(body: Element) -> str:
             line += words if attribute(child(run, "rPr"), "strike", "noStrike") == "noStrike" else struck(words)
         level, numbering = int(attribute(child(paragraph, "pPr"), "lvl", "0")), child(paragraph, "pPr", "buAutoNum")
         if line:
-            counts = Counter({above: count for above, count in counts.items() if above < level + (numbering is not None)})
+            counts = Counter(
+                {above: count for above, count in counts.items() if above < level + (numbering is not None)}
+            )
         if line and numbering is not None:
             number = int(attribute(numbering, "startAt", "1")) + counts[level]
             line = f"{numeral(number, NUMERALS.get(attribute(numbering, 'type')[:7], ''))}. {line}"

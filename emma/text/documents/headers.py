@@ -27,18 +27,23 @@ HEADINGS = frozenset(
     type unit user username value version week what when where who year
     adresse ansvarlig antall avdeling beløp beskrivelse by dag dato e-post navn oppgave pris rolle spørsmål sted svar
     telefon tid vare
-    名前 氏名 名称 住所 電話 電話番号 日付 時間 価格 値段 金額 単価 数量 商品 商品名 品名 項目 内容 備考 部署 担当 担当者 年齢 質問 回答
+    名前 氏名 名称 住所 電話 電話番号 日付 時間 価格 値段 金額 単価 数量 商品 商品名
+    品名 項目 内容 備考 部署 担当 担当者 年齢 質問 回答
     姓名 名稱 地址 日期 價格 單價 數量 品項 內容 備註 部門 職稱 問題 答案 說明
     ชื่อ ที่อยู่ โทรศัพท์ วันที่ เวลา ราคา จำนวน สินค้า รายการ หมายเหตุ แผนก ตำแหน่ง คำถาม คำตอบ""".split()  # noqa: SIM905
 )
-DAY = re.compile(r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|\w{3,4}dag|[月火水木金土日](?:曜日?)?|[週星]期?.")
+DAY = re.compile(
+    r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|\w{3,4}dag|[月火水木金土日](?:曜日?)?|[週星]期?."
+)
 
 
 def header_of(rows: Sequence[Row], *, only_if_sure: bool = False) -> int | None:
     """Returns the header's position among a table's first rows. Whatever stands above it is a title."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     usual = widths.most_common(1)[0][0] if widths else 0
-    wide = [i for i, row in enumerate(rows[:-1][:TITLE_ROWS]) if len(set(row.values())) > 1 and 3 * len(row) >= 2 * usual]
+    wide = [
+        i for i, row in enumerate(rows[:-1][:TITLE_ROWS]) if len(set(row.values())) > 1 and 3 * len(row) >= 2 * usual
+    ]
     if not wide:
         return None
     named = max(wide, key=lambda i: _headings(rows[i].values()))

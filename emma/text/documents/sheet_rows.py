@@ -13,7 +13,9 @@ class Merge(NamedTuple):
     columns: range
 
 
-def sheet_blocks(name: str, is_hidden: bool, rows: Iterable[tuple[int, Row]], merges: Iterable[Merge]) -> Iterator[str | Row]:
+def sheet_blocks(
+    name: str, is_hidden: bool, rows: Iterable[tuple[int, Row]], merges: Iterable[Merge]
+) -> Iterator[str | Row]:
     """Yields a sheet's heading, unless it is empty, and its numbered rows. A merged cell's text fills all it covers."""
     starting = defaultdict(list)
     for merge in merges:

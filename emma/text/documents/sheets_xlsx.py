@@ -32,7 +32,9 @@ class _Cells:
     def __init__(self, package: Package, reading: Reading, from_1904: bool) -> None:
         self._package, self._reading, self._from_1904 = package, reading, from_1904
         self._strings = [
-            _rich_text(one) for part in package.related(package.main, "sharedStrings") for one in package.stream(part, "si")
+            _rich_text(one)
+            for part in package.related(package.main, "sharedStrings")
+            for one in package.stream(part, "si")
         ]
         styles = next(map(package.tree, package.related(package.main, "styles")), None)
         own = {int(one.get("numFmtId")): one.get("formatCode") for one in children(child(styles, "numFmts"), "numFmt")}

@@ -18,7 +18,7 @@ from emma.text.documents.tables import block_paragraphs, check_columns, check_ro
 from emma.text.documents.word_styles import Properties, Styles, is_on
 
 MAX_COLUMNS = 1000  # Word allows 63.
-BLOCKS = ("p", "tr", "tblPr", "altChunk")
+BLOCKS = ("p", "tr", "altChunk")
 UNSHOWN = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "tcPr", "trPr", "instrText", "delText"}
 CHARACTERS = {"br": "\n", "cr": "\n", "noBreakHyphen": "-", "ptab": "\t", "tab": "\t"}
 # What stands round each part of an equation.
@@ -62,14 +62,16 @@ class _WordFile:
     def _margins(self, kind: str) -> Iterable[str]:
         """Returns each header or footer once. A picture there is a logo, and is not worth a warning."""
         texts, skipped = [], self._reading.skipped.copy()
-        for self._part in self._package.related(self._package.main, kind):
-            texts.append(self._inside(self._package.tree(self._part)))
+        for part in self._package.related(self._package.main, kind):
+            self._part = part
+            texts.append(self._inside(self._package.tree(part)))
         self._reading.skipped = skipped
         return dict.fromkeys(texts)
 
     def _entries(self, kind: str) -> Iterator[Element]:
-        for self._part in self._package.related(self._package.main, f"{kind}s"):
-            yield from self._package.stream(self._part, kind)
+        for part in self._package.related(self._package.main, f"{kind}s"):
+            self._part = part
+            yield from self._package.stream(part, kind)
 
     def _inside(self, element: Element) -> str:
         """Returns the text of a cell, a note or a box."""
@@ -80,19 +82,23 @@ class _WordFile:
 
     def _blocks(self, elements: Iterable[Element]) -> Iterator[str | Row]:
         above: Row = {}
+        table = None
         pieces: list[str] = []  # A paragraph whose end was deleted runs on into the next.
         for element in elements:
             name = local(element.tag)
             if name == "tr":
+                if table is not (table := next(element.iterancestors("{*}tbl"))):
+                    yield "".join(pieces)  # Even if empty, it keeps two tables apart.
+                    above, pieces = {}, []
                 if child(element, "trPr", "del") is None:
                     yield (above := self._row(element, above))
             elif name == "p" and len(element):
                 yield from self._paragraph(element, pieces)
             elif name == "altChunk":
                 yield self._imported(self._package.relations(self._part)[attribute(element, "id")].part)
-            elif name == "tblPr" or pieces:
-                yield "".join(pieces)  # Even if empty, it keeps two tables apart.
-                above, pieces = {}, []
+            elif pieces:
+                yield "".join(pieces)
+                pieces = []
         yield "".join(pieces)
 
     def _paragraph(self, paragraph: Element, pieces: list[str]) -> Iterator[str]:

@@ -17,7 +17,9 @@ def at(x, y, text, size=10):
 
 
 def grid(rows, top=700, lefts=(50, 150, 250)):
-    return [at(x, top - 14 * i, text) for i, row in enumerate(rows) for x, text in zip(lefts, row, strict=False) if text]
+    return [
+        at(x, top - 14 * i, text) for i, row in enumerate(rows) for x, text in zip(lefts, row, strict=False) if text
+    ]
 
 
 def read(*pages, **options):
@@ -43,7 +45,10 @@ def test_a_blank_cell_moves_no_other_in_whatever_order_and_direction_they_are_dr
 def test_a_ruled_table_keeps_wrapped_and_merged_cells():
     cells = grid([["Item", "Small", "Large"], ["Green", "3", "4"], ["Tea"], ["Water", "Free"]])
     rules = "45 654 300 56 re 45 697 m 345 697 l 45 668 m 345 668 l 145 654 m 145 710 l 245 668 m 245 710 l S"
-    assert read("".join(cells) + rules) == ["Item: Green Tea; Small: 3; Large: 4", "Item: Water; Small: Free; Large: Free"]
+    assert read("".join(cells) + rules) == [
+        "Item: Green Tea; Small: 3; Large: 4",
+        "Item: Water; Small: Free; Large: Free",
+    ]
 
 
 def test_a_table_keeps_its_header_on_the_next_page():

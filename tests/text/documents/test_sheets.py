@@ -18,7 +18,13 @@ from tests.features.knowledge.files import saved
 
 ROWS = [["Shop", "Day", "Price"], ["Quay", date(2027, 3, 4), 1234.5], [None, None, 7]]
 CODES = ["General", "d mmm yyyy", '#,##0.00 "kr"']
-READ = ["# Orders", "Shop: Quay; Day: 4 Mar 2027; Price: 1,234.50 kr", "Shop: Quay; Price: 7.00 kr", "# Old (hidden)", "茶"]
+READ = [
+    "# Orders",
+    "Shop: Quay; Day: 4 Mar 2027; Price: 1,234.50 kr",
+    "Shop: Quay; Price: 7.00 kr",
+    "# Old (hidden)",
+    "茶",
+]
 
 
 def xlsx():
@@ -55,7 +61,9 @@ def ods(repeated=1):
         cell("Quay", 't:number-rows-spanned="2"') + cell("4 Mar<x:s/>2027") + cell("1,234.50 kr"),
         "<t:covered-table-cell/><t:table-cell/>" + cell("7.00 kr"),
     ]
-    blank = '<t:table-row t:number-rows-repeated="1048000"><t:table-cell t:number-columns-repeated="16384"/></t:table-row>'
+    blank = (
+        '<t:table-row t:number-rows-repeated="1048000"><t:table-cell t:number-columns-repeated="16384"/></t:table-row>'
+    )
     content = f"""<d xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0" xmlns:x="x" xmlns:s="s">
         <s:style s:name="h"><s:table-properties t:display="false"/></s:style>
         <t:table t:name="Orders">{"".join(f"<t:table-row>{row}</t:table-row>" for row in rows)}{blank}</t:table>

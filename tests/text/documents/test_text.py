@@ -21,7 +21,10 @@ TEA = ["Item: Tea; Price: 3", "Item: Cake; Price: 4"]
         ("Fylke,2026,2027\nOslo,3,4", ["Fylke: Oslo; 2026: 3; 2027: 4"]),
         ("Item,Price\nTea,3\nBun,1,50\nCake,4", [TEA[0], "Bun,1,50", TEA[1]]),
         ("Item,Price\nTea,3\nCake,4\n\nName,Phone\nMei,12", [*TEA, "Name: Mei; Phone: 12"]),
-        ('Item,Price\n12" pizza,3\n"Big" mug,"4\n5"', ['Item: 12" pizza; Price: 3', "Item: Big mug; Price: 4 5"]),
+        (
+            'Item,Price\n12" pizza,3\n"Big" mug,4\nJam,"4\n5"',
+            ['Item: 12" pizza; Price: 3', "Item: Big mug; Price: 4", "Item: Jam; Price: 4 5"],
+        ),
     ],
 )
 def test_a_cell_is_never_given_a_wrong_name(table, rows):

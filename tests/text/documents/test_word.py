@@ -37,7 +37,10 @@ def control(content):
         (run("950") + run("1", '<w:vertAlign w:val="superscript"/>'), "950[^1]"),
         (run("4") + run("th", '<w:vertAlign w:val="superscript"/>'), "4th"),
         ('<w:r><w:sym w:font="Wingdings" w:char="F0FC"/></w:r>', "✓"),
-        ('<w:r><w:fldChar><w:ffData><w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox></w:ffData></w:fldChar></w:r>', "☒"),
+        (
+            '<w:r><w:ffData><w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox></w:ffData></w:r>',
+            "☒",
+        ),
         (f"<w:r><w:ruby><w:rt>{run('ちゃ')}</w:rt><w:rubyBase>{run('茶')}</w:rubyBase></w:ruby></w:r>", "茶(ちゃ)"),
         (f"<m:f {MATH}><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>", "(1)/(2)"),
     ],
@@ -47,15 +50,25 @@ def test_a_paragraph_reads_as_word_shows_it(inside, shown):
 
 
 def test_a_text_box_is_read_once_after_its_paragraph():
-    both = f"<mc:AlternateContent {MC}><mc:Choice>{BOX}</mc:Choice><mc:Fallback>{BOX}</mc:Fallback></mc:AlternateContent>"
-    assert read_document("a.docx", word(f"<w:p>{run('One ')}<w:r>{both}</w:r>{run('line')}</w:p>")) == "One line\n\nBoxed"
+    both = (
+        f"<mc:AlternateContent {MC}><mc:Choice>{BOX}</mc:Choice><mc:Fallback>{BOX}</mc:Fallback></mc:AlternateContent>"
+    )
+    assert (
+        read_document("a.docx", word(f"<w:p>{run('One ')}<w:r>{both}</w:r>{run('line')}</w:p>")) == "One line\n\nBoxed"
+    )
 
 
 def test_deleted_rows_and_paragraph_ends_are_gone_and_inner_tables_are_not():
     joined = f"<w:p><w:pPr><w:rPr><w:del/></w:rPr></w:pPr>{run('Dogs are ')}</w:p>{paragraph('welcome')}"
     inner = f"<w:tc>{table(cell('hot') + cell('3'))}</w:tc>"
-    rows = [cell("Item") + cell("Price"), "<w:trPr><w:del/></w:trPr>" + cell("Ale") + cell("9"), control(cell("Tea")) + inner]
-    assert read_document("a.docx", word(joined + control(table(*rows)))) == "Dogs are welcome\n\nItem: Tea; Price: hot | 3"
+    rows = [
+        cell("Item") + cell("Price"),
+        "<w:trPr><w:del/></w:trPr>" + cell("Ale") + cell("9"),
+        control(cell("Tea")) + inner,
+    ]
+    assert (
+        read_document("a.docx", word(joined + control(table(*rows)))) == "Dogs are welcome\n\nItem: Tea; Price: hot | 3"
+    )
 
 
 def test_margins_numbers_and_comments_are_read_and_a_picture_is_named():
@@ -73,7 +86,9 @@ def test_margins_numbers_and_comments_are_read_and_a_picture_is_named():
 
 def test_a_footnote_is_numbered_and_one_that_was_deleted_is_left_out():
     marks = '<w:del><w:r><w:footnoteReference w:id="4"/></w:r></w:del><w:r><w:footnoteReference w:id="5"/></w:r>'
-    notes = "".join(f'<w:footnote w:id="{id}">{paragraph(text)}</w:footnote>' for id, text in [(4, "Old"), (5, "Heated")])
+    notes = "".join(
+        f'<w:footnote w:id="{id}">{paragraph(text)}</w:footnote>' for id, text in [(4, "Old"), (5, "Heated")]
+    )
     link = b'<Relationship Id="n" Type="x/footnotes" Target="notes.xml"/></Relationships>'
     plain = zipfile.ZipFile(io.BytesIO(word(f"<w:p>{run('950')}{marks}</w:p>")))
     with zipfile.ZipFile(file := io.BytesIO(), "w") as package:

@@ -16,7 +16,12 @@ def in_reading_order(lines: list[Line], depth: int = 0) -> Iterator[list[Line]]:
     """Yields the stretches of a page that are each read from top to bottom."""
     edges = Counter(round(span.left) for line in lines for span in line)
     gutters = [edge - 1.5 for edge, count in edges.most_common(GUTTERS_TRIED) if count > 1 and depth < MAX_DEPTH]
-    found = [(part, gutter) for gutter in sorted(gutters) for run in _runs(lines, gutter) if (part := _columns(lines, run, gutter))]
+    found = [
+        (part, gutter)
+        for gutter in sorted(gutters)
+        for run in _runs(lines, gutter)
+        if (part := _columns(lines, run, gutter))
+    ]
     if not found:
         yield lines
         return
@@ -33,11 +38,14 @@ def _runs(lines: list[Line], gutter: float) -> Iterator[range]:
         if any(span.left < gutter < span.right for span in line):
             yield range(start, number)
             start = number + 1
-        elif number > start and line[0].base - lines[number - 1][0].base > BLANK_EMS * line[0].size:
-            if not any(span.table for span in lines[number - 1]):
-                yield range(start, number)
-                start = number
+        elif number > start and _is_far_below(line[0], lines[number - 1][0]):
+            yield range(start, number)
+            start = number
     yield range(start, len(lines))
+
+
+def _is_far_below(span: Span, above: Span) -> bool:
+    return span.base - above.base > BLANK_EMS * span.size and not above.table
 
 
 def _columns(lines: list[Line], run: range, gutter: float) -> range | None:

@@ -89,7 +89,9 @@ def _read_words(page: Any, drawing: Drawing) -> None:
     is_parted = after_space = False
     for index in range(text_page.count_chars()):
         code = _code_of(address, index)
-        character = LINE_END_HYPHENS.get(code) or (chr(code) if 31 < code < 0x110000 or code in (9, 10, 13) else "\ufffd")
+        character = LINE_END_HYPHENS.get(code) or (
+            chr(code) if 31 < code < 0x110000 or code in (9, 10, 13) else "\ufffd"
+        )
         if character.isspace():
             is_parted, after_space = True, after_space or not raw.FPDFText_IsGenerated(text_page.raw, index)
             continue
@@ -115,7 +117,13 @@ def _read_words(page: Any, drawing: Drawing) -> None:
         if word and not is_parted and not is_new and left - word.right < 0.9 * size:
             word.text += character
             word.left, word.right = min(word.left, left), max(word.right, right)
-        elif word and not after_space and (word.base, word.size) == (base, size) and abs(left - word.right) < WORD_GAP * size / 2 and not is_parted:
+        elif (
+            word
+            and not after_space
+            and (word.base, word.size) == (base, size)
+            and abs(left - word.right) < WORD_GAP * size / 2
+            and not is_parted
+        ):
             word.text, word.right = word.text + character, right
         else:
             word = Span(character, left, right, base, size, index, after_space, is_new)

@@ -49,7 +49,8 @@ def _is_vertical(words: list[Span]) -> bool:
     stacked = sum(
         len(word.text) if word.right - word.left < 1.3 * word.size else 0
         for before, word in pairwise(words)
-        if UNSPACED.match(word.text) and (len(word.text) > 2 or (abs(word.left - before.left) < 1 < word.base - before.base))
+        if UNSPACED.match(word.text)
+        and (len(word.text) > 2 or (abs(word.left - before.left) < 1 < word.base - before.base))
     )
     return 2 * stacked > sum(len(word.text) for word in words)
 
@@ -97,7 +98,9 @@ def _text(paragraph: list[Span]) -> str:
     for above, below in pairwise(paragraph):
         is_full = above.right - above.left > FULL_LINE_EMS * above.size and wraps(above, below, right)
         is_sentence = below.text[0].islower() or (UNSPACED.match(below.text) and not text.endswith("。"))
-        if text.endswith("\u00ad") or (is_full and is_sentence and not LIST_MARK.fullmatch(below.text.partition(" ")[0])):
+        if text.endswith("\u00ad") or (
+            is_full and is_sentence and not LIST_MARK.fullmatch(below.text.partition(" ")[0])
+        ):
             text = run_on(text, below.text)
         else:
             text += "\n" + BULLET.sub("- ", below.text)

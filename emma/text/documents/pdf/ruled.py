@@ -31,7 +31,7 @@ def with_ruled_tables(words: list[Span], level: list[Stroke], upright: list[Stro
     if len(level) * len(upright) > MAX_CROSSINGS:
         return words
     for grid in _grids(level, upright):
-        inside, outside = defaultdict(list), list[Span]()
+        inside, outside = defaultdict[Place, list[Span]](list), list[Span]()
         for word in words:
             (inside[place] if (place := grid.place_of(word)) and not word.table else outside).append(word)
         if len({row for row, _ in inside}) > 1 and len({column for _, column in inside}) > 1:
