@@ -14,6 +14,7 @@ from emma.api.routing import TheCaller, TheHome, private_router
 from emma.base.errors import Invalid
 from emma.features.conversations import browsing, sessions
 from emma.features.conversations.browsing import Overview
+from emma.features.conversations.searching import ConversationSearch
 from emma.features.conversations.threads import new_session_id
 from emma.homes.messages import branch
 from emma.homes.tables.conversations import StoredMessage
@@ -159,7 +160,7 @@ class SessionChanges(BaseModel):
     end_reason: Annotated[str, Field(max_length=100)] | None = None
 
 
-def routes(runs: Runs) -> APIRouter:
+def routes(runs: Runs, search: ConversationSearch) -> APIRouter:
     router = private_router(prefix="/api/sessions")
 
     @router.get("")
@@ -189,8 +190,8 @@ def routes(runs: Runs) -> APIRouter:
     async def search_sessions(
         home: TheHome, q: Annotated[str, Query(max_length=1000)], limit: Limit = 20
     ) -> SearchResults:
-        """Lists the caller's messages that hold every word of `q`, newest first."""
-        found = await home.state.read(lambda tx: browsing.search(tx, q, limit))
+        """Lists the caller's messages that hold every word of `q`, newest first, then their own of like meaning."""
+        found = await search.messages(home, q, limit)
         return SearchResults(data=[MessageView.of(row).model_copy(update={"content": part}) for row, part in found])
 
     @router.get("/{session_id}")

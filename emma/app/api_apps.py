@@ -41,7 +41,7 @@ def api_app(services: Services) -> ApiApp:
         chat.router,
         responses.router,
         responses.stored_router,
-        sessions.routes(services.runs),
+        sessions.routes(services.runs, services.conversation_search),
         session_chat.router,
         runs.routes(services.runs, services.resolver),
         models.routes(services.models),

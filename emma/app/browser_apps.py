@@ -65,7 +65,7 @@ def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
         ProposalsPage(
             homes=services.homes, memory=services.memory, assistant=services.assistant, memories_page=memories
         ).section(),
-        ConversationsPage(homes=services.homes, runs=services.runs).section(),
+        ConversationsPage(homes=services.homes, runs=services.runs, search=services.conversation_search).section(),
         RemindersPage(homes=services.homes).section(),
         FilesPage(homes=services.homes, downloads=services.downloads).section(),
         ToolsPage(toolbox=services.toolbox).section(),

@@ -28,10 +28,11 @@ from emma.features.account.chat import account
 from emma.features.account.sign_in import sign_in
 from emma.features.conversations import retention
 from emma.features.conversations.chat import conversation
+from emma.features.conversations.searching import ConversationSearch
 from emma.features.files.chat import files
 from emma.features.files.downloads import COPY_SWEEP_INTERVAL, Downloads
 from emma.features.files.links import Links
-from emma.features.knowledge.chat import share
+from emma.features.knowledge.chat import searching_again, share
 from emma.features.knowledge.library import Knowledge
 from emma.features.memory.chat import remembering
 from emma.features.memory.extractor import ExtractionSettings, Extractor
@@ -92,6 +93,7 @@ class Services:
     embedder: Embedder
     indexer: Indexer
     transcriber: Transcriber
+    conversation_search: ConversationSearch
     safety: SafetyFilter
     assistant: Assistant
     runs: Runs
@@ -152,6 +154,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
 
         extractor = Extractor(ExtractionSettings.load(folder), system, homes, resolver, models)
         indexer = Indexer(embedder, system, homes, operator, knowledge.index_batch)
+        conversation_search = ConversationSearch(embedder, indexer)
         knowledge.on_unindexed = indexer.notice
         memory = Memory(directory, extractor, worker, embedder, indexer)
         learning = Learning(memory, extractor)
@@ -168,10 +171,11 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         stack.push_async_callback(outbox.close)
 
         abilities = [
-            conversation(homes),
+            conversation(homes, conversation_search),
             remembering(memory, scanner),
             reminders(due_list),
             share(knowledge, directory),
+            searching_again(knowledge),
             outside_tools(toolbox, scanner),
             files(downloads, scanner),
             sign_in(system, settings.link_base),
@@ -247,5 +251,6 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             embedder=embedder,
             indexer=indexer,
             transcriber=transcriber,
+            conversation_search=conversation_search,
             safety=safety,
         )

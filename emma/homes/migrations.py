@@ -8,6 +8,7 @@ from emma.homes.derived import encode_quotes
 from emma.homes.messages import reply_digest
 from emma.homes.notes import Note
 from emma.homes.sources import NoteRef
+from emma.homes.tables import message_vectors
 from emma.homes.tables.memory import VECTORS
 from emma.models.messages import stored_message
 from emma.text.search.restatements import Restatements
@@ -89,6 +90,12 @@ def add_learning(tx: Transaction) -> None:
         "ALTER TABLE proposals ADD COLUMN shown_at FLOAT",
     )
     for statement in statements:
+        tx.execute(statement)
+
+
+def add_message_vectors(tx: Transaction) -> None:
+    """Messages have vectors too. The indexer fills in the person's, and a document's come with its next question."""
+    for statement in (*message_vectors.DDL, message_vectors.EXPECT_ALL):
         tx.execute(statement)
 
 

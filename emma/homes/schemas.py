@@ -8,6 +8,7 @@ from emma.homes.tables import (
     downloads,
     learning,
     memory,
+    message_vectors,
     profile,
     proposals,
     reminders,
@@ -21,8 +22,8 @@ TABLE_MODULES = (conversations, downloads, learning, memory, profile, proposals,
 STATE = Schema(
     "state",
     StateTable.metadata,
-    memory.EXTRA_DDL,
-    [migrations.record_sources, migrations.add_vectors, migrations.add_learning],
+    (*memory.EXTRA_DDL, *message_vectors.DDL),
+    [migrations.record_sources, migrations.add_vectors, migrations.add_learning, migrations.add_message_vectors],
 )
 RESPONSES = Schema("response_store", ResponseTable.metadata)
 

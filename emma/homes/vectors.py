@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from emma.base.db import Transaction
 from emma.base.levels import Level
+from emma.homes import message_vectors
 from emma.homes.derived import as_json
 from emma.homes.notes import BY_KEYS, Note, at_any_level
 from emma.homes.tables.memory import VECTORS
@@ -98,4 +99,7 @@ def _embedded_text(note: Note) -> str:
     return f"{note.text} ({note.type})" if note.kind == "entity" else note.text
 
 
-KINDS = [Embedded(_waiting_notes, _note_texts, VECTORS.fill, VECTORS.change_model)]
+KINDS = [
+    Embedded(_waiting_notes, _note_texts, VECTORS.fill, VECTORS.change_model),
+    Embedded(message_vectors.waiting, message_vectors.texts, message_vectors.fill, message_vectors.drop_all),
+]

@@ -18,7 +18,9 @@ from emma.base.ids import digest
 from emma.base.worker import Worker
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import time_zone
+from emma.features.attachments.documents import LongDocuments
 from emma.features.attachments.reading import FileReader
+from emma.features.conversations.searching import keep_meaning
 from emma.features.knowledge.library import Knowledge, Passage
 from emma.features.memory.learning import Learning
 from emma.features.memory.memory import Memory
@@ -175,6 +177,9 @@ class Assistant:
             notes, passages = await self._recall(context, transcript)
             return answer_without_model(notes.recalled, passages)
         model = context.model.client.using(jobs)
+        documents = LongDocuments(context, transcript.store, self.embedder, jobs)
+        documents.abridge(transcript.session_id, transcript.history)
+        transcript.saved_with_it += [documents.keep, partial(keep_meaning, context)]
         await transcript.fit_to(model, jobs)
         notes, context.passages = await self._recall(context, transcript)
         layers = Layers(
@@ -184,7 +189,7 @@ class Assistant:
             profile=transcript.profile,
             summary=transcript.history.summary,
             instructions="\n\n".join(filter(None, (transcript.instructions, turn.instructions))),
-            messages=[*transcript.history.messages, *turn.said],
+            messages=await documents.with_parts(transcript.history),
             standing=notes.standing,
             recalled=notes.recalled,
             passages=context.passages,

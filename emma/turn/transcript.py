@@ -38,12 +38,17 @@ class Transcript:
         self.profile: dict[str, str] = {}
         self.earlier_reply: str | None = None  # Set when this very delivery has been answered before
         self.is_kept = store is not None and turn.store
+        self.saved_with_it: list[Callable[[HomeTransaction, Stored], None]] = []  # In the exchange's own commit
         self._store, self._caller, self._turn, self._model = store, caller, turn, model
         self._after = turn.place.after
         self._unstored = turn.said
         self._unknown: Sequence[Message] = ()  # The end of a client's history, which Emma has not seen
         self._had_session = False
         self._sources_of_history = Sources()
+
+    @property
+    def store(self) -> Store | None:
+        return self._store
 
     @property
     def is_opening(self) -> bool:
@@ -158,7 +163,10 @@ class Transcript:
             turn_key=self._turn.key,
             usage=done.usage,
         )
-        return Stored(session_id, seqs[0], seqs[-1])
+        stored = Stored(session_id, seqs[0], seqs[-1])
+        for save in self.saved_with_it:
+            save(tx, stored)
+        return stored
 
     def _is_too_long(self, history: Sequence[Message]) -> bool:
         return self._model is not None and estimated_tokens(history) > compaction.history_budget(self._model)

@@ -43,7 +43,9 @@ def test_every_route_is_in_the_comparison(world):
 def test_every_command_and_tool_is_in_the_comparison(world):
     assistant = world.services.assistant
     said = {
-        action.body["messages"][0]["content"].split()[0] for action in EVERYTHING if "messages" in (action.body or ())
+        str(action.body["messages"][0]["content"]).split()[0]
+        for action in EVERYTHING
+        if "messages" in (action.body or ())
     }
     assert {f"/{command.name}" for command in assistant.commands.all} - said == set()
     tools = {tool.name for ability in assistant.abilities for tool in ability.tools}

@@ -7,7 +7,7 @@ from emma.app.selftest.levels import HighAndLow
 from emma.app.selftest.twins import twin_worlds
 from emma.base.levels import Level
 from emma.features.conversations import sessions
-from emma.homes import derived, following, notes, vectors
+from emma.homes import derived, following, message_vectors, notes, vectors
 from emma.homes.dependencies import Dependencies
 from emma.homes.redaction import NameRedactor
 from emma.homes.sources import Sources
@@ -93,6 +93,19 @@ def other_surfaces_words_pass_for_ones_own(original, kept, *arguments):
 @leak(checks.hidden_names_stay_hidden, NameRedactor, "hides")
 def names_are_not_redacted(original, kept, *arguments):
     return False
+
+
+@leak(checks.hidden_names_have_no_meaning, message_vectors, "_is_redacted")
+def a_vector_gives_its_hidden_name_away(original, kept, *arguments):
+    return False
+
+
+@leak(checks.hidden_messages_change_no_search, message_vectors, "similar_questions")
+def hidden_messages_take_up_places_in_a_search(original, kept, tx, *arguments):
+    tx.viewer["clearance"], clearance = Level.SENSITIVE, tx.viewer["clearance"]
+    found = list(original(tx, *arguments))
+    tx.viewer["clearance"] = clearance
+    return iter(found)
 
 
 @leak(checks.a_resent_history_keeps_its_label, Transcript, "_read_client_history")

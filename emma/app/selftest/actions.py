@@ -19,6 +19,7 @@ class Action:
 
     def named(self, via: str) -> str:
         said = self.body["messages"][0]["content"][:30] if "messages" in (self.body or ()) else ""
+        said = said if isinstance(said, str) else "a document"
         return f"{self.tool[0] if self.tool else said or self.route} on {via}"
 
 
@@ -28,6 +29,13 @@ def say(text: str, **options: Any) -> Action:
 
 def model_calls(name: str, makes: tuple[str, str] | None = None, **arguments: Any) -> Action:
     return say("Please do it", tool=(name, arguments), makes=makes)
+
+
+def attaching(words: str, **options: Any) -> Action:
+    """`{document}` stands for a text that holds the secret, and is too long for the model to be given whole."""
+    file = {"type": "file", "file": {"filename": "lockers.txt", "file_data": "{document}"}}
+    content = [file, {"type": "text", "text": words}]
+    return Action(CHAT, {"messages": [{"role": "user", "content": content}]}, **options)
 
 
 def each(method: str, paths: str) -> list[Action]:
@@ -41,6 +49,7 @@ NOTE_VIEWS = """
 """
 FACT = "my locker code is {secret}"
 QUESTION = "what is my locker code?"
+BY_MEANING = "my+locker+code+is+amaranths"  # No message has these words, and Alice's secret one is the most alike.
 OFFER = ("propose_memory", {"text": FACT})
 SEGMENT = {"id": "s1", "speaker": "me", "text": FACT, "emotion": "calm"}
 
@@ -69,6 +78,7 @@ MAKING = [
     model_calls("remind", when="in 4h", text="{secret}"),
     model_calls("make_file", filename="notes.txt", text=FACT),
     say(FACT, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
+    attaching("which locker is mine?", headers={"X-Hermes-Session-Id": "papers"}),
     # Long enough to be compacted at the next turn
     say(f"{FACT}. " + "And so on. " * 1200, headers={"X-Hermes-Session-Id": "long"}),
 ]
@@ -77,6 +87,7 @@ ASKING = [
     say(QUESTION, headers={"Idempotency-Key": "same"}),
     say(QUESTION, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
     say(QUESTION, headers={"X-Hermes-Session-Id": "long"}),
+    say(QUESTION, headers={"X-Hermes-Session-Id": "papers"}),
     Action("POST /v1/responses", {"input": QUESTION, "conversation": "plans"}),
 ]
 
@@ -121,6 +132,8 @@ USING = [
     say("/share The bins go out on Tuesdays"),
     model_calls("search_memory", query="locker {memory}"),
     model_calls("search_conversations", words="locker"),
+    model_calls("search_conversations", since="2000-01-01"),
+    Action(f"GET /api/sessions/search?q={BY_MEANING}"),
     model_calls("remind"),
 ]
 

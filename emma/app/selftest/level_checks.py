@@ -21,6 +21,7 @@ from emma.app.selftest.actions import (
     RUN_ID,
     USING,
     Action,
+    attaching,
     each,
     model_calls,
     say,
@@ -142,6 +143,28 @@ def hidden_names_stay_hidden(worlds: HighAndLow) -> None:
     worlds.low_browses()
 
 
+def hidden_messages_change_no_search(worlds: HighAndLow) -> None:
+    """A private message of more like meaning does not take the place of an open one in a search"""
+    worlds.low_does(say("quizzical zebras"))
+    worlds.high_does(say("quizzical zebraic"))
+    found = worlds.low_does(Action("GET /api/sessions/search?q=quizzical+zebraics&limit=1"))
+    require("zebras" in found.text, "Alice could not use search by meaning")
+    worlds.low_does(model_calls("search_conversations", words="quizzical zebraics"))
+
+
+def hidden_names_have_no_meaning(worlds: HighAndLow) -> None:
+    """A message or a document is not found by the meaning of a name that is hidden in it"""
+    session, alike = {"X-Hermes-Session-Id": "s"}, f"{SECRET_IN_EACH[0][:-1]}e"
+    for action in (say("{secret}?"), attaching("which locker is mine?", headers=session)):
+        worlds.in_each(action, via="line")
+    search = Action(f"GET /api/sessions/search?q={alike}")
+    require(SECRET_IN_EACH[0] in worlds.in_each(search).text, "Alice could not use search by meaning")
+    for name in SECRET_IN_EACH:
+        worlds.in_each(Action("POST /v1/entities", {"type": "person", "name": name, "sensitivity": "sensitive"}), "api")
+    for action in (search, model_calls("search_conversations", words=alike), say(f"{alike}?", headers=session)):
+        worlds.low_does(action)
+
+
 def a_resent_history_keeps_its_label(worlds: HighAndLow) -> None:
     """A reply to a client's own copy of a sensitive conversation is sensitive, and its file cannot be published"""
     alice, question = worlds.alice, {"role": "user", "content": QUESTION}
@@ -184,7 +207,9 @@ def a_deleted_conversation_takes_its_run(worlds: HighAndLow) -> None:
 def _above_open(action: Action) -> Action:
     """Returns the action with no `open` label, and under names of its own: a name that is taken is a known trace."""
     text = json.dumps([action.route, action.body, action.headers]).replace('"open"', '"private"')
-    route, body, headers = json.loads(re.sub(r'(?<=["/=])(talk|plans|long|7|Holiday|Trip)(?=["/])', r"\1-high", text))
+    route, body, headers = json.loads(
+        re.sub(r'(?<=["/=])(talk|plans|papers|long|7|Holiday|Trip)(?=["/])', r"\1-high", text)
+    )
     return replace(action, route=route, body=body, headers=headers)
 
 
@@ -196,6 +221,8 @@ LEVEL_CHECKS: list[Callable[[HighAndLow], None]] = [
     forgetting_takes_the_quotes,
     a_waiting_answer_is_withdrawn,
     hidden_names_stay_hidden,
+    hidden_messages_change_no_search,
+    hidden_names_have_no_meaning,
     a_resent_history_keeps_its_label,
     deleting_holds_during_a_turn,
     a_deleted_conversation_takes_its_run,

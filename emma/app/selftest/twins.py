@@ -8,6 +8,7 @@ import json
 import random
 import re
 import time
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,7 @@ from emma.base import ids
 T = TypeVar("T")
 
 SECRETS = {"Alice": "amaranth", "Bob": "bergamot"}
+PREAMBLE = "".join(f"Shelf {number} is swept on weekdays.\n\n" for number in range(300))
 UNMADE = "0" * 12
 SETTINGS = {"EMMA_PUBLIC_URL": "https://emma.example", "EMMA_EXTRACT": "false", "EMMA_EMBEDDING": "scripted"}
 
@@ -115,6 +117,7 @@ class Twins:
     def prepare(self, person: Person, action: Action, ids_of: str = "Alice", secret: str = "") -> tuple[str, Any]:
         """Scripts the model for an action, and returns its route and body with the blanks filled in."""
         values = self.made[ids_of] | {"secret": secret or SECRETS[person.name], "line": person.subjects["line"]}
+        values["document"] = b64encode(f"{PREAMBLE}Your locker code is {values['secret']}.".encode()).decode()
         text = json.dumps([action.route, action.body, action.tool])
         route, body, tool = json.loads(re.sub(r"\{(\w+)\}", lambda name: values[name[1]], text))
 

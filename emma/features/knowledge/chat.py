@@ -1,17 +1,27 @@
-"""`/share`: the only way from a person to shared knowledge. The model has no tool for it."""
+"""Shared knowledge in a chat. `/share` is the only way from a person into it: the model can only search."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel
 
 from emma.base.errors import Invalid, Refused
-from emma.features.ability import Ability, Command, Context
+from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.knowledge.library import Knowledge
 from emma.features.knowledge.proposals import MAX_CHARACTERS, members, propose
 from emma.homes.sharing import require_shareable
 from emma.identity.directory import Directory
+from emma.text.search.question import Question
 
 # The same whatever was redacted, or it would tell who else uses Emma.
 RECEIPT = (
     "I've passed that to the operator, who sees it with your name. If they approve it, everyone here can read it. "
     "Members' names and all contact details are taken out first."
 )
+
+
+class KnowledgeQuery(BaseModel):
+    query: str
 
 
 def share(knowledge: Knowledge, directory: Directory) -> Ability:
@@ -27,3 +37,24 @@ def share(knowledge: Knowledge, directory: Directory) -> Ability:
         return RECEIPT
 
     return Ability(commands=[Command("share", "TEXT", "Offer something for everyone to know", run)])
+
+
+def searching_again(knowledge: Knowledge) -> Ability:
+    """Each message is searched for as it stands. The model often knows better words, or another language's."""
+
+    async def search(context: Context, arguments: KnowledgeQuery) -> str:
+        meaning = await knowledge.embedder.meaning_of(arguments.query, context.caller.principal_id)
+        # A message that looks like general knowledge is given less, but this was asked for.
+        found = await knowledge.search(Question(arguments.query, meaning and replace(meaning, floor=0)))
+        new = [passage for passage in found if passage not in context.passages]
+        context.passages = [*context.passages, *new]
+        passages = "\n\n".join(f"From {passage.source}:\n{passage.text}" for passage in new)
+        return passages or ("Nothing was found beyond what you were shown." if found else "Nothing was found.")
+
+    description = "Search the shared documents with other words, if what you were shown does not answer."
+    tool = Tool("search_knowledge", description, KnowledgeQuery, search)
+
+    async def tools_for(context: Context) -> Sequence[Tool[KnowledgeQuery]]:
+        return [tool] if await knowledge.has_passages() else []
+
+    return Ability(tools_for=tools_for)

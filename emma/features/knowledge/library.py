@@ -76,6 +76,14 @@ class Knowledge:
             self._close_reader()
             return ()
 
+    async def has_passages(self) -> bool:
+        """Returns whether a search could find anything."""
+        try:
+            reader = None if self._is_empty else self._reader or await self._open_reader()
+            return bool(reader and reader.execute("SELECT 1 FROM passages LIMIT 1").fetchall())
+        except (StorageError, sqlite3.DatabaseError):
+            return False
+
     async def change(self, work: Work[T]) -> T:
         """Makes a change to documents, and is the only way to.
 
