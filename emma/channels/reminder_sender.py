@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from emma.base.levels import Level
 from emma.channels.messages import Outgoing
 from emma.channels.outbox import Outbox
 from emma.features.turns import Turn, whole
@@ -19,9 +20,9 @@ class ReminderSender:
     assistant: Assistant
     outbox: Outbox
 
-    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
+    async def answer(self, caller: Caller, prompt: str, label: Level) -> tuple[str, Sources]:
         """Runs a scheduled prompt. Nobody is watching, so the turn stores nothing and gets no tool that writes."""
-        turn = Turn([Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False)
+        turn = Turn([Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False, label=label)
         done = await whole(self.assistant.run(caller, turn))
         return done.text, done.sources
 

@@ -48,6 +48,6 @@ def _announce(settings: "Settings", has_model: bool) -> None:
     if not has_model:
         tell(
             "No model is set, so Emma only keeps and finds notes. "
-            f"Put EMMA_MODEL_URL and EMMA_MODEL_NAME in {folder / SETTINGS_FILE} and restart."
+            f"Run `emma connect model`, or put EMMA_MODEL_URL in {folder / SETTINGS_FILE}, and restart."
         )
     tell(NEXT_STEPS)

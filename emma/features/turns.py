@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
+from emma.base.levels import Level
 from emma.features.conversations.threads import Place, Stored
 from emma.homes.sources import Sources
 from emma.models.messages import Message, ToolCall, Usage
@@ -23,6 +24,7 @@ class Turn:
     client_tools: Sequence[Mapping[str, Any]] = ()  # Function definitions; the client runs these itself
     options: Mapping[str, Any] = field(default_factory=dict)  # Sampling fields for the model server
     model: str | None = None  # The one that the client named, rather than the person's own choice
+    label: Level = Level.OPEN  # Of `said`, if that was stored earlier. It goes to a model that is cleared for it.
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
 
     @property

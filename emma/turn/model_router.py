@@ -60,15 +60,11 @@ class ModelRouter:
         if turn.model and self._models.named(turn.model) not in (None, model):
             message = f"You have not been granted `{turn.model}`. Send /model to see your models."
             raise NotFound(message, code="model_not_found", param="model")
-        if turn.is_client_task and model:
-            # Its prompt quotes the chat, whichever model that was with.
-            able = [
-                *self._models.kept_for(Purpose.BACKGROUND, caller.role),
-                model,
-                *self._models.offered_to(caller.role),
-            ]
-            return max(able, key=lambda each: min(each.clearance, caller.clearance))
-        return model
+        label = _label_of(caller, turn)
+        if model is None or not (label or turn.is_client_task):
+            return model
+        kept = self._models.kept_for(Purpose.BACKGROUND, caller.role) if turn.is_client_task else []
+        return max([*kept, model, *self._models.offered_to(caller.role)], key=lambda each: min(each.clearance, label))
 
     async def _fallback(
         self, failed: ListedModel, tried: set[str], caller: Caller, turn: Turn, jobs: TextJobs
@@ -79,8 +75,7 @@ class ModelRouter:
             return None
         texts = texts_of(turn.said)
         found = await jobs.run(labels_for, jobs.scanner, texts, heavy=jobs.is_heavy(texts))
-        said_as = caller.clearance if turn.is_client_task else caller.default_label
-        needed = min(failed.clearance, max([said_as, *found]))
+        needed = min(failed.clearance, max(caller.default_label, _label_of(caller, turn), *found))
         fallback = next((each for each in waiting if each.clearance >= needed), None)
         return fallback and replace(fallback, clearance=min(fallback.clearance, failed.clearance))
 
@@ -93,3 +88,8 @@ class ModelRouter:
             model.clearance, caller, turn.history, jobs, has_higher=highest > model.clearance
         )
         return replace(turn, history=await held)
+
+
+def _label_of(caller: Caller, turn: Turn) -> Level:
+    """Returns the label of what a turn repeats from earlier. A client's task quotes the chat, with whichever model."""
+    return caller.clearance if turn.is_client_task else turn.label

@@ -6,8 +6,8 @@ from emma.features.knowledge.library import Passage
 from emma.models.messages import Finish
 
 NO_MODEL = (
-    "No model is set, so I can only save notes (/remember) and look things up. To set one, the operator puts "
-    "`EMMA_MODEL_URL` (such as `http://127.0.0.1:11434/v1`) and `EMMA_MODEL_NAME` in `emma.env` and restarts me."
+    "No model is set, so I can only save notes (/remember) and look things up. To set one, the operator runs "
+    "`emma connect model`, or puts `EMMA_MODEL_URL` and `EMMA_MODEL_NAME` in `emma.env`, and restarts me."
 )
 
 

@@ -6,6 +6,7 @@ import time
 from typing import Protocol
 
 from emma.base.errors import EmmaError, Refused, cause_of
+from emma.base.levels import Level
 from emma.features.reminders import records
 from emma.features.reminders.due_list import RETRY, DueList
 from emma.homes.home import Store
@@ -27,7 +28,7 @@ TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NU
 
 
 class Sender(Protocol):
-    async def answer(self, caller: Caller, prompt: str) -> tuple[str, Sources]:
+    async def answer(self, caller: Caller, prompt: str, label: Level) -> tuple[str, Sources]:
         """Returns the assistant's reply, and what it was made from."""
 
     async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
@@ -112,7 +113,7 @@ class Scheduler:
                     caller = await self._recipient(principal_id, reminder)
                     # The prompt is read as its chat would see it, so a lowered clearance holds here too.
                     seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder.id))
-                    text, sources = await self._sender.answer(caller, seen.text)
+                    text, sources = await self._sender.answer(caller, seen.text, Level(seen.label))
                     name, store = seen.name, self._homes.of(caller, sources=sources).state
             except EmmaError as error:
                 text, fault = f"I could not answer this one. {error.message}", error.code

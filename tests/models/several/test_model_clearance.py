@@ -141,6 +141,26 @@ def test_a_reminder_above_the_model_waits_for_a_command(world, alice, add_model)
     assert "lawyer" not in json.dumps(cloud.requests)
 
 
+def test_a_scheduled_prompt_goes_to_a_model_that_is_cleared_for_it(world, alice, model, add_model):
+    cloud = add_model(world, "cloud", clearance="open")
+    alice.say("/model cloud")
+    job = {"name": "Plan", "schedule": "every 2h", "prompt": "Plan my talk with the lawyer"}
+    job_id = alice.request("POST", "/api/jobs", job).json()["job"]["id"]
+    alice.request("POST", f"/api/jobs/{job_id}/run")
+    eventually(lambda: model.requests or cloud.requests)
+    assert cloud.requests == [] and "lawyer" in model.last_prompt
+
+
+def test_a_hidden_name_is_redacted_for_a_lower_model(world, alice, add_model):
+    cloud = add_model(world, "cloud", clearance="private")
+    alice.request("POST", "/v1/entities", {"type": "person", "name": "Doctor Hallgrim", "sensitivity": "sensitive"})
+    world.model.behave = lambda body: "I see."
+    chat = Chat(alice, via="openwebui", chat="saved")
+    chat.say("I met Doctor Hallgrim at noon", "default")
+    chat.say("What next?", "cloud")
+    assert "at noon" in cloud.last_prompt and "Hallgrim" not in cloud.last_prompt
+
+
 def test_the_default_model_has_a_clearance_too(start_world):
     world = start_world(EMMA_MODEL_CLEARANCE="private")
     alice = world.add_person("Alice")
