@@ -5,8 +5,8 @@ from pathlib import Path
 
 from emma.base.errors import Invalid
 
-# UTF-16 and Windows' main code pages. With more to choose from, a short Western text is taken for another.
-ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp874", "cp932", "big5hkscs", "gb18030", "cp949"]
+# UTF-16 and the Western, Thai and East Asian code pages. With more, a short Western text is taken for another.
+ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp874", "cp932", "big5hkscs", "gb18030", "cp949"]
 UTF_8 = "utf-8-sig"  # With or without a byte order mark
 SAMPLE_BYTES = 100_000
 
