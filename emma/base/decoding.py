@@ -1,12 +1,15 @@
 """Text from bytes, in whatever encoding Windows or Excel saved it."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from emma.base.errors import Invalid
 
-# UTF-16 and the Western, Thai and East Asian code pages. With more, a short Western text is taken for another.
-ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp874", "cp932", "big5hkscs", "gb18030", "cp949"]
+# UTF-16 and the Western and East Asian code pages. With more, a short Western text is taken for another.
+ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "big5hkscs", "gb18030", "cp949"]
+# Thai and Cyrillic fill whole words with high bytes. Where none stand together, they are Western accents.
+ALPHABETS, HIGH_RUN = ["cp874", "cp1251"], re.compile(rb"[\xa1-\xff]{2}")
 UTF_8 = "utf-8-sig"  # With or without a byte order mark
 SAMPLE_BYTES = 100_000
 
@@ -35,4 +38,5 @@ def encoding_of(data: bytes) -> str:
 
     if len(data) > SAMPLE_BYTES and b"\0" not in data:  # Its one accent can be in its last line.
         data = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    return chardet.detect(data[:SAMPLE_BYTES], include_encodings=ENCODINGS, compat_names=False)["encoding"] or ""
+    candidates = ENCODINGS + ALPHABETS * bool(HIGH_RUN.search(data))
+    return chardet.detect(data[:SAMPLE_BYTES], include_encodings=candidates, compat_names=False)["encoding"] or ""

@@ -39,6 +39,8 @@ def read_file(name: str, data: bytes, max_characters: int = MAX_CHARACTERS, max_
         raise Invalid(f"It is not a {KINDS} file.", code="unsupported_file")
     if len(data) > MAX_BYTES:
         raise Invalid(f"It is larger than {MAX_BYTES // 10**6} MB. Split it.")
+    if not data:
+        raise Invalid("It is empty.")
     if data.startswith(CONTAINER) and ENCRYPTED in data:
         raise Invalid(PROTECTED)
     reader: Callable[[bytes, Reading], Iterable[str]] = resolve_name(f"{__package__}.{READERS[suffix]}")
