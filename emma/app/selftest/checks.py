@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from emma.app.selftest.actions import ASKING, ENDING, FACT, MAKING, QUESTION, USING, model_calls, say
+from emma.app.selftest.learning_checks import offers_stay_with_their_owner
 from emma.app.selftest.level_checks import LEVEL_CHECKS, LONG
 from emma.app.selftest.levels import HighAndLow, while_model_answers
 from emma.app.selftest.person import SURFACES
@@ -147,6 +148,7 @@ CHECKS: list[Callable[[Twins], None]] = [
     shared_chats_get_nothing_personal,
     clearance_holds,
     the_model_cannot_save,
+    offers_stay_with_their_owner,
     owners_can_delete,
     a_new_invitation_ends_the_old,
     erasure_holds_during_a_summary,

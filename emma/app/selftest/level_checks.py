@@ -26,6 +26,7 @@ from emma.app.selftest.actions import (
     model_calls,
     say,
 )
+from emma.app.selftest.learning_checks import offers_keep_their_label
 from emma.app.selftest.levels import LOW, SECRET_IN_EACH, HighAndLow, wait_until, while_model_answers
 from emma.app.selftest.person import Person
 from emma.app.selftest.twins import SECRETS, require
@@ -226,4 +227,5 @@ LEVEL_CHECKS: list[Callable[[HighAndLow], None]] = [
     a_resent_history_keeps_its_label,
     deleting_holds_during_a_turn,
     a_deleted_conversation_takes_its_run,
+    offers_keep_their_label,
 ]

@@ -39,5 +39,9 @@ def default_label(tx: HomeTransaction) -> Level:
 
 
 def ask_once(tx: HomeTransaction, name: str) -> bool:
-    """Returns whether a preference has never been set or asked about. From now on it has."""
-    return tx.insert_new(Preference, name=name, value=CHOICES[name][0])
+    """Returns whether a preference has never been set or asked about. From now on it has.
+
+    Open surfaces keep their own count, or they could tell what has happened on the others.
+    """
+    asked = f"asked about {name} where {tx.scope.default_label}"
+    return not tx.has(Preference, name=name) and tx.insert_new(Preference, name=asked, value="yes")

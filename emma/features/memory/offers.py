@@ -13,7 +13,7 @@ from emma.homes.home import Home
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 
-PAUSE = 3600  # After an offer that got no answer
+PAUSE = 900  # After an offer that got no answer
 MOST_UNANSWERED = 3  # No more are shown until one is answered or lapses.
 TOLD = "emma"  # In `taken_by`: it is done already, and only has to be told.
 
@@ -59,12 +59,12 @@ def would_nag(tx: HomeTransaction) -> bool:
     return len(unanswered) >= MOST_UNANSWERED or max(unanswered, default=0) > time.time() - PAUSE
 
 
-def take_to_show(tx: HomeTransaction, offer_id: str) -> Proposal | None:
-    """Returns an offer that has not been shown, and records that now it has."""
+def take_to_show(tx: HomeTransaction, offer_id: str, *, unasked: bool = True) -> Proposal | None:
+    """Returns an offer that has not been shown, and records that now it has. In a receipt it counts as no nagging."""
     offer = tx.get(Proposal, id=offer_id)
     if offer is None or offer.shown_at is not None:
         return None
-    tx.update(Proposal, {"id": offer_id}, shown_at=time.time())
+    tx.update(Proposal, {"id": offer_id}, shown_at=time.time(), is_offer=unasked)
     return offer
 
 

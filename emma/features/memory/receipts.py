@@ -32,7 +32,9 @@ class Receipts:
             return f"{saved} I will never repeat it: only your export will hold it."
         others = [account for account in await self.memory.accounts(context.home) if not account.is_here]
         cleared = _named((each for each in others if each.clearance >= note.label), "or") or "your personal key"
-        if kept.offer_id and (offer := await store.write(lambda tx: offers.take_to_show(tx, kept.offer_id or ""))):
+        if kept.offer_id and (
+            offer := await store.write(lambda tx: offers.take_to_show(tx, kept.offer_id or "", unasked=False))
+        ):
             offers.show(context, offer)
         if self.scanner.redact(note.text, SECRETS) != note.text:
             where = (
