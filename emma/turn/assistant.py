@@ -201,7 +201,10 @@ class Assistant:
         caller, turn, notes = context.caller, context.turn, Recollection()
         if turn.is_client_task:
             return notes, ()
-        context.question = await self.embedder.question_in(turn.words, transcript.said_before, caller.principal_id)
+        label = max(turn.label, context.sources.label)
+        context.question = await self.embedder.question_in(
+            turn.words, transcript.said_before, caller.principal_id, label
+        )
         if caller.is_direct:
             how = {"opening": transcript.is_opening, "for_model": context.model is not None}
             notes = await self.memory.recall(context.home, context.question, time_zone(transcript.profile), **how)

@@ -83,7 +83,7 @@ class ConversationSearch:
         return await home.state.read(find)
 
     async def _question(self, home: Home, query: str) -> Question:
-        question = await self.embedder.question(query, home.state.owner)
+        question = await self.embedder.question(query, home.state.owner, home.sources.label)
         if question.meaning:
             await self.indexer.catch_up(home.state.owner)  # Forks, imports and small talk have no vectors yet.
         return question

@@ -43,7 +43,9 @@ def searching_again(knowledge: Knowledge) -> Ability:
     """Each message is searched for as it stands. The model often knows better words, or another language's."""
 
     async def search(context: Context, arguments: KnowledgeQuery) -> str:
-        meaning = await knowledge.embedder.meaning_of(arguments.query, context.caller.principal_id)
+        meaning = await knowledge.embedder.meaning_of(
+            arguments.query, context.caller.principal_id, context.sources.label
+        )
         # A message that looks like general knowledge is given less, but this was asked for.
         found = await knowledge.search(Question(arguments.query, meaning and replace(meaning, floor=0)))
         new = [passage for passage in found if passage not in context.passages]

@@ -43,7 +43,7 @@ class Judging:
         return None
 
     async def _most_alike(self, home: Home, new: Note) -> Note | None:
-        question = await self._memory.question(home, new.text)
+        question = await self._memory.question(home, new.text, new.label)
         matches = await home.state.read(lambda tx: candidates(tx, new, question))
         older = (old for old, relevance in matches if old.key < new.key and relevance >= ALIKE)
         return next(older, None)

@@ -59,9 +59,9 @@ class Memory:
         self._directory = directory
         self._extractor = extractor
 
-    async def question(self, home: Home, words: str) -> Question:
-        """Returns what a search for these words looks for, which `ranking.search` takes."""
-        return await self._embedder.question(words, home.caller.principal_id)
+    async def question(self, home: Home, words: str, label: Level = Level.OPEN) -> Question:
+        """Returns what `ranking.search` looks for. For a note's own words, give its label."""
+        return await self._embedder.question(words, home.caller.principal_id, max(label, home.sources.label))
 
     async def recall(
         self, home: Home, question: Question, zone: tzinfo, *, opening: bool, for_model: bool
@@ -143,7 +143,7 @@ class Memory:
     async def _with_replacement(self, home: Home, note: Note) -> Kept:
         if note.kind != "memory" or note.label > home.clearance or not (wording := Wording.of(note.text)).may_replace:
             return Kept(note)
-        question = Question(wording.search_words, (await self.question(home, note.text)).meaning)
+        question = Question(wording.search_words, (await self.question(home, note.text, note.label)).meaning)
         old = await home.state.read(lambda tx: outdated_by(wording, candidates(tx, note, question)))
         if old is None or old.key == note.replaces:
             return Kept(note)

@@ -74,18 +74,21 @@ class Embedder:
                 break
         return vectors
 
-    async def question(self, words: str, owner: str) -> Question:
+    async def question(self, words: str, owner: str, label: Level) -> Question:
         """Returns what a search for these words looks for."""
-        return Question(words, await self.meaning_of(words, owner))
+        return Question(words, await self.meaning_of(words, owner, label))
 
-    async def question_in(self, said: str, before: str, owner: str) -> Question:
+    async def question_in(self, said: str, before: str, owner: str, label: Level) -> Question:
         """Returns what a message in a conversation asks. `before` is the asker's previous message."""
-        meaning = None if is_small_talk(said) else await self.meaning_of(said, owner, before)
+        meaning = None if is_small_talk(said) else await self.meaning_of(said, owner, label, before)
         return Question.in_conversation(said, before, meaning)
 
-    async def meaning_of(self, question: str, owner: str, before: str = "") -> "Meaning | None":
-        """Returns what a question is about. `before` is the asker's previous message, which a follow-up leans on."""
-        if not (self.is_on and question.strip()):
+    async def meaning_of(self, question: str, owner: str, label: Level, before: str = "") -> "Meaning | None":
+        """Returns what a question is about. `before` is the asker's previous message, which a follow-up leans on.
+
+        `label` is that of what the question may have been made from. Above the model's clearance, words serve.
+        """
+        if not (self.is_on and question.strip()) or label > self.clearance:
             return None
         if len(question) > QUESTION_CHARACTERS:  # What is asked comes before or after a long paste.
             question = f"{question[: QUESTION_CHARACTERS // 2]} {question[-QUESTION_CHARACTERS // 2 :]}"

@@ -13,6 +13,7 @@ from emma.base.audit import log as audit
 from emma.base.db import Database
 from emma.base.errors import EmmaError, StorageError
 from emma.base.interruption import stop_if_interrupted, unless_interrupted
+from emma.base.levels import Level
 from emma.base.settings import Settings
 from emma.features.memory.indexer import Indexer
 from emma.homes.homes import Homes
@@ -84,7 +85,7 @@ class DoctorOperations:
     async def _search(self) -> Finding:
         if not self.embedder.is_on:
             return _finding("search", "By words alone, since EMMA_EMBEDDING is off.")
-        if await self.embedder.meaning_of("Is this working?", ""):
+        if await self.embedder.meaning_of("Is this working?", "", Level.OPEN):
             behind = f" Still to be indexed: {self.indexer.behind:,} homes." if self.indexer.behind else ""
             return _finding("search", f"By meaning and by words, with {self.embedder.name}.{behind}")
         problem = self.embedder.problem or "The embedding model has not been fetched."

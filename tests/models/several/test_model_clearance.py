@@ -6,6 +6,7 @@ import re
 import pytest
 
 from emma.app.selftest.model import Reply, shown
+from tests.features.tools.calendar_server import Calendar
 from tests.helpers import eventually, later, transcript
 
 CARD = "4111 1111 1111 1111"
@@ -159,6 +160,18 @@ def test_a_hidden_name_is_redacted_for_a_lower_model(world, alice, add_model):
     chat.say("I met Doctor Hallgrim at noon", "default")
     chat.say("What next?", "cloud")
     assert "at noon" in cloud.last_prompt and "Hallgrim" not in cloud.last_prompt
+
+
+def test_an_outside_tool_above_a_model_is_not_offered_to_it(world, alice, model, add_model):
+    cloud = add_model(world, "cloud", clearance="private")
+    with Calendar().serving() as calendar:
+        world.admin("tools.add", name="calendar", url=calendar.url, credential="Authorization", label="sensitive")
+        world.admin("tools.grant", name="calendar", roles=["member"])
+        alice.request("PUT", "/v1/tools/calendar/credential", {"secret": "alice-token"})
+        for name, server in (("default", model), ("cloud", cloud)):
+            server.will(Reply(calls=[("calendar__today", {})]))
+            in_session(alice, "What is on today?", name)
+    assert "wedding dress" in model.last_prompt and "wedding dress" not in json.dumps(cloud.requests)
 
 
 def test_the_default_model_has_a_clearance_too(start_world):
