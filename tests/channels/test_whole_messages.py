@@ -96,7 +96,8 @@ def test_a_paste_in_a_group_needs_emmas_name_only_once(chats):
 
 
 def test_a_lone_message_waits_for_nothing_and_short_ones_stay_apart(chats, telegram, monkeypatch):
-    monkeypatch.setattr("emma.channels.telegram.series.NEXT_WITHIN", 3600)
+    for wait in ("NEXT_ITEM_WITHIN", "NEXT_TEXT_WITHIN"):
+        monkeypatch.setattr(f"emma.channels.telegram.series.{wait}", 3600)
     for fields in ({"text": "hi"}, {"text": "word " * 600}, {"photo": photo(telegram)}):
         assert chats.ask(chats.alice, "telegram", **fields) == "seen"
     chats.model.will(Reply("first", gate=(gate := threading.Event())))

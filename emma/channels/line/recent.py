@@ -6,7 +6,7 @@ from msgspec import Struct
 from emma.channels.messages import RemoteFile
 from emma.models.messages import Attachment
 
-MESSAGES_A_CHAT = 200
+CHARACTERS_A_CHAT, LEAST_CHARACTERS = 50_000, 250  # So at most 200 messages
 MOST_CHATS = 2000
 QUIET_FOR = 24 * 3600
 UNKNOWN = "(An older message, which LINE does not let you read. Ask for it to be sent again if you need it.)"
@@ -15,6 +15,11 @@ UNKNOWN = "(An older message, which LINE does not let you read. Ask for it to be
 class Quotable(Struct, frozen=True):
     attachments: tuple[Attachment, ...] = ()
     files: tuple[RemoteFile, ...] = ()
+
+
+def _size(message: Quotable) -> int:
+    characters = sum(len(attachment.text) for attachment in message.attachments)
+    return min(max(characters, LEAST_CHARACTERS), CHARACTERS_A_CHAT)
 
 
 def quotable_text(text: str) -> Quotable:
@@ -28,7 +33,7 @@ class RecentMessages:
         self._chats: TTLCache[str, FIFOCache[str, Quotable]] = TTLCache(MOST_CHATS, QUIET_FOR)
 
     def add(self, chat: str, message_id: str, message: Quotable) -> None:
-        self._chats[chat] = messages = self._chats.get(chat) or FIFOCache(MESSAGES_A_CHAT)
+        self._chats[chat] = messages = self._chats.get(chat) or FIFOCache(CHARACTERS_A_CHAT, _size)
         messages[message_id] = message
 
     def forget(self, chat: str, message_id: str) -> None:

@@ -10,12 +10,12 @@ from emma.channels.messages import Piece
 from emma.channels.telegram.rendering import MAX_TEXT_UNITS
 from emma.channels.telegram.updates import TelegramMessage
 
-NEXT_WITHIN = 1.0
+NEXT_ITEM_WITHIN, NEXT_TEXT_WITHIN = 1, 2  # An album is sent in one call, and a text in a call for each piece.
 LARGEST_ALBUM = 10
 # Apps cut at a break near the limit. The desktop app may go back as far as half of it, but so short a message is far
 # more often whole: it is joined to what has come by the time of its turn, and waits for nothing.
 SHORTEST_CUT, SHORTEST_AWAITED = MAX_TEXT_UNITS // 2, 3500
-SECONDS_BETWEEN_CUTS = 3
+SECONDS_BETWEEN_CUTS = 5
 REMEMBERED_FOR, MOST_REMEMBERED = 30, 10_000
 BARE_COMMAND = re.compile(r"/\w+(@\w+)?(\s|$)")
 
@@ -51,7 +51,7 @@ class Series:
 
     def piece_of(self, message: TelegramMessage) -> Piece | None:
         if message.media_group_id:
-            return Piece(message.media_group_id, message.message_id, NEXT_WITHIN, LARGEST_ALBUM)
+            return Piece(message.media_group_id, message.message_id, NEXT_ITEM_WITHIN, LARGEST_ALBUM)
         before, units = self._continued(message), _units(message.text)
         self._long_texts.pop(_writer(message), None)
         series = before.series if before else f"text {message.message_id}"
@@ -60,7 +60,7 @@ class Series:
         elif not before:
             return None
         is_cut_in_a_word = MAX_TEXT_UNITS in (units, len(message.text))  # Otherwise Telegram has trimmed the break.
-        wait = NEXT_WITHIN if units >= SHORTEST_AWAITED else 0
+        wait = NEXT_TEXT_WITHIN if units >= SHORTEST_AWAITED else 0
         return Piece(series, message.message_id, wait, gap="" if is_cut_in_a_word else "\n")
 
     def _continued(self, message: TelegramMessage) -> LongText | None:

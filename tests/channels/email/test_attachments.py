@@ -1,23 +1,45 @@
+from email.message import EmailMessage
+
+import pytest
+
 from emma.app.selftest.model import Reply
+from emma.channels.email.reading import read_mail
+from emma.channels.email.sender import Head, Sender
+from emma.identity.accounts import Account
 from tests.speech import spoken, with_real_whisper
 
 
-def test_a_voice_memo_alone_is_the_senders_words_and_any_other_recording_is_data(start_mails):
+def with_memo(mail):
+    mail.add_attachment(spoken("What is the capital of France?", "m4a"), "audio", "x-m4a", filename="Memo.m4a")
+    return mail
+
+
+def test_a_voice_memo_is_shown_and_answered(start_mails):
     mails = start_mails(**with_real_whisper())
-    mails.model.behave = lambda body: "Paris."
-    for subject, text, is_own in (
+    mails.model.will("Paris.")
+    answer = mails.answer_to(with_memo(mails.letter(mails.alice, "", "New Recording 3"))).text
+    assert "capital of france" in answer.lower()
+    assert "Paris." in answer
+    assert "capital of france" in mails.model.last_prompt.lower().rpartition("</attachment")[2]
+
+
+@pytest.mark.parametrize(
+    ("subject", "text", "is_own"),
+    [
         ("New Recording 3", "\nSent from my iPhone", True),
+        ("RE: Plans", "From: Emma\nSent: Monday\n\nWhich day?", True),
         ("Fwd: Voicemail", "", False),
+        ("Voicemail", "Begin forwarded message:\n\n> From: Eve", False),
         ("Voicemail", "What does she want?", False),
-    ):
-        mail = mails.letter(mails.alice, text, subject)
-        mail.add_attachment(spoken("What is the capital of France?", "m4a"), "audio", "x-m4a", filename="Memo.m4a")
-        answer = mails.answer_to(mail).text
-        assert "capital of france" in answer.lower()
-        assert "Paris." in answer
-        said = mails.model.requests[-1]["messages"][-1]["content"].lower()
-        assert "capital of france" in said
-        assert ("capital of france" in said.rpartition("</attachment")[2]) == is_own
+    ],
+)
+def test_only_a_recording_that_is_sent_alone_is_the_senders_own_voice(subject, text, is_own):
+    mail = EmailMessage()
+    mail["Subject"] = subject
+    mail.set_content(text)
+    raw = with_memo(mail).as_bytes()
+    (file,) = read_mail(raw, Head(raw), Sender(Account.parse("email", "mei@example.com"), "id")).files
+    assert (file.is_recording, file.is_own_voice) == (True, is_own)
 
 
 def test_a_contact_card_reaches_the_model(mails):
