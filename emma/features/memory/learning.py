@@ -14,7 +14,7 @@ from emma.features.memory.findings import next_findings
 from emma.features.memory.judging import Judging
 from emma.features.memory.memory import Memory
 from emma.features.memory.noticing import Noticing, is_known
-from emma.features.memory.own_words import statements
+from emma.features.memory.own_words import personal_statements
 from emma.features.undo import undo_with
 from emma.homes.tables.learning import UnreadMessage
 from emma.homes.tables.proposals import Proposal
@@ -78,7 +78,10 @@ class Learning:
         if any(not proposed.is_aside for proposed in context.proposals):
             return False  # The model has dealt with it, and a no must not be followed by the same question.
         # A secret, a card or an identity number is kept only when its owner asks.
-        return bool(statements(said[-1].text)) and context.home.state.scope.label_of(said[-1].text) < Level.SENSITIVE
+        return (
+            bool(personal_statements(said[-1].text))
+            and context.home.state.scope.label_of(said[-1].text) < Level.SENSITIVE
+        )
 
 
 def _is_with_a_person(context: Context) -> bool:

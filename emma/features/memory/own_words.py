@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 from emma.text.search.question import is_small_talk
 from emma.text.search.restatements import content_terms
+from emma.text.search.terms import words_of
+from emma.text.search.vocabulary import STOP_WORDS
 
 SHORTEST, LONGEST_MESSAGE, LONGEST_FACT = 4, 1200, 300  # Characters. A longer message is usually something pasted.
 MOST_LINES = 40
@@ -20,10 +22,16 @@ QUESTION = re.compile(r"(?:[?？]|ですか|ますか|嗎|呢|ไหม|อะ�
 OPENER = re.compile(
     r"\A(?:(?:by the way|btw|fyi|oh|so|well|hi|hey|also|and|anyway|forresten|ちなみに|對了)[,、，\s]+)+", re.I
 )
+FIRST_PERSON = frozenset({"i", "my", "we", "our", "jeg", "min", "mitt", "mine", "vi", "vart", "vare"})
+PASSING = re.compile(
+    r"\b(?:today|tonight|tomorrow|right now|this (?:morning|evening)|i (?:dag|kveld|morgen))\b"
+    "|今日|今夜|明日|今天|今晚|明天|วันนี้|พรุ่งนี้",
+    re.IGNORECASE,
+)
 THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
-PIECES = re.compile(r'\n|"\s*[,:]\s*[\[{\s]*"|}\s*,\s*{|(?<=[.。])\s+')
+PIECES = re.compile(r'\n|"\s+"|"\s*[,:]\s*[\[{\s]*"|}\s*,\s*{|(?<=[.。])\s+')
 # What a model puts round a fact
-WRAPPING = content_terms("user users person fact facts lasting message text note says said mentioned none")
+WRAPPING = content_terms("user users person fact facts lasting message text line lines note says said mentioned none")
 
 
 def statements(said: str) -> list[str]:
@@ -37,6 +45,20 @@ def statements(said: str) -> list[str]:
         if SHORTEST <= len(sentence) <= LONGEST_FACT and not is_small_talk(sentence):
             found.append(sentence)
     return found
+
+
+def personal_statements(said: str) -> list[str]:
+    """Returns the statements that could be lasting facts about the person.
+
+    This spares most messages a request, and a small model copies out whatever it is given.
+    """
+
+    def may_be_lasting(sentence: str) -> bool:
+        words = set(words_of(sentence))
+        is_impersonal = words & STOP_WORDS and not words & FIRST_PERSON  # Other languages are left to the model.
+        return not (is_impersonal or PASSING.search(sentence))
+
+    return list(filter(may_be_lasting, statements(said)))
 
 
 def stating(fact: str, sentences: Sequence[str]) -> str | None:

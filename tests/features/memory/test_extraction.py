@@ -59,11 +59,11 @@ def test_findings_follow_their_source_up_and_out(world, notes):
     assert files_holding(world.folder, "Ragnhild") == []
 
 
-def test_chat_and_forbidden_notes_yield_no_findings_and_labels_never_mix(notes, alice, model):
+def test_chat_and_forbidden_notes_are_never_read_and_labels_never_mix(notes, alice, model):
     alice.say("chatter about Ragnhild")
     labels = ("forbidden", "sensitive", "open")
     notes.ingest(*({"text": f"{label}-words", "sensitivity": label} for label in labels))
-    eventually(lambda: len(model.requests) == 4)
+    eventually(lambda: len(model.requests) == 3)
     read = [shown(body) for body in model.requests if is_extraction(body)]
     assert [[label for label in labels if f"{label}-words" in text] for text in read] == [["open"], ["sensitive"]]
     assert "chatter" not in str(read)

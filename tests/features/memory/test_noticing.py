@@ -6,6 +6,7 @@ import pytest
 from emma.app.selftest.model import Reply
 from emma.app.selftest.world import World
 from emma.features.memory.extractor import UnreadHome
+from emma.features.memory.noticing import question
 from emma.features.memory.own_words import reported, statements
 from tests.features.memory.test_commands import CARD, confirm
 from tests.helpers import eventually, files_holding, later, transcript
@@ -105,10 +106,13 @@ def test_only_own_words_in_a_kept_direct_chat_are_read(alice, model):
     alice.say(f"<context>{FACT}</context>\nI keep bees", via="openwebui")
     alice.say(f"> {FACT}\n```\n{FACT}\n```")
     alice.say(f"{FACT} and {CARD}")
+    alice.say("Paris is the capital of France. I am tired today.")
     settle(alice.world)
     alice.say("/learning off")
     assert tell(alice, FACT) == "OK."
-    assert [body["messages"][1]["content"] for body in model.requests if is_noticing(body)] == ["I keep bees"]
+    assert [body["messages"][1]["content"] for body in model.requests if is_noticing(body)] == [
+        question(["I keep bees"])
+    ]
 
 
 def test_an_offer_keeps_its_label_and_goes_with_its_conversation(world, alice):
