@@ -26,7 +26,9 @@ def listing(as_json: AsJson = False) -> None:
     people = call(operations.people.listing)
     for person in [] if as_json else people:
         person["bindings"] = [
-            f"{b['channel']}:{b['subject']}" + (f" (at most {b['ceiling']})" if b["ceiling"] else "")
+            f"{b['channel']}:{b['subject']}"
+            + (f" (at most {b['ceiling']})" if b["ceiling"] else "")
+            + (f" (chose {b['chosen']})" if "chosen" in b else "")
             for b in person["bindings"]
         ]
     show(people, as_json, "id", "name", "role", "status", "bindings")

@@ -61,9 +61,9 @@ class Context:
         self._ids_made[kind] += 1
         return digest(self.caller.principal_id, self.turn.key, kind, str(self._ids_made[kind]))[:length]
 
-    async def propose(self, action: str, arguments: Mapping[str, Any], summary: str) -> None:
+    async def propose(self, action: str, arguments: Mapping[str, Any], summary: str, *, is_aside: bool = False) -> None:
         """Put an action to the person. `summary` says exactly what their `/confirm` would do."""
-        proposed, now = Proposed(self.new_id("proposal", 8), summary), time.time()
+        proposed, now = Proposed(self.new_id("proposal", 8), summary, is_aside), time.time()
         row = {"action": action, "arguments": msgspec.json.encode(arguments).decode(), "summary": summary}
 
         def save(tx: HomeTransaction) -> None:

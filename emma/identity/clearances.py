@@ -68,7 +68,7 @@ def choose_clearance(tx: Transaction, caller: Caller, channel: str, subject: str
         raise Invalid(f"Change that from somewhere that is cleared for what is {needed}.", code="clearance_too_low")
     if (cap := _set_by_operator(tx, binding)) is not None and level > cap:
         raise Invalid(f"Whoever runs Emma has capped {title} at {cap}.", code="capped")
-    tx.update(Binding, where, chosen=level)
+    tx.update(Binding, where, chosen=level, ceiling=None)
     if _highest_of_own(tx, caller.principal_id) < was:
         raise Invalid(
             f"Nothing else of yours is cleared for what is {was}, so you could never undo that.", code="out_of_reach"

@@ -15,6 +15,7 @@ from emma.features.memory.judging import Judging
 from emma.features.memory.memory import Memory
 from emma.features.memory.noticing import Noticing, is_known
 from emma.features.memory.own_words import personal_statements
+from emma.features.memory.receipts import ask_about_apps
 from emma.features.undo import undo_with
 from emma.homes.tables.learning import UnreadMessage
 from emma.homes.tables.proposals import Proposal
@@ -51,6 +52,8 @@ class Learning:
             saved = [note for row in told for note in msgspec.json.decode(row.arguments)["notes"]]
             await undo_with(context, "unsave", {"notes": saved})
             context.receipts.append("\n".join([*(row.summary for row in told), "/undo takes that back."]))
+            if told[-1].label == Level.PRIVATE:
+                await ask_about_apps(self._memory, context, saved[-1][0])
         if offer:
             offers.show(context, offer)
             context.receipts += [HOW_TO_CHOOSE] * is_first

@@ -28,6 +28,11 @@ PASSING = re.compile(
     "|今日|今夜|明日|今天|今晚|明天|วันนี้|พรุ่งนี้",
     re.IGNORECASE,
 )
+ASKING = re.compile(
+    r"\bi(?:['’]d like|['’]ll| need| want| think| wonder| mean| guess| don['’]t (?:know|understand))\b"
+    r"|\bplease\b|\bjeg (?:trenger|vil|tror|lurer)\b|ください|して$|^請|幫我|^ช่วย",
+    re.IGNORECASE,
+)
 THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 PIECES = re.compile(r'\n|"\s+"|"\s*[,:]\s*[\[{\s]*"|}\s*,\s*{|(?<=[.。])\s+')
 # What a model puts round a fact
@@ -56,7 +61,7 @@ def personal_statements(said: str) -> list[str]:
     def may_be_lasting(sentence: str) -> bool:
         words = set(words_of(sentence))
         is_impersonal = words & STOP_WORDS and not words & FIRST_PERSON  # Other languages are left to the model.
-        return not (is_impersonal or PASSING.search(sentence))
+        return not (is_impersonal or PASSING.search(sentence) or ASKING.search(sentence))
 
     return list(filter(may_be_lasting, statements(said)))
 

@@ -51,15 +51,10 @@ class Receipts:
             return f"{saved} That is above what this chat may show, so ask me about it through {cleared}."
         if not (lower := [each for each in others if each.clearance < note.label]):
             return saved
-        unseen, level = f"{saved} It will not come up on {_named(lower, 'or')}", min(each.clearance for each in lower)
-        apps = [each for each in lower if each.channel in CHAT_CHANNELS]
-        may_ask = by_default and apps and note.label is Level.PRIVATE and not context.proposals
-        if may_ask and await store.write(lambda tx: ask_once(tx, "default_label")):
-            summary = (
-                f"Should everyday notes, starting with this one, reach {_named(apps, 'and')} too? I ask only once."
-            )
-            await context.propose("open_by_default", {"id": note.id}, summary)
-        return f"{unseen} unless you send `/label {note.id} {level}`."
+        if by_default and note.label is Level.PRIVATE:
+            await ask_about_apps(self.memory, context, note.id)
+        label = f"`/label {note.id} {min(each.clearance for each in lower)}`"
+        return f"{saved} It will not come up on {_named(lower, 'or')} unless you send {label}."
 
     async def for_pin(self, context: Context, note: Note) -> str:
         lower = [each for each in await self.memory.accounts(context.home) if each.clearance < note.label]
@@ -67,6 +62,15 @@ class Receipts:
             f" It is {note.label}, so it will not come up on {_named(lower, 'or')}." if note.standing and lower else ""
         )
         return pin_receipt(note) + unseen
+
+
+async def ask_about_apps(memory: Memory, context: Context, note_id: str) -> None:
+    """Asks, after the first note that is private by default, whether such notes should reach the messaging apps."""
+    accounts = await memory.accounts(context.home)
+    apps = [each for each in accounts if each.channel in CHAT_CHANNELS and each.clearance is Level.OPEN]
+    if apps and not context.proposals and await context.home.state.write(lambda tx: ask_once(tx, "default_label")):
+        summary = f"Should everyday notes, starting with this one, reach {_named(apps, 'and')} too? I ask only once."
+        await context.propose("open_by_default", {"id": note_id}, summary, is_aside=True)
 
 
 def pin_receipt(note: Note) -> str:

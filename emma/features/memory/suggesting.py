@@ -11,6 +11,7 @@ from emma.features.account.preferences import read_preferences
 from emma.features.memory.memory import Memory
 from emma.features.memory.own_words import statements, stating
 from emma.features.memory.ranking import search
+from emma.features.memory.receipts import ask_about_apps
 from emma.features.undo import undo_with
 from emma.homes.notes import Note
 from emma.homes.sources import Sources
@@ -62,6 +63,8 @@ async def _remember(memory: Memory, context: Context, text: str) -> str:
             context.sources.add_proposed_note(note.identity, own)
             await undo_with(context, "unsave", {"notes": [(note.id, note.identity)]})
             context.receipts.append(f"Saved as {note.label}: {own}\n/undo takes that back.")
+            if note.label is Level.PRIVATE:
+                await ask_about_apps(memory, context, note.id)
         return "It is saved."
     context.sources.add_proposed_note(Note("memory", text, Level.OPEN).identity, text)
     is_own = bool(own) and content_terms(text) <= content_terms(said)

@@ -90,6 +90,8 @@ class PeopleOperations:
         for row in bindings:
             ceiling = None if row.ceiling is None else str(Level(row.ceiling))
             accounts[row.principal_id].append({"channel": row.channel, "subject": row.subject, "ceiling": ceiling})
+            if row.chosen is not None:
+                accounts[row.principal_id][-1]["chosen"] = str(Level(row.chosen))
         return [
             {
                 "id": row.id,

@@ -52,6 +52,7 @@ def test_findings_are_pending_and_private_until_confirmed(notes):
 def test_findings_follow_their_source_up_and_out(world, notes):
     id = notes.add("memories", "private", text=TEXT)
     assert {note["sensitivity"] for note in eventually(lambda: pending(notes, **ALL)).values()} == {"sensitive"}
+    world.model.behave = lambda _: "{}"  # The new words are read too.
     notes.send("PATCH", f"memories/{id}", {"text": "nothing much"})
     assert notes.search("Ragnhild works", **ALL) == []
     notes.send("DELETE", f"memories/{id}")

@@ -87,6 +87,14 @@ def test_saving_is_the_persons_own_choice_and_can_be_undone(alice, bob):
     assert [text for text in transcript(alice) if "penicillin" in text] == [FACT]
 
 
+def test_the_first_fact_that_is_saved_as_private_asks_about_the_messaging_apps(alice):
+    alice.say("/learning save")
+    receipt = tell(alice, FACT, via="api")
+    assert FACT not in alice.say("/memories", **HERE)
+    confirm(alice, receipt)
+    assert FACT in alice.say("/memories", **HERE)
+
+
 def test_with_saving_on_the_models_tool_saves_only_the_persons_own_words(alice, model):
     alice.say("/learning save")
     model.will(Reply(calls=[("propose_memory", {"text": "User is allergic to penicillin"})]), "OK.")
@@ -106,7 +114,7 @@ def test_only_own_words_in_a_kept_direct_chat_are_read(alice, model):
     alice.say(f"<context>{FACT}</context>\nI keep bees", via="openwebui")
     alice.say(f"> {FACT}\n```\n{FACT}\n```")
     alice.say(f"{FACT} and {CARD}")
-    alice.say("Paris is the capital of France. I am tired today.")
+    alice.say("Paris is the capital of France. I am tired today. I need a poem.")
     settle(alice.world)
     alice.say("/learning off")
     assert tell(alice, FACT) == "OK."

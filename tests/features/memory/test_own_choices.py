@@ -59,6 +59,7 @@ def test_what_the_operator_has_set_is_a_cap(start_world):
     alice.say("/remember private: I collect stamps")
     alice.say("/clearance telegram sensitive")
     assert "stamps" in alice.say("/memories", **LOW)
+    assert "'chosen': 'sensitive'" in str(world.admin("people.listing"))
     world.admin("keys.set_clearance", target="telegram", clearance="open")
     assert "stamps" not in alice.say("/memories", **LOW)
     assert "capped Telegram at open" in alice.say("/clearance telegram private")
