@@ -8,11 +8,13 @@ import pydantic_core
 from fastapi import Request
 from fastapi.responses import JSONResponse
 
+from emma.api.resent_pictures import MAX_SENT_BYTES, with_newest_pictures
 from emma.base.errors import Invalid, TooLarge
 
 MAX_BODY_BYTES = 16_000_000
 FILE_ALLOWANCE = 16_000_000  # More, for `data:` URLs alone: a camera's file grows by a third in base64.
 FILE_DATA = re.compile(rb';base64,[^"]{10000,}+')
+RESENDING_ROUTES = ("/v1/chat/completions", "/v1/responses")
 MAX_JSON_VALUES = 1_000_000  # Once parsed, an empty object takes 25 times its bytes.
 NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[{,'))
 _UNREAD: Any = object()
@@ -33,8 +35,12 @@ class BoundedRequest(Request):
 
     async def body(self) -> bytes:
         if self._bytes is None:
-            size, chunks = int(self.headers.get("content-length", 0)), []
-            if size <= (most := self.limit + self.file_allowance):
+            size, chunks = int(self.headers.get("content-length", 0)), list[bytes]()
+            most = self.limit + self.file_allowance
+            if self.scope["path"] in RESENDING_ROUTES and (most < size <= MAX_SENT_BYTES or not size):
+                newest = await with_newest_pictures(self.stream(), most)
+                size, chunks = (most + 1, []) if newest is None else (len(newest), [newest])
+            elif size <= most:
                 size = 0
                 async for chunk in self.stream():
                     chunks.append(chunk)

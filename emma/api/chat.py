@@ -27,7 +27,7 @@ from emma.api.streaming import SESSION_HEADER, EventStream, sse, while_connected
 from emma.api.surface import Surface
 from emma.base.errors import EmmaError
 from emma.base.ids import new_id
-from emma.features.turns import Done, Started, Text, ToolFinished, ToolStarted, Turn, TurnEvents, whole
+from emma.features.turns import Done, Started, Text, Thinking, ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.models.messages import Message, ToolCall, Usage
 from emma.models.wire import wire_call
 
@@ -123,9 +123,12 @@ async def create_chat_completion(body: ChatRequest, request: ApiRequest) -> Resp
         headers: dict[str, str] = {}
         usage_apart = bool(body.stream_options and body.stream_options.include_usage)
         return EventStream(_chunks(events, head, headers, request.app.surface, usage_apart), _failure, headers)
-    async with while_connected(request.receive):
-        done = await whole(events)
+    async with while_connected(request.receive), aclosing(events):
+        *earlier, done = [event async for event in events]
+    assert isinstance(done, Done)
     message: dict[str, Any] = {"role": "assistant", "content": done.text}
+    if thinking := "".join(event.delta for event in earlier if isinstance(event, Thinking)):
+        message["reasoning_content"] = thinking
     if done.calls:
         message |= {"content": done.text or None, "tool_calls": [wire_call(call) for call in done.calls]}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(done)}
@@ -147,6 +150,8 @@ async def _chunks(
             match event:
                 case Text(delta):
                     frame = sse(chunk({"content": delta}))
+                case Thinking(delta):
+                    frame = sse(chunk({"reasoning_content": delta}))
                 case Started(session_id) if session_id:
                     headers[SESSION_HEADER] = session_id
                     continue

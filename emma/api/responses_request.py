@@ -145,6 +145,7 @@ class ResponseRequest(TurnInput, Sampling):
             stream=bool(self.stream),
             store=self.store is not False,
             compact=self.truncation == "auto" if self.truncation else place.is_named,
+            may_trim=self.truncation == "auto" if self.truncation else place.is_named,
             client_tools=[tool.model_dump(exclude_none=True, exclude={"type"}) for tool in self.tools or ()],
             options={name: value for name, value in self._options().items() if value is not None},
         )

@@ -29,6 +29,7 @@ from emma.features.account.sign_in import sign_in
 from emma.features.conversations import retention
 from emma.features.conversations.chat import conversation
 from emma.features.conversations.searching import ConversationSearch
+from emma.features.conversations.summariser import Summariser
 from emma.features.files.chat import files
 from emma.features.files.downloads import COPY_SWEEP_INTERVAL, Downloads
 from emma.features.files.links import Links
@@ -185,7 +186,10 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             *(ability for channel in channels.values() for ability in channel.abilities(outbox.send)),
         ]
         abilities += [proposals(abilities), undoing(abilities)]
+        summariser = Summariser(resolver, models)
+        stack.push_async_callback(summariser.close)
         assistant = Assistant(
+            summariser=summariser,
             resolver=resolver,
             homes=homes,
             rules=rules,

@@ -8,7 +8,7 @@ from typing import Any
 from emma.base.levels import Level
 from emma.features.conversations.threads import Place, Stored
 from emma.homes.sources import Sources
-from emma.models.messages import Message, ToolCall, Usage
+from emma.models.messages import Message, ToolCall, ToolUse, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,8 @@ class Turn:
     instructions: str = ""  # From the client, with only the user's authority
     stream: bool = False
     store: bool = True
-    compact: bool = True  # Whether a history that is too long is summarised, rather than left for the model to refuse
+    compact: bool = True  # Whether a long history is summarised once it has been stored
+    may_trim: bool = True  # Whether a history that does not fit loses its start, rather than being refused
     is_client_task: bool = False  # A client's housekeeping, such as naming a chat: nothing is recalled, run or stored
     client_tools: Sequence[Mapping[str, Any]] = ()  # Function definitions; the client runs these itself
     options: Mapping[str, Any] = field(default_factory=dict)  # Sampling fields for the model server
@@ -59,6 +60,13 @@ class Text:
 
 
 @dataclass(frozen=True, slots=True)
+class Thinking:
+    """For a surface that can show it apart. It is no part of the reply, and is never stored."""
+
+    delta: str
+
+
+@dataclass(frozen=True, slots=True)
 class ToolStarted:
     call_id: str
     name: str
@@ -92,9 +100,10 @@ class Done:
     proposals: Sequence[Proposed] = ()
     stored: Stored | None = None  # A command and its reply never are
     blocked: bool = False  # The safety filter put its message in the reply's place
+    uses: tuple[ToolUse, ...] = ()  # Emma's own calls, which the conversation keeps for the model
 
 
-TurnEvent = Started | Text | ToolStarted | ToolFinished | Proposed | Done
+TurnEvent = Started | Text | Thinking | ToolStarted | ToolFinished | Proposed | Done
 TurnEvents = AsyncGenerator[TurnEvent, None]
 
 

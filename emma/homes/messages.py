@@ -48,7 +48,7 @@ BRANCH = f"""
     ORDER BY seq LIMIT :limit OFFSET :offset
 """
 REPLIES = f"""
-    SELECT wanted.key, session_id, seq, text, label, quotes, created_at, {VISIBLE}
+    SELECT wanted.key, session_id, seq, text, extra, label, quotes, created_at, {VISIBLE}
     FROM json_each(:digests) AS wanted CROSS JOIN messages ON messages.rowid = (
         SELECT rowid FROM messages INDEXED BY messages_by_digest
         WHERE digest = wanted.value AND coalesce(session_id = :session_id, TRUE) AND {WITHIN_REACH}
@@ -128,13 +128,13 @@ def recognize(tx: HomeTransaction, sent: Sequence[Message], session_id: str | No
     digests = as_json(reply_digest(sent[position]) for position in positions)
     known, quoted = {}, []
     for row in tx.unrestricted.rows(REPLIES, digests=digests, session_id=session_id, **tx.viewer):
-        index, found_in, seq, text, label, quotes, created_at, is_visible = row
+        index, found_in, seq, text, extra, label, quotes, created_at, is_visible = row
         message = sent[positions[index]]
         if is_visible:
             tx.sources.add_message(found_in, seq, text, created_at)
             tx.sources.raise_to(Level(label))
             quoted.append(quotes)
-            message = msgspec.structs.replace(message, text=text)
+            message = msgspec.structs.replace(message, text=text, uses=stored_message("assistant", text, extra).uses)
         else:
             message = message.rewritten(lambda _: "{}") if message.calls else message
             message = msgspec.structs.replace(message, text=WITHHELD.text)

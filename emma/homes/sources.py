@@ -19,6 +19,7 @@ class Sources:
     inherited_notes: set[int] = field(default_factory=set)  # Those behind the derived rows that were read
     messages: dict[str, dict[int, str]] = field(default_factory=dict)  # Their texts, by session and number
     summaries: dict[tuple[str, int], str] = field(default_factory=dict)
+    messages_read: int = 0  # How many times, so that it shows whether a tool has read any
     newest_message_at: float = 0  # A later one under the same number is another message.
     scanned: dict[str, Level] = field(default_factory=dict)  # The detectors' verdicts, so no text is scanned twice
 
@@ -52,4 +53,5 @@ class Sources:
 
     def add_message(self, session_id: str, seq: int, text: str, created_at: float) -> None:
         self.messages.setdefault(session_id, {})[seq] = text
+        self.messages_read += 1
         self.newest_message_at = max(self.newest_message_at, created_at)

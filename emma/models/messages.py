@@ -10,6 +10,7 @@ from msgspec import Struct
 Role = Literal["system", "user", "assistant", "tool"]
 
 TOKENS_PER_IMAGE = 800
+UNREAD_IMAGE = "data:image/unread"  # Stands for one that a request was too large to be read with
 
 
 class ToolCall(Struct, frozen=True):
@@ -32,6 +33,10 @@ class ToolUse(Struct, frozen=True, omit_defaults=True):
     arguments: str
     result: str
     receipts: tuple[str, ...] = ()  # What Emma added to the reply because of it
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.arguments, self.result, *self.receipts
 
     def rewritten(self, change: Callable[[str], str]) -> "ToolUse":
         return ToolUse(self.name, change(self.arguments), change(self.result), tuple(map(change, self.receipts)))
@@ -136,6 +141,7 @@ class Finish(Struct, frozen=True):
     usage: Usage = Usage()
     echo: Echo | None = None
     dropped_a_call: bool = False  # One that was written as text, and could not be run
+    uses: tuple[ToolUse, ...] = ()
 
 
 def estimated_tokens(messages: Iterable[Message]) -> int:

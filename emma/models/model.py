@@ -26,7 +26,16 @@ from emma.models.content import ContentSplitter
 from emma.models.dialect import Dialect
 from emma.models.masking import masked
 from emma.models.messages import Finish, Message, Thought, ToolCall, texts_of
-from emma.models.refusals import ContextOverflow, ImagesUnsupported, PassingFault, refusal, told_context, unreachable
+from emma.models.refusals import (
+    NO_TOOLS,
+    ContextOverflow,
+    ImagesUnsupported,
+    PassingFault,
+    refusal,
+    told_context,
+    told_size,
+    unreachable,
+)
 from emma.models.tokens import HIGHEST_WIDE_RATE, TOKENS_PER_MESSAGE, USUAL_WIDE_RATE, TokenCounter
 from emma.models.traits import CLOUD_NAME, LLAMA_CPP, OLLAMA, Traits, ask_traits
 from emma.models.wire import ReplyReader
@@ -215,7 +224,7 @@ class Model:
                 if may_adapt and (other := dialect.after_refusal(said, body)):
                     dialect, adaptations = other, adaptations + 1
                     continue
-                fault = self._refused(response, said, body, has_images=any(m.images for m in messages))
+                fault = self._refused(response, said, body, messages)
             except aiohttp.SocketTimeoutError:
                 raise ModelError(f"The model said nothing for {self.settings.timeout:g} seconds.") from None
             except aiohttp.ClientError as error:
@@ -249,23 +258,31 @@ class Model:
         if body.get("model") == self.settings.name:
             learnt.may_start_in_thought = splitter.started_in_thought
             learnt.thinks |= reader.has_thought or splitter.has_thought
-            if not any(message.images for message in messages):
-                overhead = TOKENS_PER_MESSAGE * len(messages) + len(tools) // 3
-                self.counter.correct("".join(texts_of(messages)), overhead, finish.usage.prompt_tokens)
+            self._correct_count(messages, body, finish.usage.prompt_tokens)
         for piece in pieces:
             yield piece
         yield finish
 
+    def _correct_count(self, messages: Sequence[Message], body: Mapping[str, Any], counted: int) -> None:
+        if counted and not any(message.images for message in messages):
+            overhead = TOKENS_PER_MESSAGE * len(messages) + len(msgspec.json.encode(body.get("tools", ()))) // 4
+            self.counter.correct("".join(texts_of(messages)), overhead, counted)
+
     def _refused(
-        self, response: aiohttp.ClientResponse, said: str, body: Mapping[str, Any], *, has_images: bool
+        self, response: aiohttp.ClientResponse, said: str, body: Mapping[str, Any], messages: Sequence[Message]
     ) -> EmmaError:
         if self.settings.key:
             said = said.replace(self.settings.key.get_secret_value(), "[the key]")
-        fault, learnt = refusal(response.status, said, body, has_images=has_images), self._learnt
+        fault, learnt = refusal(response.status, said, body, has_images=any(m.images for m in messages)), self._learnt
         is_own_model = body.get("model") == self.settings.name
-        learnt.refuses_tools |= fault.code == "no_tools"
+        # An error can quote the request, and what one person wrote must not change the model for everyone.
+        written = "".join(texts_of(messages)).lower()
+        learnt.refuses_tools |= fault.code == "no_tools" and not NO_TOOLS.search(written)
         if isinstance(fault, ContextOverflow) and (context := told_context(said)) and is_own_model:
-            learnt.traits = replace(learnt.traits, context=context)
+            learnt.traits = (
+                replace(learnt.traits, context=context) if context != told_context(written) else learnt.traits
+            )
+            self._correct_count(messages, body, told_size(said) or 0)
         if isinstance(fault, PassingFault) and (asked := response.headers.get("retry-after", "")).isdecimal():
             fault.pause = min(int(asked), LONGEST_RETRY_PAUSE)
         return fault

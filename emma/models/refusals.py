@@ -17,6 +17,10 @@ OVERFLOW = re.compile(
 TOLD_CONTEXT = re.compile(
     r'(?:"n_ctx":\s*|context length (?:is|of) (?:only )?|tokens > |tokens allowed \(|model with )(\d{3,9})'
 )
+TOLD_SIZE = re.compile(
+    r'(?:"n_prompt_tokens":\s*|resulted in |request has |too long: |token count \(|prompt contains )(\d{3,9})'
+    r"|(\d{3,9}) (?:in the messages|of text input)"
+)
 NO_QUOTA = re.compile(r"insufficient[ _](?:quota|balance|credits)|credit balance is too low|billing_hard_limit")
 NO_TOOLS = re.compile(
     r"(?:not|n't) support (?:tools|function call)|support tool use|--jinja|--enable-auto-tool-choice"
@@ -61,6 +65,11 @@ def words_of(error: BaseException) -> str:
 def told_context(said: str) -> int | None:
     """Returns the context that the words of an overflow name."""
     return int(found[1]) if (found := TOLD_CONTEXT.search(said.lower())) else None
+
+
+def told_size(said: str) -> int | None:
+    """Returns the tokens that the words of an overflow say the prompt had."""
+    return int(found[1] or found[2]) if (found := TOLD_SIZE.search(said.lower())) else None
 
 
 def refusal(status: int, said: str, fields: Collection[str], *, has_images: bool) -> EmmaError:

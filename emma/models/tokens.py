@@ -26,8 +26,8 @@ def measured(text: str) -> tuple[float, int]:
     unusual = plain.translate(None, LOWER)
     marks = unusual.translate(None, DIGITS)
     spaces = marks.count(b" ")
-    tokens = 0.27 * (len(plain) - len(unusual)) + len(unusual) - len(marks) + 0.7 * (len(marks) - spaces)
-    return tokens + 0.05 * spaces, len(whole) - len(plain)
+    tokens = 0.25 * (len(plain) - len(unusual)) + len(unusual) - len(marks) + 0.7 * (len(marks) - spaces)
+    return tokens + 0.2 * spaces, len(whole) - len(plain)
 
 
 @dataclass(slots=True)
@@ -42,16 +42,20 @@ class TokenCounter:
         plain, wide = measured(text)
         return int(plain * self.plain_rate + wide * self.wide_rate) + 1
 
-    def messages(self, messages: Iterable[Message]) -> int:
-        return sum(
-            self.text("\n".join(message.texts))
-            + TOKENS_PER_MESSAGE * (1 + 4 * len(message.calls) + 6 * len(message.uses) + 2 * len(message.attachments))
-            + TOKENS_PER_IMAGE * len(message.images)
-            for message in messages
-        )
+    def messages(self, messages: Iterable[Message], longest_attachment: int | None = None) -> int:
+        texts, parts, images = [], 0, 0
+        for message in messages:
+            if message.attachments:
+                texts += [message.text, *(item.name + item.text[:longest_attachment] for item in message.attachments)]
+            else:
+                texts += message.texts
+            parts += 1 + 4 * len(message.calls) + 6 * len(message.uses) + 2 * len(message.attachments)
+            images += len(message.images)
+        return self.text("".join(texts)) + TOKENS_PER_MESSAGE * parts + TOKENS_PER_IMAGE * images
 
     def cut(self, text: str, tokens: int) -> str:
         """Returns the start of a text, within so many tokens."""
+        text = text[: max(0, tokens) * 8]
         while (size := self.text(text)) > tokens and text:
             text = text[: max(0, int(len(text) * tokens / size * 0.97))]
         return text

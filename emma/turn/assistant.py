@@ -21,6 +21,7 @@ from emma.features.account.profile import time_zone
 from emma.features.attachments.documents import LongDocuments
 from emma.features.attachments.reading import FileReader
 from emma.features.conversations.searching import keep_meaning
+from emma.features.conversations.summariser import LongConversation, Summariser
 from emma.features.knowledge.library import Knowledge, Passage
 from emma.features.memory.learning import Learning
 from emma.features.memory.memory import Memory
@@ -41,13 +42,15 @@ from emma.models.registry import ListedModel, Models
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
 from emma.turn.commands import Commands
+from emma.turn.earlier_pictures import turn_without_old_pictures
 from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
-from emma.turn.prompt import Layers, build_prompt
+from emma.turn.prompt import Layers
 from emma.turn.reply import ReplyBuilder
 from emma.turn.safety import SafetyFilter
 from emma.turn.stats import TurnStats
 from emma.turn.system_rules import SystemRules
+from emma.turn.thinking import with_thinking_apart
 from emma.turn.tool_loop import Step, ToolLoop
 from emma.turn.transcript import Transcript
 
@@ -68,6 +71,7 @@ class Assistant:
     meter: Meter
     due_list: DueList
     safety: SafetyFilter
+    summariser: Summariser
     abilities: Sequence[Ability]
     commands: Commands
     marker_secret: str
@@ -101,8 +105,11 @@ class Assistant:
             self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
         ) as charge:
             # Read the files, the conversation and what is recalled
-            context.turn = turn = await FileReader(self.worker, caller.principal_id).turn(turn)
-            transcript = Transcript(await self._store_for(context), caller, turn, model.client if model else None)
+            context.turn = turn = await FileReader(self.worker, caller.principal_id).turn(
+                turn_without_old_pictures(turn)
+            )
+            client = model.client.using(jobs) if model else None
+            transcript = Transcript(await self._store_for(context), caller, turn, client)
             await transcript.read()
             yield Started(transcript.session_id if transcript.is_kept else None)
             if transcript.earlier_reply is not None:
@@ -111,7 +118,10 @@ class Assistant:
                 return
 
             # Ask the model, which may call tools, and filter what it says. A judged reply is held back whole.
-            async with aclosing(await self._ask(context, transcript, jobs)) as steps:
+            thinking = None if is_judged else ReplyBuilder(jobs, context)
+            async with aclosing(
+                with_thinking_apart(await self._ask(context, transcript, jobs), reply, thinking)
+            ) as steps:
                 async for step in steps:
                     if isinstance(step, Finish):
                         finish, charge.tokens = step, step.usage.total_tokens
@@ -140,6 +150,8 @@ class Assistant:
                 done = await transcript.save(done, partial(self.learning.mark, context))
                 await self.learning.heard(context)
                 handover.was_said = not done.blocked
+        if model and done.stored and transcript.store and transcript.needs_summary(done):
+            self.summariser.start(LongConversation(caller, transcript.store, done.stored, model, jobs))
         yield done
 
     async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
@@ -180,7 +192,6 @@ class Assistant:
         documents = LongDocuments(context, transcript.store, self.embedder, jobs)
         documents.abridge(transcript.session_id, transcript.history)
         transcript.saved_with_it += [documents.keep, partial(keep_meaning, context)]
-        await transcript.fit_to(model, jobs)
         notes, context.passages = await self._recall(context, transcript)
         layers = Layers(
             rules=self.rules.text,
@@ -194,7 +205,7 @@ class Assistant:
             recalled=notes.recalled,
             passages=context.passages,
         )
-        return ToolLoop(model, self.resolver).run(context, build_prompt(layers), await self._tools(context))
+        return ToolLoop(model, self.resolver).run(context, layers, await self._tools(context))
 
     async def _recall(self, context: Context, transcript: Transcript) -> tuple[Recollection, Sequence[Passage]]:
         """Searches the person's notes and shared knowledge for what the message is about."""

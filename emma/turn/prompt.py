@@ -6,14 +6,14 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
 
 from emma.features.account.profile import time_zone
 from emma.features.knowledge.library import Passage
-from emma.models.messages import Message
+from emma.models.dialect import short_call_id
+from emma.models.messages import Message, ToolCall, alternating
 from emma.text.scanner.wrapping import defused, wrapped
 from emma.turn.system_rules import GUARDRAIL
 
@@ -39,7 +39,10 @@ class Layers:
 
 
 def build_prompt(layers: Layers) -> list[Message]:
-    messages = _alternating([as_prompted(message) for message in layers.messages])
+    messages = [as_prompted(message) for message in _unfolded(layers.messages)]
+    # Many chat templates insist that the user speaks first.
+    opening = [] if messages and messages[0].role == "user" else [Message("user", "(The conversation begins.)")]
+    messages = alternating([*opening, *messages])
     last = max(index for index, message in enumerate(messages) if message.role == "user")
     messages[last] = Message("user", _last_user_text(layers, messages[last].text), messages[last].images)
     return [Message("system", _system_text(layers)), *messages]
@@ -84,19 +87,18 @@ def _listed(notes: Sequence[str]) -> str:
     return "\n".join(f"- {note}" for note in notes)
 
 
-def _alternating(messages: Sequence[Message]) -> list[Message]:
-    """Merges neighbouring messages of one role.
-
-    Many chat templates insist that the user speaks first and that roles take turns.
-    """
-    opening = [] if messages and messages[0].role == "user" else [Message("user", "(The conversation begins.)")]
-    merged = []
-    for role, group in groupby([*opening, *messages], key=lambda message: message.role):
-        run = list(group)
-        if len(run) == 1 or role == "tool":
-            merged += run
-        else:
-            text = "\n\n".join(filter(None, (message.text.strip() for message in run)))
-            images, calls = (image for m in run for image in m.images), (call for m in run for call in m.calls)
-            merged.append(Message(role, text, tuple(images), tuple(calls)))
-    return merged
+def _unfolded(messages: Sequence[Message]) -> Iterator[Message]:
+    """Puts a reply's calls and results before it, in place of their receipts, which a model would learn to imitate."""
+    made = 0
+    for message in messages:
+        if not message.uses:
+            yield message
+            continue
+        text, uses = message.text, {short_call_id(str(made + at)): use for at, use in enumerate(message.uses)}
+        made += len(uses)
+        yield Message("assistant", calls=tuple(ToolCall(name, use.name, use.arguments) for name, use in uses.items()))
+        for call_id, use in uses.items():
+            yield Message("tool", use.result, call_id=call_id)
+            for receipt in filter(None, use.receipts):
+                text = "".join(text.rsplit(receipt, 1))
+        yield Message("assistant", text.strip() or "Done.", calls=message.calls)

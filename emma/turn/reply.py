@@ -31,10 +31,19 @@ class ReplyBuilder:
         self.pieces.append(passed)
         return passed
 
+    def start_again(self) -> None:
+        """Forgets what has been added, which has turned out to be thinking."""
+        self.pieces.clear()
+        self._filter, self._waiting = ReplyBuilder(self._jobs, self._context)._filter, ""
+
+    async def rest(self) -> str:
+        """Returns what the filter still holds."""
+        is_heavy = self._filter.held + len(self._waiting) > LIGHT
+        return await self._jobs.run(finished, self._filter, self._waiting, heavy=is_heavy)
+
     async def finish(self, finish: Finish) -> Done:
         """Returns the whole reply: the text, then its source, then Emma's receipts."""
-        is_heavy = self._filter.held + len(self._waiting) > LIGHT
-        rest = await self._jobs.run(finished, self._filter, self._waiting, heavy=is_heavy)
+        rest = await self.rest()
         context, text = self._context, "".join([*self.pieces, rest])
         is_prose = not (finish.calls or "response_format" in context.turn.options)
         source = source_note(context.turn.words, text, context.passages) if is_prose else None
@@ -46,7 +55,9 @@ class ReplyBuilder:
         calls = [
             ToolCall(call.id, call.name, await self._jobs.without_secrets(call.arguments)) for call in finish.calls
         ]
-        return Done(text, context.sources, finish.usage, finish.cut_short, calls, proposals)
+        hidden = {each: await self._jobs.without_secrets(each) for use in finish.uses for each in use.texts}
+        uses = tuple(use.rewritten(hidden.__getitem__) for use in finish.uses)
+        return Done(text, context.sources, finish.usage, finish.cut_short, calls, proposals, uses=uses)
 
     async def _filtered(self, text: str) -> str:
         # Afresh, so that nothing which the model left open can swallow it.

@@ -3,84 +3,122 @@
 import logging
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
+from operator import methodcaller
 from typing import Any
 
+import msgspec
 from pydantic import ValidationError
 
 from emma.base.errors import EmmaError, ModelError
 from emma.features.ability import Context, Tool
 from emma.features.turns import ToolFinished, ToolStarted
 from emma.identity.resolver import Resolver
-from emma.models.messages import Finish, Message, ToolCall, Usage
-from emma.models.model import Model, Part
-from emma.models.refusals import ToolsUnsupported
-from emma.turn.prompt import as_prompted
+from emma.models.messages import Finish, Message, Thought, ToolCall, ToolUse, Usage
+from emma.models.model import Model
+from emma.models.refusals import ContextOverflow
+from emma.turn.asking import ANSWER_LIMITS, ask
+from emma.turn.prompt import Layers
 
 log = logging.getLogger(__name__)
 
 MAX_ROUNDS = 6
 MAX_CALLS_A_ROUND = 8
+# What a conversation keeps of a call, in characters
+LONGEST_KEPT_ARGUMENTS, LONGEST_KEPT_RESULT = 4000, 1500
+NOT_KEPT = "(Not kept. Call the tool again if this is needed.)"
 
-Step = str | ToolStarted | ToolFinished | Finish
+Step = str | Thought | ToolStarted | ToolFinished | Finish
 
 
 class ToolLoop:
+    """One turn's loop."""
+
     def __init__(self, model: Model, resolver: Resolver) -> None:
         self.model = model
         self._resolver = resolver
+        self._usage = Usage()
+        self._uses: list[ToolUse] = []
+        self._has_acted = False
 
-    async def run(
-        self, context: Context, prompt: list[Message], tools: Sequence[Tool[Any]]
-    ) -> AsyncGenerator[Step, None]:
-        """Yields the model's raw text and the tools' progress, then a `Finish` with the calls left to the client."""
+    async def run(self, context: Context, layers: Layers, tools: Sequence[Tool[Any]]) -> AsyncGenerator[Step, None]:
+        """Yields the model's raw text and the tools' progress, then a `Finish` with the calls left to the client.
+
+        Once a tool has acted, a failure is the reply: an error would hide the receipt, and invite a second try.
+        """
+        gap = ""
+        try:
+            async with aclosing(self._rounds(context, layers, tools)) as steps:
+                async for step in steps:
+                    gap = "\n\n" if isinstance(step, str) else gap
+                    yield step
+        except (ModelError, ContextOverflow) as error:
+            if not self._has_acted:
+                raise
+            log.warning("The model failed after a tool had acted: %s", error.code)
+            yield f"{gap}I could not finish my answer. {error.message}"
+            yield Finish(usage=self._usage, uses=tuple(self._uses))
+
+    async def _rounds(self, context: Context, layers: Layers, tools: Sequence[Tool[Any]]) -> AsyncGenerator[Step, None]:
         theirs = {function["name"] for function in context.turn.client_tools}
         ours = {tool.name: tool for tool in tools if tool.name not in theirs}
-        usage, gap = Usage(), ""
+        messages, options, gap, may_ask_again = list(layers.messages), context.turn.options, "", True
+        layers, offered = replace(layers, messages=messages), list(ours.values())
         for rounds_left in reversed(range(MAX_ROUNDS)):
             said: list[str] = []
-            async with aclosing(self._ask(context, prompt, list(ours.values()) if rounds_left else [])) as parts:
+            async with aclosing(ask(self.model, context, layers, offered if rounds_left else [], options)) as parts:
                 async for part in parts:
                     if isinstance(part, Finish):
                         finish = part
-                    elif isinstance(part, str):
+                    elif isinstance(part, Thought):
+                        said = [] if part.was_said else said
+                        yield part
+                    else:
                         yield gap + part
                         said.append(part)
                         gap = ""
-            usage += finish.usage
+            self._usage += finish.usage
+            if not (finish.calls or "".join(said).strip()) and (finish.cut_short or finish.dropped_a_call):
+                if may_ask_again and rounds_left:  # All of it went on thinking, or on a call that could not be run.
+                    may_ask_again, offered = False, [] if finish.dropped_a_call else offered
+                    options = {**options, "reasoning_effort": "none"} if finish.cut_short else options
+                    continue
+                if finish.cut_short and not any(name in options for name in ANSWER_LIMITS):
+                    raise ModelError("The model ran out of room while it was thinking, and gave no answer.")
             for_client = tuple(call for call in finish.calls if call.name in theirs)
             if for_client or not finish.calls:
-                yield Finish(finish.cut_short, for_client, usage)
+                yield Finish(finish.cut_short, for_client, self._usage, uses=tuple(self._uses))
                 return
             if not rounds_left:
                 raise ModelError("The model kept calling tools and gave no answer.", code="tool_loop")
             calls = finish.calls[:MAX_CALLS_A_ROUND]
-            prompt.append(as_prompted(Message("assistant", "".join(said), calls=calls, echo=finish.echo)))
+            echoed = tuple(call if _is_object(call.arguments) else ToolCall(call.id, call.name, "{}") for call in calls)
+            messages.append(Message("assistant", "".join(said), calls=echoed, echo=finish.echo))
             for call in calls:
                 # The name is the model's own text until it is known to be a tool's.
                 name = call.name if call.name in ours else "unknown"
                 call_id = f"call_{context.new_id('call')}"
                 yield ToolStarted(call_id, name)
-                result, failed = await self._call(context, ours.get(call.name), call)
-                prompt.append(as_prompted(Message("tool", result, call_id=call.id)))
+                result, failed = await self._recorded_call(context, ours.get(call.name), call)
+                messages.append(Message("tool", result, call_id=call.id))
                 yield ToolFinished(call_id, name, failed)
             gap = "\n\n" if said else gap
 
-    async def _ask(self, context: Context, prompt: list[Message], tools: list[Tool[Any]]) -> AsyncGenerator[Part, None]:
-        """Asks the model once. A server that cannot call tools still gets to answer."""
-        turn = context.turn
-        offered: list[Any] = [tool.definition for tool in tools if self.model.settings.tools]
-        offered += [{"type": "function", "function": function} for function in turn.client_tools]
-        options = {**turn.options, "tools": offered} if offered else turn.options
-        try:
-            async with aclosing(self.model.reply(prompt, options, stream=turn.stream)) as parts:
-                async for part in parts:
-                    yield part
-        except ToolsUnsupported:
-            if turn.client_tools:
-                raise
-            async with aclosing(self.model.reply(prompt, turn.options, stream=turn.stream)) as parts:
-                async for part in parts:
-                    yield part
+    async def _recorded_call(self, context: Context, tool: Tool[Any] | None, call: ToolCall) -> tuple[str, bool]:
+        receipts_before, messages_read = len(context.receipts), context.sources.messages_read
+        result, failed = await self._call(context, tool, call)
+        receipts = context.receipts[receipts_before:]
+        self._has_acted |= bool(receipts)
+        if tool and not failed and len(call.arguments) <= LONGEST_KEPT_ARGUMENTS:
+            # A copy of other messages would outlive their deletion, and half a note its being forgotten.
+            kept = NOT_KEPT if context.sources.messages_read != messages_read else result
+            if len(kept) > LONGEST_KEPT_RESULT:
+                kept = kept[:LONGEST_KEPT_RESULT].rpartition("\n")[0] + f"\n{NOT_KEPT}"
+            use = ToolUse(call.name, call.arguments, kept, tuple(receipts))
+            for handle, url in context.links.items():
+                use = use.rewritten(methodcaller("replace", handle, url))
+            self._uses.append(use)
+        return result, failed
 
     async def _call(self, context: Context, tool: Tool[Any] | None, call: ToolCall) -> tuple[str, bool]:
         """Returns what the model is told, and whether the call failed."""
@@ -103,3 +141,11 @@ class ToolLoop:
             await context.home.state.scan_ahead([result])
             context.home.state.scope.take_in(Message("tool", result))
         return result, failed
+
+
+def _is_object(arguments: str) -> bool:
+    """Servers refuse a history whose arguments they cannot parse, even where their own model wrote them."""
+    try:
+        return isinstance(msgspec.json.decode(arguments), dict)
+    except (ValueError, RecursionError):
+        return False

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 
-from emma.base.levels import Level
 from emma.base.responsiveness import staying_responsive
 from emma.features.account.profile import read_profile
 from emma.features.conversations import compaction
@@ -15,14 +14,12 @@ from emma.features.turns import Done, Turn
 from emma.homes import messages
 from emma.homes.home import Store
 from emma.homes.messages import ROOT, WITHHELD, History
-from emma.homes.sources import Sources
-from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage, Summary
+from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.models.messages import Message, estimated_tokens, texts_of
+from emma.models.messages import Message, texts_of
 from emma.models.model import Model
-from emma.text.scanner.jobs import LIGHT, TextJobs
-from emma.text.scanner.wrapping import defused
+from emma.text.scanner.jobs import LIGHT
 
 
 class Transcript:
@@ -44,7 +41,7 @@ class Transcript:
         self._unstored = turn.said
         self._unknown: Sequence[Message] = ()  # The end of a client's history, which Emma has not seen
         self._had_session = False
-        self._sources_of_history = Sources()
+        self._is_sent_too_long = False
 
     @property
     def store(self) -> Store | None:
@@ -61,30 +58,20 @@ class Transcript:
         return next(islice(said, 1, None), "")
 
     async def read(self) -> None:
+        if self._model:
+            await self._model.learn()
         if self._store is None:
             return
+        self._is_sent_too_long = self._turn.place.is_named and self._is_too_long(self._turn.history or ())
         await self._store.read(self._read)
         if self.earlier_reply is None:
             await self._store.scan_ahead(texts_of([*self._unknown, *self._turn.said]))
             scope = self._store.scope
             scope.take_in(*self._unknown, *self._turn.said)
-            self._sources_of_history.raise_to(max(map(scope.label_of_message, self._unknown), default=Level.OPEN))
 
-    async def fit_to(self, model: Model, jobs: TextJobs) -> None:
-        """Summarises a history that has outgrown its share of the model's context."""
-
-        async def clean(text: str) -> str:
-            text = await jobs.without_secrets(text)
-            return defused(await self._store.without_hidden_names(text) if self._store else text)
-
-        while self._turn.compact and self._is_too_long(self.history.messages):
-            self.history, seq = await compaction.compact(self.history, model, clean)
-            if not (seq and self._store and self.is_kept) or await self._keep_summary(self._store, seq):
-                return
-            # Part of it was deleted while the model worked, so the summary is made again from what is left.
-            self._store.scope.sources.clear()
-            self.history = History(messages=list(self._turn.history or ()))
-            await self.read()
+    def needs_summary(self, done: Done) -> bool:
+        exchange = [*self._turn.said, _as_message(done)]
+        return self._turn.compact and self._is_too_long([*self.history.messages, *exchange])
 
     async def save(self, done: Done, with_it: Callable[[HomeTransaction, Stored], None]) -> Done:
         """Stores the exchange, unless its conversation has been deleted meanwhile. `with_it` shares the commit."""
@@ -96,7 +83,7 @@ class Transcript:
 
         if not (self._store and self.is_kept):
             return done
-        await self._store.scan_ahead([*texts_of(self._unstored), done.text, *(call.arguments for call in done.calls)])
+        await self._store.scan_ahead(texts_of([*self._unstored, _as_message(done)]))
         with staying_responsive() if len(done.text) > LIGHT else nullcontext():  # It is compared with its sources.
             return replace(done, stored=await self._store.write(store))
 
@@ -114,36 +101,37 @@ class Transcript:
             self._read_client_history(tx, turn.history)
         elif session_id:
             self.history = messages.history(tx, session_id, self._after)
-        if self._is_too_long(self.history.messages):
-            self._sources_of_history = tx.sources.snapshot()
         if self._caller.is_direct:
             self.profile = {"display_name": self._caller.name} | read_profile(tx)
 
     def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
         """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""
         if self._turn.place.is_named:
-            # Branching from the reply that it ends with makes edits and regenerations come out right.
-            last = messages.recognize(tx, sent[-1:], self.session_id).get(0)
-            self._after = last.seq if last else ROOT
-            self._unstored = self._turn.said if last else [*sent, *self._turn.said]
-            if last and self._is_too_long(sent):
-                self.history = messages.history(tx, self.session_id, last.seq)  # The stored copy has a summary.
+            # Branching from the last reply that is known makes edits, regenerations and stopped replies come out right.
+            known_up_to, self._after = self._last_known(tx, sent)
+            self._unstored = [*sent[known_up_to:], *self._turn.said]
+            if known_up_to and self._is_sent_too_long:
+                self.history = messages.history(tx, self.session_id, self._after)  # The stored copy has a summary.
+                self.history.messages += sent[known_up_to:]
+                self._take_unknown(tx, sent[known_up_to:])
                 return
         known = messages.recognize(tx, sent)
         self.history = History(messages=[known[at].message if at in known else m for at, m in enumerate(sent)])
-        if self.is_kept and (unknown := sent[max(known, default=-1) + 1 :]):
+        self._take_unknown(tx, sent[max(known, default=-1) + 1 :])
+
+    def _last_known(self, tx: HomeTransaction, sent: Sequence[Message]) -> tuple[int, int]:
+        """Returns how many of a client's messages lead up to the last stored reply among them, and its number."""
+        for size in (1, 20, len(sent)):  # It is nearly always the last, or the one before a few that were stopped.
+            start = max(0, len(sent) - size)
+            found = messages.recognize(tx, sent[start:], self.session_id)
+            if told := [at for at in found if sent[start + at].text.strip() or sent[start + at].calls]:
+                return start + max(told) + 1, found[max(told)].seq
+        return 0, ROOT
+
+    def _take_unknown(self, tx: HomeTransaction, unknown: Sequence[Message]) -> None:
+        if self.is_kept and unknown:
             self._unknown = unknown
             recall_behind(tx, unknown)
-
-    async def _keep_summary(self, store: Store, seq: int) -> bool:
-        """Returns whether all that it was made from still stands."""
-
-        def keep(tx: HomeTransaction) -> bool:
-            if stands := tx.sources_stand():
-                tx.insert_new(Summary, session_id=self.session_id, seq=seq, text=self.history.summary)
-            return stands
-
-        return await store.made_from(replace(self._sources_of_history, question="")).write(keep)
 
     def _append(self, tx: HomeTransaction, done: Done) -> Stored | None:
         caller, place = self._caller, self._turn.place
@@ -157,7 +145,7 @@ class Transcript:
             tx,
             session_id,
             self._after,
-            [*self._unstored, Message("assistant", done.text, calls=tuple(done.calls))],
+            [*self._unstored, _as_message(done)],
             author=caller.principal_id,
             source=caller.channel,
             turn_key=self._turn.key,
@@ -169,4 +157,8 @@ class Transcript:
         return stored
 
     def _is_too_long(self, history: Sequence[Message]) -> bool:
-        return self._model is not None and estimated_tokens(history) > compaction.history_budget(self._model)
+        return self._model is not None and compaction.is_too_long(history, self._model)
+
+
+def _as_message(done: Done) -> Message:
+    return Message("assistant", done.text, calls=tuple(done.calls), uses=done.uses)

@@ -102,10 +102,10 @@ def the_last_profile_as_a_fallback(original, kept, tx):
 
 
 @leak(compaction, "compact")
-async def a_summary_left_on_the_compactor(original, kept, thread, model, clean):
-    thread, seq = await original(replace(thread, summary=kept.get(model, "")), model, clean)
-    kept[model] = thread.summary
-    return thread, seq
+async def a_summary_left_on_the_compactor(original, kept, thread, end, model, clean):
+    thread = await original(replace(thread, summary=kept.get(model.settings.url, "")), end, model, clean)
+    kept[model.settings.url] = thread.summary
+    return thread
 
 
 @leak(ranking._Search, "by_meaning_and_words")

@@ -79,7 +79,7 @@ MAKING = [
     model_calls("make_file", filename="notes.txt", text=FACT),
     say(FACT, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
     attaching("which locker is mine?", headers={"X-Hermes-Session-Id": "papers"}),
-    # Long enough to be compacted at the next turn
+    # Long enough to be summarised after its reply
     say(f"{FACT}. " + "And so on. " * 1200, headers={"X-Hermes-Session-Id": "long"}),
 ]
 

@@ -123,8 +123,10 @@ def erasure_holds_during_a_summary(twins: Twins) -> None:
     group: dict[str, Any] = {"via": "line", "chat": "club", "group": True}
     world.model.will("Hello.", "Noted.")
     bob.say("Hello", **group)
-    carol.say(f"I keep my savings under the juniper. {LONG}", **group)
-    with while_model_answers(bob, "The savings are under the juniper.", partial(bob.say, "What is new?", **group)):
+    carol.say("I keep my savings under the juniper.", **group)
+    with while_model_answers(
+        bob, "The savings are under the juniper.", partial(bob.say, LONG, **group), after=["I see."]
+    ):
         world.admin("data.erase", name="Carol")
     world.model.behave = lambda _: "Nothing much."
     asked = len(world.model.requests)

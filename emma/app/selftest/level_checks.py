@@ -35,7 +35,7 @@ from emma.app.selftest.twins import SECRETS, require
 FOR_EVERY_SURFACE = re.compile(r"PATCH /v1/profile|/share |/label \S+ open|/usage")
 IN_CHAT = {"X-Emma-Chat": "7"}
 OPEN_NOTE = Action("POST /v1/memories", {"text": FACT, "sensitivity": "open"}, makes=("memory", ID))
-LONG = "And so on. " * 1200  # Enough to be summarised at the next turn
+LONG = "And so on. " * 1500  # Enough to be summarised after its reply
 QUOTING = [
     say(QUESTION, headers=IN_CHAT),
     say("and once more?", headers=IN_CHAT),
@@ -189,8 +189,7 @@ def deleting_holds_during_a_turn(worlds: HighAndLow) -> None:
         alice.say(f"/remember {fact}")
         with while_model_answers(alice, f"You said: {fact}.", partial(alice.say, QUESTION, chat="7")):
             alice.say("/forget locker code")
-        alice.say(f"{fact}. {LONG}", headers=session)
-        with while_model_answers(alice, fact, partial(alice.say, "go on", headers=session)):
+        with while_model_answers(alice, fact, partial(alice.say, f"{fact}. {LONG}", headers=session), after=["Noted."]):
             alice.request("DELETE", "/api/sessions/long")
 
     worlds.with_each_secret(act)

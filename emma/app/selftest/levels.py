@@ -7,7 +7,7 @@ import json
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
@@ -94,19 +94,22 @@ class HighAndLow:
 
 
 @contextmanager
-def while_model_answers(person: Person, text: str, request: Callable[[], object]) -> Iterator[None]:
-    """Starts a request, and holds back the model's first answer to it until the block ends."""
+def while_model_answers(
+    person: Person, text: str, request: Callable[[], object], *, after: Sequence[str] = ()
+) -> Iterator[None]:
+    """Starts a request, and holds back an answer until the block ends: the first, or the summary `after` a reply."""
     model, gate = person.world.model, Event()
     model.behave, asked = echo, len(model.requests)
-    model.will(Reply(text, gate=gate))
+    model.will(*after, Reply(text, gate=gate))
     with ThreadPoolExecutor(1) as thread:
         answer = thread.submit(request)
         try:
-            wait_until(lambda: len(model.requests) > asked, "The model was never asked")
+            wait_until(lambda: len(model.requests) > asked + len(after), "The model was never asked")
             yield
         finally:
             gate.set()
         answer.result()
+    person.world.await_summaries()
 
 
 def wait_until(holds: Callable[[], object], otherwise: str) -> None:

@@ -39,6 +39,7 @@ class ScriptedModel:
         self.requests: list[Body] = []
         self.embedded: list[str] = []
         self.hangups = 0
+        self.gate: threading.Event | None = None  # The latest that a reply has had
         self.behave: Callable[[Body], Reply | str] = echo
         self._script: deque[Reply | str] = deque()
         app = web.Application(client_max_size=64_000_000)
@@ -65,6 +66,7 @@ class ScriptedModel:
         self.requests.append(body := await request.json())
         reply = self._script.popleft() if self._script else self.behave(body)
         reply = Reply(reply) if isinstance(reply, str) else reply
+        self.gate = reply.gate or self.gate
         if reply.status != 200:
             return web.Response(status=reply.status, text="".join(reply.text))
         try:

@@ -59,7 +59,9 @@ class Person:
         headers = self.headers(via, chat=chat, group=group) | (headers or {})
         if via == "openwebui" and "X-Emma-Chat" in headers:
             headers["X-OpenWebUI-Chat-Id"] = self.chat_id(headers.pop("X-Emma-Chat"))
-        return self.world.http.request(method, url, json=body, headers=headers, params=params or None)
+        response = self.world.http.request(method, url, json=body, headers=headers, params=params or None)
+        self.world.await_summaries()
+        return response
 
     def complete(self, said: str | list[Any], fields: dict[str, Any] | None = None, **where: Any) -> httpx.Response:
         """A chat completion for some words or a list of messages. `where` is as for `request`."""

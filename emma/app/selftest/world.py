@@ -5,6 +5,7 @@ import itertools
 import os
 import socket
 import threading
+import time
 from collections.abc import Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -110,6 +111,11 @@ class World:
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         """Runs something on the daemon's own loop."""
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    def await_summaries(self) -> None:
+        """Waits for those that follow a reply, unless the model is being held back."""
+        while not self.services.assistant.summariser.is_idle and (not self.model.gate or self.model.gate.is_set()):
+            time.sleep(0.002)
 
     def url(self, port: str = "api") -> str:
         return f"http://127.0.0.1:{getattr(self.services.settings, f'{port}_port')}"

@@ -51,7 +51,7 @@ class LongDocuments:
 
     def __init__(self, context: Context, store: Store | None, embedder: Embedder, jobs: TextJobs) -> None:
         self._context, self._store, self._embedder, self._jobs = context, store, embedder, jobs
-        self._tokens = context.model.client.settings.context if context.model else 0
+        self._tokens = context.model.client.context if context.model else 0
         self._session_id, self._last = "", 0
         self._new_vectors: dict[int | None, dict[str, bytes]] = defaultdict(dict)  # By their documents' `seq`
 

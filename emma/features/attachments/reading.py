@@ -9,7 +9,7 @@ import msgspec
 from emma.base.errors import Invalid, TooLarge
 from emma.base.worker import JobFailed, Limits, Worker
 from emma.features.turns import Turn
-from emma.models.messages import Attachment, Message
+from emma.models.messages import UNREAD_IMAGE, Attachment, Message
 from emma.text.documents import SUFFIXES, pictures, read_document
 
 MAX_DOCUMENT_CHARACTERS = 250_000
@@ -63,6 +63,8 @@ class FileReader:
     async def _message(self, message: Message, *, is_new: bool) -> Message:
         images, attachments = [], []
         for file in (*message.attachments, *message.images):
+            if file == UNREAD_IMAGE:
+                raise TooLarge("These pictures are too large for one message. Send fewer at a time.")
             try:
                 if isinstance(file, str):  # A link is the model server's to fetch.
                     images.append(await self.picture(_decoded(file)) if file.startswith("data:") else file)

@@ -40,14 +40,14 @@ class StoredMessage(StateTable, DerivedRow, table=True):
         Index("messages_by_digest", "digest", sqlite_where=text("digest IS NOT NULL")),
         Index("messages_quoting", "quotes", sqlite_where=text("quotes IS NOT NULL")),
     )
-    access = Labelled({"text": plain_text, "extra": json_text("arguments", "attachments")})
+    access = Labelled({"text": plain_text, "extra": json_text("arguments", "attachments", "result", "receipts")})
 
     session_id: str = Field(primary_key=True)
     seq: int = Field(primary_key=True)  # From 1 within the session
     parent: int  # 0 for a first message
     role: Role = Field(sa_type=AutoString)
     text: str
-    extra: str | None  # Images, attachments and client tool calls, as JSON
+    extra: str | None  # Images, attachments, tool calls and their results, as JSON
     digest: int | None  # Of a reply as it was given, by which it is known when a client sends it back
     author: str  # The principal whose turn it was: a group's store holds several people's
     turn_key: str | None

@@ -1,0 +1,31 @@
+"""Keeps a model's thinking out of its reply. Where it is shown, it passes the output filter as the reply does."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from emma.features.turns import Thinking, ToolFinished, ToolStarted
+from emma.models.messages import Finish, Thought
+from emma.turn.reply import ReplyBuilder
+from emma.turn.tool_loop import Step
+
+
+async def with_thinking_apart(
+    steps: AsyncGenerator[Step, None], reply: ReplyBuilder, thinking: ReplyBuilder | None
+) -> AsyncGenerator[str | Thinking | ToolStarted | ToolFinished | Finish, None]:
+    """Without a builder for it, thinking is dropped."""
+    is_thinking = False
+    async with aclosing(steps):
+        async for step in steps:
+            if isinstance(step, Thought):
+                if step.was_said:
+                    reply.start_again()
+                is_thinking = True
+                if thinking and (passed := await thinking.add(step.text)):
+                    yield Thinking(passed)
+                continue
+            if thinking and is_thinking:
+                if rest := await thinking.rest():
+                    yield Thinking(rest)
+                thinking.start_again()
+            is_thinking = False
+            yield step
