@@ -12,7 +12,7 @@ from harness import scratch_emma
 from real_model import real_model
 from turns import seed
 
-TURNS, REPLY_TOKENS, TARGET = 20, 64, 1 / 5
+TURNS, REPLY_TOKENS, TARGET = 20, 64, 1 / 10
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
-"""A real model for the runs that need one: SmolLM2-135M on llama-server, behind a relay that records each call."""
+"""A real model for the runs that need one: SmolLM2 on llama-server or Ollama, behind a relay that records each call."""
 
 import json
 import shutil
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +15,6 @@ from pathlib import Path
 import httpx
 from harness import CACHE, Server, free_ports, kit_file, peer_venv, run, serving
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
@@ -28,41 +28,68 @@ class Call:
         return json.dumps(self.request["messages"], ensure_ascii=False)
 
 
-def _llama_server() -> Path:
-    program = CACHE / "llama.cpp" / "bin" / "llama-server"
+def _program(package: str, name: str) -> Path:
+    """Each has an environment of its own: Ollama crashes beside llama.cpp's libraries."""
+    program = CACHE / package / "bin" / name
     if not program.exists():
         if not shutil.which("micromamba"):
-            sys.exit("Install micromamba, which fetches llama.cpp.")
-        print(f"Installing llama.cpp in {program.parents[1]}", file=sys.stderr)
-        run(["micromamba", "create", "-y", "-p", program.parents[1], "-c", "conda-forge", "llama.cpp=*=cpu*"])
+            sys.exit(f"Install micromamba, which fetches {package}.")
+        print(f"Installing {package} in {program.parents[1]}", file=sys.stderr)
+        run(["micromamba", "create", "-y", "-p", program.parents[1], "-c", "conda-forge", f"{package}=*=cpu*"])
     return program
 
 
-def _weights() -> Path:
-    download = CACHE / MODEL.split("/")[1]
-    weights = download / "model-q8.gguf"
-    if not weights.exists():
+def weights(size: str) -> Path:
+    name = f"SmolLM2-{size}-Instruct"
+    converted = CACHE / name / "model-q8.gguf"
+    if not converted.exists():
         tools = peer_venv("gguf", "gguf", "numpy", "huggingface_hub")
-        run([tools / "hf", "download", MODEL, *MODEL_FILES, "--local-dir", download])
-        run([tools / "python", kit_file("to_gguf.py"), download, download / "unfinished"])
-        (download / "unfinished").rename(weights)
-    return weights
+        run([tools / "hf", "download", f"HuggingFaceTB/{name}", *MODEL_FILES, "--local-dir", CACHE / name])
+        run([tools / "python", kit_file("to_gguf.py"), CACHE / name, CACHE / name / "unfinished"])
+        (CACHE / name / "unfinished").rename(converted)
+    return converted
 
 
 @contextmanager
-def real_model(reply_tokens: int) -> Iterator[tuple[Server, list[Call]]]:
+def real_model(reply_tokens: int, size: str = "135M", context: int = 8192) -> Iterator[tuple[Server, list[Call]]]:
     """The address to give Emma, and the calls that have reached it so far."""
     [port] = free_ports(1)
-    command = [_llama_server(), "-m", _weights(), "--host", "127.0.0.1", "--port", port, "--jinja", "--offline"]
+    program = _program("llama.cpp", "llama-server")
+    command = [program, "-m", weights(size), "--host", "127.0.0.1", "--port", port, "--jinja", "--offline"]
     # One thread: several wait on each other, and crawl when a browser takes a core from one of them.
-    options = ["-c", 8192, "-t", 1, "--temp", 0, "--n-predict", reply_tokens]
+    options = ["-c", context, "-t", 1, "--temp", 0, "--n-predict", reply_tokens]
+    with serving([*command, *options], port) as llama, _relayed(llama) as relayed:
+        yield relayed
+
+
+@contextmanager
+def real_ollama(reply_tokens: int) -> Iterator[tuple[Server, list[Call]]]:
+    """The same on Ollama, with its default context."""
+    [port], program = free_ports(1), _program("ollama", "ollama")
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"HOME": folder, "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+        parameters = {"num_thread": 1, "temperature": 0, "num_predict": reply_tokens}
+        lines = [f"FROM {weights('135M')}", *(f"PARAMETER {name} {value}" for name, value in parameters.items())]
+        Path(folder, "Modelfile").write_text("\n".join(lines))
+        with serving([program, "serve"], port, "/", **settings) as ollama, _relayed(ollama) as relayed:
+            run([program, "create", "stub"], Path(folder), **settings)
+            yield relayed
+
+
+@contextmanager
+def _relayed(server: Server) -> Iterator[tuple[Server, list[Call]]]:
     calls: list[Call] = []
 
     class Relay(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            calls.append(call := Call(json.loads(body)))
-            with http.stream("POST", self.path, json=call.request) as response, suppress(ConnectionError):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            call = Call(json.loads(body or "{}"))
+            if self.path.endswith("/chat/completions"):
+                calls.append(call)
+            with (
+                suppress(ConnectionError, httpx.TransportError),
+                http.stream(self.command, self.path, content=body) as response,
+            ):
                 self.send_response(response.status_code)
                 self.send_header("Content-Type", response.headers["Content-Type"])
                 self.end_headers()
@@ -70,12 +97,13 @@ def real_model(reply_tokens: int) -> Iterator[tuple[Server, list[Call]]]:
                     call.response += data
                     self.wfile.write(data)
 
+        do_GET = do_POST
+
         def log_message(self, *_: object) -> None:
             pass
 
     with (
-        serving([*command, *options], port) as llama,
-        httpx.Client(base_url=llama.url, timeout=600, trust_env=False) as http,
+        httpx.Client(base_url=server.url, timeout=1800, trust_env=False) as http,
         ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay,
     ):
         threading.Thread(target=relay.serve_forever, daemon=True).start()
