@@ -53,13 +53,14 @@ class WavOnlyServer(FakeService):
 
 def test_a_named_server_gets_what_it_can_read_and_only_from_a_surface_that_it_is_cleared_for(start_world):
     with WavOnlyServer() as server:
-        world = start_world(EMMA_TRANSCRIPTION="ears", EMMA_MODEL_URL=f"{server.url}/v1", EMMA_MODEL_CLEARANCE="open")
+        world = start_world(EMMA_TRANSCRIPTION="ears")
+        world.admin("models.add", name="ears", url=f"{server.url}/v1", model="whisper-1", clearance="open")
         alice, note = world.add_person("Alice"), spoken(QUESTION, "ogg")
         assert upload(alice, note).json()["error"]["code"] == "model_not_cleared"
         assert server.calls == []
         answer = upload(alice, note, "my diary.ogg", via="line", language="no", response_format="text")
         assert answer.text == "Hei på deg.\n"
-        assert server.calls == [("speech.ogg", "ears", "no"), ("speech.wav", "ears", "no")]
+        assert server.calls == [("speech.ogg", "whisper-1", "no"), ("speech.wav", "whisper-1", "no")]
 
 
 def test_a_bad_request_is_told_its_fault(start_world):
@@ -98,3 +99,10 @@ def test_a_playlist_opens_nothing_and_a_long_recording_is_refused(tmp_path, monk
     monkeypatch.setattr(audio, "MAX_MINUTES", 0.01)
     with pytest.raises(TooLarge, match="longer than"):
         audio.decode(spoken(QUESTION, "ogg"))
+
+
+def test_the_command_prepares_the_model_and_a_voice_note_says_so_when_it_cannot_be_had(tmp_path, run_emma, start_world):
+    assert "whisper-tiny is ready" in run_emma(tmp_path, "models", "fetch", **with_real_whisper()).stderr
+    world = start_world(EMMA_TRANSCRIPTION="local", EMMA_TRANSCRIPTION_FOLDER=str(tmp_path))
+    answer = upload(world.add_person("Alice"), spoken(QUESTION, "ogg"))
+    assert (answer.status_code, "emma models fetch" in answer.text) == (503, True)

@@ -1,11 +1,13 @@
 """Runs the embedded Whisper. It is imported in a worker process alone."""
 
 import os
+import threading
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from faster_whisper import WhisperModel
+from faster_whisper.transcribe import tqdm
 from faster_whisper.vad import get_speech_timestamps
 
 from emma.base.errors import Invalid
@@ -17,6 +19,8 @@ TEMPERATURES = [0.0, 0.4]  # Speech that it cannot follow is tried at each, and 
 # Whisper writes Chinese in whichever script it is shown first.
 OPENINGS = {"zh": "以下是繁體中文的句子。"}
 WRITTEN_AS = {"nb": "no", "nn": "no"}
+
+tqdm.set_lock(threading.RLock())  # Its own is a system semaphore, which a process that is ended would leave behind.
 
 
 @cache
