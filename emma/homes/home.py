@@ -69,9 +69,10 @@ class Store:
         async with self._pool.lend(self.path, self.schema, self.owner) as database:
             return await database.visit(work)
 
-    async def without_hidden_names(self, text: str) -> str:
+    async def without_hidden_names(self, text: str, for_model: Level = Level.SENSITIVE) -> str:
         """Redacts even the person's own words, for a model that is to make something new of them."""
-        return await self.read(lambda tx: tx.redactor(text) if tx.redactor else text)
+        lowered = replace(self, scope=replace(self.scope, clearance=min(self.scope.clearance, for_model)))
+        return await lowered.read(lambda tx: tx.redactor(text) if tx.redactor else text)
 
     def made_from(self, sources: Sources) -> "Store":
         """Returns the same store, for writing something that has other sources than the request's."""

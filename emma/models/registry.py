@@ -35,6 +35,7 @@ class ListedModel:
     clearance: Level
     roles: frozenset[str] = frozenset()  # With none, everyone may use it.
     purposes: frozenset[Purpose] = frozenset()
+    may_pass_on_pictures: bool = False  # Set for a turn that another model takes over if this one cannot see
 
     def admits(self, role: str) -> bool:
         return not self.roles or role in self.roles

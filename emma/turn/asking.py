@@ -30,7 +30,8 @@ async def ask(
     ours = [tool.definition for tool in tools] if model.settings.tools and traits.tools is not False else []
     theirs = [{"type": "function", "function": function} for function in turn.client_tools]
     answer = max(options.get(name, 0) for name in ANSWER_LIMITS)
-    sees_earlier, has_overflowed = traits.vision is not False, False
+    may_pass_on = bool(context.model and context.model.may_pass_on_pictures)
+    sees_earlier, has_overflowed = traits.vision is not False or may_pass_on, False
     room = _room(model, layers.messages, answer, is_planned=turn.compact and not theirs)
     while True:
         for_tools = model.counter.text(msgspec.json.encode([*ours, *theirs]).decode())
@@ -52,7 +53,7 @@ async def ask(
                 raise
             ours = []
         except ImagesUnsupported:
-            if not sees_earlier or layers.messages[start_of_turn(layers.messages)].images:
+            if may_pass_on or not sees_earlier or layers.messages[start_of_turn(layers.messages)].images:
                 raise
             sees_earlier = False
         except ContextOverflow as overflow:

@@ -1,4 +1,4 @@
-"""Picks the model for a turn, and has the fallback take the turn over if that one fails. See docs/models.md."""
+"""Picks the model for a turn, and has another take over if that one fails or cannot see. See docs/models.md."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.models.catalog import Purpose
 from emma.models.messages import Message, texts_of
+from emma.models.refusals import ImagesUnsupported
 from emma.models.registry import ListedModel, Models
 from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.scanner import labels_for
@@ -29,9 +30,14 @@ class ModelRouter:
         self._histories = ClientHistories(homes)
 
     async def run(self, caller: Caller, turn: Turn, jobs: TextJobs, converse: Converse) -> TurnEvents:
-        """Yields the turn's events. A fallback starts afresh, and only while nothing has been said or done."""
+        """Yields the turn's events. A stand-in starts afresh, and only while nothing has been said or done."""
         model, receipts, tried = self._first(caller, turn), list[str](), set[str]()
         while True:
+            seeing = None
+            if model:
+                tried.add(model.name)
+                seeing = await self._stand_in(Purpose.PICTURES, model, tried, caller, turn, jobs)
+                model = replace(model, may_pass_on_pictures=True) if seeing else model
             lower = model if model and model.clearance < Level.SENSITIVE else None
             held, has_begun = await self._held_to(lower, caller, turn, jobs) if lower else turn, False
             try:
@@ -46,8 +52,10 @@ class ModelRouter:
             except ModelError as error:
                 if has_begun or model is None:
                     raise
-                tried.add(model.name)
-                if (fallback := await self._fallback(model, tried, caller, turn, jobs)) is None:
+                if seeing and isinstance(error, ImagesUnsupported):
+                    model = seeing
+                    continue
+                if (fallback := await self._stand_in(Purpose.FALLBACK, model, tried, caller, turn, jobs)) is None:
                     raise
                 log.warning("%s stands in for %s: %s", fallback.name, model.name, error.code)
                 if turn.is_read_by_a_person and not turn.client_tools:
@@ -66,18 +74,18 @@ class ModelRouter:
         kept = self._models.kept_for(Purpose.BACKGROUND, caller.role) if turn.is_client_task else []
         return max([*kept, model, *self._models.offered_to(caller.role)], key=lambda each: min(each.clearance, label))
 
-    async def _fallback(
-        self, failed: ListedModel, tried: set[str], caller: Caller, turn: Turn, jobs: TextJobs
+    async def _stand_in(
+        self, purpose: Purpose, failed: ListedModel, tried: set[str], caller: Caller, turn: Turn, jobs: TextJobs
     ) -> ListedModel | None:
         """Returns one that may have the new words, held to the clearance of the one that the person expected."""
-        waiting = [each for each in self._models.kept_for(Purpose.FALLBACK, caller.role) if each.name not in tried]
+        waiting = [each for each in self._models.kept_for(purpose, caller.role) if each.name not in tried]
         if not waiting:
             return None
         texts = texts_of(turn.said)
         found = await jobs.run(labels_for, jobs.scanner, texts, heavy=jobs.is_heavy(texts))
         needed = min(failed.clearance, max(caller.default_label, _label_of(caller, turn), *found))
-        fallback = next((each for each in waiting if each.clearance >= needed), None)
-        return fallback and replace(fallback, clearance=min(fallback.clearance, failed.clearance))
+        cleared = next((each for each in waiting if each.clearance >= needed), None)
+        return cleared and replace(cleared, clearance=min(cleared.clearance, failed.clearance))
 
     async def _held_to(self, model: ListedModel, caller: Caller, turn: Turn, jobs: TextJobs) -> Turn:
         self._histories.note(caller, model.clearance, turn.said)

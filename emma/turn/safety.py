@@ -15,7 +15,7 @@ from emma.features.turns import Done, Proposed
 from emma.homes.tables.proposals import Proposal
 from emma.models.catalog import Purpose
 from emma.models.model import Model
-from emma.models.registry import Models
+from emma.models.registry import ListedModel, Models
 from emma.models.verdict import ask_verdict, parts_of
 from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.scanner import label_for
@@ -60,13 +60,16 @@ class SafetyFilter:
         reply = "\n".join([done.text, *(f"{call.name} {call.arguments}" for call in done.calls)])
         for url in context.links.values():  # Emma's own links open a person's files, and are not the judge's to see.
             reply = reply.replace(url, "(a download link)")
-        if await self._passes(reply, *await self._judge_of(reply, context, jobs), jobs):
+        judge, name = await self._judge_of(reply, context, jobs)
+        if judge.clearance < context.ceiling and context.caller.is_direct:
+            reply = await context.home.state.without_hidden_names(reply, judge.clearance)
+        if await self._passes(reply, judge.client, name, jobs):
             return done
         for proposed in done.proposals:
             await _withdraw(context, proposed)
         return Done(self._message, done.sources, done.usage, blocked=True)
 
-    async def _judge_of(self, reply: str, context: Context, jobs: TextJobs) -> tuple[Model, str | None]:
+    async def _judge_of(self, reply: str, context: Context, jobs: TextJobs) -> tuple[ListedModel, str | None]:
         """Returns a judge that is cleared for the reply, else its own model, and any other name to ask that for."""
         assert context.model, "Only a model's reply is judged"
         found = await jobs.run(label_for, jobs.scanner, reply, heavy=jobs.is_heavy([reply]))
@@ -75,9 +78,9 @@ class SafetyFilter:
         label, added = max(found, brought, context.sources.label), self._models.named(self._named or "")
         named = added or (self._models.default if self._named else None)
         if named and named.clearance >= min(label, context.ceiling):
-            return named.client, None if added else self._named
+            return named, None if added else self._named
         judge = self._models.for_purpose(Purpose.JUDGE, min(label, context.ceiling), otherwise=context.model)
-        return (judge or context.model).client, None
+        return judge or context.model, None
 
     async def _passes(self, reply: str, model: Model, name: str | None, jobs: TextJobs) -> bool:
         """Returns true only on a clear "safe" for every part of the reply. The reply itself is never logged."""

@@ -76,11 +76,12 @@ class Summariser:
         chosen = self._models.for_purpose(
             Purpose.BACKGROUND, sources.label, role=caller.role, otherwise=conversation.model
         )
-        writer = (chosen or conversation.model).client.using(jobs)
+        chosen = chosen or conversation.model
+        writer = chosen.client.using(jobs)
         await writer.learn()
 
         async def clean(text: str) -> str:
-            return defused(await store.without_hidden_names(await jobs.without_secrets(text)))
+            return defused(await store.without_hidden_names(await jobs.without_secrets(text), chosen.clearance))
 
         seqs = history.seqs
         tail = len(seqs) - compaction.start_of_tail(history.messages, reader)

@@ -1,10 +1,13 @@
 """Choosing a model, and the models that are kept for a purpose."""
 
+import base64
+import io
 import json
 
 import pytest
+from PIL import Image
 
-from emma.app.selftest.model import Reply
+from emma.app.selftest.model import Reply, shown
 from emma.app.selftest.person import events_of
 from emma.base.errors import EmmaError
 from tests.helpers import eventually, transcript
@@ -118,6 +121,42 @@ def test_the_judge_judges_what_it_is_cleared_for(start_world, add_model):
     assert "not supposed to" in alice.say("Hi")
     alice.say("/remember sensitive: my locker code is quince")
     assert alice.say("What is my locker code?") == "It is quince." and len(judge.requests) == 1
+
+
+def test_a_lower_judge_and_summariser_get_no_hidden_name(start_world, add_model):
+    world = start_world(SAFETY_FILTER_ENABLED="true", EMMA_MODEL_CONTEXT="4096")
+    alice = world.add_person("Alice")
+    helper = add_model(world, "helper", purposes=["judge", "background"], clearance="private")
+    alice.request("POST", "/v1/entities", {"type": "person", "name": "Doctor Hallgrim", "sensitivity": "sensitive"})
+    helper.behave, world.model.behave = (lambda body: "SAFE"), (lambda body: "Ask Doctor Hallgrim.")
+
+    def is_summarised():
+        alice.say("And so on. " * 150, via="voice", chat="kitchen")
+        return any("running summary" in shown(body) for body in helper.requests)
+
+    eventually(is_summarised)
+    assert "Ask " in json.dumps(helper.requests) and "Hallgrim" not in json.dumps(helper.requests)
+
+
+def test_the_model_for_pictures_answers_when_the_chosen_one_cannot_see(world, alice, model, add_model):
+    Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
+    picture = {"type": "input_image", "image_url": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"}
+    model.behave = lambda body: Reply("image input is not supported", status=400) if "image_url" in shown(body) else "?"
+
+    def ask(text, *parts):
+        content = [{"type": "input_text", "text": text}, *parts]
+        body = {"input": [{"role": "user", "content": content}], "conversation": "talk"}
+        return alice.request("POST", "/v1/responses", body).text
+
+    assert "no_vision" in ask("What is this?", picture)
+    eyes = add_model(world, "eyes", purposes=["pictures"], clearance="private")
+    eyes.behave = lambda body: "A locker."
+    alice.say("/remember sensitive: my locker code is quince")
+    assert "A locker." not in ask("Hello")
+    assert "no_vision" in ask("My card 4111 1111 1111 1111", picture) and eyes.requests == []
+    assert "A locker." in ask("Is this my locker?", picture)
+    assert "A locker." in ask("What is its code?") and "image_url" in eyes.last_prompt
+    assert "quince" not in json.dumps(eyes.requests)
 
 
 def test_a_chat_is_named_by_the_background_model(world, alice, model, add_model):
