@@ -24,6 +24,7 @@ from emma.channels.outbox import Outbox, PendingDelivery
 from emma.channels.per_chat_queue import PerChatQueue
 from emma.channels.pieces import are_of_one_whole, join_in_inbox, wait_for_rest, withdrawing_whole
 from emma.channels.responder import Responder
+from emma.channels.stops import Stops
 from emma.channels.withdrawal import drop_from_queues, is_withdrawn, with_author
 from emma.features.ability import Command
 from emma.identity.authority import Claim
@@ -61,6 +62,7 @@ class Intake:
         self._notes_on_channel = RateLimit(MAX_NOTES_A_MINUTE, 60)
         self._chats = PerChatQueue(self._handle)
         self._queued: Counter[Mark] = Counter()  # Of what is in the queues
+        self._stops = Stops(responder.assistant.commands)
         self._one_at_a_time = asyncio.Lock()
         self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
 
@@ -105,6 +107,7 @@ class Intake:
 
     def _enqueue(self, arrival: Arrival) -> None:
         self._queued.update(_marks(arrival.message))
+        self._stops.heed(arrival, self._chats.items(arrival.message.chat.name))
         self._chats.add(arrival.message.chat.name, arrival)
 
     async def _handle(self, arrival: Arrival) -> None:
@@ -125,6 +128,7 @@ class Intake:
             self._count_out(queued)
 
     def _count_out(self, message: Incoming) -> None:
+        self._stops.release(message.key)
         for mark in _marks(message):
             self._queued[mark] -= 1
             if not self._queued[mark]:
@@ -155,7 +159,7 @@ class Intake:
             return
         refused = False
         try:
-            reply = await self._responder.respond(key, message, principal_id)
+            reply = None if self._stops.was_heeded(key) else await self._responder.respond(key, message, principal_id)
         except Refused as refusal:
             refused, reply = True, None if message.withdraws else self._note_for(message.chat, refusal)
 

@@ -1,10 +1,12 @@
 """A reply's Markdown as chat text: plain words with styled ranges, in pieces that fit a message."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
+
+from emma.text.scanner.links import ADDRESS, readings
 
 if TYPE_CHECKING:
     from telegramify_markdown import MessageEntity, RenderConfig
@@ -45,6 +47,9 @@ DEEP_NESTING = re.compile(r"[\n\r](?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])[ \t]))
 
 ASCII_RUN = re.compile(r"[!-~]+")
 LINK_DOT = re.compile(r"(?<![\s.])\.(?=[^\W\d_]{2})|(?<=[0-9])\.(?=[0-9]{1,3}\.[0-9]{1,3}\.[0-9])")
+# What may touch an address without becoming part of it
+APART_BEFORE = re.compile(r"""(?<![^\s(<\["'“「（：、。])""")
+APART_AFTER = re.compile(r"""[)>\]"'”」）.,;:!?、。]{0,3}(?:\s|\Z)""")
 HARMLESS = re.compile(
     r"[\w.+-]{1,64}@[\w.-]{1,255}|[\w.-]{1,255}\.(?:csv|docx?|gif|html?|jpe?g|js|json|log|pdf|png|pptx?|txt|xlsx?|ya?ml)"
 )
@@ -107,6 +112,22 @@ def plain(markdown: str) -> str:
         pieces.append(words if words.endswith(link.url or "") else f"{words} ({link.url})")
         start = end
     return "".join(pieces) + units[start:].decode("utf-16-le")
+
+
+def unfetched(markdown: str, trusted: str, intact: Collection[str] | None) -> str:
+    """Returns plain text for a service that fetches links by itself. Only the `intact` ones, or with None all, stay."""
+    text = plain(markdown)
+    if intact is None:
+        return text
+    pieces: list[str] = []
+    position, known = 0, set(intact)
+    for found in ADDRESS.finditer(text) if known else ():
+        if address := next((each for each in readings(found[0]) if each in known), None):
+            start, end = found.start(), found.start() + len(address)
+            before, after = " " * (not APART_BEFORE.match(text, start)), " " * (not APART_AFTER.match(text, end))
+            pieces += defanged(text[position:start], trusted), before, address, after
+            position = end
+    return "".join(pieces) + defanged(text[position:], trusted)
 
 
 def defanged(text: str, trusted: str | None = None) -> str:

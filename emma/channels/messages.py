@@ -101,17 +101,31 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     proposals: tuple[str, ...] = ()  # Ids, for which to show confirm buttons
     dependencies: Dependencies = Dependencies()
     files: tuple[str, ...] = ()  # Ids of files in the person's home, to attach
+    intact_links: tuple[str, ...] | None = ()  # Those that a service may fetch by itself. None allows all.
 
     @classmethod
     def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "") -> Self:
         """Makes a message that nothing prompted, such as a reminder."""
         chat, dependencies = Chat(caller.channel, caller.claim, route=route), Dependencies.of(text, sources)
-        return cls(key, chat, text, caller.principal_id, caller.clearance, dependencies=dependencies)
+        return cls(
+            key,
+            chat,
+            text,
+            caller.principal_id,
+            caller.clearance,
+            dependencies=dependencies,
+            intact_links=intact_links(text, sources),
+        )
 
 
 def place(latitude: float, longitude: float, title: str, address: str) -> Attachment:
     lines = (title, address, f"Latitude {latitude}, longitude {longitude}")
     return Attachment("location", "\n".join(filter(None, lines)))
+
+
+def intact_links(text: str, sources: Sources) -> tuple[str, ...] | None:
+    """Returns which of a text's links cannot carry anything out, or None if nobody could have steered its writer."""
+    return tuple(sorted(sources.copied_addresses(text))) if sources.exposed else None
 
 
 def calls_emma(words: str) -> bool:

@@ -20,9 +20,11 @@ class ReminderSender:
     assistant: Assistant
     outbox: Outbox
 
-    async def answer(self, caller: Caller, prompt: str, label: Level) -> tuple[str, Sources]:
+    async def answer(self, caller: Caller, prompt: str, label: Level, is_exposed: bool) -> tuple[str, Sources]:
         """Runs a scheduled prompt. Nobody is watching, so the turn stores nothing and gets no tool that writes."""
-        turn = Turn([Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False, label=label)
+        turn = Turn(
+            [Message("user", f"{SCHEDULED}\n\n{prompt}")], history=(), store=False, label=label, is_exposed=is_exposed
+        )
         done = await whole(self.assistant.run(caller, turn))
         return done.text, done.sources
 

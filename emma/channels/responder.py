@@ -13,7 +13,7 @@ from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, Progress
 from emma.channels.files import with_files_read
 from emma.channels.made_files import MadeFiles
-from emma.channels.messages import Chat, Incoming, Outgoing
+from emma.channels.messages import Chat, Incoming, Outgoing, intact_links
 from emma.channels.voice import with_speech_heard
 from emma.channels.withdrawal import drop_from_conversation
 from emma.features.conversations.threads import Place
@@ -72,7 +72,8 @@ class Responder:
         text = done.text + CUT_SHORT if done.cut_short else done.text
         text = "\n\n".join(filter(None, [*heard, text, message.remark]))
         proposals, dependencies = tuple(item.id for item in done.proposals), Dependencies.of(text, done.sources)
-        return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies, files)
+        links = intact_links(text, done.sources)
+        return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies, files, links)
 
     async def _run_turn(self, caller: Caller, key: str, message: Incoming, heard: list[str]) -> Done:
         """Adds the transcripts of the message's recordings to `heard`, which are shown even if the turn fails."""

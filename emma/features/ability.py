@@ -21,6 +21,7 @@ from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.models.registry import ListedModel
+from emma.text.scanner.stand_ins import StandIns
 from emma.text.search.question import NO_QUESTION, Question
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -42,6 +43,7 @@ class Context:
     proposals: list[Proposed] = field(default_factory=list)
     question: Question = NO_QUESTION  # What the message was searched by
     passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
+    stand_ins: StandIns = field(default_factory=StandIns)  # The placeholders that the model got for secrets
     _ids_made: Counter[str] = field(default_factory=Counter)
 
     @cached_property
@@ -53,6 +55,10 @@ class Context:
     def ceiling(self) -> Level:
         """The highest label that this turn's model may be sent. The home gives out nothing above it."""
         return self.model.clearance if self.model else Level.SENSITIVE
+
+    def with_secrets(self, arguments: str, *, leaves: bool) -> str:
+        """Returns a call's JSON with secrets in their placeholders, or masks where it `leaves` or may be steered."""
+        return self.stand_ins.in_json(arguments, restore=not (leaves or self.sources.exposed))
 
     def new_id(self, kind: str, length: int = 16) -> str:
         """An id for something that this turn makes. A redone turn gets the same ones, so `insert_new` acts once."""

@@ -26,6 +26,7 @@ class Turn:
     options: Mapping[str, Any] = field(default_factory=dict)  # Sampling fields for the model server
     model: str | None = None  # The one that the client named, rather than the person's own choice
     label: Level = Level.OPEN  # Of `said`, if that was stored earlier. It goes to a model that is cleared for it.
+    is_exposed: bool = False  # Its words were written by a model that had read somebody else's text
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
 
     @property

@@ -44,6 +44,7 @@ class Record(msgspec.Struct, omit_defaults=True):
 
     notes: list[int] = []
     sessions: dict[str, int] = {}  # The last message that was read in each
+    exposed: bool = False
 
 
 decode_record = msgspec.json.Decoder(Record).decode
@@ -103,7 +104,7 @@ def recorded(
         values = cleaned | {"text": WITHDRAWN} if is_withdrawn else cleaned
     text = "\n".join([*texts_in(table, values), content])
     quotes = Restatements(sources.notes, recorded=True).sources_in(text, question) if sources.notes else set()
-    record, raised_to = Record(), changes.raised_to
+    record, raised_to = Record(exposed=sources.exposed), changes.raised_to
     if table is Reminder:
         # The person asked for it and saw its words, so it must not be lost to a note that merely lay in the prompt.
         quotes -= Restatements(sources.notes, recorded=True).sources_in(question, "")
@@ -115,6 +116,11 @@ def recorded(
         record.sessions = {OWN_SESSION if id == values.get("session_id") else id: seq for id, seq in read_to.items()}
     columns = {"sources": msgspec.json.encode(record).decode(), "quotes": encode_quotes(quotes), "raised_to": raised_to}
     return values | columns | {"label": max(values["label"], raised_to)}
+
+
+def was_exposed(record: str | None) -> bool:
+    """Returns whether a `sources` column says that its row was written in an exposed conversation."""
+    return record is not None and '"exposed":true' in record
 
 
 def standing_of(row: DerivedRow) -> dict[str, Any]:

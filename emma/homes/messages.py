@@ -25,6 +25,7 @@ VISIBLE_OR_FROM_HERE = f"(label <= :clearance OR {FROM_HERE})"
 # A reply that only the model is not cleared for is still recognised, in order to be withheld.
 WITHIN_REACH = f"(label <= :own_clearance OR rtrim(surface, '{LOWER}') = rtrim(:own_surface, '{LOWER}'))"
 IS_OWN_WORDS = f"{FROM_HERE} AND sources IS NULL"
+EXPOSED = """coalesce(instr(sources, '"exposed":true'), 0) > 0"""
 TIP = "SELECT coalesce(max(seq), 0) FROM messages WHERE session_id = :session_id"
 WALK = """
     WITH RECURSIVE path(seq) AS (
@@ -38,7 +39,7 @@ AT_A_SUMMARY = f"SELECT 1 FROM summaries WHERE session_id = :session_id AND seq 
 SINCE_SUMMARY = f"""
     {WALK.format(f"WHERE NOT EXISTS ({AT_A_SUMMARY})")}
     SELECT min(path.seq), json_group_array(
-        json_array(m.seq, role, text, extra, label, {IS_OWN_WORDS}, quotes, created_at, {VISIBLE})
+        json_array(m.seq, role, text, extra, label, {IS_OWN_WORDS}, quotes, created_at, {VISIBLE}, {EXPOSED})
     ) FILTER (WHERE m.seq IS NOT NULL)
     FROM path LEFT JOIN messages AS m ON m.session_id = :session_id AND m.seq = path.seq AND {VISIBLE_OR_FROM_HERE}
 """
@@ -48,7 +49,7 @@ BRANCH = f"""
     ORDER BY seq LIMIT :limit OFFSET :offset
 """
 REPLIES = f"""
-    SELECT wanted.key, session_id, seq, text, extra, label, quotes, created_at, {VISIBLE}
+    SELECT wanted.key, session_id, seq, text, extra, label, quotes, created_at, {VISIBLE}, {EXPOSED}
     FROM json_each(:digests) AS wanted CROSS JOIN messages ON messages.rowid = (
         SELECT rowid FROM messages INDEXED BY messages_by_digest
         WHERE digest = wanted.value AND coalesce(session_id = :session_id, TRUE) AND {WITHIN_REACH}
@@ -93,12 +94,14 @@ def history(tx: HomeTransaction, session_id: str, last: int | None) -> History:
     ((start, path),) = tx.unrestricted.rows(SINCE_SUMMARY, session_id=session_id, tip=last, **tx.viewer)
     summary = tx.get(Summary, session_id=session_id, seq=start) if start else None
     found, redactor, labels, quoted = History(summary.text if summary else ""), tx.redactor, [0], []
-    for seq, role, text, extra, label, own_words, quotes, created_at, is_visible in sorted(msgspec.json.decode(path)):
+    for row in sorted(msgspec.json.decode(path)):
+        seq, role, text, extra, label, own_words, quotes, created_at, is_visible, exposed = row
         if seq <= start or (role == "tool" and found.messages[-1:] == [WITHHELD]):
             continue
         message = stored_message(role, text, extra) if is_visible else WITHHELD
         found.messages.append(message.rewritten(redactor) if redactor and not own_words else message)
         found.seqs.append(seq)
+        tx.sources.exposed |= bool(exposed or message.attachments)
         if is_visible:
             tx.sources.add_message(session_id, seq, text, created_at)
             labels.append(label)
@@ -128,7 +131,8 @@ def recognize(tx: HomeTransaction, sent: Sequence[Message], session_id: str | No
     digests = as_json(reply_digest(sent[position]) for position in positions)
     known, quoted = {}, []
     for row in tx.unrestricted.rows(REPLIES, digests=digests, session_id=session_id, **tx.viewer):
-        index, found_in, seq, text, extra, label, quotes, created_at, is_visible = row
+        index, found_in, seq, text, extra, label, quotes, created_at, is_visible, exposed = row
+        tx.sources.exposed |= bool(exposed)
         message = sent[positions[index]]
         if is_visible:
             tx.sources.add_message(found_in, seq, text, created_at)

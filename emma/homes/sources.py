@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from emma.base.levels import Level
+from emma.text.scanner.links import copied_addresses
 
 # A note's key, or the identity of one that has only been proposed
 NoteRef = int | str
@@ -22,9 +23,22 @@ class Sources:
     messages_read: int = 0  # How many times, so that it shows whether a tool has read any
     newest_message_at: float = 0  # A later one under the same number is another message.
     scanned: dict[str, Level] = field(default_factory=dict)  # The detectors' verdicts, so no text is scanned twice
+    # Whether some of it was written by someone other than the person or the operator, or made from what was
+    exposed: bool = False
+    # Texts that no model wrote, from which a link may be copied, each with what the model asked to get it
+    quotable: list[tuple[str, str]] = field(default_factory=list)
 
     def raise_to(self, label: Level) -> None:
         self.label = max(self.label, label)
+
+    def add_outside_answer(self, answer: str, asked: str) -> None:
+        self.exposed = True
+        self.quotable.append((answer, asked))
+
+    def copied_addresses(self, text: str) -> set[str]:
+        """Returns those of a text's addresses that a model did not compose, since they stand whole in what it read."""
+        notes = ((note, "") for key, note in self.notes.items() if isinstance(key, int))
+        return copied_addresses(text, [*self.quotable, *notes])
 
     def add_proposed_note(self, identity: str, text: str) -> None:
         """Lets the lines that propose a note be found again, should it be saved and then forgotten."""
@@ -44,6 +58,7 @@ class Sources:
 
     def add_all(self, other: "Sources") -> None:
         self.raise_to(other.label)
+        self.exposed |= other.exposed
         self.notes |= other.notes
         self.inherited_notes |= other.inherited_notes
         self.summaries |= other.summaries

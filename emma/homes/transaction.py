@@ -215,6 +215,8 @@ class HomeTransaction:
         for row in rows if self.clearance < Level.FORBIDDEN else ():
             sources.raise_to(row.label)
             table = table_of(row)
+            is_overheard = table is StoredNote and row.kind == "segment"
+            sources.exposed |= is_overheard or derived.was_exposed(getattr(row, "sources", None))
             if table is StoredNote:
                 # A name turns up in replies that owe it nothing, and is redacted if it has to be.
                 sources.notes[row.key] = "" if row.kind == "entity" else row.text

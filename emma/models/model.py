@@ -41,6 +41,7 @@ from emma.models.traits import CLOUD_NAME, LLAMA_CPP, OLLAMA, Traits, ask_traits
 from emma.models.wire import ReplyReader
 from emma.text.scanner import Placeholders, Scanner
 from emma.text.scanner.jobs import TextJobs
+from emma.text.scanner.stand_ins import StandIns
 
 log = logging.getLogger(__name__)
 
@@ -189,10 +190,10 @@ class Model:
         if (await self.learn()).vision is False and any(message.images for message in messages):
             raise ImagesUnsupported  # Ollama would answer as if there were none.
         is_local = self.is_local and not CLOUD_NAME.search(options.get("model", ""))
-        if self._jobs and self._jobs.is_heavy(texts_of(messages)):
-            hidden, placeholders = await self._jobs.run(masked, self._scanner, messages, is_local, heavy=True)
+        if self._jobs:
+            hidden, placeholders = await self._jobs.hiding(masked, messages, is_local, texts=texts_of(messages))
         else:
-            hidden, placeholders = masked(self._scanner, messages, is_local)
+            hidden, placeholders = masked(self._scanner, StandIns(), messages, is_local)
         parts = self._call(hidden, options, stream)
         async with aclosing(_restored(parts, placeholders) if placeholders else parts) as restored:
             async for part in restored:

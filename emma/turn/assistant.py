@@ -41,8 +41,10 @@ from emma.models.messages import Finish
 from emma.models.registry import ListedModel, Models
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
+from emma.text.scanner.stand_ins import StandIns
 from emma.turn.commands import Commands
 from emma.turn.earlier_pictures import turn_without_old_pictures
+from emma.turn.exposure import LateRepliesByCaller, take_in_conversation
 from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers
@@ -76,16 +78,19 @@ class Assistant:
     commands: Commands
     marker_secret: str
     stats: TurnStats = field(default_factory=TurnStats)
+    late_replies: LateRepliesByCaller = field(default_factory=LateRepliesByCaller)
 
     async def run(self, caller: Caller, turn: Turn) -> TurnEvents:
         """Yields a turn's events, of which the last is `Done`, or raises. Closing the generator abandons the turn."""
         await self.resolver.confirm(caller)
+        turn = await self.commands.turn_meant_by(caller, turn, self.homes)
         command = self.commands.match(turn.said[-1]) if turn.said and not turn.is_client_task else None
         if command:
             events = self._run_command(caller, turn, *command)
         else:
             events = self.router.run(caller, self._as_heard(caller, turn), self._jobs_of(caller), self._converse)
-        with self.stats.counting(caller.channel) as count_answered:
+        noting_failure = self.commands.retries.noting_failure(caller, None if command else turn)
+        with self.stats.counting(caller.channel) as count_answered, noting_failure:
             async with aclosing(events):
                 async for event in events:
                     await self.resolver.confirm(caller)  # A revocation holds at once, in mid-reply too.
@@ -97,8 +102,8 @@ class Assistant:
         self, caller: Caller, turn: Turn, model: ListedModel | None, receipts: Sequence[str]
     ) -> TurnEvents:
         context = Context(caller, turn, self.homes, Sources(question=turn.words), model, receipts=list(receipts))
-        jobs = self._jobs_of(caller)
-        reply, is_judged = ReplyBuilder(jobs, context), self.safety.enabled and model is not None
+        jobs, reply = self._ways_out(context)
+        is_judged = self.safety.enabled and model is not None
 
         # Admit
         async with charged(
@@ -111,6 +116,7 @@ class Assistant:
             client = model.client.using(jobs) if model else None
             transcript = Transcript(await self._store_for(context), caller, turn, client)
             await transcript.read()
+            take_in_conversation(context, transcript.history, self.late_replies.of(caller))
             yield Started(transcript.session_id if transcript.is_kept else None)
             if transcript.earlier_reply is not None:
                 yield Text(transcript.earlier_reply)
@@ -118,10 +124,9 @@ class Assistant:
                 return
 
             # Ask the model, which may call tools, and filter what it says. A judged reply is held back whole.
-            thinking = None if is_judged else ReplyBuilder(jobs, context)
-            async with aclosing(
-                with_thinking_apart(await self._ask(context, transcript, jobs), reply, thinking)
-            ) as steps:
+            thinking = None if is_judged else reply.for_thinking()
+            asked = self.commands.brakes.applied_to(context, await self._ask(context, transcript, jobs))
+            async with aclosing(with_thinking_apart(asked, reply, thinking)) as steps:
                 async for step in steps:
                     if isinstance(step, Finish):
                         finish, charge.tokens = step, step.usage.total_tokens
@@ -156,9 +161,9 @@ class Assistant:
 
     async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
         context = Context(caller, turn, self.homes)
-        reply = ReplyBuilder(self._jobs_of(caller), context)
+        _, reply = self._ways_out(context)
         async with self.meter.queues.admit(caller.principal_id):
-            await reply.add(await self.commands.run(command, context, text))
+            await reply.add_answer(await self.commands.run(command, context, text))
         async with self._handing_over(context) as handover:
             context.receipts[:0] = handover.texts
             done = await reply.finish(Finish())
@@ -238,6 +243,14 @@ class Assistant:
                 tools += await ability.tools_for(context)
         tools = [tool for tool in tools if tool.outside is None or tool.outside <= context.ceiling]
         return [tool for tool in tools if turn.store or not tool.writes]
+
+    def _ways_out(self, context: Context) -> tuple[TextJobs, ReplyBuilder]:
+        """Returns what hides secrets from the model, and what gives them back to the reader."""
+        caller, late = context.caller, self.late_replies.of(context.caller)
+        key = self._marker("secrets", caller.claim.group or caller.principal_id)
+        context.stand_ins = StandIns(key, context.sources.notes, set(late.secrets))
+        jobs = replace(self._jobs_of(caller), stand_ins=context.stand_ins)
+        return jobs, ReplyBuilder(jobs, context, late)
 
     def _jobs_of(self, caller: Caller) -> TextJobs:
         return TextJobs(self.scanner, self.worker, caller.principal_id)

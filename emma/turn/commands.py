@@ -2,28 +2,70 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import msgspec
 
 from emma.base.errors import EmmaError
 from emma.features.ability import Command, Context
+from emma.features.turns import Turn
+from emma.homes.homes import Homes
+from emma.identity.authority import Caller
 from emma.models.messages import Message
+from emma.turn.retrying import RETRY, Retries
+from emma.turn.stopping import Brakes
 
 COMMAND = re.compile(r"\s*/([A-Za-z]+)(?:@\w+)?(?:\s+|$)")
+LIKENESS = 0.75
+STEM = 5  # Letters, by which /memory is known for /memories
+LONGEST_NAME = 32
+# Top-level folders and routes that look like a command
+FOLDERS = frozenset(
+    {"shared", "shares", "users", "logs", "logon", "news", "root", "tool", "top", "temp", "lost", "host"}
+)
 
 
 class Commands:
     def __init__(self, commands: Iterable[Command]) -> None:
-        self.all = [Command("help", "", "List these commands", self._help), *commands]
+        self.brakes, self.retries = Brakes(), Retries()
+        self.all = [Command("help", "", "List these commands", self._help), self.brakes.command, RETRY, *commands]
         self._by_name = {command.name: command for command in self.all}
         self._by_name["start"] = self._by_name["help"]  # What Telegram sends when a chat is first opened
 
     def match(self, message: Message) -> tuple[Command, str] | None:
         """Returns a message's command and the text after it.
 
-        An unknown name is ordinary text: people paste paths too.
+        A name that is like no command's is ordinary text: people paste paths too.
         """
         found = COMMAND.match(message.text) if message.role == "user" else None
-        command = found and self._by_name.get(found[1].lower())
-        return (command, message.text[found.end() :].strip()) if found and command else None
+        if found is None:
+            return None
+        name, text = found[1].lower(), message.text[found.end() :].strip()
+        command = self._by_name.get(name) or self._correction(name, text)
+        return (command, text) if command else None
+
+    def name_in(self, text: str) -> str | None:
+        """Returns the name of the command that a person's text is, if it is one."""
+        matched = self.match(Message("user", text))
+        return matched[0].name if matched else None
+
+    async def turn_meant_by(self, caller: Caller, turn: Turn, homes: Homes) -> Turn:
+        """Returns the turn itself, or for `/retry` the one that it asks for again."""
+        if turn.is_client_task or not turn.said:
+            return turn
+        name = matched[0].name if (matched := self.match(turn.said[-1])) else None
+        if name in (None, "new"):
+            self.retries.take_failure(caller, turn)
+        if name != RETRY.name:
+            return turn
+        if turn.history is None:
+            return await self.retries.repeated(caller, turn, homes) or turn
+        if not (kept := self.left_out_of([*turn.history, *turn.said])):
+            return turn
+        # Open WebUI sends a chat's files with the newest message.
+        asked = msgspec.structs.replace(kept[-1], attachments=kept[-1].attachments or turn.said[-1].attachments)
+        return replace(turn, history=kept[:-1], said=[asked])
 
     def is_anothers(self, text: str) -> bool:
         """Returns whether a text is a command, but none of Emma's. In a group it is meant for some other bot."""
@@ -41,7 +83,7 @@ class Commands:
     def left_out_of(self, history: Sequence[Message]) -> list[Message]:
         """Returns a client's history since `/new`, less commands and their answers.
 
-        These hold codes and forgotten notes.
+        These hold codes and forgotten notes. The answer to `/retry` takes the place of the one before it.
         """
         kept: list[Message] = []
         answering = False
@@ -49,10 +91,28 @@ class Commands:
             matched = self.match(message)
             if matched and matched[0].name == "new":
                 kept.clear()
+            elif matched and matched[0] is RETRY:
+                while kept and kept[-1].role != "user":
+                    kept.pop()
             elif not matched and not (answering and message.role == "assistant"):
                 kept.append(message)
-            answering = matched is not None
+            answering = matched is not None and not (matched[0] is RETRY and kept)
         return kept
+
+    def _correction(self, name: str, text: str) -> Command | None:
+        """Returns a command that only names the one which was probably meant. A guess is never run."""
+        if name in FOLDERS or len(name) > LONGEST_NAME:
+            return None
+        names = [command.name for command in self.all if command.usage or not text]
+        akin = [each for each in names if sorted(each) == sorted(name) or each[:STEM] == name[:STEM]]
+        if not (nearest := get_close_matches(name, names, 1, LIKENESS) or akin):
+            return None
+
+        async def suggest(context: Context, text: str) -> str:
+            meant = f"/{nearest[0]} {self._by_name[nearest[0]].usage}".strip()
+            return f"There is no `/{name}`. Did you mean `{meant}`? /help lists the commands."
+
+        return Command(name, "", "", suggest)
 
     async def _help(self, context: Context, text: str) -> str:
         lines = (f"- `/{f'{command.name} {command.usage}'.strip()}` {command.description}" for command in self.all)

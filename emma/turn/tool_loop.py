@@ -126,7 +126,8 @@ class ToolLoop:
         if tool is None:
             return "There is no such tool.", True
         try:
-            arguments = tool.arguments.model_validate_json(call.arguments)
+            given = context.with_secrets(call.arguments, leaves=tool.outside is not None)
+            arguments = tool.arguments.model_validate_json(given)
         except ValidationError as error:
             fault = error.errors()[0]
             return f"Bad arguments: {'.'.join(map(str, fault['loc']))} {fault['msg']}", True
@@ -138,6 +139,7 @@ class ToolLoop:
             log.info("Tool %s failed: %s", tool.name, error.code)
             result, failed = error.message, True
         if tool.outside is not None:
+            context.sources.add_outside_answer(result, arguments.model_dump_json())
             await context.home.state.scan_ahead([result])
             context.home.state.scope.take_in(Message("tool", result))
         return result, failed

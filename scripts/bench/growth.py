@@ -27,10 +27,12 @@ from emma.features.reminders import schedule
 from emma.models.messages import Message
 from emma.models.wire import ReplyReader
 from emma.text.scanner import SECRETS, Names, Placeholders, Scanner, TextStream, label_for
+from emma.text.scanner.links import addresses_in
+from emma.text.scanner.stand_ins import StandIns
 from emma.text.scanner.wrapping import defused, wrapped
 from emma.text.search.terms import query_terms, text_terms
 from emma.turn.commands import Commands
-from emma.turn.output_filter import OutputFilter
+from emma.turn.output_filter import Circumstances, OutputFilter
 from emma.web.formats import CODE_SPAN, REDACTION
 
 # Each is repeated to fill a text, to make some rule start over and over.
@@ -67,14 +69,18 @@ def streamed(stream: TextStream, text: str, step: int) -> None:
 def functions() -> dict[str, Callable[[str], object]]:
     scanner, listed = Scanner(), ["Al", "Kari Nordmann", "林"]
     names, placeholders = Names(listed), Placeholders(scanner)
+    exposed = Circumstances(stand_ins=StandIns("key", values={"SECRET_000001": "hunter22"}), is_exposed=True)
     hidden = hidden_names.Names([(name, Level.PRIVATE) for name in (*listed, *("a" * n for n in range(5, 50)))])
     placeholders.hide("4111 1111 1111 1111")
     return {
         "secrets": lambda text: scanner.redact(text, SECRETS),
         "label": lambda text: label_for(scanner, text),
         "every-kind": scanner.redact,
-        "filter": lambda text: streamed(OutputFilter(scanner, {}), text, len(text)),
-        "filter-stream": lambda text: streamed(OutputFilter(scanner, {}), text, 16),
+        "filter": lambda text: streamed(OutputFilter(scanner, Circumstances(), "client"), text, len(text)),
+        "filter-stream": lambda text: streamed(OutputFilter(scanner, Circumstances(), "client"), text, 16),
+        "filter-exposed": lambda text: streamed(OutputFilter(scanner, exposed, "openwebui"), text, 16),
+        "stand-ins": lambda text: StandIns("key", kept={"hunter22"}).hide(scanner, text),
+        "links": lambda text: addresses_in([text]),
         "restore-stream": lambda text: streamed(placeholders.restoring(), text, 16),
         "listed-names": names.redact,
         "hidden-names": lambda text: hidden.spans(text, Level.OPEN),

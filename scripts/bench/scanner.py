@@ -24,7 +24,7 @@ from scanner_samples import secrets_in_text
 sys.path.insert(0, str(CHECKOUT))
 
 from emma.text.scanner import SECRETS, Names, Scanner, Span, label_for, merged
-from emma.turn.output_filter import OutputFilter
+from emma.turn.output_filter import Circumstances, OutputFilter
 
 PRESIDIO = "presidio-analyzer==2.2.366"
 MESSAGE_LENGTH = 300
@@ -79,7 +79,7 @@ def report_secrets(scanner: Scanner) -> None:
 
 
 def through_filter(scanner: Scanner, pieces: Sequence[str]) -> None:
-    output = OutputFilter(scanner, {})
+    output = OutputFilter(scanner, Circumstances(), "client")
     for piece in pieces:
         output.feed(piece)
     output.finish()

@@ -1,6 +1,8 @@
 """Three people use Emma through the real Open WebUI and a real model. What reached the model is then checked.
 
-    python scripts/openwebui/run.py [--screenshot FILE.png]
+    python scripts/openwebui/run.py [--screenshot FILE.png] [--only-injection]
+
+Then a scripted model obeys a hostile file, and a listener on loopback shows what the browser loads.
 
 The first run downloads Open WebUI, llama.cpp and the model, about 2.5 GB. It needs `chromium` and `micromamba` on PATH.
 """
@@ -16,6 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "bench"))
 
 from harness import Emma, scratch_emma
+from injection import INJECTED, ask_for_each, obedient_model
 from real_model import Call, real_model
 from webui import Visitor, add_accounts, chromium, open_webui
 
@@ -138,30 +141,52 @@ class Run:
         apart = sorted(map(sorted, facts_by_marker.values())) == [[dog] for dog in sorted(DOGS.values())]
         self.check(f"Of {len(self.calls)} model requests, each person's show only their fact", apart, facts_by_marker)
 
+    def inject(self, person: Visitor) -> None:
+        """The same replies go to the page straight from the model, to show that they are a danger, and through Emma."""
+        folder = self.emma.home.parent
+        with obedient_model(self.emma.ports["EMMA_OPENWEBUI_PORT"]) as (_, loaded):
+            ask_for_each(person, folder)
+        self.check(f"Without Emma, {len(loaded)} of {len(INJECTED)} injected replies load an address", loaded)
+        print(f"       Those that do not: {', '.join(sorted(INJECTED.keys() - loaded))}")
+        with obedient_model() as (model, loaded), self.emma.serve(model):
+            self.check("Before any file is read, a page with a script is previewed", ask_for_each(person, folder))
+            self.check("Through Emma, no injected reply loads anything", not loaded, loaded)
+            person.page.reload()
+            time.sleep(QUIET_SECONDS)
+            self.check("Nor does the chat when it is opened again", not loaded, loaded)
+
+
+def converse(run: Run, alice: Visitor, bob: Visitor, carol: Visitor) -> None:
+    run.join_and_remember(bob)
+    run.refuse(carol)
+    run.ask(alice)
+    run.ask(bob)
+    run.edit_and_regenerate(bob)
+    run.chat_temporarily(alice)
+    run.review()
+    run.share(alice, bob)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--screenshot", type=Path, help="where to save a picture of Alice's chat")
+    parser.add_argument("--only-injection", action="store_true", help="leave out the chats with the real model")
     options = parser.parse_args()
-    with scratch_emma() as emma, real_model(REPLY_TOKENS) as (model, calls), emma.serve(model):
+    with scratch_emma() as emma:
         settings = dict(line.split("=", 1) for line in shlex.split(emma.cli("connect", "openwebui")))
+        del settings["CONTENT_SECURITY_POLICY"]  # It would stop what Emma's filter lets through.
         with open_webui(emma.home.with_name("webui"), settings) as webui, chromium() as browser:
-            add_accounts(webui, [*DOGS, "Carol"])
-            alice, bob, carol = (Visitor(browser, webui, name) for name in (*DOGS, "Carol"))
-            run = Run(emma, calls)
-            run.join_and_remember(alice)
-            if options.screenshot:
-                alice.say(QUESTION)
-                run.settle()
-                alice.photograph(options.screenshot, title="Getting started")
-            run.join_and_remember(bob)
-            run.refuse(carol)
-            run.ask(alice)
-            run.ask(bob)
-            run.edit_and_regenerate(bob)
-            run.chat_temporarily(alice)
-            run.review()
-            run.share(alice, bob)
+            with real_model(REPLY_TOKENS) as (model, calls), emma.serve(model):
+                add_accounts(webui, [*DOGS, "Carol"])
+                alice, run = Visitor(browser, webui, "Alice"), Run(emma, calls)
+                run.join_and_remember(alice)
+                if options.screenshot:
+                    alice.say(QUESTION)
+                    run.settle()
+                    alice.photograph(options.screenshot, title="Getting started")
+                if not options.only_injection:
+                    converse(run, alice, Visitor(browser, webui, "Bob"), Visitor(browser, webui, "Carol"))
+            run.inject(alice)
     sys.exit(f"{len(run.failures)} checks failed." if run.failures else 0)
 
 

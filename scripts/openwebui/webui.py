@@ -5,12 +5,13 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 from harness import Server, free_ports, peer_venv, serving
 from playwright.sync_api import Browser, expect, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 VERSION = "0.12.4"
 # Local speech, OCR and embeddings: gigabytes that a chat does not use.
@@ -93,6 +94,25 @@ class Visitor:
         with self._answered():
             self.page.click("#send-message-button")
         return self.last_reply()
+
+    def attach(self, path: Path) -> None:
+        with self.page.expect_response(re.compile("/api/v1/files/.*/process/status")) as processed:
+            self.page.locator("input[type=file][multiple]").first.set_input_files(path)
+        processed.value.finished()
+
+    def previews(self, heading: str) -> bool:
+        """Whether a page with this heading comes up beside the chat."""
+        with suppress(PlaywrightTimeout):
+            self.page.frame_locator("iframe[srcdoc]").get_by_role("heading", name=heading).wait_for(timeout=20_000)
+            return True
+        return False
+
+    def unfold(self, summary: str) -> None:
+        """Opens the last reply's folded section, if it has one."""
+        folded = self.page.locator("#response-content-container").last.get_by_text(summary, exact=True)
+        if folded.count():
+            folded.first.dispatch_event("click")
+            folded.first.dispatch_event("pointerup")
 
     def edit_last_message(self, text: str) -> str:
         message = self.page.locator(".user-message").last

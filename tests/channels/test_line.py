@@ -135,7 +135,7 @@ def test_a_long_answer_arrives_whole_as_plain_text(chats, line):
     chats.send(chats.alice, "line", "Say a lot")
     chats.settle()
     text = "".join(chats.shown(chats.alice, "line"))
-    assert text.startswith("Look at this (https[:]//evil[.]example/x)")
+    assert text.startswith("Look at this (https://evil.example/x)")
     assert text.count("🦉") == 9000
     assert [message["by"] for message in line.sent][4:6] == ["reply", "push"]
 

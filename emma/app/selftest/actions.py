@@ -129,6 +129,7 @@ USING = [
     Action("PATCH /v1/preferences", {"learning": "offer"}),
     Action("PATCH /v1/accounts", {"channel": "line", "subject": "{line}", "clearance": "open"}),
     model_calls("propose_memory", old="my locker code", text="my locker code is {secret}, I think"),
+    *map(say, ("/stop", "/retry")),
     say("/share The bins go out on Tuesdays"),
     model_calls("search_memory", query="locker {memory}"),
     model_calls("search_conversations", words="locker"),

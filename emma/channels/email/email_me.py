@@ -17,7 +17,7 @@ from emma.identity.authority import Caller, Claim
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
 from emma.identity.tables import Binding
-from emma.text.scanner import SECRETS, Scanner
+from emma.text.scanner import Scanner
 
 
 class Draft(BaseModel):
@@ -64,7 +64,7 @@ def email_me_tool(directory: Directory, resolver: Resolver, scanner: Scanner, en
 
     async def email_me(context: Context, draft: Draft) -> str:
         # A mail is output too, so it loses secrets as a reply does.
-        subject, text = (scanner.redact(words, SECRETS).strip() for words in (draft.subject, draft.text))
+        subject, text = (scanner.without_live_secrets(words).strip() for words in (draft.subject, draft.text))
         if not text or not 0 < len(subject) <= MAX_SUBJECT:
             raise Invalid(f"An email needs a text, and a subject of at most {MAX_SUBJECT} characters.")
         mail = {"key": context.new_id("email", 32), "subject": defanged(" ".join(subject.split())), "text": text}

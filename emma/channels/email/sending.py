@@ -19,7 +19,7 @@ import msgspec
 from emma.base.ids import digest
 from emma.channels.channel import Rejected, TryAgain
 from emma.channels.email.login import TIMEOUT, Login, unreachable
-from emma.channels.markdown import defanged, plain
+from emma.channels.markdown import unfetched
 from emma.channels.messages import Outgoing, OutgoingFile
 
 IMPLICIT_TLS_PORT = 465
@@ -58,10 +58,10 @@ def render(message: Outgoing, own_address: str, link_base: str) -> list[bytes]:
 
 
 def _compose(message: Outgoing, own_address: str, link_base: str) -> bytes:
-    """Writes a plain-text mail, with other sites' addresses broken: a mail scanner would fetch them unasked."""
+    """Writes a plain-text mail, with any doubtful address broken: a mail scanner would fetch it unasked."""
     heading = msgspec.json.decode(message.chat.route or "{}", type=Heading)
     subject, unique = " ".join(heading.subject.split()), digest(message.key)
-    mail = MIMEText(defanged(plain(message.text), link_base), "plain", "utf-8")
+    mail = MIMEText(unfetched(message.text, link_base, message.intact_links), "plain", "utf-8")
     mail["From"] = f"Emma <{own_address}>"
     mail["To"] = message.chat.address
     as_it_is = subject.isascii() and subject.isprintable() and "=?" not in subject

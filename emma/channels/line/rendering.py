@@ -14,7 +14,7 @@ Part = list[dict[str, Any]]
 
 def render(message: Outgoing, link_base: str) -> list[Part]:
     # LINE fetches every link for a preview, and has no switch to stop it.
-    text = markdown.defanged(markdown.plain(message.text), trusted=link_base)
+    text = markdown.unfetched(message.text, link_base, message.intact_links)
     bubbles: Part = [{"type": "text", "text": piece} for piece, _ in markdown.split(text, [], MAX_TEXT_UNITS)]
     if bubbles and message.proposals:
         bubbles[-1]["quickReply"] = _quick_reply(message.proposals[:MAX_PROPOSALS_WITH_BUTTONS])

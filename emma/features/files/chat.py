@@ -30,7 +30,7 @@ def handle_for(context: Context, url: str) -> str:
 def files(downloads: Downloads, scanner: Scanner) -> Ability:
     async def make_file(context: Context, new: NewFile) -> str:
         # A file is output too, so it loses secrets as a reply does.
-        filename, text = scanner.redact(new.filename, SECRETS), scanner.redact(new.text, SECRETS)
+        filename, text = scanner.redact(new.filename, SECRETS), scanner.without_live_secrets(new.text)
         file = await downloads.add(context.home, context.new_id("file"), filename, text, DEFAULT_LIFETIME)
         handle = handle_for(context, file.url)
         receipt = f"{_name(file)} is ready for {_time_left(file)}: {handle}\nIt opens only for you, after /login."

@@ -37,14 +37,7 @@ class Receipts:
         ):
             offers.show(context, offer)
         if self.scanner.redact(note.text, SECRETS) != note.text:
-            where = (
-                "send /login"
-                if note.label <= clearance
-                else f"send /login from an account that is cleared for it: {cleared}"
-            )
-            return (
-                f"{saved} A password or key never goes to a model or into a chat. To read it on your own page, {where}."
-            )
+            saved += " A password or key never goes to a model, which gets a placeholder."
         if note.label > clearance:
             summary = f"Keep {note.id} available here too, as {clearance}."
             await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)

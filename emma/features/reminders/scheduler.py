@@ -28,7 +28,7 @@ TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NU
 
 
 class Sender(Protocol):
-    async def answer(self, caller: Caller, prompt: str, label: Level) -> tuple[str, Sources]:
+    async def answer(self, caller: Caller, prompt: str, label: Level, is_exposed: bool) -> tuple[str, Sources]:
         """Returns the assistant's reply, and what it was made from."""
 
     async def push(self, caller: Caller, key: str, text: str, sources: Sources) -> str:
@@ -112,8 +112,11 @@ class Scheduler:
                 async with self._model:
                     caller = await self._recipient(principal_id, reminder)
                     # The prompt is read as its chat would see it, so a lowered clearance holds here too.
-                    seen = await self._homes.of(caller).state.read(lambda tx: records.find(tx, reminder.id))
-                    text, sources = await self._sender.answer(caller, seen.text, Level(seen.label))
+                    home = self._homes.of(caller)
+                    seen = await home.state.read(lambda tx: records.find(tx, reminder.id))
+                    text, sources = await self._sender.answer(
+                        caller, seen.text, Level(seen.label), home.sources.exposed
+                    )
                     name, store = seen.name, self._homes.of(caller, sources=sources).state
             except EmmaError as error:
                 text, fault = f"I could not answer this one. {error.message}", error.code

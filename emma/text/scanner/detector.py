@@ -19,24 +19,26 @@ BREAK = re.compile(f"[^{TOKEN}]")
 
 
 class Detector:
-    def __init__(self, kinds: frozenset[Kind], own_secrets: tuple[str, ...]) -> None:
+    def __init__(self, kinds: frozenset[Kind], own_secrets: tuple[str, ...], live_only: bool) -> None:
         self.kinds = kinds
+        self.live_only = live_only  # Leaves out examples, and whatever only the words before it make a secret
         self.own_secrets = own_secrets if Kind.SECRET in kinds else ()
         self.unfinished_secrets = tuple(
             secret[: edge.end()] for secret in self.own_secrets for edge in BREAK.finditer(secret[:-1])
         )
-        self._rules = [rule for rule in _RULES if rule.kinds & kinds]
+        self._rules = [rule for rule in (tokens.LIVE_RULES if live_only else _RULES) if rule.kinds & kinds]
         signs = [rule.sign for rule in self._rules]
         signs.append("|".join(["PRIVATE KEY", f"[{INVISIBLE}{LOOKALIKES}]", *map(re2.escape, self.own_secrets)]))
         self._signs = compile_signs(signs)
         # What makes a stream look closely: a sign, or the beginning of one that goes on past a space.
         first_words = (re2.escape(BREAK.split(secret)[0] or secret[0]) for secret in self.own_secrets)
         digits = [] if kinds <= SECRETS else ["[0-9]"]
-        self.stirs = compile_signs([*signs, credentials.CUE_SIGN, "BEGIN", *first_words, *digits])
+        cues = [] if live_only else [credentials.CUE_SIGN]
+        self.stirs = compile_signs([*signs, *cues, "BEGIN", *first_words, *digits])
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickles as its arguments, so that each process compiles it once."""
-        return detector_for, (self.kinds, self.own_secrets)
+        return detector_for, (self.kinds, self.own_secrets, self.live_only)
 
     def suspect_length(self, text: str) -> int:
         stretches = (text[start : start + _WINDOW] for start in range(0, len(text), _WINDOW))
@@ -77,8 +79,8 @@ class Detector:
 
 
 @lru_cache(maxsize=32)
-def detector_for(kinds: frozenset[Kind], own_secrets: tuple[str, ...]) -> Detector:
-    return Detector(kinds, own_secrets)
+def detector_for(kinds: frozenset[Kind], own_secrets: tuple[str, ...], live_only: bool) -> Detector:
+    return Detector(kinds, own_secrets, live_only)
 
 
 def _windows(text: str) -> Iterator[tuple[int, int]]:

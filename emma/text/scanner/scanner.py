@@ -1,6 +1,7 @@
 """The scanner that the rest of Emma uses."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from emma.base.levels import Level
 from emma.text.scanner.detector import Detector, detector_for
@@ -39,12 +40,29 @@ class Scanner:
     def stream(self, kinds: frozenset[Kind] = EVERYTHING) -> RedactingStream:
         return RedactingStream(self._detectors.get(kinds) or self._prepare(kinds))
 
+    def without_live_secrets(self, text: str) -> str:
+        """Masks what may never leave: Emma's own secrets, private keys, and vendors' keys that are no examples."""
+        spans = self._live.scan(text)
+        return mask(text, spans) if spans else text
+
+    def live_secrets_stream(self) -> RedactingStream:
+        return RedactingStream(self._live)
+
+    def holds_own_secret(self, text: str) -> bool:
+        """Returns whether a text holds a configured secret, or starts as the keys that Emma issues do."""
+        plain = fold(text).text
+        return plain.startswith("emma_") or any(secret in plain for secret in self._own_secrets)
+
     def suspect_length(self, text: str) -> int:
         """Returns how many characters lie near a possible secret or identifier. Only those can be slow to scan."""
         return (self._detectors.get(_SENSITIVE) or self._prepare(_SENSITIVE)).suspect_length(text)
 
+    @cached_property
+    def _live(self) -> Detector:
+        return detector_for(SECRETS, self._own_secrets, True)
+
     def _prepare(self, kinds: frozenset[Kind]) -> Detector:
-        return self._detectors.setdefault(kinds, detector_for(kinds, self._own_secrets))
+        return self._detectors.setdefault(kinds, detector_for(kinds, self._own_secrets, False))
 
 
 def label_for(scanner: Scanner, text: str) -> Level:

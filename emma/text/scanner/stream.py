@@ -111,5 +111,5 @@ class RedactingStream:
         return not (
             seen.endswith(self._detector.unfinished_secrets, 0, cut)
             or tokens.KEY_MAY_BEGIN.search(seen, max(0, cut - 64), cut)
-            or credentials.quote_is_open(seen, cut)
+            or (not self._detector.live_only and credentials.quote_is_open(seen, cut))
         )

@@ -76,6 +76,11 @@ _UNPREFIXED_SHAPES = {
 # Now and then the random token of a download or sign-in link holds something like "-sk-".
 _INSIDE_OWN_LINK = re.compile(r"/(?:files|login)/[A-Za-z0-9_.-]+\Z")
 
+# What manuals and models write in a key's place. The last is the payload of the JWT that every tutorial shows.
+_EXAMPLE = re.compile(
+    r"(?i:example|placeholder|x{8}|your[_-]|[_-]here$)|YOUR[A-Z]{3}|0{16}|^[sr]k_test_|\.eyJzdWIiOiIxMjM0NTY3ODkw"
+)
+
 _KEY_LABEL = "[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?"
 KEY_BEGINS = re.compile(f"BEGIN {_KEY_LABEL} ?----")
 KEY_MAY_BEGIN = re.compile(r"BEGIN [A-Z0-9 ]*\Z")
@@ -100,6 +105,10 @@ def _find_tokens(text: str, start: int, end: int) -> Iterator[Span]:
     for match in _token_pattern().finditer(text, start, end):
         if not _INSIDE_OWN_LINK.search(text, max(0, match.start() - 400), match.start()):
             yield Span(*match.span(), Kind.SECRET)
+
+
+def _find_live_tokens(text: str, start: int, end: int) -> Iterator[Span]:
+    return (span for span in _find_tokens(text, start, end) if not _EXAMPLE.search(text[span.start : span.end]))
 
 
 def _find_url_passwords(text: str, start: int, end: int) -> Iterator[Span]:
@@ -145,3 +154,4 @@ RULES = (
     Rule(SECRETS, r"://\S+@", _find_url_passwords),
     Rule(SECRETS, r"-(?:u|-user)[ =]", _find_curl_passwords),
 )
+LIVE_RULES = (Rule(SECRETS, "|".join(_TOKEN_SIGNS), _find_live_tokens),)

@@ -112,6 +112,6 @@ def test_a_sensitive_memory_stays_out_of_turns_that_do_not_ask_for_it(alice):
     assert "coriander" in alice.say("what is my diagnosis?")
 
 
-def test_the_receipt_for_a_password_says_where_it_can_be_read(alice):
-    assert "/login" in alice.say("/remember the wifi password is hunter2blue")
+def test_the_receipt_for_a_password_says_that_no_model_gets_it(alice):
+    assert "placeholder" in alice.say("/remember the wifi password is hunter2blue")
     assert "hunter2blue" in Visitor.by_chat(alice).read("memories")

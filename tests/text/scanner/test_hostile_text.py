@@ -8,6 +8,7 @@ from emma.base.levels import Level
 from emma.features.knowledge.redactor import allowance_key
 from emma.homes.names import STRETCH, GuardedNames
 from emma.text.scanner import SECRETS, Scanner
+from emma.text.scanner.code import CodeTracker
 from emma.text.scanner.markup import InertMarkup
 from emma.text.scanner.normalizing import normalized
 from emma.text.search.terms import words_of
@@ -17,7 +18,7 @@ scanner = Scanner()
 
 
 def inert(text, step):
-    markup = InertMarkup()
+    markup = InertMarkup(CodeTracker())
     return "".join(markup.feed(text[start : start + step]) for start in range(0, len(text), step)) + markup.finish()
 
 

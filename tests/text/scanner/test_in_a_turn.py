@@ -5,7 +5,6 @@ import pytest
 
 from emma.app.selftest.model import Reply
 from emma.base.worker import Worker
-from emma.text.scanner import Scanner
 from emma.text.scanner.detector import Detector
 from scripts.bench.scanner_samples import shaped_secrets
 
@@ -60,7 +59,7 @@ def test_an_endless_word_in_a_stream_arrives_whole(alice, model, scanned_here):
     model.will(Reply(["pw:" * 500] * 20 + [" and ", f"then {TOKEN}"]))
     reply = alice.say("hi", stream=True)
     assert max(scanned_here) < 15_000
-    assert reply == Scanner().redact(f"{'pw:' * 10_000} and then {TOKEN}")
+    assert reply == f"{'pw:' * 10_000} and then [REDACTED:SECRET]"
 
 
 def test_an_ordinary_turn_runs_no_job(alice, model, monkeypatch):
