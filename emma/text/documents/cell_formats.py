@@ -23,6 +23,12 @@ TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|e[+-]|([ymdhsg
 TIME_PART = re.compile(r"[ymdhsgeb]+|aaaa?|\[(?:h+|m+|s+)\]|am/pm|a/p", re.IGNORECASE)
 CONDITION = re.compile(r"\[([<>=]+)(-?[\d.]+)\]")
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
+REGION = re.compile(r"\[\$-([\da-f]+)\]")  # A calendar's number, and then a language's
+JAPAN, TAIWAN, BUDDHIST = 0x411, 0x404, 7
+ERAS = {
+    JAPAN: [("2019-05-01", "R", "令", "令和"), ("1989-01-08", "H", "平", "平成"), ("1926-12-25", "S", "昭", "昭和")],
+    TAIWAN: [("1912-01-01", "民國", "民國", "中華民國")],
+}
 DIGITS = ("0", "#", "?")
 MAX_CODE_LENGTH = 255  # Excel's
 EXACT = Context(prec=999, rounding=ROUND_HALF_UP)
@@ -75,7 +81,8 @@ def _writer(tokens: list[str], from_1904: bool) -> Callable[[float], str]:
         before, after = _literal(tokens[:at]), _literal(tokens[at + 1 :])
         return lambda value: before + _general(value) + after
     if any(map(TIME_PART.fullmatch, tokens)):
-        return partial(_moment, _with_minutes(tokens), from_1904)
+        region = REGION.search("".join(names))
+        return partial(_moment, _with_minutes(tokens), int(region[1], 16) if region else 0, from_1904)
     if not any(token in DIGITS for token in tokens):
         return lambda value: _literal(tokens)
     if "/" in tokens and "?" in tokens:
@@ -157,7 +164,16 @@ def _with_minutes(tokens: list[str]) -> list[str]:
     return named
 
 
-def _moment(tokens: list[str], from_1904: bool, value: float) -> str:
+def _year(part: str, moment: datetime, region: int) -> str:
+    """Returns a year, or the name of the era that it is counted in."""
+    if part[0] in "yb":
+        return str(moment.year + 543 * (part[0] == "b" or region >> 16 & 0xFF == BUDDHIST))[-4 if len(part) > 2 else -2 :]
+    eras = (era for era in ERAS.get(region & 0xFFFF, ()) if era[0] <= f"{moment:%Y-%m-%d}")
+    start, *names = next(eras, ("0001", "", "", ""))
+    return names[min(len(part), 3) - 1] if part[0] == "g" else str(moment.year - int(start[:4]) + 1)
+
+
+def _moment(tokens: list[str], region: int, from_1904: bool, value: float) -> str:
     seconds, thousandths = divmod(round(value * 86_400_000), 1000)
     # Excel counts a 29 February 1900.
     start = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30 if value >= 60 else 31)
@@ -172,9 +188,10 @@ def _moment(tokens: list[str], from_1904: bool, value: float) -> str:
             pieces.append(next(fraction, "0") if token == "0" else token)
         elif part in ("am/pm", "a/p"):
             pieces.append(part.upper().split("/")[moment.hour >= 12])
-        elif part[0] in "ybeg":  # An era's year is given as the common one.
-            year = str(moment.year + 543 * (part[0] == "b"))
-            pieces.append("" if part[0] == "g" else year[-2:] if len(part) < 3 and part[0] != "e" else year)
+        elif part[0] in "ybeg":
+            pieces.append(_year(part, moment, region))
+        elif part[0] == "a" and region & 0xFFFF == JAPAN:
+            pieces.append("月火水木金土日"[moment.weekday()] + "曜日" * (len(part) > 3))
         elif len(part) > 2 and part[0] in "mda":
             name = month_name[moment.month] if part[0] == "m" else day_name[moment.weekday()]
             pieces.append(name[:3] if len(part) == 3 else name)

@@ -31,6 +31,10 @@ def test_a_raised_mark_stays_apart_from_its_number(mark):
     assert read(at(50, 700, "950") + at(50, 600, "Below") + mark) == ["950[^1]", "Below"]
 
 
+def test_a_lowered_figure_raises_nothing_after_it():
+    assert read(at(50, 700, "H") + at(57.2, 697, "2", 7) + at(61.1, 700, "O is water")) == ["H2O is water"]
+
+
 def test_a_struck_price_is_marked():
     assert read(at(50, 700, "20") + at(64, 700, "25") + "50 703 m 61.2 703 l S") == ["~~20~~ 25"]
 

@@ -115,6 +115,8 @@ def test_a_web_page_that_calls_itself_a_workbook_is_read():
         (46450.5625, "dddd d/m/yy h:mm AM/PM", "Thursday 4/3/27 1:30 PM"),
         (46450, 'yyyy"年"m"月"d"日"', "2027年3月4日"),
         (46450, "d/m/bbbb", "4/3/2570"),
+        (46450, "[$-411]ggge(aaa)", "令和9(木)"),
+        (46450, "[$-404]e/m/d", "116/3/4"),
         (1.5, "[h]:mm", "36:00"),
         (1e12, "yyyy", "1000000000000"),
     ],

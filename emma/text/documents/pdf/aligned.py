@@ -118,7 +118,7 @@ def _spans(placed: list[Cells]) -> list[tuple[Span, int]]:
 
 def _continues(above: Span, below: Span, right: float) -> bool:
     is_phrase = " " in above.text or (len(above.text) > 6 and bool(UNSPACED.match(above.text[-1])))
-    is_fragment = below.text[0].islower() or len(above.text) > 20 or not below.text[0].isupper()
+    is_fragment = below.text[0].islower() or len(above.text) > 20 or bool(UNSPACED.match(below.text))
     return is_phrase and is_fragment and not is_value(above.text) and wraps(above, below, right)
 
 

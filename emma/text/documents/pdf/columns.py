@@ -8,7 +8,7 @@ from statistics import median
 from emma.text.documents.pdf.lines import UNSPACED, Line, Span, lines_of
 
 MAX_DEPTH = 8
-GUTTERS_TRIED = 8
+GUTTERS_TRIED = 16
 BLANK_EMS = 3.5  # A blank this tall, right across, ends the columns.
 
 
@@ -56,14 +56,21 @@ def _columns(lines: list[Line], run: range, gutter: float) -> range | None:
     turns = [{number for _, number in turn} for _, turn in groupby(drawn, lambda pair: pair[0].left < gutter)]
     first, second = max(pairwise(turns), key=lambda pair: min(map(len, pair)))
     part = range(min(first | second), max(first | second) + 1)
-    if min(len(first), len(second)) >= (2 if len(turns) < 4 else 6):
-        left, right = _beside(lines[part.start : part.stop], gutter)
-        level = sum(any(abs(one.base - other.base) < 1 for other in left) for one in right)
-        is_staggered = 2 * level < min(len(left), len(right))
-        if is_staggered or (_is_wordy(left) and _is_wordy(right)) or _flows(left) or _flows(right):
-            return part
+    left, right = _beside(lines[part.start : part.stop], gutter)
+    # Where the sides take many turns, a short one is only a cell that wrapped.
+    is_long = min(len(first), len(second)) >= (2 if len(turns) < 4 else 6)
+    if (is_long and _are_apart(left, right)) or (_flows(left) and _flows(right)):
+        return part
     left, right = _beside(lines[run.start : run.stop], gutter)
     return run if _flows(left) and _flows(right) else None
+
+
+def _are_apart(left: list[Span], right: list[Span]) -> bool:
+    """Tells two texts from a table that was drawn a column at a time, or a form whose labels were drawn first."""
+    level = sum(any(abs(one.base - other.base) < 1 for other in left) for one in right)
+    is_form = 2 * sum(span.text.endswith((":", "：")) for span in left) > len(left)
+    is_staggered = 2 * level < min(len(left), len(right))
+    return is_staggered or _flows(left) or _flows(right) or (_is_wordy(left) and _is_wordy(right) and not is_form)
 
 
 def _sides(lines: list[Line], gutter: float) -> tuple[list[Span], list[Span]]:

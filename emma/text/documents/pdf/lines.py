@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import groupby, pairwise
 from operator import attrgetter
 
 from emma.text.documents.headers import Row
@@ -12,6 +13,7 @@ from emma.text.documents.marks import raised
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")  # Scripts that put no space in
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]")
 LIST_MARK = re.compile(r"[-–•◦▪■●○·*☐☒\ue000-\uf8ff]|\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]|\[\^\w+\]")
+MARK_CHARACTERS = 12
 # In ems
 WORD_GAP = 0.12
 CELL_GAP = 0.9
@@ -61,7 +63,7 @@ def spans_of(lines: Sequence[Line]) -> list[Line]:
         groups = [[line[0]]]
         for at, (before, word) in enumerate(pairwise(line)):
             ems = gaps[at] / max(min(before.size, word.size), 0.6 * max(before.size, word.size))
-            if before.table or word.table:
+            if before.table or word.table or (ems > 0.5 and not _are_drawn_in_turn(before, word)):
                 is_apart = True
             elif ems > CELL_GAP:
                 is_apart = ems > STRETCHED_GAP or not _is_stretched(before, word, gaps, at)
@@ -79,18 +81,15 @@ def span_of(words: Line) -> Span:
     """Joins neighbouring words of one line."""
     if len(words) == 1:
         return words[0]
-    if any(RIGHT_TO_LEFT.match(word.text) for word in words):
-        text = " ".join(word.text for word in sorted(words, key=attrgetter("order")))
-    else:
-        text = raised(words[0].text, "") if _is_raised(words[0], words[1]) else words[0].text
-        level = words[0]  # The last word that stood on the line
-        for before, word in pairwise(words):
-            text += _space(before, word)
-            if _is_raised(word, level):
-                text = (text + raised(word.text, text)).replace("][^", "")  # A mark may be drawn a figure at a time.
-            else:
-                text, level = text + word.text, word
-    main = max(words, key=lambda word: len(word.text))
+    main = max(words, key=lambda word: len(word.text) * word.size**3)  # It stands on the line, as a mark does not.
+    is_reversed = any(RIGHT_TO_LEFT.match(word.text) for word in words)
+    text, before = "", None
+    for is_raised, run in groupby(sorted(words, key=attrgetter("order")) if is_reversed else words, partial(_is_raised, main)):
+        piece = ""
+        for word in run:
+            piece += _space(before, word) + word.text if before else word.text
+            before = word
+        text += raised(piece, text) if is_raised and len(piece) < MARK_CHARACTERS else piece
     right, order = max(word.right for word in words), min(word.order for word in words)
     return replace(main, text=text, left=words[0].left, right=right, order=order)
 
@@ -120,6 +119,11 @@ def run_on(above: str, below: str) -> str:
     return above + " " * bool(above and not is_unspaced and not re.search(r"\w[-\u00ad]$", above[-2:])) + below
 
 
+def _are_drawn_in_turn(one: Span, other: Span) -> bool:
+    first, second = (one, other) if one.order < other.order else (other, one)
+    return second.order - first.order - len(first.text) < 5
+
+
 def _is_stretched(before: Span, word: Span, gaps: list[float], at: int) -> bool:
     """Tells whether a wide gap is one of a justified line's, which are all alike, or wider after a sentence."""
     if not word.is_new and before.text.endswith((".", "?", "!")) and gaps[at] < 1.6 * word.size:
@@ -128,12 +132,14 @@ def _is_stretched(before: Span, word: Span, gaps: list[float], at: int) -> bool:
     return word.after_space and (alike > 1 or not word.is_new) and alike >= min(len(gaps), 2)
 
 
-def _is_raised(word: Span, beside: Span) -> bool:
+def _is_raised(beside: Span, word: Span) -> bool:
     rise = beside.base - word.base
-    return rise > beside.size * (0.12 if word.size < 0.9 * beside.size else 0.3) and len(word.text) < 12
+    return rise > beside.size * (0.12 if word.size < 0.9 * beside.size else 0.3)
 
 
 def _space(before: Span, word: Span) -> str:
-    ems = (word.left - before.right) / max(before.size, word.size)
-    is_unspaced = UNSPACED.match(before.text[-1]) or UNSPACED.match(word.text)
-    return " " * (word.after_space or ems > (0.45 if is_unspaced else WORD_GAP) or ems < -0.5)
+    ems = max(word.left - before.right, before.left - word.right) / max(before.size, word.size)
+    if UNSPACED.match(before.text[-1]) or UNSPACED.match(word.text):
+        return " " * (word.after_space or ems > 0.7)
+    are_letters = len(before.text) == len(word.text) == 1  # Of a title whose letters are set apart
+    return " " * (word.after_space or ems > (2 * WORD_GAP if are_letters else WORD_GAP) or ems < -0.5)
