@@ -59,6 +59,8 @@ COLUMNS = f'<text:section text:style-name="two" text:name="s">{paragraph(" ".joi
 ARTICLE = table("rota", ROTA) + paragraph(STORY[0]) + COLUMNS + table("menu", MENU)
 STOCK = [["Item", "Count", "Shelf"], *([f"Part {number}", str(number), "Back"] for number in range(120))]
 STOCK_READ = [f"Item: {item}; Count: {count}; Shelf: {shelf}" for item, count, shelf in STOCK[1:]]
+TIGHT = [["Item", "Price", "Note"], ["Green tea", "30", "hot drink"], ["Cake", "4500", ""], ["Bun", "", "fresh"]]
+TIGHT_READ = ["Item: Green tea; Price: 30; Note: hot drink", "Item: Cake; Price: 4500", "Item: Bun; Note: fresh"]
 MARGINS = f"<style:header>{paragraph('Quay Ltd')}</style:header><style:footer>{paragraph('Draft 7')}</style:footer>"
 HANDBOOK_READ = [*ROTA_READ, *MENU_READ, *SCRIPTS, "950[^1] for 40 m²", "Heating is included."]
 HANDBOOK_READ += ["Quay Ltd", "Draft 7", "Fire drill on Friday", "1. Lock up", "a) Windows", "2. Leave"]
@@ -87,6 +89,7 @@ CASES = [
     ("handbook.fodt", document("text", HANDBOOK, MARGINS), ["docx", "pdf"], HANDBOOK_READ),
     ("article.fodt", document("text", ARTICLE), ["docx", "pdf"], [*ROTA_READ, " ".join(STORY), *MENU_READ]),
     ("stock.fods", document("spreadsheet", table("Stock", STOCK)), ["pdf"], STOCK_READ),
+    ("menu.fods", document("spreadsheet", table("Menu", TIGHT)), ["pdf"], TIGHT_READ),
     ("changed.fodt", document("text", CHANGED), ["docx"], ["Staff get 25 days."]),
     ("lease.fodt", document("text", LEASE), ["pdf"], ["Tenant: Kari Nordmann", "☒ Pets", "☐ Smoker"]),
     (

@@ -81,7 +81,7 @@ def _names_columns(row: Row, body: Sequence[Row], only_if_sure: bool) -> bool:
         return False
     recurs = any(row[column] in cells for column, cells in below.items())
     repeats = any(len(cells) > 3 and 2 * len(set(cells)) <= len(cells) for cells in below.values())
-    return known > 0 or (not recurs and (repeats or first > min(min(other) for other in body)))
+    return known > (len(row) == 2) or (not recurs and (repeats or first > min(min(other) for other in body)))
 
 
 def _usual_kind(cells: Sequence[str]) -> str:

@@ -55,6 +55,17 @@ def test_a_ruled_table_keeps_wrapped_and_merged_cells():
     ]
 
 
+def test_rows_that_no_rule_divides_stay_apart():
+    cells = grid([["Name", "Monday", "Tuesday"], ["Robin", "", "late"], ["Kim", "early"]])
+    rules = "45 668 300 42 re 45 697 m 345 697 l 145 668 m 145 710 l 245 668 m 245 710 l S"
+    assert read("".join(cells) + rules) == ["Name: Robin; Tuesday: late", "Name: Kim; Monday: early"]
+
+
+def test_a_number_stays_apart_from_the_cell_that_begins_just_after_it():
+    cells = grid([["Item", "Price", "Note"], ["Tea", "", "hot"]]) + [at(237, 686, "30")]
+    assert read("".join(sorted(cells))) == ["Item: Tea; Price: 30; Note: hot"]
+
+
 def test_a_table_keeps_its_header_on_the_next_page():
     pages = grid([["Item", "Price"], ["Tea", "3"]], top=60), grid([["Cake", "4"], ["Bun", "5"]])
     assert read(*map("".join, pages)) == ["Item: Tea; Price: 3", "Item: Cake; Price: 4", "Item: Bun; Price: 5"]

@@ -18,6 +18,7 @@ TEA = ["Item: Tea; Price: 3", "Item: Cake; Price: 4"]
         ("Tea,3\nCake,sold out\nBun,4", ["Tea | 3", "Cake | sold out", "Bun | 4"]),
         ("Robin,,late\nKim,early,\nMei,early,late", ["Robin |  | late", "Kim | early", "Mei | early | late"]),
         ("Name,Kari\nAge,30\nRent,950", ["Name | Kari", "Age | 30", "Rent | 950"]),
+        ("Name,Kari\nPlan,Gold", ["Name | Kari", "Plan | Gold"]),
         ("Fylke,2026,2027\nOslo,3,4", ["Fylke: Oslo; 2026: 3; 2027: 4"]),
         ("Item,Price\nTea,3\nBun,1,50\nCake,4", [TEA[0], "Bun,1,50", TEA[1]]),
         ("Item,Price\nTea,3\nCake,4\n\nName,Phone\nMei,12", [*TEA, "Name: Mei; Phone: 12"]),

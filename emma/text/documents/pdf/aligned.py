@@ -96,7 +96,7 @@ def _rows(placed: list[Cells]) -> list[list[Cells]]:
     rows, above = [placed[:1]], dict(placed[0])
     for cells, first, pitch in zip(placed[1:], firsts[1:], pitches, strict=True):
         shared = cells.keys() & above.keys()
-        is_wrapped = pitch < 1.7 * first.size and all(_continues(above[at], cells[at], rights[at]) for at in shared)
+        is_wrapped = pitch < 1.7 * first.size and all(continues(above[at], cells[at], rights[at]) for at in shared)
         if pitch < 0.9 * first.size:  # Cells that are centred in their row's height
             is_same_row = not any(is_value(cells[column].text) for column in shared)
         elif pitch < 0.85 * widest:
@@ -116,7 +116,8 @@ def _spans(placed: list[Cells]) -> list[tuple[Span, int]]:
     return [(span, column) for cells in placed for column, span in cells.items()]
 
 
-def _continues(above: Span, below: Span, right: float) -> bool:
+def continues(above: Span, below: Span, right: float) -> bool:
+    """Tells whether a line is the rest of the cell above it."""
     is_phrase = " " in above.text or (len(above.text) > 6 and bool(UNSPACED.match(above.text[-1])))
     is_fragment = below.text[0].islower() or len(above.text) > 20 or bool(UNSPACED.match(below.text))
     return is_phrase and is_fragment and not is_value(above.text) and wraps(above, below, right)

@@ -55,11 +55,11 @@ def _columns(lines: list[Line], run: range, gutter: float) -> range | None:
     drawn = sorted(((span, number) for number in run for span in lines[number]), key=lambda pair: pair[0].order)
     turns = [{number for _, number in turn} for _, turn in groupby(drawn, lambda pair: pair[0].left < gutter)]
     first, second = max(pairwise(turns), key=lambda pair: min(map(len, pair)))
-    part = range(min(first | second), max(first | second) + 1)
+    part = range(min(second), max(first | second) + 1)
     left, right = _beside(lines[part.start : part.stop], gutter)
     # Where the sides take many turns, a short one is only a cell that wrapped.
     is_long = min(len(first), len(second)) >= (2 if len(turns) < 4 else 6)
-    if (is_long and _are_apart(left, right)) or (_flows(left) and _flows(right)):
+    if (left and right and is_long and _are_apart(left, right)) or (_flows(left) and _flows(right)):
         return part
     left, right = _beside(lines[run.start : run.stop], gutter)
     return run if _flows(left) and _flows(right) else None

@@ -1,6 +1,7 @@
 """Words, put together into lines, and into the spans of a line that wide gaps keep apart."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -53,12 +54,8 @@ def lines_of(words: Iterable[Span]) -> list[Line]:
 
 def spans_of(lines: Sequence[Line]) -> list[Line]:
     """Joins each line's words, except across the gaps between cells or columns."""
-    # Where words have spaces between them, a cell may begin a hair from the last. It then lines up with others.
-    has_spaces = 2 * sum(word.after_space for line in lines for word in line) > sum(len(line) - 1 for line in lines)
-    starts = [{round(word.left) for word in line if word.is_new and not word.after_space} for line in lines]
-    joined = []
-    for number, line in enumerate(lines):
-        near = set().union(*starts[max(number - 1, 0) : number], *starts[number + 1 : number + 2])
+    cell_edges, joined = _tight_edges(lines), []
+    for line in lines:
         gaps = [after.left - before.right for before, after in pairwise(line)]
         groups = [[line[0]]]
         for at, (before, word) in enumerate(pairwise(line)):
@@ -68,8 +65,7 @@ def spans_of(lines: Sequence[Line]) -> list[Line]:
             elif ems > CELL_GAP:
                 is_apart = ems > STRETCHED_GAP or not _is_stretched(before, word, gaps, at)
             else:
-                is_tight_cell = has_spaces and ems > WORD_GAP and word.is_new and not word.after_space
-                is_apart = is_tight_cell and round(word.left) in near and not UNSPACED.match(before.text[-1])
+                is_apart = ems > WORD_GAP and _edge(word) in cell_edges
             if is_apart:
                 groups.append([])
             groups[-1].append(word)
@@ -117,6 +113,23 @@ def run_on(above: str, below: str) -> str:
     """Joins two lines of one sentence."""
     is_unspaced = UNSPACED.match(above[-1:]) and UNSPACED.match(below)
     return above + " " * bool(above and not is_unspaced and not re.search(r"\w[-\u00ad]$", above[-2:])) + below
+
+
+def _tight_edges(lines: Sequence[Line]) -> set[float | None]:
+    """Returns where cells begin that may be only a hair from the last. Each is drawn by itself, and they line up."""
+    edges = Counter(edge for line in lines for word in line[1:] if (edge := _edge(word)) is not None)
+    close = [
+        edge
+        for line in lines
+        for before, word in pairwise(line)
+        if (edge := _edge(word)) is not None and WORD_GAP < (word.left - before.right) / word.size < CELL_GAP
+    ]
+    aligned = [edge for edge in close if edges[edge] > 1]
+    return set(aligned) if 2 * len(aligned) > len(close) else set()  # Or every word is drawn by itself.
+
+
+def _edge(word: Span) -> float | None:
+    return round(word.left, 1) if word.is_new and not word.after_space else None
 
 
 def _are_drawn_in_turn(one: Span, other: Span) -> bool:

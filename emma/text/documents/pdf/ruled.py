@@ -1,16 +1,19 @@
 """What a page's rules say: which words are struck out, and which stand in the cells of a table."""
 
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import pairwise
 
 from emma.text.documents.headers import Row, is_value
 from emma.text.documents.marks import struck
+from emma.text.documents.pdf.aligned import continues
 from emma.text.documents.pdf.drawn import Stroke
 from emma.text.documents.pdf.lines import Span, lines_of, run_on, span_of
 
 NEAR = 2.5  # Points
+UNRULED_BANDS = 3  # A header, a body and a total
 MAX_CROSSINGS = 100_000  # More is a map or graph paper.
 
 Place = tuple[int, int]  # Row and column
@@ -64,15 +67,21 @@ class _Grid:
         lines = {place: [span_of(line) for line in lines_of(words)] for place, words in cells.items()}
         for row in range(len(self.tops) - 1):
             owners = (self._owners[row, column] for column in range(len(self.edges) - 1))
-            yield from _unruled_rows({column: lines[owner] for column, owner in enumerate(owners) if owner in lines})
+            band = {column: lines[owner] for column, owner in enumerate(owners) if owner in lines}
+            yield from _divided(band, self._row_starts(band))
+
+    def _row_starts(self, band: dict[int, list[Span]]) -> list[float]:
+        """Finds the rows that no rule divides, as in an invoice. A number never wraps, so each begins one."""
+        numbers = ([line for line in lines if is_value(line.text)] for lines in band.values())
+        firsts: list[Span] = max(numbers, key=len, default=[])[1:]
+        if not firsts and len(self.tops) <= UNRULED_BANDS + 1:
+            pairs = pairwise(band.get(0, ()))
+            firsts = [below for above, below in pairs if not continues(above, below, self.edges[1] - above.size)]
+        bases = Counter(round(line.base) for lines in band.values() for line in lines)
+        return [line.base - line.size / 2 for line in firsts if bases[round(line.base)] > 1]
 
 
-def _unruled_rows(cells: dict[int, list[Span]]) -> Iterator[Row]:
-    """Divides a row that holds several, as an invoice's does. A number never wraps, so each begins a row."""
-    numbers = ([line for line in lines if is_value(line.text)] for lines in cells.values())
-    most: list[Span] = max(numbers, key=len, default=[])
-    others = [line for lines in cells.values() for line in lines if line not in most] if len(most) > 1 else []
-    starts = [one.base - one.size / 2 for one in most[1:] if any(abs(line.base - one.base) < 1 for line in others)]
+def _divided(cells: dict[int, list[Span]], starts: list[float]) -> Iterator[Row]:
     rows: list[Row] = [{} for _ in range(len(starts) + 1)]
     for column, lines in cells.items():
         for line in lines:
