@@ -167,7 +167,9 @@ def _with_minutes(tokens: list[str]) -> list[str]:
 def _year(part: str, moment: datetime, region: int) -> str:
     """Returns a year, or the name of the era that it is counted in."""
     if part[0] in "yb":
-        return str(moment.year + 543 * (part[0] == "b" or region >> 16 & 0xFF == BUDDHIST))[-4 if len(part) > 2 else -2 :]
+        return str(moment.year + 543 * (part[0] == "b" or region >> 16 & 0xFF == BUDDHIST))[
+            -4 if len(part) > 2 else -2 :
+        ]
     eras = (era for era in ERAS.get(region & 0xFFFF, ()) if era[0] <= f"{moment:%Y-%m-%d}")
     start, *names = next(eras, ("0001", "", "", ""))
     return names[min(len(part), 3) - 1] if part[0] == "g" else str(moment.year - int(start[:4]) + 1)

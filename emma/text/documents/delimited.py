@@ -21,6 +21,7 @@ from emma.text.documents.tables import (
 
 SEPARATORS = "\t;,|"
 SEPARATOR_HINT = re.compile(r"sep=(.)[\r\n]", re.IGNORECASE)  # Excel's
+FENCE = re.compile(r"```\w*\s*")  # Round a table that was copied from a chat
 SAMPLE_CHARACTERS = 20_000
 NO_COLUMN = -1
 
@@ -62,7 +63,8 @@ def csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
                 next(csv.reader(held, delimiter=separator, skipinitialspace=True, strict=True))
             check_rows(number)
             check_columns(len(cells))
-            yield number, cells
+            if not FENCE.fullmatch(held[0]):
+                yield number, cells
             number, length = number + len(held), 0
             held.clear()
     except csv.Error:

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 from emma.base.errors import Invalid
 from emma.text.documents.limits import MAX_CHARACTERS, check_elements, check_length
+from emma.text.documents.marks import raised
 
 MAX_DEPTH = 1000
+MAX_BLANK_CELLS = 100
 CHUNK_CHARACTERS = 1 << 16
 
 UNSEEN = {"head", "script", "style", "template", "noscript", "svg", "iframe"}
@@ -38,6 +40,7 @@ class _Reader:
         self._open: list[tuple[bool, bool, str]] = [(False, False, "")]  # Unseen, preformatted, a link's address
         # What goes before the next text, if any comes.
         self._breaks, self._gap, self._mark = 0, "", ""
+        self._is_raised = False
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._open) > MAX_DEPTH:
@@ -49,10 +52,17 @@ class _Reader:
         if not unseen:
             self._breaks = min(self._breaks + 1, 2) if tag == "br" else max(self._breaks, BREAKS.get(tag, 0))
             self._mark = MARKS.get(tag, self._mark)
-            self._gap = " | " if tag in ("td", "th") else self._gap
+            self._is_raised |= tag == "sup"
+            if tag == "tr":
+                self._gap = ""
+            elif tag in ("td", "th"):  # An empty cell keeps its place, or those after it would change columns.
+                self._gap = " | " * min(self._gap.count("|") + 1, MAX_BLANK_CELLS)
+                is_past_corner = tag == "th" and self._breaks and self._gap != " | "
+                self._mark = "| " if is_past_corner else self._mark
 
     def end(self, tag: str) -> None:
         link = self._open[-1][2]
+        self._is_raised &= tag != "sup"
         if link.startswith(("http://", "https://")) and self._last and not self._last.endswith(link):
             self.data(f" ({link})")
         if not self._open.pop()[0]:
@@ -71,6 +81,7 @@ class _Reader:
         if words != text and text[0].isspace():
             self._gap = self._gap or " "
         if words:
+            words = raised(words, self._last) if self._is_raised else words
             self._last = ("\n" * self._breaks or self._gap) + self._mark + words
             self._length += self._text.write(self._last)
             check_length(self._length, self._max_characters)

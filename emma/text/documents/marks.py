@@ -10,7 +10,7 @@ UNMISTAKABLE = re.compile(r"st|nd|rd|th|er|re|[eoºª®™©*†‡]+|TM|")
 def raised(text: str, before: str) -> str:
     """Writes a footnote's mark or a power so that it cannot run into the number or the word before it."""
     mark = text.strip()
-    if UNMISTAKABLE.fullmatch(mark):
+    if UNMISTAKABLE.fullmatch(mark) or mark.startswith(("[", "(")):
         return text
     return text.replace(mark, POWERS[mark] if mark in POWERS and UNIT.search(before[-4:]) else f"[^{mark}]")
 

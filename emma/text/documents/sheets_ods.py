@@ -8,7 +8,7 @@ from emma.text.documents.limits import PROTECTED, check_length
 from emma.text.documents.package import Element, Package, attribute, child, local
 from emma.text.documents.reading import Reading
 from emma.text.documents.sheet_rows import sheet_heading, with_comment
-from emma.text.documents.tables import check_columns, on_one_line
+from emma.text.documents.tables import check_columns, check_rows, on_one_line
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 SPACES = ("s", "tab", "line-break")
@@ -33,7 +33,8 @@ def ods_blocks(package: Package, reading: Reading) -> Iterator[str | Row]:
         if name == "shapes":
             yield row[0]
         else:
-            yield from (row for _ in range(int(element.get(TABLE + "number-rows-repeated", 1)) if row else 1))
+            check_rows(count := int(element.get(TABLE + "number-rows-repeated", 1)) if row else 1)
+            yield from [row] * count
 
 
 def _row(line: Element, merged: dict[int, tuple[str, int]], reading: Reading) -> Row:

@@ -62,8 +62,13 @@ def test_rows_that_no_rule_divides_stay_apart():
 
 
 def test_a_number_stays_apart_from_the_cell_that_begins_just_after_it():
-    cells = grid([["Item", "Price", "Note"], ["Tea", "", "hot"]]) + [at(237, 686, "30")]
+    cells = [*grid([["Item", "Price", "Note"], ["Tea", "", "hot"]]), at(237, 686, "30")]
     assert read("".join(sorted(cells))) == ["Item: Tea; Price: 30; Note: hot"]
+
+
+def test_numbers_at_the_right_belong_to_the_heading_at_their_column_s_left():
+    cells = [*grid([["Item", "Code"], ["Tea"], ["Cake"]]), at(180, 686, "7"), at(163, 672, "4500")]
+    assert read("".join(cells)) == ["Item: Tea; Code: 7", "Item: Cake; Code: 4500"]
 
 
 def test_a_table_keeps_its_header_on_the_next_page():

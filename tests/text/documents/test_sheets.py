@@ -81,8 +81,8 @@ def test_every_sheet_reads_as_it_is_displayed(make):
 
 
 def test_a_row_repeated_without_end_meets_the_limit():
-    with pytest.raises(Invalid, match="1,000 characters"):
-        read_document("a.ods", ods(repeated=10**12), 1000)
+    with pytest.raises(Invalid, match="2,000,000 rows"):
+        read_document("a.ods", ods(repeated=10**12))
 
 
 def test_a_formula_without_a_result_is_named_and_a_comment_is_read():

@@ -19,6 +19,7 @@ TEA = ["Item: Tea; Price: 3", "Item: Cake; Price: 4"]
         ("Robin,,late\nKim,early,\nMei,early,late", ["Robin |  | late", "Kim | early", "Mei | early | late"]),
         ("Name,Kari\nAge,30\nRent,950", ["Name | Kari", "Age | 30", "Rent | 950"]),
         ("Name,Kari\nPlan,Gold", ["Name | Kari", "Plan | Gold"]),
+        ("```csv\nItem,Price\nTea,3\nCake,4\n```", TEA),
         ("Fylke,2026,2027\nOslo,3,4", ["Fylke: Oslo; 2026: 3; 2027: 4"]),
         ("Item,Price\nTea,3\nBun,1,50\nCake,4", [TEA[0], "Bun,1,50", TEA[1]]),
         ("Item,Price\nTea,3\nCake,4\n\nName,Phone\nMei,12", [*TEA, "Name: Mei; Phone: 12"]),
@@ -54,3 +55,8 @@ def test_an_unclosed_quote_is_named_with_its_line(rest):
 )
 def test_text_is_read_in_the_encoding_that_it_was_saved_in(text, encoding):
     assert read_document("a.txt", text.replace("\n", "\r\n").encode(encoding)) == text
+
+
+def test_a_page_keeps_blank_cells_and_raised_marks_apart():
+    page = b"<table><tr><th> <th>Mon<th>Tue<tr><td>Robin <td> <td>late</table>Rent is 950<sup>1</sup> now"
+    assert read_document("a.html", page) == "| Mon | Tue\nRobin |  | late\n\nRent is 950[^1] now"

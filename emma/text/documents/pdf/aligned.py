@@ -41,14 +41,19 @@ def _extent(lines: Sequence[Line], start: int) -> tuple[list[Line], list[Extent]
         if any(span.table for span in line) or pitch > (ROW_PITCH if len(line) > 1 else 2.5):
             break
         touched = [[one for one in columns if span.left < one[1] and one[0] < span.right] for span in line]
-        if any(len(found) > 1 for found in touched):
+        if any(len(found) > 1 and _is_divided(taken, found) for found in touched):
             break
-        is_split = len({found[0] for found in touched if found}) < sum(map(len, touched))
+        is_split = len({found[0] for found in touched if found}) < sum(map(bool, touched))
         if (is_split and len(taken) < 3) or (taken and len(line) > len(columns) + 1):
             break  # What was taken so far stands above a table.
         taken.append(line)
         columns = _united([*columns, *((span.left, span.right) for span in line)])
     return taken, columns
+
+
+def _is_divided(lines: list[Line], extents: list[Extent]) -> bool:
+    """Tells whether these are several columns. One looks like two if its heading and its numbers lie apart."""
+    return any(sum(extents[0][0] <= span.left < extents[-1][1] for span in line) > 1 for line in lines)
 
 
 def _united(extents: list[Extent]) -> list[Extent]:
@@ -80,7 +85,7 @@ def _strays(placed: list[Cells]) -> list[tuple[int, int]]:
         are_values = all(is_value(cells[column].text) for cells in body if column in cells)
         for beside in (column - 1, column + 1) if are_values else (column + 1, column - 1):
             is_free = beside in header and not any(column in cells and beside in cells for cells in body)
-            if is_free and (beside not in filled or (are_values and not is_value(header[beside].text))):
+            if is_free and not is_value(header[beside].text) and (are_values or beside not in filled):
                 pairs.append((column, beside))
                 filled.add(beside)
                 break

@@ -80,7 +80,9 @@ def span_of(words: Line) -> Span:
     main = max(words, key=lambda word: len(word.text) * word.size**3)  # It stands on the line, as a mark does not.
     is_reversed = any(RIGHT_TO_LEFT.match(word.text) for word in words)
     text, before = "", None
-    for is_raised, run in groupby(sorted(words, key=attrgetter("order")) if is_reversed else words, partial(_is_raised, main)):
+    for is_raised, run in groupby(
+        sorted(words, key=attrgetter("order")) if is_reversed else words, partial(_is_raised, main)
+    ):
         piece = ""
         for word in run:
             piece += _space(before, word) + word.text if before else word.text
