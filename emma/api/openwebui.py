@@ -173,4 +173,4 @@ def _with_files_apart(message: Message) -> Message:
     ):
         return message
     files = Attachment("attached files", message.text[:end].removeprefix(TASK))
-    return Message("user", message.text[end:].strip(), message.images, attachments=(files,))
+    return Message("user", message.text[end:].strip(), message.images, attachments=(*message.attachments, files))

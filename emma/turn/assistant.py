@@ -20,6 +20,7 @@ from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import time_zone
 from emma.features.attachments.documents import LongDocuments
 from emma.features.attachments.reading import FileReader
+from emma.features.attachments.scans import with_scans_shown
 from emma.features.conversations.searching import keep_meaning
 from emma.features.conversations.summariser import LongConversation, Summariser
 from emma.features.knowledge.library import Knowledge, Passage
@@ -110,9 +111,8 @@ class Assistant:
             self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
         ) as charge:
             # Read the files, the conversation and what is recalled
-            context.turn = turn = await FileReader(self.worker, caller.principal_id).turn(
-                turn_without_old_pictures(turn)
-            )
+            turn = turn_without_old_pictures(await with_scans_shown(context))
+            context.turn = turn = await FileReader(self.worker, caller.principal_id).with_pictures(turn)
             client = model.client.using(jobs) if model else None
             transcript = Transcript(await self._store_for(context), caller, turn, client)
             await transcript.read()

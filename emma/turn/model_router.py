@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from emma.base.errors import ModelError, NotFound
 from emma.base.levels import Level
+from emma.features.attachments.reading import FileReader
 from emma.features.turns import Done, Started, Turn, TurnEvents
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -31,6 +32,7 @@ class ModelRouter:
 
     async def run(self, caller: Caller, turn: Turn, jobs: TextJobs, converse: Converse) -> TurnEvents:
         """Yields the turn's events. A stand-in starts afresh, and only while nothing has been said or done."""
+        turn = await FileReader(jobs.worker, jobs.owner).with_documents(turn)
         model, receipts, tried = self._first(caller, turn), list[str](), set[str]()
         while True:
             seeing = None

@@ -150,3 +150,6 @@ def test_what_it_stored_is_found_by_meaning_after_the_upgrade(start, tmp_path):
     world.restart(EMMA_EMBEDDING="local")
     mei = Person(world, "Mei", **THEN["people"]["Mei"])
     eventually(lambda: "寿司" in mei.request("GET", "/v1/context", query="favourite food").text, timeout=60)
+    asked = {"q": "how are we crossing the water, by boat?"}
+    ola = Person(world, "Ola", **THEN["people"]["Ola"])
+    eventually(lambda: "When is the ferry?" in ola.request("GET", "/api/sessions/search", **asked).text)

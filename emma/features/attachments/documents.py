@@ -64,14 +64,18 @@ class LongDocuments:
     async def with_parts(self, history: History) -> list[Message]:
         """Returns the messages for the prompt, of which the person's last carries the parts."""
         messages = list(map(self._abridged, (*history.messages, *self._context.turn.said)))
-        if any(message.images for message in history.messages):  # An earlier Emma stored them as they came.
-            messages = await FileReader(self._jobs.worker, self._jobs.owner).earlier(messages)
+        if history.seqs and any(m.images for m in history.messages):  # An earlier Emma stored them as they came.
+            reader = FileReader(self._jobs.worker, self._jobs.owner)
+            messages = [await reader.prepared(m, False) if m.images else m for m in messages]
         if not (history.summary or any(message.attachments for message in messages)):
             return messages
         asked = [at for at, message in enumerate(messages) if message.role == "user"]
         is_at_hand = any(item.text == IN_PARTS for at in asked[-AT_HAND_FOR:] for item in messages[at].attachments)
         if asked and (is_at_hand or self._context.question.words) and (documents := await self._left_out(messages)):
             last, found = messages[asked[-1]], await self._parts(documents, is_at_hand)
+            sources = self._context.sources  # They may come from before a summary.
+            sources.exposed |= bool(found)
+            sources.quotable += [(item.text, "") for item in found]
             messages[asked[-1]] = msgspec.structs.replace(last, attachments=(*last.attachments, *found))
         return messages
 

@@ -1,8 +1,10 @@
 """Reads a message's pictures and files, in the same way for every surface."""
 
 import binascii
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import msgspec
 
@@ -10,17 +12,25 @@ from emma.base.errors import Invalid, TooLarge
 from emma.base.worker import JobFailed, Limits, Worker
 from emma.features.turns import Turn
 from emma.models.messages import UNREAD_IMAGE, Attachment, Message
-from emma.text.documents import SUFFIXES, pictures, read_document
+from emma.text.documents import SUFFIXES, pictures, read_file
 
 MAX_DOCUMENT_CHARACTERS = 250_000
 MAX_FILES = 500  # In one request, with its history
+MOST_SCANS = 4  # Pages of one file. Each takes a tenth of a small context.
 PICTURE_LIMITS = Limits(megabytes=1000)
 
 
 class UnreadFile(Attachment, frozen=True):
-    """A document as a client sent it. It has no text until its turn has been admitted."""
+    """A document as a client sent it. It has no text until `FileReader.with_documents` has read it."""
 
     data: str = ""  # Base64, or a `data:` URL
+
+
+class PartlyReadFile(Attachment, frozen=True):
+    """A document with more to it than its text. `emma.features.attachments.scans` makes a plain attachment of it."""
+
+    scans: tuple[str, ...] = ()  # Pages, as `data:` URLs
+    unread: str = ""  # A sentence on what was passed over
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,45 +50,79 @@ class FileReader:
             raise Invalid(f"Sorry, I can't read that picture. {error.message}", code="invalid_image") from None
 
     async def document(self, name: str, content: bytes) -> Attachment:
-        read_as = name if name.lower().endswith(SUFFIXES) else "plain.txt"
+        read_as, limits = (
+            name if name.lower().endswith(SUFFIXES) else "plain.txt",
+            (MAX_DOCUMENT_CHARACTERS, MOST_SCANS),
+        )
         try:
-            text = await self.worker.run(read_document, read_as, content, MAX_DOCUMENT_CHARACTERS, owner=self.owner)
+            reading = await self.worker.run(read_file, read_as, content, *limits, owner=self.owner)
         except (Invalid, JobFailed) as error:
             raise Invalid(f"Sorry, I can't read that file. {error.message}", code="invalid_file") from None
-        return Attachment(name, text)
+        if not (reading.scans or reading.unread):
+            return Attachment(name, reading.text)
+        scans = tuple([await self.picture(scan) for scan in reading.scans.values()])
+        return PartlyReadFile(name, reading.text, scans, reading.unread)
 
-    async def turn(self, turn: Turn) -> Turn:
-        """Returns a turn with its files read, so that no picture is stored with its location either."""
-        if not (count := sum(len(m.images) + len(m.attachments) for m in (*turn.said, *(turn.history or ())))):
-            return turn
-        if count > MAX_FILES:
-            raise TooLarge(f"A request can hold at most {MAX_FILES} pictures and files.")
-        said = [await self._message(message, is_new=True) for message in turn.said]
-        return replace(turn, said=said, history=turn.history and await self.earlier(turn.history))
+    async def with_documents(self, turn: Turn) -> Turn:
+        """Reads a client's files. It comes first, since their text decides which model may answer."""
+        has_any = any(type(item) is UnreadFile for message in sent_in(turn) for item in message.attachments)
+        return await with_files_changed(turn, self._with_documents) if has_any else turn
 
-    async def earlier(self, messages: Sequence[Message]) -> list[Message]:
-        """Reads the files of earlier messages. One that is unreadable is named, or it would end the conversation."""
-        return [await self._message(m, is_new=False) if m.images or m.attachments else m for m in messages]
+    async def with_pictures(self, turn: Turn) -> Turn:
+        """Returns a turn with its pictures prepared, so that none is stored with its location either."""
+        return (
+            await with_files_changed(turn, self.prepared) if any(message.images for message in sent_in(turn)) else turn
+        )
 
-    async def _message(self, message: Message, *, is_new: bool) -> Message:
-        images, attachments = [], []
-        for file in (*message.attachments, *message.images):
-            if file == UNREAD_IMAGE:
+    async def prepared(self, message: Message, is_new: bool) -> Message:
+        images, unreadable = [], list[Attachment]()
+        for url in message.images:
+            if url == UNREAD_IMAGE:
                 raise TooLarge("These pictures are too large for one message. Send fewer at a time.")
-            try:
-                if isinstance(file, str):  # A link is the model server's to fetch.
-                    images.append(await self.picture(_decoded(file)) if file.startswith("data:") else file)
-                elif not isinstance(file, UnreadFile):
-                    attachments.append(file)
-                elif file.name.lower().endswith(pictures.PICTURE_SUFFIXES) or file.data.startswith("data:image/"):
-                    images.append(await self.picture(_decoded(file.data)))
-                else:
+            with _named_if_old(is_new, unreadable):
+                # A link is the model server's to fetch.
+                images.append(await self.picture(_decoded(url)) if url.startswith("data:") else url)
+        return msgspec.structs.replace(message, images=tuple(images), attachments=(*message.attachments, *unreadable))
+
+    async def _with_documents(self, message: Message, is_new: bool) -> Message:
+        images, attachments = list(message.images), list[Attachment]()
+        for file in message.attachments:
+            if not isinstance(file, UnreadFile):
+                attachments.append(file)
+            elif file.data.startswith("data:image/") or file.name.lower().endswith(pictures.PICTURE_SUFFIXES):
+                images.append(file.data if file.data.startswith("data:") else f"data:;base64,{file.data}")
+            else:
+                with _named_if_old(is_new, attachments):
                     attachments.append(await self.document(file.name, _decoded(file.data)))
-            except Invalid as error:
-                if is_new:
-                    raise
-                attachments.append(Attachment("unreadable file", error.message))
         return msgspec.structs.replace(message, images=tuple(images), attachments=tuple(attachments))
+
+
+async def with_files_changed(turn: Turn, change: Callable[[Message, bool], Awaitable[Message]]) -> Turn:
+    """Applies a change to each message that has files. Its second argument says whether the message is new."""
+    if sum(len(message.images) + len(message.attachments) for message in sent_in(turn)) > MAX_FILES:
+        raise TooLarge(f"A request can hold at most {MAX_FILES} pictures and files.")
+
+    async def changed(messages: Sequence[Message], is_new: bool) -> list[Message]:
+        return [await change(m, is_new) if m.images or m.attachments else m for m in messages]
+
+    return replace(
+        turn, said=await changed(turn.said, True), history=turn.history and await changed(turn.history, False)
+    )
+
+
+def sent_in(turn: Turn) -> Iterable[Message]:
+    return chain(turn.history or (), turn.said)
+
+
+@contextmanager
+def _named_if_old(is_new: bool, attachments: list[Attachment]) -> Iterator[None]:
+    """Names an earlier message's unreadable file to the model, since a refusal would end the conversation."""
+    try:
+        yield
+    except Invalid as error:
+        if is_new:
+            raise
+        attachments.append(Attachment("unreadable file", error.message))
 
 
 def _decoded(data: str) -> bytes:

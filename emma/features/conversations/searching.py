@@ -24,7 +24,7 @@ SNIPPET_LENGTH = 300
 MOST_QUERY_WORDS, MOST_TELLING_WORDS, READ_FOR_A_WORD = 12, 6, 40
 LEAST_SIMILARITY, NEAR_THE_BEST = 0.25, 0.2
 ALL_WORDS = 0.45  # What a message with every telling word gains. One with fewer gains its share.
-LONGEST_EXCHANGE = 120  # Messages, most of them tools' calls and answers
+LONGEST_EXCHANGE = 40  # Messages, with the calls of a client's own tools and their answers
 SPOKEN = "role IN ('user', 'assistant')"
 
 
