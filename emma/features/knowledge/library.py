@@ -27,8 +27,8 @@ T = TypeVar("T")
 
 MOST_BY_WORDS = 3
 NEAR_THE_BEST = 0.5  # By words, a passage that scores less than this share of the best one is left out.
-MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 6, 48, 2000
-BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.15, 0.2  # By meaning, how far a passage may fall short of each
+MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 10, 64, 2200
+BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.2, 0.25  # By meaning, how far a passage may fall short of each
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 INDEXED_AT_ONCE = 64
 

@@ -18,11 +18,11 @@ from emma.models.messages import Message
 from emma.text.search.question import Question
 from emma.text.search.restatements import Restatements
 
-MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 40, 10
-RECALLED_BYTES = 4000  # With shared knowledge, which takes its part first
+MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 44, 10
+RECALLED_BYTES = 4300  # With shared knowledge, which takes its part first
 AT_LEAST = 4  # Lines that are given whatever their size
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
-BELOW_THE_FLOOR = 0.15  # Once something is relevant, the right note is often a weaker match.
+BELOW_THE_FLOOR = 0.18  # Once something is relevant, the right note is often a weaker match.
 NEAR_THE_BEST = 0.42  # A note whose relevance is further than this below the best one's is left out.
 # Showing a sensitive note makes the whole conversation sensitive, so it has to be among the very best.
 SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST = 0.08, 0.25

@@ -14,9 +14,8 @@ KINDS = ("personal", "follow_up", "small_talk", "general")
 RIDGE = 0.5
 
 # Similarities are cosines once the model's centre is taken out, so unrelated texts are near 0 with any model.
-LEAST_SIMILARITY = 0.05
 # What the best text has to reach. It rises the more a message looks like small talk or general knowledge.
-LOWEST_BAR, HIGHEST_BAR, IMPERSONAL_FROM, IMPERSONAL_SLOPE = 0.2, 0.5, 0.45, 0.6
+LOWEST_BAR, HIGHEST_BAR, IMPERSONAL_FROM, IMPERSONAL_SLOPE = 0.18, 0.5, 0.43, 0.6
 IS_IMPERSONAL = 0.75
 IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
 # A text that is this like a better one is moved down, so that a run of near twins crowds nothing out.
@@ -78,7 +77,7 @@ class Meaning:
             return {}
         ids, matrix = np.array(list(vectors)), _stored(list(vectors.values()))
         scores = self._similarities(matrix) + np.array([bonuses.get(id, 0) for id in vectors], np.float32)
-        order = np.lexsort((-ids, -scores))[: max(1, min(most, np.count_nonzero(scores >= LEAST_SIMILARITY)))]
+        order = np.lexsort((-ids, -scores))[: max(1, min(most, np.count_nonzero(scores > 0)))]
         matrix = matrix[order]
         scores = scores[order] - TWIN_PENALTY * (np.tril(matrix @ matrix.T, -1).max(axis=1) - TWIN_FROM).clip(0)
         again = np.argsort(-scores, kind="stable")
