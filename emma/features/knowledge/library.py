@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 MOST_BY_WORDS = 3
 NEAR_THE_BEST = 0.5  # By words, a passage that scores less than this share of the best one is left out.
-MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 10, 64, 2200
+MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 10, 64, 2700
 BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.2, 0.25  # By meaning, how far a passage may fall short of each
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 INDEXED_AT_ONCE = 64
@@ -42,6 +42,11 @@ PASSAGES = """
 class Passage:
     source: SanitizedText
     text: SanitizedText
+
+    @property
+    def size(self) -> int:
+        """About how many bytes of a prompt it takes."""
+        return len(f'<shared_knowledge source="{self.source}">{self.text}</shared_knowledge>'.encode())
 
 
 class Knowledge:
@@ -130,7 +135,7 @@ class Knowledge:
         for _, source, text in sorted(found):
             if room > 0 or not question.meaning:
                 passages.append(Passage(stored(source), stored(text)))
-                room -= len(text.encode()) + len(source)
+                room -= passages[-1].size
         return passages
 
     async def _open_reader(self) -> sqlite3.Connection:
