@@ -162,9 +162,16 @@ def test_reading_resumes_after_a_restart(world, alice, model):
     assert FACT in alice.say("thanks", **HERE)
 
 
-@pytest.mark.parametrize(("verdict", "is_offered"), [("**Outdated**.", True), ("Both. It is not outdated.", False)])
+@pytest.mark.parametrize(
+    ("verdict", "is_offered"),
+    [
+        ("Sure:\n1. **Both**\n2. Outdated, as both cannot hold\n3. OUTDATED\n4. BOTH", True),
+        ("1. BOTH 2. BOTH 3. OUTDATED 4. BOTH", False),
+        ("1. OUTDATED 2. OUTDATED 3. OUTDATED 4. OUTDATED", False),
+    ],
+)
 def test_a_model_judges_what_the_wording_does_not_tell(alice, model, verdict, is_offered):
-    model.behave = lambda body: verdict if "Old note" in body["messages"][-1]["content"] else "OK."
+    model.behave = lambda body: verdict if "Old:" in body["messages"][-1]["content"] else "OK."
     alice.say("/remember I drink green tea every morning", **HERE)
     assert "replace" not in alice.say("/remember I drink black coffee every morning", **HERE)
     settle(alice.world)
