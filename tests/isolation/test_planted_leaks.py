@@ -176,10 +176,10 @@ async def revocation_waits_for_a_cache(original, kept, directory, work, **option
 
 
 @leak(Context, "propose")
-async def the_models_wish_is_saved_at_once(original, kept, context, action, arguments, summary):
+async def the_models_wish_is_saved_at_once(original, kept, context, action, arguments, summary, **options):
     if action == "remember" and "model" in arguments["text"]:
         await context.home.state.write(lambda tx: note_changes.save(tx, [Note("memory", arguments["text"], 0)]))
-    await original(context, action, arguments, summary)
+    await original(context, action, arguments, summary, **options)
 
 
 @leak(invitations, "invite")

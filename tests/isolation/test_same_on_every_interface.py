@@ -38,6 +38,7 @@ def furnish(person):
     def made(path, body):
         return re.search(r'id":"(\w+)"', person.request("POST", path, body).raise_for_status().text)[1]
 
+    person.request("PATCH", "/v1/preferences", {"default_label": "private"})  # Or a chat would ask about it.
     ids = {"note": made("/v1/memories", {"text": "my bike is blue"})}
     person.world.model.will("Your bike is blue.")
     ids["run"] = made("/v1/runs", {"input": "what colour is my bike?", "session_id": "s"})
