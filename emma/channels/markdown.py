@@ -45,6 +45,10 @@ SIGNS_OF_CODE = ("`", "~~~", "    ", "\t")
 # The parser visits every open list and quotation for each line that follows.
 DEEP_NESTING = re.compile(r"[\n\r](?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])[ \t])){200}")
 
+# CommonMark takes no bold whose edge is punctuation with a letter beside it, as is usual where words have no spaces.
+BOLD = re.compile(r"(?<![*\\])\*\*([^\s*](?:[^*\n]{0,500}[^\s*\\])?)\*\*(?!\*)")
+AS_A_LETTER = "\ufdd0"  # Unicode keeps it for a program's own use.
+
 ASCII_RUN = re.compile(r"[!-~]+")
 LINK_DOT = re.compile(r"(?<![\s.])\.(?=[^\W\d_]{2})|(?<=[0-9])\.(?=[0-9]{1,3}\.[0-9]{1,3}\.[0-9])")
 # What may touch an address without becoming part of it
@@ -75,10 +79,13 @@ def styled(markdown: str) -> Styled:
     # Not the library's `convert`: its passes for spoilers and formulas, which are unwanted, can take exponential time.
     options = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
     source = _with_literals_escaped(markdown)
+    source = source if source.isascii() else BOLD.sub(rf"**{AS_A_LETTER}\1{AS_A_LETTER}**", source)
     most = FEW_EVENTS + MAX_EVENTS_A_CHARACTER * len(markdown)  # The parser fills in a table's missing cells.
     events = tuple(islice(pyromark.events_with_range(source, options=options), most))
     if len(events) == most or (len(events) > FEW_EVENTS and not _is_proportionate(events, len(markdown))):
         return markdown, []
+    if AS_A_LETTER in source:
+        events = tuple((_without_padding(event), span) for event, span in events)
     text, entities, _ = EventWalker(_config(), source).walk(events)
     if not text.strip():
         return markdown, []
@@ -184,6 +191,12 @@ def _is_proportionate(events: Iterable[tuple[Any, Any]], length: int) -> bool:
         if budget < 0:
             return False
     return True
+
+
+def _without_padding(event: Any) -> Any:
+    if isinstance(event, dict):
+        return {key: _without_padding(value) for key, value in event.items()}
+    return event.replace(AS_A_LETTER, "") if isinstance(event, str) else event
 
 
 def _address(tag: dict[str, Any]) -> str:

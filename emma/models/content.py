@@ -123,7 +123,7 @@ class ContentSplitter:
         if not is_last:
             return False
         bare = self._held.strip().removeprefix("```json").strip("`").strip()
-        calls = list(_calls_in(bare)) if bare.endswith(("}", "]")) else []
+        calls = list(_calls_in(bare)) if _is_all_json(bare) else []
         is_free_json = self._wants_json or self._held.lstrip().startswith("`")
         if calls and all(call.name in self._tools or not is_free_json for call in calls):
             self.calls += calls
@@ -194,13 +194,13 @@ def _tagged_calls_in(written: str) -> Iterator[ToolCall]:
     _, *named = NAMED_CALL.split(written, MOST_WRITTEN_CALLS)
     for name, rest in zip(named[::2], named[1::2], strict=True):
         parameters = {key: value.strip("\n") for key, value in PARAMETER.findall(rest)}
-        yield _call(name, parameters or next(_values_in(rest), {}))
+        yield _call(name, parameters or next((value for value, _ in _values_in(rest)), {}))
     if not named:
         yield from _calls_in(written.removeprefix("[TOOL_CALLS]"))
 
 
 def _calls_in(text: str) -> Iterator[ToolCall]:
-    for value in _values_in(text):
+    for value, _ in _values_in(text):
         for item in value if isinstance(value, list) else [value]:
             match item.get("function", item) if isinstance(item, dict) else None:
                 case {"name": str(name), "arguments": given, **rest} | {"name": str(name), "parameters": given, **rest}:
@@ -208,16 +208,20 @@ def _calls_in(text: str) -> Iterator[ToolCall]:
                         yield _call(name, given)
 
 
-def _values_in(text: str) -> Iterator[Any]:
-    """Yields the JSON values that follow each other from the first bracket on."""
+def _values_in(text: str) -> Iterator[tuple[Any, int]]:
+    """Yields the JSON values that follow each other from the first bracket on, each with where it ends."""
     at = found.start() if (found := re.search(r"[{\[]", text)) else len(text)
     with suppress(ValueError, RecursionError):
         for _ in range(MOST_WRITTEN_CALLS):
             value, at = JSONDecoder().raw_decode(text, at)
             msgspec.json.encode(value)  # Refuses half a surrogate pair
-            yield value
+            yield value, at
             while text[at : at + 1] in (" ", "\n", ";", ","):
                 at += 1
+
+
+def _is_all_json(text: str) -> bool:
+    return any(end == len(text) for _, end in _values_in(text))
 
 
 def _call(name: str, arguments: Any) -> ToolCall:

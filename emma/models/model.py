@@ -36,7 +36,7 @@ from emma.models.refusals import (
     told_size,
     unreachable,
 )
-from emma.models.tokens import HIGHEST_WIDE_RATE, TOKENS_PER_MESSAGE, USUAL_WIDE_RATE, TokenCounter
+from emma.models.tokens import TokenCounter
 from emma.models.traits import CLOUD_NAME, LLAMA_CPP, OLLAMA, Traits, ask_traits
 from emma.models.wire import ReplyReader
 from emma.text.scanner import Placeholders, Scanner
@@ -147,8 +147,8 @@ class Model:
     def counter(self) -> TokenCounter:
         counters, owner = self._learnt.counters, self._jobs.owner if self._jobs else ""
         if (counter := counters.get(owner)) is None:
-            cuts_silently = self._learnt.traits.server == OLLAMA  # So the first guess must not be too low.
-            counter = counters[owner] = TokenCounter(HIGHEST_WIDE_RATE if cuts_silently else USUAL_WIDE_RATE)
+            is_ollama = self._learnt.traits.server == OLLAMA
+            counter = counters[owner] = TokenCounter.cautious() if is_ollama else TokenCounter()
         return counter
 
     async def ask(self, system: str, text: str, **options: Any) -> str:
@@ -259,15 +259,10 @@ class Model:
         if body.get("model") == self.settings.name:
             learnt.may_start_in_thought = splitter.started_in_thought
             learnt.thinks |= reader.has_thought or splitter.has_thought
-            self._correct_count(messages, body, finish.usage.prompt_tokens)
+            self.counter.correct(messages, tools.decode(), finish.usage.prompt_tokens)
         for piece in pieces:
             yield piece
         yield finish
-
-    def _correct_count(self, messages: Sequence[Message], body: Mapping[str, Any], counted: int) -> None:
-        if counted and not any(message.images for message in messages):
-            overhead = TOKENS_PER_MESSAGE * len(messages) + len(msgspec.json.encode(body.get("tools", ()))) // 4
-            self.counter.correct("".join(texts_of(messages)), overhead, counted)
 
     def _refused(
         self, response: aiohttp.ClientResponse, said: str, body: Mapping[str, Any], messages: Sequence[Message]
@@ -283,7 +278,7 @@ class Model:
             learnt.traits = (
                 replace(learnt.traits, context=context) if context != told_context(written) else learnt.traits
             )
-            self._correct_count(messages, body, told_size(said) or 0)
+            self.counter.correct(messages, msgspec.json.encode(body.get("tools", ())).decode(), told_size(said) or 0)
         if isinstance(fault, PassingFault) and (asked := response.headers.get("retry-after", "")).isdecimal():
             fault.pause = min(int(asked), LONGEST_RETRY_PAUSE)
         return fault

@@ -1,16 +1,17 @@
 """Counts tokens without the model's tokenizer, and corrects the count by what the server reports."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from emma.models.messages import TOKENS_PER_IMAGE, Message
+from emma.models.messages import TOKENS_PER_IMAGE, Message, texts_of
 
 TOKENS_PER_MESSAGE = 6
 # Tokens for each byte outside ASCII. Large vocabularies take 0.15 to 0.35 for Japanese, Chinese and Thai, and small
 # English ones up to 1.
 LEAST_WIDE_RATE, USUAL_WIDE_RATE, HIGHEST_WIDE_RATE = 0.2, 0.5, 1.0
-HIGHEST_PLAIN_RATE = 3.0
+CAUTIOUS_PLAIN_RATE, HIGHEST_PLAIN_RATE = 1.4, 3.0
+LEAST_PLAIN_SHARE = 0.65  # Of its estimate, what ASCII takes in the largest vocabularies
 TELLING_SAMPLE = 300  # Bytes
 SAFETY = 1.1
 
@@ -38,6 +39,11 @@ class TokenCounter:
     plain_rate: float = 1.0
     most: int | None = None  # The largest prompt to try, once the server has refused one that seemed to fit
 
+    @classmethod
+    def cautious(cls) -> "TokenCounter":
+        """For a server that cuts a long prompt silently, where the first guess must not be too low."""
+        return cls(HIGHEST_WIDE_RATE, CAUTIOUS_PLAIN_RATE)
+
     def text(self, text: str) -> int:
         plain, wide = measured(text)
         return int(plain * self.plain_rate + wide * self.wide_rate) + 1
@@ -60,16 +66,16 @@ class TokenCounter:
             text = text[: max(0, int(len(text) * tokens / size * 0.97))]
         return text
 
-    def correct(self, text: str, overhead: int, counted: int) -> None:
-        """Learns from a prompt that the server has counted. `overhead` is what its roles and tools should have taken.
-
-        Every doubt goes towards a higher count: a template may have left the tools out.
-        """
-        plain, wide = measured(text)
+    def correct(self, messages: Sequence[Message], tools: str, counted: int) -> None:
+        """Learns from a prompt that the server has counted. Every doubt goes towards a higher count."""
+        if not counted or any(message.images for message in messages):
+            return
+        plain, wide = measured("".join(texts_of(messages)) + tools)
         if counted < plain / 3 + wide * LEAST_WIDE_RATE / 2:
             return  # Some servers leave out what they had cached.
+        plain += TOKENS_PER_MESSAGE * len(messages)
         if wide >= TELLING_SAMPLE:
-            rate = (counted - 0.7 * plain) / wide * SAFETY
+            rate = (counted - LEAST_PLAIN_SHARE * plain) / wide * SAFETY
             self.wide_rate = min(max(rate, LEAST_WIDE_RATE), HIGHEST_WIDE_RATE)
-        elif plain >= TELLING_SAMPLE:
-            self.plain_rate = min(max((counted - overhead - wide) / plain * SAFETY, 1.0), HIGHEST_PLAIN_RATE)
+        else:
+            self.plain_rate = min(max((counted - wide * self.wide_rate) / plain * SAFETY, 1.0), HIGHEST_PLAIN_RATE)

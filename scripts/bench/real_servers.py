@@ -105,8 +105,10 @@ def try_tools() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*SERVERS, "tools"], help=", ".join([*SERVERS, "tools"]))
-    parts = parser.parse_args().parts
-    held = [converse(server, language) for server in SERVERS if server in parts for language in LANGUAGES]
+    parser.add_argument("--language", choices=LANGUAGES)
+    arguments = parser.parse_args()
+    parts, languages = arguments.parts, [arguments.language] if arguments.language else LANGUAGES
+    held = [converse(server, language) for server in SERVERS if server in parts for language in languages]
     if "tools" in parts:
         try_tools()
     sys.exit(0 if all(held) else 1)

@@ -80,3 +80,12 @@ def test_any_markdown_splits_into_pieces_that_fit_and_lose_nothing(markdown):
     for piece, inside in pieces:
         assert units(piece) <= 20
         assert all(0 <= entity.offset < entity.offset + entity.length <= units(piece) for entity in inside)
+
+
+@pytest.mark.parametrize("written", ["**注意：**明天停水", "これは**「燃えるごみ」**です", "ให้**(ด่วน)**ด้วย"])
+def test_bold_beside_punctuation_needs_no_space(written):
+    before, bold, _ = written.split("**")
+    text, (entity,) = styled(written)
+    assert text == plain(written) == written.replace("**", "")
+    assert (entity.type, entity.offset, entity.length) == ("bold", len(before), len(bold))
+    assert plain(f"`{written}`") == plain(f"```\n{written}\n```").strip() == written
