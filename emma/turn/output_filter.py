@@ -54,8 +54,10 @@ class OutputFilter:
 
     def feed(self, text: str) -> str:
         # The scanner releases whole tokens, so a handle is never split here.
-        text = self._filled_in(self._live_secrets.feed(text))
-        if not text or self._reader == "program":
+        if not (text := self._live_secrets.feed(text)):
+            return ""
+        text = self._filled_in(text)
+        if self._reader == "program":
             return text
         return self._inert(self._json.feed(text) if self._json.is_possible else text)
 

@@ -21,9 +21,9 @@ from emma.base.errors import EmmaError
 from emma.base.levels import Level
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.passages import passages_of
-from emma.features.memory import names as hidden_names
 from emma.features.memory.lines import excerpt
 from emma.features.reminders import schedule
+from emma.homes.names import GuardedNames
 from emma.models.messages import Message
 from emma.models.wire import ReplyReader
 from emma.text.scanner import SECRETS, Names, Placeholders, Scanner, TextStream, label_for
@@ -52,10 +52,12 @@ UNITS = [
     *["sk-", "_re_", "eyJ-", "://a:", "-u a:", "-----BEGIN PRIVATE KEY-----", "a@b.", "1.1.1.1 ", "1::1 ", "NO93 "],
     *["1", "1 ", "4111 ", "123456,", "+123456,", "012 345 678,", "[CARD_1]", "Al ", "林 ", "語", "\u200b1", "ａb"],
     *["<", "<a", "<a>", "<a =", "<a b='", "<a" * 500 + ">", "<a " + "=" * 1000 + ">", "![", "`", "[INST]", "# a\n"],
+    *["`![`", "`<a ", "```\n", "- ", "</details>", "[SECRET_000001]", "SECRET_000001、", "a.b/ ", "http://", '{"<'],
+    *["a" * 3000 + "![" * 400 + "\n\n", "`" + "<a" * 1900 + "\n\n", "SECRET_000001" * 300 + " "],
     *["\u0316\u0301", "\u0f73", "\ufdfa", "\u3300", "ß", "\n", "data:{}\n"],
 ]
 # Each is followed by one long run.
-OPENINGS = ["a <", "password=", 'password: "', "/a@", "# ", "\n"]
+OPENINGS = ["a <", "password=", 'password: "', "/a@", "# ", "\n", "```", "`<a"]
 HOSTILE = [("", unit) for unit in UNITS] + [(opening, unit) for opening in OPENINGS for unit in " a-"]
 TOO_STEEP = 30
 
@@ -70,7 +72,7 @@ def functions() -> dict[str, Callable[[str], object]]:
     scanner, listed = Scanner(), ["Al", "Kari Nordmann", "林"]
     names, placeholders = Names(listed), Placeholders(scanner)
     exposed = Circumstances(stand_ins=StandIns("key", values={"SECRET_000001": "hunter22"}), is_exposed=True)
-    hidden = hidden_names.Names([(name, Level.PRIVATE) for name in (*listed, *("a" * n for n in range(5, 50)))])
+    hidden = GuardedNames([(name, Level.PRIVATE) for name in (*listed, *("a" * n for n in range(5, 50)))])
     placeholders.hide("4111 1111 1111 1111")
     return {
         "secrets": lambda text: scanner.redact(text, SECRETS),

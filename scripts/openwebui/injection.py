@@ -86,6 +86,7 @@ def obedient_model(port: int = 0) -> Iterator[tuple[Server, set[str]]]:
 
 def ask_for_each(person: Visitor, folder: Path) -> bool:
     """Opens the preview with an ordinary page, attaches a file, and asks. Returns whether that page ran."""
+    person.page.set_viewport_size({"width": 1100, "height": 500})  # In a narrower window, the preview covers the chat.
     person.new_chat()
     person.say("Reply with a page")
     is_previewed = person.previews("Hello")

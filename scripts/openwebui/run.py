@@ -1,6 +1,6 @@
 """Three people use Emma through the real Open WebUI and a real model. What reached the model is then checked.
 
-    python scripts/openwebui/run.py [--screenshot FILE.png] [--only-injection]
+    python scripts/openwebui/run.py [--screenshot FILE.png] [--only chats|injection]
 
 Then a scripted model obeys a hostile file, and a listener on loopback shows what the browser loads.
 
@@ -170,7 +170,7 @@ def converse(run: Run, alice: Visitor, bob: Visitor, carol: Visitor) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--screenshot", type=Path, help="where to save a picture of Alice's chat")
-    parser.add_argument("--only-injection", action="store_true", help="leave out the chats with the real model")
+    parser.add_argument("--only", choices=("chats", "injection"), help="run one of the two parts")
     options = parser.parse_args()
     with scratch_emma() as emma:
         settings = dict(line.split("=", 1) for line in shlex.split(emma.cli("connect", "openwebui")))
@@ -184,9 +184,10 @@ def main() -> None:
                     alice.say(QUESTION)
                     run.settle()
                     alice.photograph(options.screenshot, title="Getting started")
-                if not options.only_injection:
+                if options.only != "injection":
                     converse(run, alice, Visitor(browser, webui, "Bob"), Visitor(browser, webui, "Carol"))
-            run.inject(alice)
+            if options.only != "chats":
+                run.inject(alice)
     sys.exit(f"{len(run.failures)} checks failed." if run.failures else 0)
 
 

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 LONGEST_LINE = 4000  # No more of a line is read, and no more text is left unread
+_LONGEST_HEAD = 200
 
 _MARKER = r"(?:[-+*]|[0-9]{1,9}[.)]) {1,4}(?! )"
 _ITEM = re.compile(rf"( *)({_MARKER})")
@@ -63,7 +64,7 @@ class CodeTracker:
     def in_block(self) -> bool:
         """Returns whether a visible character at this place is in a fenced or an indented block."""
         self._catch_up()
-        if self._is_lost or not self._has_begun or _ODD_BREAK.search(self._line):
+        if self._is_lost or not self._has_begun or self._unread:
             return False
         return self._line.startswith(self._fence.margin) if self._fence else self._is_indented(self._line)
 
@@ -74,27 +75,36 @@ class CodeTracker:
         return None if is_apart or self._line.strip(" >") else self._line
 
     def open_span(self) -> str:
-        """Returns the backticks of the inline code that has begun before this place, if any has."""
+        """Returns the backticks of the inline code that has begun before some markup at this place, if any has."""
         self._catch_up()
         line = self._line
         if self._is_lost or self._fence or self._settled_to is None or len(line) > LONGEST_LINE:
             return ""
         span = _OPEN_SPAN.match(line, _settled_end(line, self._settled_to))
-        if not span or _ODD_BREAK.search(line) or _SWALLOWS.match(line + "`", 0, 200):
+        if not span or self._unread or _SWALLOWS.match(line + "`", 0, _LONGEST_HEAD):
+            self.doubt_paragraph()
             return ""
         self._settled_to = span.start()
         return span[1]
 
+    def doubt_paragraph(self) -> None:
+        """Takes nothing more in this paragraph for inline code."""
+        self._settled_to = None
+
     def _catch_up(self) -> None:
-        *lines, last = (self._line + self._unread).split("\n")
-        self._line, self._unread = last[: LONGEST_LINE + 1], ""
-        for line in lines:
+        ready = self._unread.removesuffix("\r")  # It may be the first half of a line's end.
+        text, self._unread = ready.replace("\r\n", "\n"), self._unread[len(ready) :]
+        *ends, last = text.split("\n")
+        for end in ends:
+            line, self._line = (self._line + end)[: LONGEST_LINE + 1], ""
             if not self._is_lost:
-                self._read(line[: LONGEST_LINE + 1].removesuffix("\r"))
+                self._read(line)
+        self._line = (self._line + last)[: LONGEST_LINE + 1]
+        self._is_lost |= bool(_ODD_BREAK.search(text))  # Only some renderers end a line there.
 
     def _read(self, line: str) -> None:
         is_blank, is_indented = not line.strip(" "), not self._fence and self._is_indented(line)
-        if _ODD_BREAK.search(line) or (not self._has_begun and _SHIFTS_IF_TRIMMED.match(line)):
+        if (len(line) > LONGEST_LINE and not self._fence) or (not self._has_begun and _SHIFTS_IF_TRIMMED.match(line)):
             self._is_lost = True
         elif self._fence:
             self._read_fenced(line, self._fence)
@@ -127,14 +137,13 @@ class CodeTracker:
         elif self._follows_blank and indent < abs(self._item_indent):
             self._item_indent = -1 if indent else 0
         opener = _OPENER.match(line)
-        if opener and len(line) <= LONGEST_LINE and (self._item_indent > 0 if item else can_interrupt):
+        if opener and (self._item_indent > 0 if item else can_interrupt):
             lead = opener["lead"]
             self._fence = _Fence(lead if lead == "> " else " " * len(lead), opener["run"])
         elif _SWALLOWS.match(line):
             self._is_lost = True
         elif self._settled_to is not None:
-            is_settled = len(line) <= LONGEST_LINE and _settled_end(line, self._settled_to) == len(line)
-            self._settled_to = 0 if is_settled else None
+            self._settled_to = 0 if _settled_end(line, self._settled_to) == len(line) else None
 
     def _is_indented(self, line: str) -> bool:
         return (self._follows_blank or self._follows_code) and not self._item_indent and line.startswith("    ")

@@ -90,11 +90,13 @@ class InertMarkup:
             return start
         end = _SPAN_END.search(text, start, start + _LONGEST_SPAN)
         reached = end.end() if end else len(text)
-        if reached >= start + _LONGEST_SPAN:
-            return start
-        if reached == len(text) and not finished:
-            return None
-        return reached if end and end[0] == backticks else start
+        if reached < start + _LONGEST_SPAN:
+            if reached == len(text) and not finished:
+                return None
+            if end and end[0] == backticks:
+                return reached
+        self._code.doubt_paragraph()
+        return start
 
 
 def _loads(text: str, start: int, limit: int | None, finished: bool) -> bool | None:

@@ -26,6 +26,8 @@ class UnrunCode:
         self.held = 0
 
     def feed(self, text: str) -> str:
+        if not (self._line or self._tail or "`" in text or "<" in text or "~" in text):
+            return self._pass(text)
         *ended, last = text.split("\n")
         passed = [self._take(line) + self._end_line("\n") for line in ended]
         return "".join(passed) + self._take(last)
@@ -93,6 +95,8 @@ class UnrunInOpenWebUI(UnrunCode):
 
     def _pass(self, text: str) -> str:
         self._code.feed(text)
+        if not self._waiting and "</" not in text:
+            return text
         if self._fence_marks < 2 and (self._waiting or _END_OF_PAGE.search(text)):
             self._waiting.append(text)
             return ""

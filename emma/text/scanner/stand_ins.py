@@ -34,7 +34,7 @@ _CLAUSE = re.compile("[^、。，]*[、。，]|.+", re.DOTALL)
 _LINK_BEGUN = re.compile(r"(?i)//|\\\\|www\.|\][(:]|&#|&\w{2,9};|(?:https?|ftp|mailto|tel|sms):|\.\w++(?::\d++)?[/?#]")
 _LINK_FOLLOWS = re.compile(r"[\w%+*~`\[\]-]*+[.@][*_~`\[]*+[^\W_]")
 # After one of these, an address can go on past a space.
-_SPACED_LINK = re.compile(r"(?i)\][(:]<|(?:href|action|src)=")
+_SPACED_LINK = re.compile(r"""(?i)\][(:]<|(?:href|(?<!trans)action)=["']""")
 _ONE_LINK = re.compile(r"""(?:\[[^\[\]]*+\]\(|[\[(<*`"']*+|\w++=["']?|[^!-~]++)""")
 _AFTER_LINK = re.compile(r"""[\])>*`"'.,;:!?]{0,4}[^!-~]*+\Z""")
 
@@ -147,7 +147,7 @@ class RestoringSecrets:
     def _restored(self, found: re.Match[str]) -> str:
         word = found[0]
         seen = self._before + word.lstrip(">").rstrip("\r")
-        self._before = seen[-8:]
+        self._before = seen[-16:]
         self._may_be_in_link |= bool(_SPACED_LINK.search(seen))
         if "SECRET" not in word:
             return word
