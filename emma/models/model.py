@@ -52,7 +52,7 @@ LONGEST_EXPLANATION = 10_000
 LONGEST_LISTING = 8_000_000
 MOST_ADAPTATIONS = 8
 ASKING_TIMEOUT = 5
-TRAITS_LIFETIME = 60  # For a server that people run themselves, and restart with other settings
+TRAITS_LIFETIME = 300  # For a server that people run themselves, and restart with other settings
 HOSTED_TRAITS_LIFETIME = 24 * 3600
 LARGEST_UNSET_CONTEXT = 32_768  # Filling a hosted model's million tokens on every turn would be costly.
 THINKING_TOKENS = 4000
@@ -292,7 +292,8 @@ class Model:
         except TimeoutError:  # One that is slow to say must not hold up every turn.
             learnt.good_until = time.monotonic() + TRAITS_LIFETIME
             return
-        learnt.traits = replace(traits, context=traits.context or learnt.traits.context)
+        if traits.server or not learnt.traits.server:  # One failed answer must not make a cloud model pass for local.
+            learnt.traits = replace(traits, context=traits.context or learnt.traits.context)
         is_hosted = self._url.scheme == "https" and not traits.server
         learnt.good_until = time.monotonic() + (HOSTED_TRAITS_LIFETIME if is_hosted else TRAITS_LIFETIME)
 

@@ -13,6 +13,7 @@ from emma.models.tokens import TOKENS_PER_MESSAGE, TokenCounter
 from emma.turn.prompt import Layers, build_prompt
 
 GAP = "\n[… too long, so part is left out …]\n"
+PEM_BEGIN, PEM_END = "-----BEGIN", "-----END"
 LEAST_ROOM = 100  # Tokens beside the rules, below which no question could be asked
 WRAPPING = 25  # Tokens around a layer
 OVERLONG_SHARE = 0.75  # For a new message that has to be cut in any case
@@ -121,14 +122,19 @@ def _shortened(messages: Sequence[Message], room: int, counter: TokenCounter) ->
 def _cut(text: str, tokens: int, counter: TokenCounter) -> str:
     """Leaves out the middle, since a question stands at one end or the other.
 
-    The word at each edge goes too: it could be half of a secret, which nothing would recognise.
+    The word or the PEM block at each edge goes too: it could be half of a secret, which nothing would recognise.
     """
     if not text or counter.text(text) <= tokens:
         return text
     if (half := (tokens - counter.text(GAP)) // 2) <= 0:
         return ""
     head, tail = counter.cut(text, half), counter.cut(text[::-1], half)
-    return _less_a_word(head) + GAP + _less_a_word(tail)[::-1]
+    head, tail = _less_a_word(head), _less_a_word(tail)[::-1]
+    if (begin := head.rfind(PEM_BEGIN)) > head.rfind(PEM_END):
+        head = head[:begin]
+    if (end := tail.find(PEM_END)) >= 0 and PEM_BEGIN not in tail[:end]:
+        tail = tail[end:]
+    return head + GAP + tail
 
 
 def _less_a_word(text: str) -> str:

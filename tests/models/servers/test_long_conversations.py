@@ -61,6 +61,13 @@ def test_an_overflow_is_trimmed_tried_once_more_and_remembered(meet, family):
         assert len(server.refused) == 1 and SENTENCES["ja"] in shown(server.answered[-1])
 
 
+def test_a_cut_leaves_no_half_of_a_private_key(meet):
+    server, person = meet(Ollama())
+    key = f"-----BEGIN PRIVATE KEY-----\n{base64.encodebytes(b'key' * 5000).decode()}-----END PRIVATE KEY-----"
+    assert "only the start" in person.say(f"Is this right?\n{key}\nThanks.")
+    assert "Thanks." in shown(server.requests[0]) and "a2V5" not in shown(server.requests[0])
+
+
 def test_a_long_message_is_not_cut_for_a_server_that_can_take_it(meet):
     server, person = meet(Server())
     assert person.say(text := SENTENCES["en"] * 1500, chat="c") == "Fine."
