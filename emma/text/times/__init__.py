@@ -1,0 +1,1 @@
+"""Times as people say them. The wordings are data, one file for each language."""
