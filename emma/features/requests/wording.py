@@ -1,0 +1,72 @@
+"""One language's ways of asking, from its file in `wordings/`.
+
+`[[request]]` entries are tried in order, on a message less its `opening` and `closing`. In their patterns, `<name>`
+stands for an entry under `[parts]`, and the slots are:
+
+- `<what>` and `<more>`: any words, before and after the asking
+- `<when>`: words that say a time and nothing else, or none
+- `<which>`: a number in the last list, or some words of the thing that is meant
+
+An entry is passed over if the message matches its `unless`. RE2 runs every pattern, so matching is linear.
+"""
+
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import re2
+
+from emma.text.times.grammar import expanded
+
+SLOTS = {"what": "(?P<what>.*?)", "more": "(?P<more>.*?)", "when": "(?P<when>.*?)", "which": "(?P<which>.*?)"}
+SIGNS = r"\s,.!?:;~…、。〜\p{So}\p{Sk}\x{fe0f}\x{200d}"  # With emoji
+
+Slots = dict[str, tuple[int, int]]
+
+
+class Wording:
+    """Each pattern is compiled when it is first needed. An ordinary message needs only `cue`."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self._data = tomllib.loads((Path(__file__).parent / "wordings" / f"{language}.toml").read_text("utf-8"))
+        self._parts: dict[str, str] = SLOTS | {"sign": f"[{SIGNS}]"} | self._data["parts"]
+        self._compiled: dict[str, Any] = {}
+        self.joiner: str = self._data["joiner"]  # What goes between two words
+        self.ordinals: dict[str, int] = self._data["ordinals"]
+
+    def search(self, pattern: str, text: str) -> Any:
+        if (compiled := self._compiled.get(pattern)) is None:
+            compiled = self._compiled[pattern] = re2.compile(f"(?s){expanded(pattern, self._parts)}")
+        return compiled.search(text)
+
+    def has(self, part: str, text: str) -> bool:
+        return self.search(f"<{part}>", text) is not None
+
+    def is_only(self, part: str, text: str) -> bool:
+        """Whether a text is nothing but such words, once or more."""
+        return self.search(f"^(?:<{part}>|<sign>)+$", text) is not None
+
+    def inside(self, text: str, opening: str, closing: str) -> tuple[int, int]:
+        """Returns where a text starts and ends, without these parts and the signs around it."""
+        start = self.search(rf"^(?:<{opening}>|[\s,.!:;、。〜~-])*", text).end()
+        return start, start + self.search(rf"(?:<{closing}>|<sign>)*$", text[start:]).start()
+
+    def matches(self, text: str) -> Iterator[tuple[dict[str, Any], Slots]]:
+        """Yields each entry that a message fits, with where its slots lie."""
+        start, end = self.inside(text, "opening", "closing")
+        for entry in self._data["request"]:
+            if not self.search(entry["cue"], text):
+                continue
+            for pattern in entry["says"]:
+                found = self.search(f"^(?:{pattern})$", text[start:end])
+                if found and not ("unless" in entry and self.search(entry["unless"], text)):
+                    spans = {name: found.span(number) for name, number in found.re.groupindex.items()}
+                    yield entry, {name: (start + a, start + b) for name, (a, b) in spans.items() if a >= 0}
+
+
+@cache
+def wording_of(language: str) -> Wording:
+    return Wording(language)
