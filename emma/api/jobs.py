@@ -12,6 +12,7 @@ from emma.base.errors import Conflict, Invalid
 from emma.base.ids import new_id
 from emma.features.reminders import records
 from emma.features.reminders.due_list import DueList
+from emma.features.reminders.phones import PHONE
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity import people
@@ -27,7 +28,7 @@ Prompt = Annotated[str, StringConstraints(strip_whitespace=True, max_length=reco
 if TYPE_CHECKING:
     Deliver = str
 else:
-    Deliver = Literal["local", "origin", *CHAT_CHANNELS]
+    Deliver = Literal["local", "origin", PHONE, *CHAT_CHANNELS]
 
 # Emma has no scripts or skills, and one model.
 ABSENT = dict.fromkeys(
@@ -77,7 +78,7 @@ def routes(due_list: DueList, directory: Directory, resolver: Resolver) -> APIRo
             "times": body.repeat,
             "paused_at": time.time() if body.enabled is False else None,
             "label": min(home.caller.default_label, to.default_label),  # Whoever names a channel has chosen its level.
-            **records.addressed(to),
+            **_addressed(to, body.deliver),
         }
         return await due_list.change(home, lambda tx: _deliverable(tx, records.add(tx, new_id(12), **fields), to, body))
 
@@ -98,8 +99,8 @@ def routes(due_list: DueList, directory: Directory, resolver: Resolver) -> APIRo
             if body.no_agent is not None:
                 changes["is_prompt"] = not body.no_agent
             if body.deliver:
-                changes |= records.addressed(to)
-            if reworded and changes.get("deliver", job.deliver) != "local":
+                changes |= _addressed(to, body.deliver)
+            if reworded and changes.get("deliver", job.deliver) in CHAT_CHANNELS:
                 changes["label"] = job.label  # New words for a job on a channel are meant for that channel.
             if "repeat" in body.model_fields_set:
                 changes["times"] = body.repeat
@@ -142,7 +143,7 @@ def routes(due_list: DueList, directory: Directory, resolver: Resolver) -> APIRo
 
 async def _recipient(directory: Directory, resolver: Resolver, caller: Caller, deliver: Deliver | None) -> Caller:
     """Returns the owner as a caller on the job's channel. A job names no address, so it reaches nobody else."""
-    if deliver in (None, "local", "origin"):
+    if deliver in (None, "local", "origin", PHONE):
         return caller
     bindings = await directory.read(lambda tx: people.bindings_of(tx, caller.principal_id))
     accounts = [Account(bound.channel, bound.subject) for bound in bindings if bound.channel == deliver]
@@ -151,6 +152,10 @@ async def _recipient(directory: Directory, resolver: Resolver, caller: Caller, d
     if len(accounts) > 1:
         raise Conflict(f"You have several {deliver} accounts. Use /reminders in the one that you mean.")
     return await resolver.resolve_again(Claim(accounts[0]), caller.principal_id)
+
+
+def _addressed(to: Caller, deliver: Deliver | None) -> dict[str, str]:
+    return records.addressed(to, otherwise=PHONE if deliver == PHONE else "local")
 
 
 def _deliverable(tx: HomeTransaction, job: Reminder, to: Caller, asked: JobChanges) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Admits the sender of a chat message, who is known, is joining with a code, or is refused."""
 
+from collections.abc import Awaitable, Callable
+
 from emma.base.db import Transaction
 from emma.base.errors import Refused
 from emma.base.rate_limit import RateLimit
@@ -9,26 +11,31 @@ from emma.identity.authority import Caller, Claim
 from emma.identity.chat_audiences import link_writer
 from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver, Stranger
+from emma.identity.tables import Binding
 
 MAX_GUESSES = 5
 GUESS_WINDOW = 900
 
+# Given a newcomer, their message and their channel's language hint, returns what to add to the welcome.
+Greeter = Callable[[Caller, str, str], Awaitable[str]]
+
 
 class Enrollment:
-    def __init__(self, directory: Directory, resolver: Resolver) -> None:
+    def __init__(self, directory: Directory, resolver: Resolver, greet: Greeter) -> None:
+        self._greet = greet
         self._directory = directory
         self._resolver = resolver
         # Counted by account, so that one guesser cannot keep everybody else out
         self._guesses = RateLimit(MAX_GUESSES, GUESS_WINDOW)
 
-    async def admit(self, claim: Claim, text: str) -> Caller | str:
+    async def admit(self, claim: Claim, text: str, language_hint: str = "") -> Caller | str:
         """Returns the caller, or the reply to a stranger who sent a good code. Anyone else gets `Refused`."""
         try:
             return await self._resolver.resolve(claim)
         except Stranger as stranger:
-            return await self.join(claim, text, stranger)
+            return await self.join(claim, text, stranger, language_hint)
 
-    async def join(self, claim: Claim, text: str, stranger: Stranger) -> str:
+    async def join(self, claim: Claim, text: str, stranger: Stranger, language_hint: str = "") -> str:
         """Redeems the code in a stranger's message, and returns the reply. Without a code, the refusal stands."""
         account, code = claim.account, invitations.code_in(text)
         if not account or not code:
@@ -38,15 +45,18 @@ class Enrollment:
                 raise Refused("A code works only in a direct chat, never in a group.", code="code_in_group")
             if not self._guesses.take(account):
                 raise TooManyGuesses("Too many codes were tried from this account. Wait a quarter of an hour.")
-            return await self._directory.change(lambda tx: _redeem(tx, code, account))
+            reply, has_joined = await self._directory.change(lambda tx: _redeem(tx, code, account))
         except Refused as refusal:
             raise self._resolver.refuse(account.channel, refusal) from None
+        question = await self._greet(await self._resolver.resolve(claim), text, language_hint) if has_joined else ""
+        return f"{reply}\n\n{question}".rstrip()
 
 
-def _redeem(tx: Transaction, code: str, account: Account) -> str:
+def _redeem(tx: Transaction, code: str, account: Account) -> tuple[str, bool]:
+    """Returns the reply, and whether the account is bound now. One that is being linked waits to be confirmed."""
     reply = invitations.redeem(tx, code, account)
     link_writer(tx, account)
-    return reply
+    return reply, tx.get(Binding, **account.columns()) is not None
 
 
 class TooManyGuesses(Refused):

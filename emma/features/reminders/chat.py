@@ -1,27 +1,34 @@
-"""`/reminders`, and the model's tool for the same."""
+"""Reminders in a chat: `/reminders`, the model's tool, and what requests in plain words call."""
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any
 
 from pydantic import BaseModel
 
-from emma.base.errors import Invalid
+from emma.base.errors import Invalid, NotFound
 from emma.features.ability import Ability, Command, Context, Tool
-from emma.features.reminders import records, schedule
+from emma.features.reminders import changes, records, schedule
 from emma.features.reminders.due_list import DueList
+from emma.features.reminders.phones import NOWHERE, PHONE, Phones
+from emma.features.reminders.schedule import Schedule
+from emma.features.undo import undo_with
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
+from emma.identity.channel_registry import TITLES
 
-USAGE = "[add WHEN TEXT | ask WHEN PROMPT | cancel ID]"
-NO_ZONE = "I don't know your time zone, so that is UTC. Set yours, as in `/profile timezone Asia/Taipei`, and it moves."
+USAGE = "[add|ask WHEN TEXT | move|snooze NUMBER WHEN | done|cancel NUMBER | to CHANNEL]"
+NO_ZONE = "I don't know your time zone, so that is UTC. Tell me, as in “my time zone is Taipei”, and it moves."
+WAITS = "I can't write to you first here, so you will get it with my next reply after that time."
 NAME_LENGTH = 60
+SNOOZE = "in 10 minutes"
 
 # Written out, since it is sent on every turn and Pydantic's own is twice the size.
 TOOL_PURPOSE = (
-    "Set a reminder. when: 'in 2h', local ISO time, 'daily 08:00' or cron. ask: answer text then. cancel: id. "
+    "Set a reminder. when: 'in 2h', local ISO time, 'daily 08:00' or cron. ask: answer text then. cancel: number. "
     "No args: list"
 )
 TOOL_FIELDS = {"when": "string", "text": "string", "ask": "boolean", "cancel": "string"}
@@ -31,38 +38,105 @@ class ReminderRequest(BaseModel):
     when: str | None = None
     text: str | None = None
     ask: bool | None = None
-    cancel: str | None = None
-
-
-def reminders(due_list: DueList) -> Ability:
-    chat = _ReminderChat(due_list)
-    schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in TOOL_FIELDS.items()}}
-    return Ability(
-        commands=[Command("reminders", USAGE, "List, add or cancel reminders and scheduled prompts", chat.command)],
-        tools=[Tool("remind", TOOL_PURPOSE, ReminderRequest, chat.tool, writes=True, schema=schema)],
-        actions={"schedule_prompt": chat.confirmed},
-    )
+    cancel: str | int | None = None
 
 
 @dataclass(frozen=True)
-class _ReminderChat:
+class ReminderChat:
     due_list: DueList
+    phones: Phones
 
-    async def command(self, context: Context, text: str) -> str:
-        verb, rest = [*text.split(maxsplit=1), "", ""][:2]
+    def ability(self) -> Ability:
+        schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in TOOL_FIELDS.items()}}
+        return Ability(
+            commands=[Command("reminders", USAGE, "List, add, move or cancel reminders and prompts", self._command)],
+            tools=[Tool("remind", TOOL_PURPOSE, ReminderRequest, self._tool, writes=True, schema=schema)],
+            actions={"schedule_prompt": self._confirmed, "restore_reminder": self._restore, "uncancel": _uncancel},
+        )
+
+    async def add(self, context: Context, when: str | Schedule, text: str, *, is_prompt: bool = False) -> str:
+        text, reminder_id = records.checked_text(text), context.new_id("reminder", 12)
+        name = re.sub(rf"(?<=^.{{{NAME_LENGTH}}}).+", "…", " ".join(text.split()))
+        fields = {"name": name, "is_prompt": is_prompt, **records.addressed(context.caller, otherwise=PHONE)}
+        reminder, zone = await self._change(
+            context, lambda tx: (records.add(tx, reminder_id, when=when, text=text, **fields), {"id": reminder_id})
+        )
+        line = _line(reminder, zone)
+        lines = [f"Prompt set. {line}" if is_prompt else f"Reminder set. {line}"]
+        if reminder.deliver == PHONE:
+            lines.append(await self._where_it_goes(context, reminder))
+        if zone is UTC and records.schedule_of(reminder).follows_clock:
+            lines.append(NO_ZONE)
+        return "\n".join(lines)
+
+    async def move(self, context: Context, reminder_id: str, when: str | Schedule) -> str:
+        return f"Moved. {_line(*await self._change(context, lambda tx: changes.move(tx, reminder_id, when)))}"
+
+    async def snooze(self, context: Context, reminder_id: str, when: str | Schedule | None) -> str:
+        spare_id = context.new_id("reminder", 12)
+        changed = await self._change(context, lambda tx: changes.snooze(tx, reminder_id, when or SNOOZE, spare_id))
+        return f"Snoozed. {_line(*changed)}"
+
+    async def finish(self, context: Context, reminder_id: str) -> str:
+        def finish(tx: HomeTransaction) -> changes.Change:
+            rung = changes.last_rung(tx)
+            return changes.finish(tx, reminder_id, has_rung=rung is not None and rung.id == reminder_id)
+
+        reminder, zone = await self._change(context, finish)
+        if reminder.next_at:
+            return f"Marked done for this time. The next is {_line(reminder, zone)}"
+        return f"Marked done: {reminder.name}"
+
+    async def cancel(self, context: Context, reminder_id: str) -> str:
+        reminder = await records.cancel(context.home, reminder_id)
+        await undo_with(context, "uncancel", {})
+        return f"Cancelled: {reminder.name}"
+
+    async def listed(self, context: Context, only: list[Reminder] | None = None) -> str:
+        shown, zone = await context.home.state.read(lambda tx: (only or records.unfinished(tx), records.zone_of(tx)))
+        context.topic.start_list("reminder")
+        if len(shown) == 1:
+            context.topic.is_about("reminder", shown[0].id)
+        lines = "\n".join(f"{context.topic.number('reminder', each.id)}. {_line(each, zone)}" for each in shown)
+        return lines or "You have no reminders. Ask for one, as in “remind me tomorrow at 9 to call the dentist”."
+
+    async def send_to(self, context: Context, channel: str) -> str:
+        await self.phones.choose(context.caller.principal_id, context.home.state, channel)
+        if channel == NOWHERE:
+            return "Reminders that you set where I can't write first will wait for my next reply."
+        return f"Reminders that you set where I can't write first will go to {TITLES[channel]}."
+
+    async def _command(self, context: Context, text: str) -> str:
+        verb, rest = _first_word(text)
         match verb.lower():
             case "" | "list":
-                return await _list(context)
+                return await self.listed(context)
+            case "cancel" | "delete" | "remove" if rest.lower() == "all":
+                return await _cancel_all(context)
             case "cancel" | "delete" | "remove":
-                return await (_cancel_all(context) if rest.lower() == "all" else _cancel(context, rest))
+                return await self.cancel(context, _chosen(context, rest))
+            case "done":
+                return await self.finish(context, _chosen(context, rest) if rest else await _last_rung(context))
+            case "move":
+                which, when = _first_word(rest)
+                return await self.move(context, _chosen(context, which), when.removeprefix("to "))
+            case "snooze":
+                which, when = _first_word(rest)
+                if when and re.fullmatch(r"\d{1,4}|that|[0-9a-f]{12}", which) and not schedule.is_time(rest):
+                    return await self.snooze(context, _chosen(context, which), when)
+                if which.isdigit() and not when:
+                    return await self.snooze(context, _chosen(context, which), None)
+                return await self.snooze(context, await _last_rung(context), rest)
+            case "to":
+                return await self.send_to(context, rest.lower())
             case "add" | "ask":
                 text = rest
         when, text = schedule.split(text, time.time(), await context.home.state.read(records.zone_of))
-        return await self._add(context, when, text, is_prompt=verb.lower() == "ask")
+        return await self.add(context, when, text, is_prompt=verb.lower() == "ask")
 
-    async def tool(self, context: Context, request: ReminderRequest) -> str:
+    async def _tool(self, context: Context, request: ReminderRequest) -> str:
         if request.cancel:
-            context.receipts.append(await _cancel(context, request.cancel))
+            context.receipts.append(await self.cancel(context, _chosen(context, str(request.cancel))))
         if request.when or request.text:
             when, text = request.when or "", records.checked_text(request.text or "")
             if request.ask:
@@ -71,42 +145,48 @@ class _ReminderChat:
                 summary = f"Answer this for you on the schedule `{when}`: {text}"
                 await context.propose("schedule_prompt", {"when": when, "text": text}, summary)
                 return "Not set yet: the user is being asked to confirm it."
-            context.receipts.append(await self._add(context, when, text, is_prompt=False))
+            context.receipts.append(await self.add(context, when, text))
         elif not request.cancel:
-            return await _list(context)
+            return await self.listed(context)
         return f"The user is shown this receipt: {context.receipts[-1]}"
 
-    async def confirmed(self, context: Context, arguments: dict[str, Any]) -> str:
-        return await self._add(context, arguments["when"], arguments["text"], is_prompt=True)
+    async def _confirmed(self, context: Context, arguments: dict[str, Any]) -> str:
+        return await self.add(context, arguments["when"], arguments["text"], is_prompt=True)
 
-    async def _add(self, context: Context, when: str, text: str, *, is_prompt: bool) -> str:
-        text, reminder_id = records.checked_text(text), context.new_id("reminder", 12)
-        name = re.sub(rf"(?<=^.{{{NAME_LENGTH}}}).+", "…", " ".join(text.split()))
-        fields = {"name": name, "is_prompt": is_prompt, **records.addressed(context.caller)}
+    async def _restore(self, context: Context, was: dict[str, Any]) -> str:
+        reminder, zone = await self.due_list.change(
+            context.home, lambda tx: (changes.restore(tx, was), records.zone_of(tx)), scrub=True
+        )
+        return f"Undone. {_line(reminder, zone)}" if reminder else "Undone: that reminder is cancelled."
 
-        def add(tx: HomeTransaction) -> tuple[Reminder, tzinfo]:
-            return records.add(tx, reminder_id, when=when, text=text, **fields), records.zone_of(tx)
+    async def _change(
+        self, context: Context, change: Callable[[HomeTransaction], changes.Change]
+    ) -> tuple[Reminder, tzinfo]:
+        (reminder, was), zone = await self.due_list.change(context.home, lambda tx: (change(tx), records.zone_of(tx)))
+        await undo_with(context, "restore_reminder", was)
+        context.topic.is_about("reminder", reminder.id)
+        return reminder, zone
 
-        reminder, zone = await self.due_list.change(context.home, add)
-        lines = [f"{'Prompt' if is_prompt else 'Reminder'} set. {_line(reminder, zone)}"]
-        if reminder.deliver == "local":
-            lines.append("I can't write to you first here, so you will get it with my next reply after that time.")
-        if zone is UTC and records.schedule_of(reminder).follows_clock:
-            lines.append(NO_ZONE)
-        return "\n".join(lines)
+    async def _where_it_goes(self, context: Context, reminder: Reminder) -> str:
+        phone = await self.phones.of(context.caller.principal_id, context.home.state)
+        if phone is None:
+            return WAITS
+        app = TITLES[phone.channel]
+        if reminder.label <= phone.clearance:
+            return f"I will send it to you on {app}."
+        return f"I will tell you on {app} when it is due. Its words are too private for there, so they will wait here."
 
 
-async def _list(context: Context) -> str:
-    listed, zone = await context.home.state.read(lambda tx: (records.unfinished(tx), records.zone_of(tx)))
-    lines = "\n".join(f"- {_line(reminder, zone)}" for reminder in listed)
-    return lines or "You have no reminders. Add one as in `/reminders add tomorrow 9:00 Call the dentist`."
+def _chosen(context: Context, word: str) -> str:
+    if not word:
+        raise Invalid("Say which, by its number in /reminders.")
+    return context.topic.id_for("reminder", word)
 
 
-async def _cancel(context: Context, reminder_id: str) -> str:
-    if not reminder_id:
-        raise Invalid("Say which, as in `/reminders cancel ID` or `/reminders cancel all`.")
-    reminder = await records.cancel(context.home, reminder_id.strip("`"))
-    return f"Cancelled: {reminder.name}"
+async def _last_rung(context: Context) -> str:
+    if reminder := await context.home.state.read(changes.last_rung):
+        return reminder.id
+    raise NotFound("No reminder has gone off lately. Say which, by its number in /reminders.")
 
 
 async def _cancel_all(context: Context) -> str:
@@ -116,11 +196,24 @@ async def _cancel_all(context: Context) -> str:
         return count
 
     count = await context.home.state.write(cancel, scrub=True)
-    return f"Cancelled {count} reminder{'' if count == 1 else 's'}."
+    await undo_with(context, "uncancel", {})
+    return "Cancelled 1 reminder." if count == 1 else f"Cancelled {count} reminders."
+
+
+async def _uncancel(context: Context, arguments: dict[str, Any]) -> str:
+    return "I keep no copy of a cancelled reminder, so I cannot bring it back. Ask me to set it again."
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    first, rest = [*text.split(maxsplit=1), "", ""][:2]
+    return first, rest
 
 
 def _line(reminder: Reminder, zone: tzinfo) -> str:
     timetable = records.schedule_of(reminder)
-    when = "paused" if reminder.paused_at else schedule.shown(reminder.next_at or reminder.last_run_at or 0, zone)
-    repeats = "" if timetable.kind == "once" else f", repeating `{timetable.display}`"
-    return f"`{reminder.id}` {when}{repeats}: {reminder.text}"
+    if reminder.paused_at:
+        return f"Paused: {reminder.text}"
+    when = schedule.shown(reminder.next_at or reminder.last_run_at or reminder.created_at, zone)
+    if timetable.kind == "once":
+        return f"{when}: {reminder.text}"
+    return f"{when}, repeating `{timetable.display}`: {reminder.text}"

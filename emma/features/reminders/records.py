@@ -46,17 +46,17 @@ def claim_of(reminder: Reminder) -> Claim:
     return msgspec.json.decode(reminder.claim, type=Claim)
 
 
-def timing(tx: HomeTransaction, when: str) -> dict[str, Any]:
+def timing(tx: HomeTransaction, when: str | Schedule) -> dict[str, Any]:
     """Returns the columns that say when a reminder fires."""
     now, zone = time.time(), zone_of(tx)
     schedule = parse(when, now, zone)
     return {"schedule": msgspec.json.encode(schedule).decode(), "zone": str(zone), "next_at": schedule.first(now, zone)}
 
 
-def addressed(to: Caller) -> dict[str, str]:
+def addressed(to: Caller, otherwise: str = "local") -> dict[str, str]:
     """Returns the columns that say where it goes. A key's or a gateway's chat cannot be written to unasked."""
     pushed = to.claim.key_hash is None and to.channel != "openwebui"
-    return {"claim": msgspec.json.encode(to.claim).decode(), "deliver": to.channel if pushed else "local"}
+    return {"claim": msgspec.json.encode(to.claim).decode(), "deliver": to.channel if pushed else otherwise}
 
 
 def checked_text(text: str) -> str:
@@ -65,7 +65,7 @@ def checked_text(text: str) -> str:
     return text.strip()
 
 
-def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, **columns: Any) -> Reminder:
+def add(tx: HomeTransaction, reminder_id: str, *, when: str | Schedule, text: str, **columns: Any) -> Reminder:
     """Adds a reminder. An id that is taken is left as it is, so a redone turn makes no second one."""
     if not tx.has(Reminder, id=reminder_id):
         if tx.rows("SELECT count(*) FROM reminders WHERE next_at IS NOT NULL")[0][0] >= MAX_ACTIVE:
@@ -78,7 +78,7 @@ def add(tx: HomeTransaction, reminder_id: str, *, when: str, text: str, **column
 def find(tx: HomeTransaction, reminder_id: str) -> Reminder:
     if found := tx.get(Reminder, id=reminder_id.lower()):
         return found
-    raise NotFound("You have no reminder with that id.")
+    raise NotFound("You have no such reminder.")
 
 
 def unfinished(tx: HomeTransaction) -> list[Reminder]:

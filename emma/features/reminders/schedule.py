@@ -1,6 +1,7 @@
 """When a reminder is due, from the words that people, models and job clients use for it."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
@@ -8,10 +9,14 @@ from cronsim import CronSim, CronSimError
 from msgspec import Struct
 
 from emma.base.errors import Invalid
+from emma.features.reminders.spoken import timetable
+from emma.text.languages import languages_of
+from emma.text.times.finding import find_time, read_time
+from emma.text.times.when import When
 
 HOW = (
-    "Say when as in `in 20 minutes`, `tomorrow 9:00`, `friday 6pm`, `2031-05-17 08:30`, `every 2h`, `daily 08:00`, "
-    "`every mon,thu 7:30` or with a cron expression."
+    "Say when as in `in 20 minutes`, `tomorrow morning`, `friday 6pm`, `May 17 08:30`, `every 2h`, `daily 08:00`, "
+    "`every second Friday` or with a cron expression."
 )
 DAY = 24 * 3600
 SHORTEST_INTERVAL = 60
@@ -29,19 +34,23 @@ CLOCK = re.compile(r"(?:^| )(at )?(\d{1,2})(?:[:.](\d\d)(?::00)?)? ?([ap]m)?(?: 
 CRON = re.compile(r"[\d*][^ :]* [\d*][^ :]*(?: [^ :]+){3}")
 
 
-class Schedule(Struct, frozen=True):
+class Schedule(Struct, frozen=True, omit_defaults=True):
     kind: Literal["once", "interval", "cron"]
     expr: str  # An ISO time, which without an offset is on the person's own clock; seconds; or five cron fields
     display: str
+    start: str = ""  # On the person's own clock: the first firing of "every second Friday"
 
     @property
     def follows_clock(self) -> bool:
         """Whether it names a time of day, and so moves with the person's time zone."""
-        return self.kind == "cron" or (self.kind == "once" and not datetime.fromisoformat(self.expr).tzinfo)
+        if self.kind == "once":
+            return not datetime.fromisoformat(self.expr).tzinfo
+        return self.kind == "cron" or bool(self.start)
 
     def first(self, now: float, zone: tzinfo) -> float | None:
         if self.kind != "once":
-            return self.following(now, now, zone)
+            start = datetime.fromisoformat(self.start).replace(tzinfo=zone).timestamp() if self.start else now
+            return start if start > now else self.following(start, now, zone)
         moment = datetime.fromisoformat(self.expr)
         return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
@@ -60,8 +69,11 @@ class Schedule(Struct, frozen=True):
         return moment
 
 
-def parse(words: str, now: float, zone: tzinfo) -> Schedule:
-    schedule = _read(words, now, zone)
+def parse(words: str | Schedule, now: float, zone: tzinfo) -> Schedule:
+    """Reads the fixed forms that programs send, or else a time as people say it."""
+    schedule = words if isinstance(words, Schedule) else _read(words, now, zone)
+    if isinstance(words, str) and not schedule and len(words) <= MAX_LENGTH and (when := read_time(words)):
+        schedule = spoken(when, words, now, zone)
     if schedule is None:
         raise Invalid(f"I can't tell when that is. {HOW}", param="schedule")
     if schedule.kind == "interval" and int(schedule.expr) < SHORTEST_INTERVAL:
@@ -74,8 +86,38 @@ def parse(words: str, now: float, zone: tzinfo) -> Schedule:
     return schedule
 
 
-def split(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
-    """Splits a sentence into the longest opening that says when, and the rest."""
+def spoken(when: When, words: str, now: float, zone: tzinfo) -> Schedule | None:
+    try:
+        found = timetable(when, now, zone)
+    except (ValueError, OverflowError, OSError):  # Such as half a month, or the year 0
+        return None
+    return found and Schedule(found[0], found[1], " ".join(words.split()), found[2])
+
+
+def repeating_as(schedule: Schedule, when: When, next_time: datetime) -> When | None:
+    """Returns a new time of day with a schedule's own days. Another day could mean once or always, so it gives None."""
+    if when.names_day or when.wait:
+        return None
+    if schedule.kind == "interval":
+        days, odd = divmod(int(schedule.expr), DAY)
+        return None if odd else replace(when, every=(("days", days),), month=next_time.month, day=next_time.day)
+    match schedule.expr.split()[2:]:
+        case ["*", "*", "*"]:
+            return replace(when, every=(("days", 1),))
+        case ["*", "*", _] if not set("#L") & set(schedule.expr):
+            weekdays = frozenset((day - 1) % 7 for day in CronSim(schedule.expr, next_time).weekdays)  # type: ignore[operator]
+            return replace(when, every=(("weeks", 1),), weekdays=weekdays)
+        case [day, "*", "*"] if day.isdigit():
+            return replace(when, every=(("months", 1),), day=int(day))
+    return None
+
+
+def is_time(words: str) -> bool:
+    return read_time(words[:MAX_LENGTH]) is not None
+
+
+def split(sentence: str, now: float, zone: tzinfo) -> tuple[str | Schedule, str]:
+    """Splits a sentence into the words that say when, and the rest."""
     ends = [word.end() for word in re.finditer(r"\S+", sentence[:MAX_LENGTH])][:MAX_WORDS]
     for end in reversed(ends):
         when, rest = sentence[:end].rstrip(":,"), sentence[end:].strip()
@@ -84,6 +126,12 @@ def split(sentence: str, now: float, zone: tzinfo) -> tuple[str, str]:
             if re.match(r"at \d|\d\d?:\d\d|on (mon|tues|wednes|thurs|fri|satur|sun)day", rest, re.IGNORECASE):
                 break
             return when, rest
+    for language in languages_of(opening := sentence[:MAX_LENGTH]):
+        found = find_time(opening, language)
+        if found.when and found.words and (schedule := spoken(found.when, found.words, now, zone)):
+            if len(sentence) > MAX_LENGTH and not sentence.startswith(found.words):
+                break
+            return schedule, sentence[len(found.words) :].strip() if len(sentence) > MAX_LENGTH else " ".join(found.rest)
     raise Invalid(f"I can't tell when that is. {HOW}")
 
 

@@ -7,8 +7,10 @@ from typing import Protocol
 
 from emma.base.errors import EmmaError, Refused, cause_of
 from emma.base.levels import Level
+from emma.base.ids import digest
 from emma.features.reminders import records
 from emma.features.reminders.due_list import RETRY, DueList
+from emma.features.reminders.phones import PHONE, Phones
 from emma.homes.home import Store
 from emma.homes.homes import Homes
 from emma.homes.sources import Sources
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 ANSWERS_AT_ONCE = 4
 FIRST_CHECK = 0.5
 LONGEST_CHECK = 300
+TOO_PRIVATE = "Its words are too private for this chat. Write to me where you set it, and you will get them."
 
 # A check that lies further ahead than any pause was planned before the clock went back.
 TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
@@ -36,7 +39,10 @@ class Sender(Protocol):
 
 
 class Scheduler:
-    def __init__(self, due_list: DueList, homes: Homes, resolver: Resolver, sender: Sender, operator: Operator) -> None:
+    def __init__(
+        self, due_list: DueList, homes: Homes, resolver: Resolver, phones: Phones, sender: Sender, operator: Operator
+    ) -> None:
+        self._phones = phones
         self._operator = operator
         self._due_list = due_list
         self._homes = homes
@@ -94,15 +100,29 @@ class Scheduler:
             return "pending"
         if reminder.deliver == "local":
             return "waiting"
+        if reminder.deliver == PHONE:
+            return await self._ring_phone(store, principal_id, notice)
         try:
             caller = await self._recipient(principal_id, reminder)
         except Refused:
             return "held"
+        return await self._push(caller, notice) or "held"
+
+    async def _push(self, caller: Caller, notice: Notice) -> str | None:
+        """Returns None if the notice is above what that chat is cleared for."""
         home = self._homes.of(caller)
         seen = await home.state.read(lambda tx: tx.get(Notice, key=notice.key))
-        if not (seen and seen.text):
-            return "held"  # It is above what that chat is cleared for now.
-        return await self._sender.push(caller, notice.key, seen.text, home.sources)
+        return await self._sender.push(caller, notice.key, seen.text, home.sources) if seen and seen.text else None
+
+    async def _ring_phone(self, store: Store, principal_id: str, notice: Notice) -> str:
+        """Sends a notice to the person's chosen account or, if it is too private for there, only word that it waits."""
+        if (phone := await self._phones.of(principal_id, store)) is None:
+            return "waiting"
+        if state := await self._push(phone, notice):
+            return state
+        heading = await store.read(lambda tx: records.heading(tx, "Reminder", notice.due_at))
+        await self._sender.push(phone, digest(notice.key, PHONE)[:32], f"{heading}\n{TOO_PRIVATE}", Sources())
+        return "waiting"
 
     async def _answer(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> None:
         """Has the assistant answer a scheduled prompt, and stores the answer as the notice's text."""

@@ -24,6 +24,8 @@ class PlainRequest:
     time_words: str = ""
     number: int | None = None  # In the last list, from 1
     is_sure: bool = True  # If not, it is conversation unless it fits something that the person has.
+    is_delay: bool = False  # "By an hour", rather than "to an hour from now"
+    points: bool = False  # It says "that one".
 
 
 def recognise(message: str, names: Sequence[str] = ()) -> PlainRequest | None:
@@ -97,13 +99,15 @@ def _filled(wording: Wording, entry: dict[str, Any], text: str, slots: Slots) ->
     if words := said.get("when"):
         if not (when := read_time(words, wording.language)):
             return None
-        request = replace(request, when=when, time_words=words)
+        request = replace(request, when=when, time_words=words, is_delay=wording.has("delay", plain(text)))
+    if request.intent in ("move", "snooze", "done", "cancel"):
+        request = replace(request, is_sure=wording.has("about_a_reminder", plain(text)), points=bool(said.get("which")))
     what = _trimmed(wording, said.get("what") or said.get("which", ""), "nothing", "nothing")
     if "which" in said and (number := _number(wording, what)):
         return replace(request, number=number)
     if wording.is_only("that_one", plain(what)):
         what = ""
-    if "what" in said and not what:
+    if ("what" in said and not what) or (request.intent == "move" and not request.when):
         return None
     return replace(request, what=what)
 

@@ -38,9 +38,10 @@ class Wording:
         self.ordinals: dict[str, int] = self._data["ordinals"]
 
     def search(self, pattern: str, text: str) -> Any:
-        if (compiled := self._compiled.get(pattern)) is None:
-            compiled = self._compiled[pattern] = re2.compile(f"(?s){expanded(pattern, self._parts)}")
-        return compiled.search(text)
+        return self._pattern(pattern).search(text)
+
+    def without(self, part: str, text: str) -> str:
+        return str(self._pattern(f"<{part}>").sub(" ", text))
 
     def has(self, part: str, text: str) -> bool:
         return self.search(f"<{part}>", text) is not None
@@ -65,6 +66,11 @@ class Wording:
                 if found and not ("unless" in entry and self.search(entry["unless"], text)):
                     spans = {name: found.span(number) for name, number in found.re.groupindex.items()}
                     yield entry, {name: (start + a, start + b) for name, (a, b) in spans.items() if a >= 0}
+
+    def _pattern(self, pattern: str) -> Any:
+        if (compiled := self._compiled.get(pattern)) is None:
+            compiled = self._compiled[pattern] = re2.compile(f"(?s){expanded(pattern, self._parts)}")
+        return compiled
 
 
 @cache

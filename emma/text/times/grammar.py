@@ -108,6 +108,8 @@ class Grammar:
             if "unit2" in said:
                 span.append((self._units[said["unit2"]], self.number(said["count2"])))
             fields[kind] = tuple(span)
+        if said.keys() & {"am", "pm"} and fields["hour"] > 12:
+            fields["vague"] = 1
         part = said.get("part") or ("am" if "am" in said else "pm" if "pm" in said else None)
         return When(part=part, **fields)
 

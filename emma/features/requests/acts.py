@@ -1,0 +1,42 @@
+"""What a recognised request comes to, and the questions that Emma's own code can leave open."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from emma.features.requests.recognising import PlainRequest
+
+
+@dataclass(frozen=True)
+class Act:
+    run: Callable[[], Awaitable[str]]  # Returns the receipt
+    # Words to leave out of the stored message. A note lives in one place, so that forgetting it leaves no copy.
+    unsaid: str = ""
+    kept_receipt: str | None = None  # What the conversation keeps, if not the receipt itself
+
+
+@dataclass(frozen=True)
+class AskedWhen:
+    request: PlainRequest
+    reminder_id: str | None = None  # Of the one to move
+
+
+@dataclass(frozen=True)
+class AskedWhat:
+    request: PlainRequest
+
+
+@dataclass(frozen=True)
+class AskedWhich:
+    request: PlainRequest
+
+
+@dataclass(frozen=True)
+class AskedProfile:
+    fields: dict[str, str]
+
+
+def saying(receipt: str) -> Act:
+    async def say() -> str:
+        return receipt
+
+    return Act(say)

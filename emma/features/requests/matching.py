@@ -1,0 +1,32 @@
+"""Decides whether some words name a note or a reminder."""
+
+from emma.features.requests.wording import wording_of
+from emma.text.languages import plain
+from emma.text.search.terms import UNSPACED_LETTER, folded, main_terms, text_terms, words_of
+from emma.text.search.vocabulary import STOP_WORDS
+
+
+def telling_words(words: str, language: str) -> list[str]:
+    """Returns the words that tell one thing from another: not "my", "old" or "any more"."""
+    return [word for word in words_of(wording_of(language).without("filler", plain(words))) if word not in STOP_WORDS]
+
+
+def share_found(words: list[str], text: str) -> float:
+    """Returns how much of the words is in a text. Only all of them is enough to act on."""
+    terms, whole = {term for term, _ in text_terms(text)}, folded(text)
+    shares = [
+        _share_of_run(word, whole) if UNSPACED_LETTER.match(word) else _is_among(word, terms, whole) for word in words
+    ]
+    return sum(shares) / len(shares) if shares else 0
+
+
+def _is_among(word: str, terms: set[int], text: str) -> bool:
+    # Norwegian joins its words, and puts "the" on the end.
+    is_stem = len(word) > 5 and word[:-2] in text
+    return is_stem or main_terms(word) <= terms or any(term in terms for term, _ in text_terms(word))
+
+
+def _share_of_run(run: str, text: str) -> float:
+    """In a script without spaces, a letter counts if it is there with a neighbour."""
+    pairs = [run[at : at + 2] in text for at in range(max(len(run) - 1, 1))]
+    return sum(any(pairs[max(at - 1, 0) : at + 1]) for at in range(len(run))) / len(run)

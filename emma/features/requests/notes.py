@@ -1,0 +1,94 @@
+"""Remembering and forgetting in plain words, by way of the commands that do the same."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from emma.features.ability import Command, Context
+from emma.features.memory.ranking import search
+from emma.features.requests.acts import Act, AskedWhich, saying
+from emma.features.requests.matching import share_found, telling_words
+from emma.features.requests.recognising import PlainRequest
+from emma.features.requests.wording import wording_of
+from emma.homes.notes import Note, select
+from emma.text.languages import plain
+from emma.text.scanner import SECRETS
+from emma.text.search.question import Question
+
+CANDIDATES = 20
+MOST_OFFERED = 5
+WORTH_ASKING = 0.5
+SHOWN_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class NoteRequests:
+    commands: Mapping[str, Command]
+
+    async def act_for(self, context: Context, request: PlainRequest) -> Act | None:
+        match request.intent:
+            case "remember":
+                return Act(partial(self._remember, context, request.what), unsaid=request.what)
+            case "list":
+                return Act(partial(self.commands["memories"].run, context, ""))
+            case "forget_all":
+                return Act(partial(self.commands["forget"].run, context, "all"))
+        act = await self._forgetting(context, request)
+        return act and replace(act, unsaid=request.what)
+
+    async def _remember(self, context: Context, text: str) -> str:
+        receipt = await self.commands["remember"].run(context, text)
+        about = context.topic.now.about
+        note = about and await _note(context, about[1])
+        return f"I will remember: {_shown(context, note)}\n{receipt}" if note else receipt
+
+    async def _forgetting(self, context: Context, request: PlainRequest) -> Act | None:
+        topic = context.topic
+        if request.number and "note" in topic.lists:
+            return await self._forget(context, topic.id_for("note", str(request.number)))
+        if not request.what:
+            that_one = topic.that_one("note")
+            return await self._forget(context, that_one) if that_one and not request.number else None
+        words = telling_words(request.what, request.language)
+        is_explicit = wording_of(request.language).has("about_a_note", plain(context.turn.words))
+        found = await context.home.state.read(lambda tx: search(tx, Question(" ".join(words)), CANDIDATES))
+        shares = [(share_found(words, note.text), note) for note in found if note.kind in ("memory", "promise")]
+        named = [note for share, note in shares if share == 1]
+        # There is no way back, so one word in passing, as in "forget the budget", is not enough.
+        if len(named) == 1 and (is_explicit or len(words) > 1):
+            return await self._forget(context, named[0].id)
+        if offered := named or [note for share, note in shares if share >= WORTH_ASKING and is_explicit]:
+            return Act(partial(_ask_which, context, request, offered[:MOST_OFFERED]))
+        if is_explicit:
+            return saying("Nothing that I keep matches that. Ask me what I know about you, and give me its number.")
+        return None
+
+    async def _forget(self, context: Context, note_id: str) -> Act:
+        note = await _note(context, note_id)
+
+        async def forget() -> str:
+            receipt = await self.commands["forget"].run(context, note_id)
+            # A client that keeps the history would send the words back.
+            return f"Forgotten: {_shown(context, note)}" if note and context.turn.history is None else receipt
+
+        return Act(forget, kept_receipt="Forgotten.")
+
+
+async def _ask_which(context: Context, request: PlainRequest, notes: list[Note]) -> str:
+    if len(notes) == 1:
+        await context.propose("forget", {"about": [notes[0].id]}, f"Forget this for good? {_shown(context, notes[0])}")
+        return ""
+    context.topic.start_list("note")
+    context.topic.now.question = AskedWhich(request)
+    lines = (f"{context.topic.number('note', note.id)}. {_shown(context, note)}" for note in notes)
+    return "\n".join(["Which one shall I forget? Give me its number.", "", *lines])
+
+
+async def _note(context: Context, note_id: str) -> Note | None:
+    """Returns a note if it may be shown here."""
+    return next(iter(await context.home.state.read(lambda tx: select(tx, "id = :id", 1, id=note_id))), None)
+
+
+def _shown(context: Context, note: Note) -> str:
+    text = " ".join(context.home.state.scope.scanner.redact(note.text, SECRETS).split())
+    return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"

@@ -1,0 +1,135 @@
+"""Setting and changing reminders in plain words. A time that is unclear is asked about."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from functools import partial
+
+from emma.base.errors import Invalid
+from emma.features.ability import Context
+from emma.features.reminders import changes, records, schedule
+from emma.features.reminders.chat import ReminderChat
+from emma.features.reminders.schedule import Schedule
+from emma.features.requests.acts import Act, AskedWhat, AskedWhen, AskedWhich, saying
+from emma.features.requests.matching import share_found, telling_words
+from emma.features.requests.recognising import PlainRequest
+from emma.homes.tables.reminders import Reminder
+from emma.text.languages import plain
+from emma.text.times.when import When, after
+
+CHANNELS = {"ライン": "line", "ไลน์": "line", "テレグラム": "telegram"} | dict.fromkeys(
+    ("e-post", "メール", "信箱", "อีเมล"), "email"
+)
+
+
+@dataclass(frozen=True)
+class ReminderRequests:
+    chat: ReminderChat
+
+    async def act_for(self, context: Context, request: PlainRequest) -> Act | None:
+        match request.intent:
+            case "reminders":
+                return Act(partial(self.chat.listed, context))
+            case "send_to":
+                return Act(partial(self.chat.send_to, context, CHANNELS.get(request.what) or plain(request.what)))
+            case "remind" if not request.what and (rung := await _just_rung(context)):
+                return self.changing(context, replace(request, intent="snooze"), rung.id)
+            case "remind":
+                return Act(partial(self._set, context, request))
+        meant = await _meant(context, request)
+        if len(meant) == 1:
+            return self.changing(context, request, meant[0].id)
+        if meant:
+            return Act(partial(self._ask_which, context, request, meant))
+        return saying("I can't find that reminder. Ask me for your reminders.") if request.is_sure else None
+
+    def changing(self, context: Context, request: PlainRequest, reminder_id: str) -> Act:
+        if request.intent in ("move", "snooze"):
+            return Act(partial(self._retime, context, request, reminder_id))
+        return Act(partial(self.chat.finish if request.intent == "done" else self.chat.cancel, context, reminder_id))
+
+    async def _set(self, context: Context, request: PlainRequest) -> str:
+        when = _schedule(context, AskedWhen(request), await context.home.state.read(records.zone_of))
+        if request.what or (request.when and request.when.wait):
+            return await self.chat.add(context, when, request.what or request.time_words)
+        context.topic.now.question = AskedWhat(request)
+        return "What shall I remind you of?"
+
+    async def _retime(self, context: Context, request: PlainRequest, reminder_id: str) -> str:
+        reminder, zone = await context.home.state.read(lambda tx: (records.find(tx, reminder_id), records.zone_of(tx)))
+        if request.intent == "snooze":
+            when = request.when and _schedule(context, AskedWhen(request, reminder_id), zone)
+            return await self.chat.snooze(context, reminder_id, when)
+        request = replace(request, when=request.when and _keeping_the_rest(request, reminder, zone))
+        if request.when and request.when.every and request.when.hour is not None:
+            request = replace(request, time_words=f"{records.schedule_of(reminder).display} → {request.time_words}")
+        return await self.chat.move(context, reminder_id, _schedule(context, AskedWhen(request, reminder_id), zone))
+
+    async def _ask_which(self, context: Context, request: PlainRequest, among: list[Reminder]) -> str:
+        context.topic.now.question = AskedWhich(request)
+        return f"Which one? Give me its number.\n\n{await self.chat.listed(context, among)}"
+
+
+def _schedule(context: Context, asked: AskedWhen, zone: tzinfo) -> Schedule:
+    """Returns the schedule that was asked for, or raises with the question to put."""
+    request, now = asked.request, time.time()
+    found = request.when and schedule.spoken(request.when, request.time_words, now, zone)
+    if found and (found.first(now, zone) or 0) > now:
+        return found
+    context.topic.now.question = asked
+    if found:
+        raise Invalid(f"That has passed: it is now {schedule.shown(now, zone)}. When shall I remind you?")
+    raise Invalid("When shall I remind you? Give me a day and a time, as in “tomorrow at 9”.")
+
+
+def _keeping_the_rest(request: PlainRequest, reminder: Reminder, zone: tzinfo) -> When | None:
+    """Fills in what a move leaves unsaid: "to Friday" keeps the hour, and "to 4" keeps the day."""
+    said, timetable = request.when, records.schedule_of(reminder)
+    if said is None or reminder.next_at is None or said.vague or said.every:
+        return said
+    was = datetime.fromtimestamp(reminder.next_at, zone).replace(tzinfo=None)
+    if said.wait and request.is_delay:
+        was, said = after(was, said.wait), When()
+    if not (said.names_clock or said.wait):
+        said = replace(said, hour=was.hour, minute=was.minute, exact=1)
+    elif said.hour is not None and len(clocks := said.clocks()) > 1:
+        nearest = min(clocks, key=lambda clock: abs(clock.total_seconds() / 3600 - was.hour))
+        said = replace(said, hour=nearest.seconds // 3600, minute=nearest.seconds // 60 % 60, exact=1)
+    if timetable.kind != "once":
+        return schedule.repeating_as(timetable, said, was)
+    if said.names_day or said.wait:
+        return said
+    if said.weeks is not None:
+        return replace(said, weekdays=frozenset([was.weekday()]))
+    return replace(said, year=was.year, month=was.month, day=was.day) if said.months is None else said
+
+
+async def _just_rung(context: Context) -> Reminder | None:
+    """Returns the reminder that has gone off since Emma's last reply in this chat, or came with it."""
+    since = context.topic.before.at
+    rung = await context.home.state.read(changes.last_rung)
+    is_last_said = rung and ((rung.last_run_at or 0) > since or rung.id == context.topic.before.rang)
+    return rung if is_last_said else None
+
+
+async def _meant(context: Context, request: PlainRequest) -> list[Reminder]:
+    """Returns the reminders that a request can be about."""
+    topic, store = context.topic, context.home.state
+    if request.number:
+        if topic.last_listed != "reminder" and not (request.is_sure and "reminder" in topic.lists):
+            return []
+        listed_id = topic.id_for("reminder", str(request.number))
+        return [await store.read(lambda tx: records.find(tx, listed_id))]
+    coming, rung = await store.read(lambda tx: (records.unfinished(tx), changes.last_rung(tx)))
+    if request.what:
+        words, known = telling_words(request.what, request.language), {each.id: each for each in (*coming, rung) if each}
+        return [each for each in known.values() if share_found(words, each.text) == 1]
+    if just_rung := await _just_rung(context):
+        return [just_rung]
+    # A bare "done" straight after setting a reminder only means that the person has finished.
+    is_bare_done = request.intent == "done" and not request.points
+    if that_one := [each for each in coming if each.id == topic.that_one("reminder") and not is_bare_done]:
+        return that_one
+    if request.intent == "snooze" and rung and request.is_sure:
+        return [rung]
+    return coming if request.is_sure else []
