@@ -26,7 +26,7 @@ OTHER_PLACES = {
 def zone_named(name: str) -> str | None:
     """Returns the IANA name of the zone that a name stands for."""
     if exact := _iana_names().get(name.strip().lower().replace(" ", "_")):
-        return exact if "/" in exact else _places("en").get(_key(name), exact)
+        return exact if "/" in exact or exact.isupper() else _places("en").get(_key(name), exact)
     key = _key(name)
     return next(filter(None, (_places(language).get(key) for language in languages_of(name))), None)
 

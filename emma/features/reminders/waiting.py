@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from emma.features.reminders import records
 from emma.features.reminders.due_list import DueList
+from emma.features.topics import Topic
 from emma.homes.home import Home
 from emma.homes.tables.reminders import Notice
 
@@ -24,7 +25,7 @@ class Handover:
 
 
 @asynccontextmanager
-async def handing_over(due_list: DueList, home: Home, whole: Home) -> AsyncIterator[Handover]:
+async def handing_over(due_list: DueList, home: Home, whole: Home, topic: Topic) -> AsyncIterator[Handover]:
     """Lends a turn the waiting notices. Unless it says them, they go on waiting.
 
     `whole` is the home without a model's ceiling. What only it shows is left for a command, whose reply no model reads.
@@ -37,6 +38,8 @@ async def handing_over(due_list: DueList, home: Home, whole: Home) -> AsyncItera
                 if home.state.scope.surface != whole.state.scope.surface:
                     handover.has_more = len(await whole.state.read(records.waiting)) > len(handover.notices)
                 due_list.looked(caller)
+        if handover.notices:
+            topic.now.rang = handover.notices[-1].reminder_id
         yield handover
         if handover.notices and handover.was_said:
             await due_list.change(home, lambda tx: records.delivered(tx, handover.notices))

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from emma.features.ability import Command
 from emma.features.requests.recognising import PlainRequest
 
 
@@ -12,6 +13,10 @@ class Act:
     # Words to leave out of the stored message. A note lives in one place, so that forgetting it leaves no copy.
     unsaid: str = ""
     kept_receipt: str | None = None  # What the conversation keeps, if not the receipt itself
+
+    @property
+    def command(self) -> Command:
+        return Command("", "", "", lambda context, text: self.run())
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,37 @@
+"""Stores a request that Emma's own code answered, so that the model can follow what is said next."""
+
+from contextlib import aclosing
+from dataclasses import replace
+
+import msgspec
+
+from emma.features.ability import Context
+from emma.features.requests.acts import Act
+from emma.features.turns import Done, Started, Text, TurnEvents
+from emma.homes.homes import Homes
+from emma.homes.sources import Sources
+from emma.turn.transcript import Transcript
+
+
+async def kept(homes: Homes, context: Context, act: Act, events: TurnEvents) -> TurnEvents:
+    """Yields the act's events, with its exchange stored before the last. A redone turn does not act again."""
+    caller, (message,) = context.caller, context.turn.said
+    if act.unsaid:
+        message = msgspec.structs.replace(message, text=message.text.replace(act.unsaid, "…"))
+    # The act has sources of its own: what a person asks to keep owes nothing to the conversation around it.
+    sources = Sources(question=message.text)
+    transcript = Transcript(homes.of(caller, sources=sources).state, caller, replace(context.turn, said=[message]), None)
+    async with aclosing(events):
+        await transcript.read()
+        yield Started(transcript.session_id)
+        if transcript.earlier_reply is not None:
+            yield Text(transcript.earlier_reply)
+            yield Done(transcript.earlier_reply, sources, is_receipt=True)
+            return
+        async for event in events:
+            if isinstance(event, Done):
+                sources.add_all(context.sources)
+                is_whole = act.kept_receipt is None or context.turn.history is not None
+                saved = await transcript.save(event if is_whole else Done(act.kept_receipt or ""), lambda *_: None)
+                event = replace(event, stored=saved.stored)
+            yield event
