@@ -66,7 +66,7 @@ def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
             homes=services.homes, memory=services.memory, assistant=services.assistant, memories_page=memories
         ).section(),
         ConversationsPage(homes=services.homes, runs=services.runs, search=services.conversation_search).section(),
-        RemindersPage(homes=services.homes).section(),
+        RemindersPage(homes=services.homes, due_list=services.due_list, phones=services.phones).section(),
         FilesPage(homes=services.homes, downloads=services.downloads).section(),
         ToolsPage(toolbox=services.toolbox).section(),
         ProfilePage(homes=services.homes, due_list=services.due_list).section(),

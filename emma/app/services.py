@@ -42,11 +42,15 @@ from emma.features.memory.learning import Learning
 from emma.features.memory.memory import Memory
 from emma.features.model_choice.chat import model_choice
 from emma.features.proposals import proposals
-from emma.features.reminders.chat import reminders
+from emma.features.reminders.chat import ReminderChat
 from emma.features.reminders.due_list import DueList
+from emma.features.reminders.phones import Phones
 from emma.features.reminders.scheduler import Scheduler
+from emma.features.requests.answering import PlainRequests
+from emma.features.requests.profile import ProfileRequests
 from emma.features.tools.chat import outside_tools
 from emma.features.tools.toolbox import Toolbox
+from emma.features.topics import Topics
 from emma.features.undo import undoing
 from emma.features.usage.chat import usage
 from emma.features.usage.meter import Meter
@@ -60,6 +64,7 @@ from emma.models.embedding.embedder import Embedder, EmbeddingSettings, open_emb
 from emma.models.registry import DefaultModelSettings, Models
 from emma.models.transcription.transcriber import Transcriber, TranscriptionSettings
 from emma.operator.archive.earlier_chats import list_earlier_chats
+from emma.text.install_locale import install_locale
 from emma.text.scanner import Scanner
 from emma.turn.assistant import Assistant
 from emma.turn.commands import Commands
@@ -89,6 +94,7 @@ class Services:
     downloads: Downloads
     meter: Meter
     due_list: DueList
+    phones: Phones
     toolbox: Toolbox
     memory: Memory
     embedder: Embedder
@@ -126,7 +132,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         stack.push_async_callback(system.close)
         refusals = Refusals(system)
         stack.push_async_callback(refusals.close)
-        homes = Homes(folder, scanner, worker)
+        homes = Homes(folder, scanner, worker, install_locale(settings))
         stack.push_async_callback(homes.close)
         models = Models(
             system, scanner, model_settings, Level.of_clearance(DefaultModelSettings.load(folder).clearance)
@@ -143,13 +149,15 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
 
         directory = Directory(system)
         resolver = Resolver(directory, refusals)
-        enrollment = Enrollment(directory, resolver)
         rules = await SystemRules.load(system)
         links = Links(settings.link_base, settings.signing_secret.get_secret_value())
         downloads = Downloads(folder, system, homes, worker, links)
         meter = await Meter.load(system)
         stack.push_async_callback(meter.close)
         due_list = await DueList.load(system)
+        topics = Topics()
+        profile_requests = ProfileRequests(homes, topics, due_list)
+        enrollment = Enrollment(directory, resolver, profile_requests.greet)
         toolbox = await Toolbox.load(system, homes)
         stack.push_async_callback(toolbox.close)
 
@@ -171,10 +179,12 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         outbox = Outbox(store, resolver, homes, worker, made_files, channels)
         stack.push_async_callback(outbox.close)
 
+        phones = Phones(directory, resolver, channels)
+        reminders = ReminderChat(due_list, phones)
         abilities = [
             conversation(homes, conversation_search),
             remembering(memory, scanner),
-            reminders(due_list),
+            reminders.ability(),
             share(knowledge, directory),
             searching_again(knowledge),
             outside_tools(toolbox, scanner),
@@ -188,6 +198,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         abilities += [proposals(abilities), undoing(abilities)]
         summariser = Summariser(resolver, models)
         stack.push_async_callback(summariser.close)
+        commands = Commands(command for ability in abilities for command in ability.commands)
         assistant = Assistant(
             summariser=summariser,
             resolver=resolver,
@@ -205,7 +216,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             due_list=due_list,
             safety=safety,
             abilities=abilities,
-            commands=Commands(command for ability in abilities for command in ability.commands),
+            commands=commands,
+            requests=PlainRequests(commands.all, reminders, profile_requests, settings.other_names),
+            topics=topics,
             marker_secret=settings.signing_secret.get_secret_value(),
         )
         runs = Runs(assistant, homes)
@@ -214,7 +227,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         intake = Intake(store, resolver, responder, outbox)
         stack.push_async_callback(intake.close)
         channel_manager = ChannelManager(store, intake, outbox)
-        scheduler = Scheduler(due_list, homes, resolver, ReminderSender(assistant, outbox), operator)
+        scheduler = Scheduler(due_list, homes, resolver, phones, ReminderSender(assistant, outbox), operator)
         background: list[Callable[[], Awaitable[None]]] = [
             channel_manager.run,
             scheduler.run,
@@ -243,6 +256,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             meter=meter,
             downloads=downloads,
             due_list=due_list,
+            phones=phones,
             toolbox=toolbox,
             assistant=assistant,
             runs=runs,

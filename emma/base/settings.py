@@ -47,6 +47,9 @@ class Settings(SettingsGroup):
     public_url: Url | None = None
     retention_days: Annotated[float, Field(ge=1)] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    language: str | None = None
+    timezone: str | None = None
+    names: str = ""
 
     openwebui_key: SecretStr
     openwebui_jwt_secret: SecretStr
@@ -57,6 +60,11 @@ class Settings(SettingsGroup):
         if len({self.api_port, self.openwebui_port, self.public_port, self.console_port}) < 4:
             raise ValueError("EMMA_API_PORT, EMMA_OPENWEBUI_PORT, EMMA_PUBLIC_PORT and EMMA_CONSOLE_PORT must differ")
         return self
+
+    @property
+    def other_names(self) -> list[str]:
+        """Returns the names that Emma answers to besides her own."""
+        return [name.strip() for name in self.names.replace("、", ",").split(",") if name.strip()]
 
     @property
     def link_base(self) -> str:

@@ -245,4 +245,4 @@ def _insert_if_new(tx: Transaction, arrival: Arrival) -> bool:
 
 
 def _may_delete(message: Incoming, reply: Outgoing | None) -> bool:
-    return bool(message.withdraws) or (message.text.lstrip().startswith("/") and bool(reply and reply.principal_id))
+    return bool(message.withdraws or (reply and reply.is_receipt))

@@ -1,6 +1,7 @@
 """What comes in from a channel and what goes out through one: plain values, which are stored while they wait."""
 
 import re
+from collections.abc import Sequence
 from typing import Self
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from emma.homes.dependencies import Dependencies
 from emma.homes.sources import Sources
 from emma.identity.authority import Caller, Claim
 from emma.models.messages import Attachment
+from emma.text.languages import plain
 
 PREFIX_LENGTH = 16
 
@@ -82,6 +84,8 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     handle: str = ""  # The service's name for the message, where its sender can take it back
     withdraws: str | None = None  # This is no message, but the taking back of the one with that handle
     piece: Piece | None = None
+    language_hint: str = ""  # The language of the sender's app
+    is_automatic: bool = False  # Their app sent it by itself, as an away message is
     is_read_only: bool = False  # It may not have been meant for Emma, so it is answered but changes nothing.
     remark: str = ""  # Emma's own words about the message, which follow the reply
 
@@ -102,6 +106,7 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     dependencies: Dependencies = Dependencies()
     files: tuple[str, ...] = ()  # Ids of files in the person's home, to attach
     intact_links: tuple[str, ...] | None = ()  # Those that a service may fetch by itself. None allows all.
+    is_receipt: bool = False  # It may promise that something is gone.
 
     @classmethod
     def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "") -> Self:
@@ -128,6 +133,8 @@ def intact_links(text: str, sources: Sources) -> tuple[str, ...] | None:
     return tuple(sorted(sources.copied_addresses(text))) if sources.exposed else None
 
 
-def calls_emma(words: str) -> bool:
-    """Whether a message in a group opens with Emma's name."""
-    return bool(re.match(r"\s*@?emma(?![a-z0-9_'’])", words, re.IGNORECASE))
+def calls_emma(words: str, names: Sequence[str] = ()) -> bool:
+    """Whether a message in a group opens with Emma's name, or with one that the operator gave her."""
+    any_name = "|".join(re.escape(plain(name)) for name in ("emma", *names))
+    # エマージェンシー does not call エマ, any more than Emmanuel calls Emma.
+    return bool(re.match(rf"\s*@?(?:{any_name})(?![a-z0-9_'])(?!(?<=[ァ-ヺ])[ァ-ー])", plain(words[:200])))

@@ -50,7 +50,7 @@ class Responder:
             if principal_id:
                 admitted: Caller | str = await self.assistant.resolver.resolve_again(chat.claim, principal_id)
             else:
-                admitted = await self.enrollment.admit(chat.claim, message.text)
+                admitted = await self.enrollment.admit(chat.claim, message.text, message.language_hint)
             if isinstance(admitted, str):
                 return Outgoing(key, chat, admitted, None)
             principal_id = admitted.principal_id
@@ -73,7 +73,18 @@ class Responder:
         text = "\n\n".join(filter(None, [*heard, text, message.remark]))
         proposals, dependencies = tuple(item.id for item in done.proposals), Dependencies.of(text, done.sources)
         links = intact_links(text, done.sources)
-        return Outgoing(key, chat, text, principal_id, admitted.clearance, proposals, dependencies, files, links)
+        return Outgoing(
+            key,
+            chat,
+            text,
+            principal_id,
+            admitted.clearance,
+            proposals,
+            dependencies,
+            files,
+            links,
+            is_receipt=done.is_receipt,
+        )
 
     async def _run_turn(self, caller: Caller, key: str, message: Incoming, heard: list[str]) -> Done:
         """Adds the transcripts of the message's recordings to `heard`, which are shown even if the turn fails."""
@@ -86,6 +97,7 @@ class Responder:
                 message, heard[:] = await with_speech_heard(channel, message, self.transcriber, caller)
             said = [await with_files_read(channel, message, self.worker, caller.principal_id)]
             turn = Turn(said, place=Place(chat=chat.name), stream=channel.streams(chat), key=key)
+            turn = replace(turn, language_hint=message.language_hint, is_automatic=message.is_automatic)
             if message.is_read_only:
                 if self.assistant.commands.match(said[0]):
                     return Done("")

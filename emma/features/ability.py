@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from emma.base.ids import digest, new_id
 from emma.base.levels import Level
 from emma.features.knowledge.library import Passage
+from emma.features.topics import Topic
 from emma.features.turns import Proposed, Turn
 from emma.homes.home import Home
 from emma.homes.homes import Homes
@@ -44,6 +45,7 @@ class Context:
     question: Question = NO_QUESTION  # What the message was searched by
     passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
     stand_ins: StandIns = field(default_factory=StandIns)  # The placeholders that the model got for secrets
+    topic: Topic = field(default_factory=Topic)  # What this chat is in the middle of
     _ids_made: Counter[str] = field(default_factory=Counter)
 
     @cached_property

@@ -27,6 +27,8 @@ class Turn:
     model: str | None = None  # The one that the client named, rather than the person's own choice
     label: Level = Level.OPEN  # Of `said`, if that was stored earlier. It goes to a model that is cleared for it.
     is_exposed: bool = False  # Its words were written by a model that had read somebody else's text
+    language_hint: str = ""  # From the channel or the browser
+    is_automatic: bool = False  # The person's app sent it by itself, so it asks for nothing and approves nothing.
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
 
     @property
@@ -100,6 +102,7 @@ class Done:
     calls: Sequence[ToolCall] = ()  # For the client to run
     proposals: Sequence[Proposed] = ()
     stored: Stored | None = None  # A command and its reply never are
+    is_receipt: bool = False  # Emma's own code answered, and may have deleted something.
     blocked: bool = False  # The safety filter put its message in the reply's place
     uses: tuple[ToolUse, ...] = ()  # Emma's own calls, which the conversation keeps for the model
 

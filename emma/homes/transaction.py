@@ -23,6 +23,7 @@ from emma.homes.tables.base import DerivedRow, HomeTable, Labelled, LabelledRow,
 from emma.homes.tables.conversations import StoredMessage, Summary
 from emma.homes.tables.memory import StoredNote
 from emma.models.messages import Message
+from emma.text.install_locale import InstallLocale
 from emma.text.scanner import Scanner, label_for
 
 T = TypeVar("T", bound=HomeTable)
@@ -38,6 +39,7 @@ class Scope:
     sources: Sources
     scanner: Scanner
     own_clearance: Level = Level.OPEN  # The surface's clearance, where a model's has lowered `clearance`
+    locale: InstallLocale = InstallLocale()  # noqa: RUF009 (it is immutable)
 
     @property
     def default_label(self) -> Level:

@@ -29,6 +29,8 @@ from emma.features.memory.memory import Memory
 from emma.features.memory.recall import Recollection
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.waiting import Handover, handing_over
+from emma.features.requests.answering import PlainRequests
+from emma.features.topics import Topics
 from emma.features.turns import Done, Started, Text, Turn, TurnEvents
 from emma.features.usage.charging import charged
 from emma.features.usage.meter import Meter
@@ -46,6 +48,7 @@ from emma.text.scanner.stand_ins import StandIns
 from emma.turn.commands import Commands
 from emma.turn.earlier_pictures import turn_without_old_pictures
 from emma.turn.exposure import LateRepliesByCaller, take_in_conversation
+from emma.turn.kept_exchange import kept
 from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers
@@ -77,6 +80,8 @@ class Assistant:
     summariser: Summariser
     abilities: Sequence[Ability]
     commands: Commands
+    requests: PlainRequests
+    topics: Topics
     marker_secret: str
     stats: TurnStats = field(default_factory=TurnStats)
     late_replies: LateRepliesByCaller = field(default_factory=LateRepliesByCaller)
@@ -86,8 +91,12 @@ class Assistant:
         await self.resolver.confirm(caller)
         turn = await self.commands.turn_meant_by(caller, turn, self.homes)
         command = self.commands.match(turn.said[-1]) if turn.said and not turn.is_client_task else None
+        topic = self.topics.begin(caller, turn)
+        context = Context(caller, turn, self.homes, topic=topic)
         if command:
-            events = self._run_command(caller, turn, *command)
+            events = self._run_command(context, *command)
+        elif act := await self.requests.act_for(context):
+            events = kept(self.homes, context, act, self._run_command(context, act.command, ""))
         else:
             events = self.router.run(caller, self._as_heard(caller, turn), self._jobs_of(caller), self._converse)
         noting_failure = self.commands.retries.noting_failure(caller, None if command else turn)
@@ -97,12 +106,14 @@ class Assistant:
                     await self.resolver.confirm(caller)  # A revocation holds at once, in mid-reply too.
                     if type(event) is Done:
                         count_answered(event.usage)
+                        self.topics.end(caller, turn, topic, event)
                     yield event
 
     async def _converse(
         self, caller: Caller, turn: Turn, model: ListedModel | None, receipts: Sequence[str]
     ) -> TurnEvents:
         context = Context(caller, turn, self.homes, Sources(question=turn.words), model, receipts=list(receipts))
+        context.topic = self.topics.of(caller, turn)
         jobs, reply = self._ways_out(context)
         is_judged = self.safety.enabled and model is not None
 
@@ -159,14 +170,14 @@ class Assistant:
             self.summariser.start(LongConversation(caller, transcript.store, done.stored, model, jobs))
         yield done
 
-    async def _run_command(self, caller: Caller, turn: Turn, command: Command, text: str) -> TurnEvents:
-        context = Context(caller, turn, self.homes)
+    async def _run_command(self, context: Context, command: Command, text: str) -> TurnEvents:
+        caller = context.caller
         _, reply = self._ways_out(context)
         async with self.meter.queues.admit(caller.principal_id):
             await reply.add_answer(await self.commands.run(command, context, text))
         async with self._handing_over(context) as handover:
             context.receipts[:0] = handover.texts
-            done = await reply.finish(Finish())
+            done = replace(await reply.finish(Finish()), is_receipt=True)
             yield Text(done.text)
             for proposed in done.proposals:
                 yield proposed
@@ -229,7 +240,7 @@ class Assistant:
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:
-            return handing_over(self.due_list, context.home, self.homes.of(context.caller))
+            return handing_over(self.due_list, context.home, self.homes.of(context.caller), context.topic)
         return nullcontext(Handover())
 
     async def _tools(self, context: Context) -> list[Tool[Any]]:

@@ -13,10 +13,11 @@ from emma.features.turns import Turn
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.models.messages import Message
+from emma.text.languages import plain
 from emma.turn.retrying import RETRY, Retries
 from emma.turn.stopping import Brakes
 
-COMMAND = re.compile(r"\s*/([A-Za-z]+)(?:@\w+)?(?:\s+|$)")
+COMMAND = re.compile(r"\s*[/／]([A-Za-zＡ-Ｚａ-ｚ]+)(?:@\w+)?(?:\s+|$)")
 LIKENESS = 0.75
 STEM = 5  # Letters, by which /memory is known for /memories
 LONGEST_NAME = 32
@@ -41,7 +42,7 @@ class Commands:
         found = COMMAND.match(message.text) if message.role == "user" else None
         if found is None:
             return None
-        name, text = found[1].lower(), message.text[found.end() :].strip()
+        name, text = plain(found[1]), message.text[found.end() :].strip()
         command = self._by_name.get(name) or self._correction(name, text)
         return (command, text) if command else None
 
@@ -70,7 +71,7 @@ class Commands:
     def is_anothers(self, text: str) -> bool:
         """Returns whether a text is a command, but none of Emma's. In a group it is meant for some other bot."""
         found = COMMAND.match(text)
-        return found is not None and found[1].lower() not in self._by_name
+        return found is not None and plain(found[1]) not in self._by_name
 
     async def run(self, command: Command, context: Context, text: str) -> str:
         try:

@@ -110,7 +110,11 @@ def main():
                 (sum(not each[1] for each in alikes), len(alikes)),
                 (sum(not each[2] for each in alikes), len(alikes)),
             )
-            print(f"{language:8}", *(f"{f'{part}/{whole} ({part / whole:.1%})':>22}" for part, whole in counts), flush=True)
+            print(
+                f"{language:8}",
+                *(f"{f'{part}/{whole} ({part / whole:.1%})':>22}" for part, whole in counts),
+                flush=True,
+            )
             for kind, right, reached_model, text, reply in results if "--show" in sys.argv else ():
                 if not right or (kind == "look-alike" and not reached_model):
                     print(f"    {kind}: {text} -> {reply!r}")

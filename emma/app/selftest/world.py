@@ -75,6 +75,7 @@ class World:
                 ports
                 | model
                 | {"EMMA_MODEL_NAME": "scripted", "EMMA_EMBEDDING": "off", "EMMA_TRANSCRIPTION": "off"}
+                | {"EMMA_LANGUAGE": "en", "EMMA_TIMEZONE": "UTC"}
                 | self._settings
             )
         )

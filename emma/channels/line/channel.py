@@ -40,6 +40,7 @@ class Line(Channel[Part]):
     def __init__(self, settings: LineSettings, context: ChannelContext) -> None:
         assert settings.secret
         self._secret = settings.secret.get_secret_value().encode()
+        self._names = context.settings.other_names
         self.render = partial(render, link_base=context.settings.link_base)
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
@@ -65,7 +66,7 @@ class Line(Channel[Part]):
         for raw in events:
             try:
                 event = msgspec.json.decode(raw, type=Event)
-                if message := read_event(event, self._own_messages, self._recent):
+                if message := read_event(event, self._own_messages, self._recent, self._names):
                     messages.append((event.timestamp, message))
             except NoSender as refusal:
                 await inbox.turn_away(NAME, refusal, refusal.tell)

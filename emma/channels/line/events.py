@@ -1,7 +1,7 @@
 """LINE's webhook events, and what Emma makes of each. Only `source.userId` says who is speaking."""
 
 import time
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Annotated
 
 import msgspec
@@ -99,7 +99,9 @@ class NoSender(Refused):
         self.tell = tell
 
 
-def read_event(event: Event, own_messages: Container[str], recent: RecentMessages) -> Incoming | None:
+def read_event(
+    event: Event, own_messages: Container[str], recent: RecentMessages, names: Sequence[str]
+) -> Incoming | None:
     """Translates an event, or returns None if it is not meant for Emma. Raises `NoSender`."""
     if event.type == "unsend" and event.unsend:
         recent.forget(_chat(event).address, event.unsend.message_id)
@@ -110,7 +112,7 @@ def read_event(event: Event, own_messages: Container[str], recent: RecentMessage
     chat, message = _chat(event), event.message
     if message:
         recent.add(chat.address, message.id, _quotable(message))
-    if chat.is_group and not (message and _is_for_emma(message, own_messages)):
+    if chat.is_group and not (message and _is_for_emma(message, own_messages, names)):
         return None
     if not chat.claim.account:
         raise NoSender(chat)
@@ -137,12 +139,12 @@ def _chat(event: Event) -> Chat:
     return Chat(NAME, Claim(account, group=group), route=msgspec.json.encode(token).decode() if token else "")
 
 
-def _is_for_emma(message: LineMessage, own_messages: Container[str]) -> bool:
+def _is_for_emma(message: LineMessage, own_messages: Container[str], names: Sequence[str]) -> bool:
     """Whether a message is meant for Emma. LINE sends the bot all that people in a group say to each other."""
     return bool(
         _mentions_of_emma(message)
-        or message.text.lstrip().startswith("/")
-        or calls_emma(message.text)
+        or message.text.lstrip().startswith(("/", "／"))
+        or calls_emma(message.text, names)
         or (message.quoted_message_id and message.quoted_message_id in own_messages)
     )
 

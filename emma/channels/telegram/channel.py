@@ -60,6 +60,7 @@ class Telegram(Channel[Part]):
         assert settings.token
         self.render = render
         self._secret = settings.webhook_secret and settings.webhook_secret.get_secret_value()
+        self._names = context.settings.other_names
         self._public_url = context.settings.public_url
         self._api = BotApi(settings)
         self._bot_id = settings.token.get_secret_value().partition(":")[0]
@@ -129,7 +130,9 @@ class Telegram(Channel[Part]):
             bot = await self._own_user() if group else self._bot or User(0)
             return [
                 replace(incoming, piece=self._series.piece_of(each))
-                for each_id, each in self._series.meant_for_emma(update_id, message, is_for(bot, message, group))
+                for each_id, each in self._series.meant_for_emma(
+                    update_id, message, is_for(bot, message, group, self._names)
+                )
                 if (incoming := read_message(each_id, each, bot, group))
             ]
         if press := update.callback_query:

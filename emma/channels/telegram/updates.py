@@ -1,6 +1,7 @@
 """Telegram's updates, and what Emma makes of each. Only `from.id` says who is speaking."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, field
@@ -13,12 +14,13 @@ from emma.channels.telegram.content import Shown
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
 from emma.models.messages import Attachment
+from emma.text.languages import plain
 
 NAME = "telegram"
 KINDS = ("message", "callback_query", "my_chat_member")
 
 BUTTON = re.compile(r"(confirm|reject):(\w{1,48})", re.ASCII)
-COMMAND = re.compile(r"\s*/\w+(?:@(\w+))?")
+COMMAND = re.compile(r"\s*[/／]\w+(?:@(\w+))?")
 STAND_IN = "I can't tell who sent that. Please write as yourself, not anonymously or as a channel."
 
 
@@ -26,6 +28,7 @@ class User(Struct):
     id: int
     is_bot: bool = False
     username: str = ""
+    language_code: str = ""
 
 
 class TelegramChat(Struct):
@@ -155,12 +158,21 @@ def read_message(update_id: str, message: TelegramMessage, bot: User, group: str
         return Incoming(
             update_id, chat, words if message.media_group_id else "", answer=cannot_read(message.unreadable)
         )
-    if message.is_from_offline and re.match(r"\s*/(confirm|link)\b", words, re.IGNORECASE):
+    if message.is_from_offline and re.match(r"\s*/(confirm|link)\b", plain(words)):
         return Incoming(update_id, chat, answer="A scheduled or automatic message cannot approve anything.")
     quoted, quoted_files = _replied_to(message)
     if words.startswith("/"):  # A command reads no file.
         quoted_files = ()
-    return Incoming(update_id, chat, words, quoted + attachments, files=quoted_files + files)
+    hint, files = message.sender.language_code if message.sender else "", quoted_files + files
+    return Incoming(
+        update_id,
+        chat,
+        words,
+        quoted + attachments,
+        files=files,
+        language_hint=hint,
+        is_automatic=message.is_from_offline,
+    )
 
 
 def read_press(update_id: str, press: Press, group: str | None) -> Incoming | None:
@@ -174,7 +186,7 @@ def read_press(update_id: str, press: Press, group: str | None) -> Incoming | No
     return Incoming(update_id, chat, f"/{button[1]} {button[2]}")
 
 
-def is_for(bot: User, message: TelegramMessage, group: str | None) -> bool:
+def is_for(bot: User, message: TelegramMessage, group: str | None, names: Sequence[str]) -> bool:
     """Whether a message is meant for the bot. As a group's admin, or with privacy mode off, it is sent all."""
     if group is None:
         return True
@@ -185,7 +197,9 @@ def is_for(bot: User, message: TelegramMessage, group: str | None) -> bool:
     # In a topic, every message counts as a reply to the one that opened it.
     if answered and answered.sender and answered.sender.id == bot.id and answered.forum_topic_created is None:
         return True
-    return messages.calls_emma(words) or bool(re.search(rf"@{re.escape(bot.username)}(?![a-z0-9_])", words, re.I))
+    return messages.calls_emma(words, names) or bool(
+        re.search(rf"@{re.escape(bot.username)}(?![a-z0-9_])", words, re.I)
+    )
 
 
 def _claim(sender: User | None, message: TelegramMessage, group: str | None) -> Claim:

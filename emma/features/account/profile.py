@@ -4,21 +4,34 @@ import tomllib
 import zoneinfo
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
-from functools import cache
 
 from emma.base.errors import Invalid
 from emma.base.paths import shipped
 from emma.homes.tables.profile import ProfileField
 from emma.homes.transaction import HomeTransaction
+from emma.text.install_locale import InstallLocale
+from emma.text.languages import language_named
+from emma.text.zones import zone_named
 
 ALLOWED_FIELDS: dict[str, int] = tomllib.loads((shipped("profiles") / "principal.toml").read_text())
 
 
-def read_profile(tx: HomeTransaction) -> dict[str, str]:
-    return {row.name: row.value for row in tx.find(ProfileField)}
+class Profile(dict[str, str]):
+    """The fields that a person has set, and what stands in for the language and zone until they do."""
+
+    install = InstallLocale()
+
+    def language(self, hint: str | None = None) -> str:
+        return language_named(self.get("language")) or language_named(hint) or self.install.language
 
 
-def write_profile(tx: HomeTransaction, changes: Mapping[str, str | None]) -> dict[str, str]:
+def read_profile(tx: HomeTransaction) -> Profile:
+    profile = Profile({row.name: row.value for row in tx.find(ProfileField)})
+    profile.install = tx.scope.locale
+    return profile
+
+
+def write_profile(tx: HomeTransaction, changes: Mapping[str, str | None]) -> Profile:
     """Sets some fields and returns them all. An empty value clears its field."""
     for name, given in changes.items():
         value = (given or "").strip()
@@ -34,16 +47,14 @@ def write_profile(tx: HomeTransaction, changes: Mapping[str, str | None]) -> dic
 
 
 def time_zone(profile: Mapping[str, str]) -> tzinfo:
-    """Returns the person's time zone, or UTC until they name it: the server's says nothing about where they are."""
-    return zoneinfo.ZoneInfo(profile["timezone"]) if "timezone" in profile else UTC
+    """Returns the person's time zone, or the install's until they name it."""
+    if "timezone" in profile:
+        return zoneinfo.ZoneInfo(profile["timezone"])
+    name = profile.install.timezone if isinstance(profile, Profile) else "UTC"
+    return UTC if name == "UTC" else zoneinfo.ZoneInfo(name)
 
 
 def _zone_name(name: str) -> str:
-    if known := _zone_names().get(name.strip().lower()):
+    if known := zone_named(name):
         return known
-    raise Invalid("timezone must be a name such as Europe/Oslo or Asia/Taipei.", param="timezone")
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in zoneinfo.available_timezones()}
+    raise Invalid("timezone must be a zone or a city, such as Europe/Oslo or Taipei.", param="timezone")

@@ -181,6 +181,7 @@ class _MemoryChat:
         note_id = context.new_id("note", 10)
         kept = await self.memory.remember(home, text, label, note_id)
         is_new = kept.note.id == note_id
+        context.topic.is_about("note", kept.note.id)
         await undo_with(context, "unsave", {"notes": [(note_id, kept.note.identity)] if is_new else []})
         return await self.receipts.for_save(context, kept, by_default=label is None and is_new)
 

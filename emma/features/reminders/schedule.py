@@ -131,7 +131,9 @@ def split(sentence: str, now: float, zone: tzinfo) -> tuple[str | Schedule, str]
         if found.when and found.words and (schedule := spoken(found.when, found.words, now, zone)):
             if len(sentence) > MAX_LENGTH and not sentence.startswith(found.words):
                 break
-            return schedule, sentence[len(found.words) :].strip() if len(sentence) > MAX_LENGTH else " ".join(found.rest)
+            return schedule, sentence[len(found.words) :].strip() if len(sentence) > MAX_LENGTH else " ".join(
+                found.rest
+            )
     raise Invalid(f"I can't tell when that is. {HOW}")
 
 

@@ -6,8 +6,8 @@ import time
 from typing import Protocol
 
 from emma.base.errors import EmmaError, Refused, cause_of
-from emma.base.levels import Level
 from emma.base.ids import digest
+from emma.base.levels import Level
 from emma.features.reminders import records
 from emma.features.reminders.due_list import RETRY, DueList
 from emma.features.reminders.phones import PHONE, Phones

@@ -73,7 +73,10 @@ class PlainRequests:
             return saying("All right. I have changed nothing.")
         match before.question:
             case AskedProfile(fields) as asked if said_yes is not None:
-                save, ask = partial(self._profile.save, context, fields), partial(self._profile.ask_again, context, asked)
+                save, ask = (
+                    partial(self._profile.save, context, fields),
+                    partial(self._profile.ask_again, context, asked),
+                )
                 return Act(save if said_yes else ask)
             case AskedProfile(fields) if named := recognising.profile_in_answer(text):
                 return Act(partial(self._profile.save, context, fields | named))

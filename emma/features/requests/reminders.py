@@ -122,7 +122,10 @@ async def _meant(context: Context, request: PlainRequest) -> list[Reminder]:
         return [await store.read(lambda tx: records.find(tx, listed_id))]
     coming, rung = await store.read(lambda tx: (records.unfinished(tx), changes.last_rung(tx)))
     if request.what:
-        words, known = telling_words(request.what, request.language), {each.id: each for each in (*coming, rung) if each}
+        words, known = (
+            telling_words(request.what, request.language),
+            {each.id: each for each in (*coming, rung) if each},
+        )
         return [each for each in known.values() if share_found(words, each.text) == 1]
     if just_rung := await _just_rung(context):
         return [just_rung]
