@@ -83,7 +83,7 @@ class Topics:
             return Topic()
         chats, key = self._chats(caller), _key(caller, turn.place.chat or turn.place.session_id)
         if (topic := chats.get(key)) is None:
-            topic = chats[key] = chats.pop(_key(caller, JOINING), None) or Topic()
+            topic = chats[key] = chats.pop(_key(caller, JOINING), Topic())
         return topic
 
     def for_newcomer(self, caller: Caller) -> Topic:

@@ -9,6 +9,8 @@ Each message meets a person who has every note that the file forgets, a reminder
 so that a look-alike has something to break. The scripted model does nothing with it.
 """
 
+# ruff: noqa: E402
+
 import json
 import sys
 import tempfile

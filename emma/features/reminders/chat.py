@@ -131,8 +131,8 @@ class ReminderChat:
                 return await self.send_to(context, rest.lower())
             case "add" | "ask":
                 text = rest
-        when, text = schedule.split(text, time.time(), await context.home.state.read(records.zone_of))
-        return await self.add(context, when, text, is_prompt=verb.lower() == "ask")
+        due, text = schedule.split(text, time.time(), await context.home.state.read(records.zone_of))
+        return await self.add(context, due, text, is_prompt=verb.lower() == "ask")
 
     async def _tool(self, context: Context, request: ReminderRequest) -> str:
         if request.cancel:

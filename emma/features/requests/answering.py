@@ -46,7 +46,7 @@ class PlainRequests:
                 return act
             if request and message.attachments and not (request.what or await _quotes_last_rung(context)):
                 return None
-            return request and await self._act(context, request)
+            return await self._act(context, request) if request else None
         except NotFound as error:
             return saying(error.message)
 

@@ -58,7 +58,7 @@ class ReminderRequests:
     async def _retime(self, context: Context, request: PlainRequest, reminder_id: str) -> str:
         reminder, zone = await context.home.state.read(lambda tx: (records.find(tx, reminder_id), records.zone_of(tx)))
         if request.intent == "snooze":
-            when = request.when and _schedule(context, AskedWhen(request, reminder_id), zone)
+            when = _schedule(context, AskedWhen(request, reminder_id), zone) if request.when else None
             return await self.chat.snooze(context, reminder_id, when)
         request = replace(request, when=request.when and _keeping_the_rest(request, reminder, zone))
         if request.when and request.when.every and request.when.hour is not None:

@@ -1,6 +1,6 @@
 """Finds the words for times in a text, by one language's file in `wordings/`.
 
-Each entry under `[times]` is a pattern and what it means. `<hour>`, `<minute>`, `<day>`, `<year>`, `<nth>` and `<count>`
+Each entry under `[times]` is a pattern and its meaning. `<hour>`, `<minute>`, `<day>`, `<year>`, `<nth>` and `<count>`
 stand for a number in digits or words, `<month>` and `<weekday>` for CLDR's names, and any other `<name>` for an entry
 under `[parts]`. Every pattern has a bounded length, so a search is linear in the text.
 """

@@ -1,6 +1,6 @@
 """Requests in plain words, through real turns."""
 
-# ruff: noqa: F811
+# ruff: noqa: E501, F811
 
 import re
 from importlib import import_module
@@ -43,6 +43,7 @@ def test_a_person_joins_saves_recalls_sets_moves_and_forgets_in_each_language_wi
     for number, script in enumerate(SCRIPTS.strip().splitlines()):
         yes, save, recall, remind, move, forget, fact, task = script.split("|")
         person = chats.world.stranger(f"Guest{number}")
+        chats.world.admin("people.add", names=[person.name])
         code = re.search(r"\w{4}-\w{4}-\w{4}", str(chats.world.admin("people.invite", name=person.name)))[0]
         said = [chats.ask(person, via, text) for text in (code, yes, save, recall, remind, move, forget, recall)]
         assert "Asia/Tokyo" in said[0] and "Saved" in said[1]
@@ -54,6 +55,7 @@ def test_a_person_joins_saves_recalls_sets_moves_and_forgets_in_each_language_wi
 
 def test_joining_offers_the_apps_language_and_takes_a_correction(chats):
     person = chats.world.stranger("Kari")
+    chats.world.admin("people.add", names=["Kari"])
     code = re.search(r"\w{4}-\w{4}-\w{4}", str(chats.world.admin("people.invite", name="Kari")))[0]
     sender = {"id": int(person.subjects["telegram"]), "is_bot": False, "first_name": "K", "language_code": "nb"}
     assert "Norsk bokmål, and your time zone is Europe/Oslo" in chats.ask(person, "telegram", code, **{"from": sender})

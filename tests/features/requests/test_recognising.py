@@ -114,7 +114,7 @@ def test_zones_go_by_their_cities_and_countries():
     assert list(map(zone_named, names)) == zones
 
 
-PIECES = "remind me|to|every|at|in|0|9999|1.5|13|month|year|2/30|毎月|半|日|時|リマインドして|提醒我|每|個|เตือน|ทุก|โมง|minn meg på|hver|İ| "
+PIECES = "remind me|to|every|at|in|0|9999|1.5|13|month|year|2/30|毎月|半|日|時|リマインドして|提醒我|每|個|เตือน|ทุก|โมง|minn meg på|hver|İ| "  # noqa: E501
 
 
 @given(st.lists(st.sampled_from(PIECES.split("|"))).flatmap(lambda w: st.sampled_from([" ".join(w), "".join(w)])))
