@@ -96,7 +96,7 @@ def test_a_costly_or_crashing_file_is_answered_with_the_cause(chats, monkeypatch
     assert "2,000,000 elements" in send_word_file(chats, word("<w:p/>" * 8_000_000))
     assert "250,000 characters" in send_word_file(chats, word(paragraph("word " * 60_000)))
     with monkeypatch.context() as patch:
-        patch.setattr("emma.channels.files.read_document", jobs.crash)
+        patch.setattr("emma.features.attachments.reading.read_file", jobs.crash)
         assert "crashed" in send_word_file(chats, word(paragraph("Kayaks")))
     assert not chats.model.requests
     send_word_file(chats, word(paragraph("Kayaks")))

@@ -16,19 +16,24 @@ def table_paragraphs(table: Iterable[Row]) -> Iterator[str]:
     """Yields a paragraph for each row. After an empty row, another table may begin with a header of its own."""
     header: Row = {}
     names: Row = {}
+    unused: set[int] = set()  # The columns whose names no row has given
     for rows in _stretches(table):
         first = _first(rows)
         if len(first) > 1 and (position := header_of(first, only_if_sure=bool(header))) is not None:
+            yield from _blank_columns(header, unused)
             yield from map(_plain, first[:position])
             header, first = first[position], first[position + 1 :]
             if len(first) > 1 and _is_subheader(first[0], header):
                 header = _combined(header, first.pop(0))
             names = {column: f"{name.removesuffix(':')}: " for column, name in header.items()}
+            unused = set(header)
         for row in chain(first, rows):
             if not names or _is_banner(row):
                 yield _plain(row)
             elif row != header:
                 yield "; ".join([names.get(column, "") + cell for column, cell in row.items()])
+                unused.difference_update(row)
+    yield from _blank_columns(header, unused)
 
 
 def block_paragraphs(blocks: Iterable[str | Row]) -> Iterator[str]:
@@ -61,6 +66,10 @@ def check_row_length(length: int) -> None:
 def check_columns(count: int, max_columns: int = MAX_COLUMNS) -> None:
     if count > max_columns:
         raise Invalid(f"One of its rows has more than {max_columns:,} columns.")
+
+
+def _blank_columns(header: Row, columns: set[int]) -> list[str]:
+    return [f"(Left blank: {', '.join(header[column] for column in sorted(columns))})"] if columns else []
 
 
 def _stretches(table: Iterable[Row]) -> Iterator[Iterator[Row]]:

@@ -142,6 +142,7 @@ def test_slides_give_titles_groups_tables_charts_and_notes():
         "# Slide 1: Plan",
         "Grouped",
         "Name: Robin; Tuesday: late",
+        "(Left blank: Monday)",
         "Chart Growth. May: 10%; June: 25%",
         "Notes: Be brief",
     ]
