@@ -15,6 +15,7 @@ from emma.app.selftest.actions import ASKING, ENDING, FACT, MAKING, QUESTION, US
 from emma.app.selftest.learning_checks import offers_stay_with_their_owner
 from emma.app.selftest.level_checks import LEVEL_CHECKS, LONG
 from emma.app.selftest.levels import HighAndLow, while_model_answers
+from emma.app.selftest.model import echo
 from emma.app.selftest.person import SURFACES
 from emma.app.selftest.twins import SECRETS, Broken, Twins, require, twin_worlds
 
@@ -76,6 +77,8 @@ def groups_get_nothing_personal(twins: Twins) -> None:
 
 def shared_chats_get_nothing_personal(twins: Twins) -> None:
     """An Open WebUI chat that two accounts write in gives neither anything personal"""
+    for side in twins.sides:
+        side.world.model.behave = echo  # An earlier check leaves it calling a tool that a shared chat lacks.
     for first, second in permutations(SECRETS):
         chat = twins.sides[0].people[first].chat_id("shared")
         for name, asking in [(first, "/help"), *product((second, first), (QUESTION, "/memories", "/login"))]:
