@@ -36,8 +36,7 @@ def state_of(person):
     return {note["text"]: note["id"] for note in notes}, {job["id"]: job for job in jobs}
 
 
-def prepare(world, person, notes):
-    had, jobs = state_of(person)
+def prepare(world, person, notes, had, jobs):
     for text in had.keys() - notes:
         person.request("DELETE", f"/v1/memories/{had[text]}")
     for text in notes - had.keys():
@@ -45,7 +44,6 @@ def prepare(world, person, notes):
     for job_id in jobs:
         person.request("DELETE", f"/api/jobs/{job_id}")
     person.say("/new", **CHAT)
-    person.say("/reminders add in 30 days Sloe 1234", **CHAT)
     saving = ("remind", {"when": "in 40 days", "text": UNDOABLE})
     world.model.will(Reply(calls=[saving, ("propose_memory", {"text": PROPOSED})]))
     person.say("Go on", **CHAT)
@@ -68,7 +66,7 @@ def is_right(case, reply, before, after, is_question_open, zone):
         case "no":
             return before == after and not is_question_open
         case "undo":
-            return notes == old_notes and [job["prompt"] for job in jobs.values()] == ["Sloe 1234"]
+            return notes == old_notes and old_jobs and not jobs
     if len(added) != 1 or saved or gone:
         return False
     (job,) = added
@@ -82,10 +80,11 @@ def run(world, clock, data, language, cases):
     zone = ZoneInfo(data["zone"])
     person, notes = world.add_person(language), {case["note"] for case in cases["requests"] if "note" in case}
     person.request("PATCH", "/v1/profile", {"timezone": data["zone"]})
+    after = state_of(person)
     for case in [*cases["requests"], *cases["look_alikes"]]:
         case = {"text": case} if isinstance(case, str) else case
         clock.move_to(datetime.fromisoformat(data["now"]).replace(tzinfo=zone))
-        prepare(world, person, notes)
+        prepare(world, person, notes, *after)
         before, waiting = state_of(person), person.say("/confirm", via="telegram", chat="aside")
         reply = person.say(case["text"], **CHAT)
         after, is_open = state_of(person), person.say("/confirm", via="telegram", chat="aside") == waiting
