@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from emma.base.ids import digest, new_id
 from emma.base.levels import Level
 from emma.features.knowledge.library import Passage
-from emma.features.topics import Topic
+from emma.features.topics import Topic, short_number
 from emma.features.turns import Proposed, Turn
 from emma.homes.home import Home
 from emma.homes.homes import Homes
@@ -86,7 +86,8 @@ class Context:
 
 
 def how_to_answer(proposal_id: str) -> str:
-    return f"Send /confirm {proposal_id} to go ahead, or /reject {proposal_id}."
+    number = short_number(proposal_id)
+    return f"Say yes or no. Later, send /confirm {number} or /reject {number}."
 
 
 @dataclass(frozen=True)

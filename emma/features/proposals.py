@@ -8,6 +8,7 @@ import msgspec
 from emma.base.errors import EmmaError, NotFound
 from emma.base.ids import new_id
 from emma.features.ability import PROPOSAL_LIFETIME, Ability, Command, Context
+from emma.features.topics import id_numbered, shortest_name
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 
@@ -23,6 +24,7 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
     async def confirm(context: Context, proposal_id: str) -> str:
         if not proposal_id:
             return await _list(context)
+        proposal_id = await _id_for(context, proposal_id)
         store, taker, where = context.home.state, context.turn.key or new_id(), {"id": proposal_id.lower()}
 
         def take(tx: HomeTransaction) -> Proposal:
@@ -51,6 +53,7 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
     async def reject(context: Context, proposal_id: str) -> str:
         if not proposal_id:
             return await _list(context)
+        proposal_id = await _id_for(context, proposal_id)
 
         def drop(tx: HomeTransaction) -> Proposal:
             proposal = _require(tx, proposal_id)
@@ -75,7 +78,15 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
 
 async def _list(context: Context) -> str:
     waiting = await context.home.state.read(pending)
-    return "\n".join(f"- /confirm {row.id}: {row.summary}" for row in waiting) or "Nothing is waiting for you."
+    ids = [row.id for row in waiting]
+    lines = (f"- /confirm {shortest_name(row.id, ids)}: {row.summary}" for row in waiting)
+    return "\n".join(lines) or "Nothing is waiting for you."
+
+
+async def _id_for(context: Context, word: str) -> str:
+    open_ones = "SELECT id FROM proposals WHERE taken_by IS NULL OR taken_by = :turn"
+    rows = await context.home.state.read(lambda tx: tx.rows(open_ones, turn=context.turn.key))
+    return id_numbered(word, (row[0] for row in rows))
 
 
 def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) -> Proposal:

@@ -4,7 +4,8 @@ It is kept in memory. After a restart such words point at nothing, which is safe
 """
 
 import time
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -29,6 +30,7 @@ class LastReply:
     about: tuple[Kind, str] | None = None
     proposals: Sequence[str] = ()
     question: Any = None  # One that Emma's own code asked
+    listed: set[Kind] = field(default_factory=set)
     rang: str | None = None  # A reminder that came with it
     began_at: float = 0
     at: float = 0
@@ -47,13 +49,12 @@ class Topic:
     def that_one(self, kind: Kind) -> str | None:
         return self.before.about[1] if self.before.about and self.before.about[0] == kind else None
 
-    def start_list(self, kind: Kind) -> None:
-        self.lists.pop(kind, None)
-        self.lists[kind] = []
-
     def number(self, kind: Kind, item_id: str) -> int:
         """Adds something to the list that is being shown, and returns its number."""
-        self.lists[kind].append(item_id)
+        if kind not in self.now.listed:
+            self.now.listed.add(kind)
+            self.lists.pop(kind, None)
+        self.lists.setdefault(kind, []).append(item_id)
         return len(self.lists[kind])
 
     @property
@@ -112,6 +113,23 @@ class Topics:
         chats = self._people.get(caller.principal_id)
         chats = self._people[caller.principal_id] = LRUCache(CHATS_KEPT) if chats is None else chats
         return chats
+
+
+def short_number(item_id: str) -> str:
+    """Returns four digits that stand for an id in any chat, and after a restart, as a place in a list cannot."""
+    return str(1000 + zlib.crc32(item_id.encode()) % 9000)
+
+
+def shortest_name(item_id: str, ids: Iterable[str]) -> str:
+    """Returns an id's short number, unless another of these has the same."""
+    return number if id_numbered(number := short_number(item_id), ids) == item_id else item_id
+
+
+def id_numbered(word: str, ids: Iterable[str]) -> str:
+    """Returns the one id that a short number stands for, or else the word, which may be an id itself."""
+    said = plain(word)
+    found = [each for each in ids if short_number(each) == said]
+    return found[0] if len(found) == 1 else said
 
 
 def _key(caller: Caller, chat: str | None) -> tuple[object, ...]:

@@ -109,7 +109,8 @@ def raising_takes_the_quotes(worlds: HighAndLow) -> None:
 def forgetting_takes_the_quotes(worlds: HighAndLow) -> None:
     """A forgotten note leaves the replies that restated it, and the line that proposed it"""
     worlds.in_each(replace(model_calls("propose_memory", ("proposal", PROPOSAL_ID), text=FACT), headers=IN_CHAT))
-    worlds.in_each(say("/confirm {proposal}", makes=("memory", r"\(id (\w+)\)")))
+    worlds.in_each(say("/confirm {proposal}"))
+    worlds.in_each(Action("GET /v1/memories", makes=("memory", ID)))
     for action in (*QUOTING, Action("DELETE /v1/memories/{memory}")):
         worlds.in_each(action)
     for via, action in product((LOW, "api"), LOOKING_BACK):

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from emma.base.errors import Invalid
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.files.downloads import DEFAULT_LIFETIME, Downloads, File
+from emma.features.topics import id_numbered, short_number, shortest_name
 from emma.text.scanner import SECRETS, Scanner
 
 MAX_LISTED = 20
@@ -39,24 +40,29 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
             summary = f"Make a public link to {_name(file)}, which anyone who has it can open."
             await context.propose("publish_file", {"id": file.id}, summary)
         else:
-            context.receipts.append(f"{receipt} For a link that anyone can open, send /files public {file.id}")
+            context.receipts.append(
+                f"{receipt} For a link that anyone can open, send /files public {short_number(file.id)}"
+            )
         return f"Saved privately as {handle}. The link and how to share it are added to your reply."
 
     async def publish(context: Context, arguments: dict[str, Any]) -> str:
         file = await downloads.publish(context.home, arguments["id"])
         return (
             f"Anyone who has this link can open {_name(file)} for {_time_left(file)}: {handle_for(context, file.url)}\n"
-            f"To withdraw it, send /files revoke {file.id}"
+            f"To withdraw it, send /files revoke {short_number(file.id)}"
         )
+
+    async def id_for(context: Context, word: str) -> str:
+        return id_numbered(word, (file.id for file in await downloads.listing(context.home)))
 
     async def command(context: Context, text: str) -> str:
         match text.lower().split():
             case []:
                 return _listed(context, await downloads.listing(context.home))
             case ["public", file_id]:
-                return await publish(context, {"id": file_id})
+                return await publish(context, {"id": await id_for(context, file_id)})
             case ["revoke", file_id]:
-                await downloads.revoke(context.home, file_id)
+                await downloads.revoke(context.home, await id_for(context, file_id))
                 return "The file is gone, and its links no longer open."
         raise Invalid("Send /files to list your files, /files public ID to share one, or /files revoke ID.")
 
@@ -71,7 +77,8 @@ def _listed(context: Context, files: list[File]) -> str:
     lines = []
     for file in files[:MAX_LISTED]:
         mode = "public" if file.is_public else "private"
-        lines.append(f"- `{file.id}` {_name(file)}, {mode}, {_time_left(file)} left: {handle_for(context, file.url)}")
+        number = shortest_name(file.id, (each.id for each in files))
+        lines.append(f"- `{number}` {_name(file)}, {mode}, {_time_left(file)} left: {handle_for(context, file.url)}")
     if len(files) > MAX_LISTED:
         lines.append(f"\n{len(files) - MAX_LISTED} older ones are on your own page: send /login.")
     return "\n".join(lines) or "You have no files here."

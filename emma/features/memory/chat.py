@@ -18,6 +18,7 @@ from emma.features.memory.memory import MOST_PINNED, FindNote, Memory
 from emma.features.memory.ranking import search
 from emma.features.memory.receipts import Receipts, with_pin_warning
 from emma.features.memory.suggesting import suggestion_tool
+from emma.features.topics import Topic
 from emma.features.undo import undo_with
 from emma.homes.home import Home
 from emma.homes.note_changes import keep_here, mark_replacing, take_back
@@ -53,11 +54,13 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
         commands=[
             Command("remember", "TEXT", "Keep something in mind", chat.remember),
             Command("memories", "[WORDS]", "List or search what I keep for you", partial(_list, memory)),
-            Command("forget", "ID|WORDS|all", "Delete a memory for good", chat.forget),
-            Command("correct", "ID TEXT", "Reword a memory", chat.correct),
-            Command("label", "ID|default LEVEL", "Choose where a memory may appear", chat.relabel),
-            Command("pin", "[ID|WORDS]", "Have me keep a memory in mind always", partial(chat.pin, standing=True)),
-            Command("unpin", "ID|WORDS", "Have it come up only when it is relevant", partial(chat.pin, standing=False)),
+            Command("forget", "NUMBER|WORDS|all", "Delete a memory for good", chat.forget),
+            Command("correct", "NUMBER TEXT", "Reword a memory", chat.correct),
+            Command("label", "NUMBER|default LEVEL", "Choose where a memory may appear", chat.relabel),
+            Command("pin", "[NUMBER|WORDS]", "Have me keep a memory in mind always", partial(chat.pin, standing=True)),
+            Command(
+                "unpin", "NUMBER|WORDS", "Have it come up only when it is relevant", partial(chat.pin, standing=False)
+            ),
             Command("learning", "[offer|save|off]", "Choose what I do with facts that I notice", _learning),
         ],
         tools=[
@@ -105,15 +108,15 @@ class _MemoryChat:
 
     async def correct(self, context: Context, text: str) -> str:
         return await self._correct(
-            context, *_id_and_rest(text, "Send `/correct ID the right text`. /memories shows the ids.")
+            context, *_id_and_rest(context, text, "Send `/correct NUMBER the right text`. /memories shows the numbers.")
         )
 
     async def correct_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
         return await self._correct(context, arguments["about"][0], arguments["text"])
 
     async def relabel(self, context: Context, text: str) -> str:
-        usage = "Send `/label ID LEVEL`, where the level is open, private, sensitive or forbidden."
-        note_id, name = _id_and_rest(text, usage)
+        usage = "Send `/label NUMBER LEVEL`, where the level is open, private, sensitive or forbidden."
+        note_id, name = _id_and_rest(context, text, usage)
         if note_id.lower() == "default":
             await context.home.state.write(lambda tx: write_preferences(tx, {"default_label": name.lower()}))
             return f"From now on, a memory that you give no label is {name.lower()}. Earlier ones keep theirs."
@@ -129,11 +132,13 @@ class _MemoryChat:
     async def pin(self, context: Context, text: str, *, standing: bool) -> str:
         if not text:
             listed = await context.home.state.read(
-                lambda tx: _lines(tx, select(tx, "standing ORDER BY key", MOST_PINNED))
+                lambda tx: _lines(tx, context.topic, select(tx, "standing ORDER BY key", MOST_PINNED))
             )
-            return f"Pinned:\n{listed}" if listed else "Nothing is pinned here. Send /pin with a memory's id or words."
+            return (
+                f"Pinned:\n{listed}" if listed else "Nothing is pinned here. Send /pin with a memory's number or words."
+            )
         command = "/pin" if standing else "/unpin"
-        was = await context.home.state.read(lambda tx: _by_id_or_words(tx, text, command))
+        was = await context.home.state.read(lambda tx: _by_id_or_words(tx, context.topic, text, command))
         note = await self.memory.change(context.home, lambda tx: find(tx, was.id), standing=standing)
         await undo_with(context, "restore", {"id": note.id, "standing": was.standing})
         return await self.receipts.for_pin(context, note)
@@ -150,13 +155,13 @@ class _MemoryChat:
 
     async def forget(self, context: Context, text: str) -> str:
         if not text:
-            return "Send `/forget` with an id from /memories, with some of the memory's words, or with `all`."
+            return "Send `/forget` with a number from /memories, with some of the memory's words, or with `all`."
         if text.lower() in ("all", "everything"):
             await context.propose(
                 "forget_all", {}, "Forget every memory, transcript, entity and promise that is shown here."
             )
             return "This cannot be undone."
-        return await self._forget(context, lambda tx: _by_id_or_words(tx, text, "/forget"))
+        return await self._forget(context, lambda tx: _by_id_or_words(tx, context.topic, text, "/forget"))
 
     async def forget_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
         return await self._forget(context, lambda tx: find(tx, arguments["about"][-1]))
@@ -181,7 +186,6 @@ class _MemoryChat:
         note_id = context.new_id("note", 10)
         kept = await self.memory.remember(home, text, label, note_id)
         is_new = kept.note.id == note_id
-        context.topic.is_about("note", kept.note.id)
         await undo_with(context, "unsave", {"notes": [(note_id, kept.note.identity)] if is_new else []})
         return await self.receipts.for_save(context, kept, by_default=label is None and is_new)
 
@@ -236,13 +240,13 @@ async def _list(memory: Memory, context: Context, words: str) -> str:
 
     def read(tx: HomeTransaction) -> str:
         if words:
-            return _lines(tx, search(tx, question, MOST_FOUND)) or "Nothing that I keep matches that."
+            return _lines(tx, context.topic, search(tx, question, MOST_FOUND)) or "Nothing that I keep matches that."
         groups = {
             title: newest(tx, OF_KIND, MOST_LISTED + 1, kind=kind)
             for title, kind in (("Memories", "memory"), ("People and things", "entity"), ("Promises", "promise"))
         }
         groups["Waiting for your `/label` or `/forget`"] = newest(tx, PENDING, MOST_LISTED + 1)
-        parts = [f"{title}:\n{_lines(tx, found)}" for title, found in groups.items() if found]
+        parts = [f"{title}:\n\n{_lines(tx, context.topic, found)}" for title, found in groups.items() if found]
         if forbidden := forbidden_ids(tx, "memory"):
             parts.append(f"Forbidden, and never shown: {', '.join(forbidden)}")
         return "\n\n".join(parts) or "I keep nothing for you here yet. Try `/remember my bike is blue`."
@@ -250,17 +254,24 @@ async def _list(memory: Memory, context: Context, words: str) -> str:
     return await context.home.state.read(read)
 
 
-def _by_id_or_words(tx: HomeTransaction, text: str, command: str) -> Note:
+def _by_id_or_words(tx: HomeTransaction, topic: Topic, text: str, command: str) -> Note:
     """Returns the one note that a text picks out, or raises with the candidates."""
-    with suppress(NotFound):
-        return find(tx, text.strip("`"))
+    note_id = topic.id_for("note", text)
+    try:
+        return find(tx, note_id)
+    except NotFound:
+        # A number from a list that is gone must not be taken for a memory's words.
+        if note_id != text.strip("`") or (text.isdigit() and len(text) <= 2):
+            raise NotFound("I can't tell which one that is. Send /memories for the numbers.") from None
     similar = search(tx, Question(text), MOST_FOUND)
     exact = [note for note in similar if folded(text) == folded(note.text)]
     holding = exact or [note for note in similar if folded(text) in folded(note.text)]
     if len(holding) == 1:
         return find(tx, holding[0].id, holding[0].kind, holding[0].session_id)
-    listed = _lines(tx, holding or similar)
-    raise NotFound(f"Which one? Send {command} with its id.\n{listed}" if listed else "Nothing here matches that.")
+    listed = _lines(tx, topic, holding or similar)
+    raise NotFound(
+        f"Which one? Send {command} with its number.\n\n{listed}" if listed else "Nothing here matches that."
+    )
 
 
 async def _search(memory: Memory, context: Context, arguments: Query) -> str:
@@ -273,16 +284,17 @@ async def _search(memory: Memory, context: Context, arguments: Query) -> str:
     return await context.home.state.read(read) or "Nothing was found."
 
 
-def _lines(tx: HomeTransaction, notes: list[Note]) -> str:
+def _lines(tx: HomeTransaction, topic: Topic, notes: list[Note]) -> str:
     zone = time_zone(read_profile(tx))
     lines = [
-        f"- `{note.id}` ({note.label}{', pinned' * note.standing}) {' '.join(line(note, zone, LISTED_LENGTH).split())}"
+        f"{topic.number('note', note.id)}. ({note.label}{', pinned' * note.standing}) "
+        f"{' '.join(line(note, zone, LISTED_LENGTH).split())}"
         for note in notes[:MOST_LISTED]
     ]
     return "\n".join([*lines, *["- …and older ones, which `/memories WORDS` finds."] * (len(notes) > MOST_LISTED)])
 
 
-def _id_and_rest(text: str, usage: str) -> tuple[str, str]:
+def _id_and_rest(context: Context, text: str, usage: str) -> tuple[str, str]:
     if len(parts := text.split(maxsplit=1)) < 2:
         raise Invalid(usage)
-    return parts[0].strip("`"), parts[1]
+    return context.topic.id_for("note", parts[0]), parts[1]

@@ -27,7 +27,8 @@ class Receipts:
     async def for_save(self, context: Context, kept: Kept, done: str = "Saved", *, by_default: bool = False) -> str:
         """Returns the receipt, and puts at most one question after it. `by_default`: nobody chose the label."""
         note, clearance, store = kept.note, context.caller.clearance, context.home.state
-        saved = f"{done} as {note.label} (id {note.id})."
+        saved = f"{done} as {note.label}."
+        context.topic.is_about("note", note.id)
         if note.label is Level.FORBIDDEN:
             return f"{saved} I will never repeat it: only your export will hold it."
         others = [account for account in await self.memory.accounts(context.home) if not account.is_here]
@@ -39,14 +40,14 @@ class Receipts:
         if self.scanner.redact(note.text, SECRETS) != note.text:
             saved += " A password or key never goes to a model, which gets a placeholder."
         if note.label > clearance:
-            summary = f"Keep {note.id} available here too, as {clearance}."
+            summary = f"Keep it available here too, as {clearance}."
             await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)
             return f"{saved} That is above what this chat may show, so ask me about it through {cleared}."
         if not (lower := [each for each in others if each.clearance < note.label]):
             return saved
         if by_default and note.label is Level.PRIVATE:
             await ask_about_apps(self.memory, context, note.id)
-        label = f"`/label {note.id} {min(each.clearance for each in lower)}`"
+        label = f"`/label that {min(each.clearance for each in lower)}`"
         return f"{saved} It will not come up on {_named(lower, 'or')} unless you send {label}."
 
     async def for_pin(self, context: Context, note: Note) -> str:

@@ -94,7 +94,6 @@ class ReminderChat:
 
     async def listed(self, context: Context, only: list[Reminder] | None = None) -> str:
         shown, zone = await context.home.state.read(lambda tx: (only or records.unfinished(tx), records.zone_of(tx)))
-        context.topic.start_list("reminder")
         if len(shown) == 1:
             context.topic.is_about("reminder", shown[0].id)
         lines = "\n".join(f"{context.topic.number('reminder', each.id)}. {_line(each, zone)}" for each in shown)

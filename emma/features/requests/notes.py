@@ -78,7 +78,6 @@ async def _ask_which(context: Context, request: PlainRequest, notes: list[Note])
     if len(notes) == 1:
         await context.propose("forget", {"about": [notes[0].id]}, f"Forget this for good? {_shown(context, notes[0])}")
         return ""
-    context.topic.start_list("note")
     context.topic.now.question = AskedWhich(request)
     lines = (f"{context.topic.number('note', note.id)}. {_shown(context, note)}" for note in notes)
     return "\n".join(["Which one shall I forget? Give me its number.", "", *lines])

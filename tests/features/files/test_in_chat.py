@@ -34,7 +34,7 @@ def test_the_assistant_hands_over_a_private_file_and_offers_a_public_link(world,
     assert world.http.get(public).text == "a,b"
     assert public in listed
 
-    alice.say(f"/files revoke {re.search(r'[0-9a-f]{16}', listed)[0]}", via="telegram")
+    alice.say(f"/files revoke {re.search(r'`([0-9]{4})`', listed)[1]}", via="telegram")
     assert world.http.get(public).status_code == 404
 
 

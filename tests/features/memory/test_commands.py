@@ -9,8 +9,9 @@ from tests.web.visitors import Visitor
 CARD = "my card is 4111 1111 1111 1111"
 
 
-def id_in(receipt):
-    return re.search(r"\(id (\w+)\)", receipt)[1]
+def saved_id(person, command, **where):
+    assert "Saved" in person.say(command, **where)
+    return person.request("GET", "/v1/memories", sensitivity_max="sensitive").json()["data"][0]["id"]
 
 
 def confirm(person, reply, **where):
@@ -27,7 +28,7 @@ def test_a_memory_reaches_its_owner_on_every_surface_and_nobody_else(alice, bob)
 
 
 def test_a_private_memory_stays_off_open_surfaces_until_it_is_relabelled(alice):
-    id = id_in(alice.say("/remember I collect stamps", via="openwebui"))
+    id = saved_id(alice, "/remember I collect stamps", via="openwebui")
     assert "stamps" not in alice.say("/memories", via="telegram")
     assert "No memory" in alice.say(f"/label {id} open", via="telegram")
     assert alice.say(f"/label {id} open", via="openwebui") == "That is now open."
@@ -35,7 +36,7 @@ def test_a_private_memory_stays_off_open_surfaces_until_it_is_relabelled(alice):
 
 
 def test_saving_the_same_text_twice_is_one_memory(alice):
-    assert id_in(alice.say("/remember my bike is blue")) == id_in(alice.say("/remember my bike is blue"))
+    assert saved_id(alice, "/remember my bike is blue") == saved_id(alice, "/remember my bike is blue")
     assert alice.say("/memories").count("blue") == 1
 
 
@@ -54,7 +55,7 @@ def test_keeping_a_memory_here_does_not_release_the_name_in_it(alice):
 
 
 def test_a_correction_replaces_the_old_words_on_disk(world, alice):
-    id = id_in(alice.say("/remember the gate code is quokka"))
+    id = saved_id(alice, "/remember the gate code is quokka")
     assert files_holding(world.folder, "quokka")
     alice.say(f"/correct {id} the gate code is wombat")
     assert "wombat" in alice.say("/memories gate")
@@ -64,7 +65,7 @@ def test_a_correction_replaces_the_old_words_on_disk(world, alice):
 @pytest.mark.parametrize("by", ["{id}", "Password Hint", "all"])
 def test_forgetting_leaves_no_trace_in_the_files(world, alice, bob, by):
     bob.say("/remember I like axolotls")
-    id = id_in(alice.say("/remember my password hint is zanzibar"))
+    id = saved_id(alice, "/remember my password hint is zanzibar")
     assert files_holding(world.folder, "zanzibar")
     reply = alice.say(f"/forget {by.format(id=id)}")
     assert (confirm(alice, reply) if by == "all" else reply) == "Forgotten."

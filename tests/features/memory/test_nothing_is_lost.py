@@ -1,9 +1,8 @@
 """Forgetting and relabelling take what they should, and nothing else."""
 
-import re
-
 import pytest
 
+from tests.features.memory.test_commands import saved_id
 from tests.helpers import transcript
 from tests.web.visitors import Visitor
 
@@ -18,7 +17,7 @@ def test_forgetting_a_list_leaves_an_unrelated_recipe(alice, model, recipe_first
 
     if recipe_first:
         ask("How do I make pancakes?", RECIPE, "recipe")
-    note = re.search(r"id (\w+)", alice.say("/remember Shopping list:\n1. Milk\n2. Eggs"))[1]
+    note = saved_id(alice, "/remember Shopping list:\n1. Milk\n2. Eggs")
     if not recipe_first:
         ask("How do I make pancakes?", RECIPE, "recipe")
     ask("What is on my shopping list?", "Here it is:\n1. Milk\n2. Eggs", "list")
@@ -47,7 +46,7 @@ def phone_only(world):
 
 def test_nobody_can_label_a_note_out_of_their_own_reach(phone_only, alice):
     def label_private(person):
-        note = re.search(r"id (\w+)", person.say("/remember the bike is blue", via="telegram"))[1]
+        note = saved_id(person, "/remember the bike is blue", via="telegram")
         return person.say(f"/label {note} private", via="telegram")
 
     assert "Nothing was changed" in label_private(phone_only)

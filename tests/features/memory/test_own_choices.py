@@ -1,4 +1,4 @@
-from tests.features.memory.test_commands import confirm, id_in
+from tests.features.memory.test_commands import confirm
 from tests.web.visitors import Visitor
 
 LOW = {"via": "telegram"}
@@ -25,7 +25,7 @@ def test_the_first_private_note_asks_once_whether_notes_should_reach_the_messagi
 def test_someone_with_no_messaging_app_is_told_of_none(world, alice):
     with_only(world, alice, "openwebui")
     receipt = alice.say("/remember I collect stamps", via="openwebui")
-    assert receipt == f"Saved as private (id {id_in(receipt)})."
+    assert receipt == "Saved as private."
 
 
 def test_an_open_surface_cannot_choose_the_label_for_the_others(alice, notes):

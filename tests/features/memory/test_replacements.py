@@ -2,7 +2,7 @@ import pytest
 
 from emma.app.selftest.model import Reply
 from emma.base.ids import new_id
-from tests.features.memory.test_commands import confirm, id_in
+from tests.features.memory.test_commands import confirm, saved_id
 from tests.helpers import files_holding
 
 MARK = "(a newer note replaces this)"
@@ -69,7 +69,7 @@ def test_forgetting_the_middle_of_a_chain_keeps_the_first_marked(alice):
 
 @pytest.mark.parametrize("change", ["/undo", "/correct {old} I like tea", "/forget {old}"])
 def test_the_offer_goes_when_either_note_does(alice, change):
-    old = id_in(alice.say("/remember I live in Tokyo", **LOW))
+    old = saved_id(alice, "/remember I live in Tokyo", **LOW)
     alice.say("/remember I moved to Osaka", **LOW)
     assert "Tokyo" in alice.say("/confirm", **LOW)
     alice.say(change.format(old=old), **LOW)

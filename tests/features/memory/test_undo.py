@@ -1,4 +1,4 @@
-from tests.features.memory.test_commands import CARD, id_in
+from tests.features.memory.test_commands import CARD, saved_id
 from tests.helpers import files_holding, later
 
 
@@ -29,7 +29,7 @@ def test_undoing_a_repeated_save_keeps_the_first(alice):
 
 
 def test_undo_after_forgetting_says_so_and_touches_nothing_else(alice):
-    first = id_in(alice.say("/remember my bike is blue"))
+    first = saved_id(alice, "/remember my bike is blue")
     alice.say("/remember my boat is red")
     alice.say(f"/forget {first}")
     assert "no copy" in alice.say("/undo")
