@@ -41,7 +41,7 @@ def find_time(text: str, language: str) -> Found:
         both = when.joined(run.when)
         if run.when.vague and not when.every:
             continue
-        if both and both.clocks() and not (when.weekdays and run.when.weekdays):
+        if both and both.clocks() and not (when.names_day and run.when.names_day):
             when, used = both, [*used, run]
     for run in runs:
         if run not in used and run.end < ranked[0].start and run.when.names_day and run.when.names_clock:
@@ -71,6 +71,8 @@ def _runs(grammar: Grammar, text: str) -> list[Phrase]:
                 both = replace(last.when, vague=1)  # Two times would be two reminders.
             elif not grammar.glue.fullmatch(between) or (phrase.is_weak and both and not both.clocks()):
                 both = None
+            elif last.when.weekdays and phrase.when.days is not None:
+                both = None  # "A gift for Saturday tomorrow", unlike "tomorrow, Saturday"
             if both:
                 runs[-1] = Phrase(last.start, phrase.end, both, last.is_weak and phrase.is_weak)
                 continue
