@@ -52,7 +52,7 @@ def test_a_link_reads_the_same_wherever_the_models_output_is_split(world, model,
     def shape(text):
         assert text.startswith(f"See [it]({LINK.findall(text)[-1]}).")
         assert str(world.folder) not in text
-        return re.sub("[0-9a-f]{16,}", "ID", text)
+        return re.sub("[0-9a-f]{16,}|(?<=public )[0-9]{4}", "ID", text)
 
     makes_a_file(model)
     whole = shape(alice.say("Make a chart"))

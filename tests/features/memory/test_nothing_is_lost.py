@@ -46,8 +46,8 @@ def phone_only(world):
 
 def test_nobody_can_label_a_note_out_of_their_own_reach(phone_only, alice):
     def label_private(person):
-        note = saved_id(person, "/remember the bike is blue", via="telegram")
-        return person.say(f"/label {note} private", via="telegram")
+        person.say("/remember the bike is blue", via="telegram")
+        return person.say("/label that private", via="telegram")
 
     assert "Nothing was changed" in label_private(phone_only)
     assert "Nothing was changed" in phone_only.say("/remember private: the car is red", via="telegram")
