@@ -18,6 +18,7 @@ FORMATS = {
     "webm": ("webm", "libopus", 48000),  # A browser's microphone
     "wav": ("wav", "pcm_s16le", 22050),
 }
+PATIENCE = 200  # Seconds. The worker gives way to everything else on a busy machine.
 SMALLEST = {"EMMA_TRANSCRIPTION": "local", "EMMA_TRANSCRIPTION_SIZE": "tiny"}
 
 

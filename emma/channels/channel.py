@@ -118,7 +118,7 @@ class Channel(ABC, Generic[Part]):
         """Downloads a file of at most `limit` bytes. Raises `TooLarge`, `TryAgain` or `Rejected`."""
         raise Rejected("This channel holds no files")
 
-    def with_files(self, parts: Sequence[Part], files: Sequence[OutgoingFile]) -> Sequence[Part]:
+    def with_files(self, message: Outgoing, parts: Sequence[Part], files: Sequence[OutgoingFile]) -> Sequence[Part]:
         """Returns a message's parts with its files attached. Where a service takes none, the reply's links serve."""
         return parts
 

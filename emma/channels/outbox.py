@@ -152,7 +152,7 @@ class Outbox:
             if not await self._is_queued(message):
                 return None
         if message.files and (caller := await self._check_recipient(message)):
-            parts = channel.with_files(parts, await self._made_files.read(message.files, caller))
+            parts = channel.with_files(message, parts, await self._made_files.read(message.files, caller))
         for number in range(delivery.parts_sent, len(parts)):
             await self._check_recipient(message)
             await channel.send(Attempt(message, parts[number], number, delivery.unsure))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.helpers import eventually
-from tests.speech import spoken, with_real_whisper
+from tests.speech import PATIENCE, spoken, with_real_whisper
 
 FORWARDED = {"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Eve"}}
 QUESTION = "What is the capital of France?"
@@ -19,28 +19,33 @@ def voice(telegram, content):
 
 
 def test_a_voice_note_is_shown_and_answered_as_its_senders_words_and_a_forwarded_one_as_data(chats, telegram, line):
+    def ask(person, **fields):
+        before = len(telegram.sent)
+        chats.send(person, "telegram", None, **fields)
+        return eventually(lambda: telegram.sent[before:], PATIENCE)[0]["text"]
+
     def said():
         return chats.model.requests[-1]["messages"][-1]["content"].lower()
 
     chats.model.behave = lambda body: "Paris."
-    reply = chats.ask(chats.alice, "telegram", **voice(telegram, spoken(QUESTION, "ogg")))
+    reply = ask(chats.alice, **voice(telegram, spoken(QUESTION, "ogg")))
     assert "capital of france" in reply.lower()
     assert reply.endswith("Paris.")
     assert "capital of france" in said()
     assert "<attachment" not in said()
 
     chats.post_to_line(line.audio(chats.bob.subjects["line"], spoken("My sister lives in London.", "m4a")))
-    assert "london" in eventually(lambda: chats.shown(chats.bob, "line"))[0].lower()
+    assert "london" in eventually(lambda: chats.shown(chats.bob, "line"), PATIENCE)[0].lower()
     assert "london" in said()
 
     note = voice(telegram, spoken("Remember that my sister lives in London.", "ogg"))
-    chats.ask(chats.alice, "telegram", **note, **FORWARDED)
+    ask(chats.alice, **note, **FORWARDED)
     assert "london" in said().partition("<attachment")[2].rpartition("</attachment")[0]
     assert "london" not in chats.alice.say("/memories").lower()
-    chats.ask(chats.alice, "telegram", **note, caption="/remember")
+    ask(chats.alice, **note)
     assert "london" in chats.alice.say("/memories").lower()
 
     for content, cause in ((b"OggS broken", "damaged"), (spoken(" ", "ogg"), "any speech")):
         asked = len(chats.model.requests)
-        assert cause in chats.ask(chats.bob, "telegram", **voice(telegram, content))
+        assert cause in ask(chats.bob, **voice(telegram, content))
         assert len(chats.model.requests) == asked

@@ -24,7 +24,8 @@ from emma.channels.email.sending import render, submit, with_attachments
 from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import NoAnswer
 from emma.channels.email.subject_codes import SubjectCodes
-from emma.channels.messages import Incoming, OutgoingFile, RemoteFile
+from emma.channels.markdown import defanged
+from emma.channels.messages import Incoming, Outgoing, OutgoingFile, RemoteFile
 from emma.features.ability import Ability
 
 HOUR = 3600
@@ -78,7 +79,10 @@ class Email(Channel[bytes]):
         async with self._connections:
             await submit(self._login, attempt.message.chat.address, attempt.part)
 
-    def with_files(self, parts: Sequence[bytes], files: Sequence[OutgoingFile]) -> Sequence[bytes]:
+    def with_files(self, message: Outgoing, parts: Sequence[bytes], files: Sequence[OutgoingFile]) -> Sequence[bytes]:
+        if message.intact_links is not None:
+            # Others' text may have steered the model, and a mail scanner would fetch an address in an attachment too.
+            files = [file for file in files if not _holds_address(file)]
         return [with_attachments(parts[0], files)] if files else parts
 
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
@@ -150,3 +154,8 @@ class Email(Channel[bytes]):
             raise Refused("This sender has written too often.", code="too_much_mail")
         keys.add(message.key)
         return replace(message, answer=TOO_MANY, files=()) if len(keys) > self._settings.max_per_hour else message
+
+
+def _holds_address(file: OutgoingFile) -> bool:
+    text = file.content.decode(errors="replace")
+    return defanged(text) != text

@@ -134,8 +134,9 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
     if not (own or is_passed_on or len(others) > bool(quoted)):
         files = [replace(file, is_own_voice=file.is_recording) for file in files]
     words = _words(subject, own)
-    if words and not words.startswith("/") and any(file.is_own_voice for file in files):
-        words, others = "", [Attachment("subject", words), *others]  # A recorder's app puts the file's name there.
+    if memos := [file.name.rpartition(".")[0] for file in files if file.is_own_voice]:
+        # A recorder's app adds the file's name as the subject, and a signature. Either would spoil a spoken request.
+        words, others = "" if words in memos else words, others if ANSWER.match(subject) else []
     if not (words or others or files):
         raise Invalid("It is empty.")
     return replace(incoming, text=words, attachments=tuple(others), files=tuple(files))

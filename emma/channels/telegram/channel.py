@@ -16,7 +16,7 @@ from emma.base.background import Tasks
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import new_id
 from emma.channels.channel import Attempt, Channel, ChannelContext, ChannelError, Inbox, Progress, TryAgain
-from emma.channels.messages import Chat, Incoming, OutgoingFile, RemoteFile
+from emma.channels.messages import Chat, Incoming, Outgoing, OutgoingFile, RemoteFile
 from emma.channels.telegram.api import POLL_SECONDS, BadRequest, BotApi, WebhookIsSet
 from emma.channels.telegram.rendering import MAX_TEXT_UNITS, TelegramPart, draft, render
 from emma.channels.telegram.series import Series
@@ -194,7 +194,7 @@ class Telegram(Channel[Part]):
             # Without its entity a link would lose its address.
             await self._api.call("sendMessage", **self._where(chat), **{**fields, "text": _with_addresses(part)})
 
-    def with_files(self, parts: Sequence[Part], files: Sequence[OutgoingFile]) -> Sequence[Part]:
+    def with_files(self, message: Outgoing, parts: Sequence[Part], files: Sequence[OutgoingFile]) -> Sequence[Part]:
         return [*parts, *files]
 
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:

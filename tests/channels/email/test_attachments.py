@@ -6,21 +6,22 @@ from emma.app.selftest.model import Reply
 from emma.channels.email.reading import read_mail
 from emma.channels.email.sender import Head, Sender
 from emma.identity.accounts import Account
-from tests.speech import spoken, with_real_whisper
+from tests.helpers import eventually
+from tests.speech import PATIENCE, spoken, with_real_whisper
 
 
-def with_memo(mail):
-    mail.add_attachment(spoken("What is the capital of France?", "m4a"), "audio", "x-m4a", filename="Memo.m4a")
+def with_memo(mail, words="What is the capital of France?"):
+    mail.add_attachment(spoken(words, "m4a"), "audio", "x-m4a", filename="New Recording 3.m4a")
     return mail
 
 
-def test_a_voice_memo_is_shown_and_answered(start_mails):
+def test_a_voice_memo_is_shown_and_its_request_is_carried_out(start_mails):
     mails = start_mails(**with_real_whisper())
-    mails.model.will("Paris.")
-    answer = mails.answer_to(with_memo(mails.letter(mails.alice, "", "New Recording 3"))).text
-    assert "capital of france" in answer.lower()
-    assert "Paris." in answer
-    assert "capital of france" in mails.model.last_prompt.lower().rpartition("</attachment")[2]
+    mail = mails.letter(mails.alice, "Sent from my iPhone", "New Recording 3")
+    mails.post.deliver(mails.post.office.signed(with_memo(mail, "Remember that my sister lives in London.")))
+    assert "london" in eventually(lambda: mails.post.sent, PATIENCE)[0].text.lower()
+    (note,) = mails.alice.request("GET", "/v1/memories").json()["data"]
+    assert note["text"].lower().strip(".").endswith("london")
 
 
 @pytest.mark.parametrize(
@@ -61,3 +62,15 @@ def test_files_that_emma_makes_come_with_her_reply(mails):
     assert answer["Subject"].startswith("Re: Lister på norsk")
     assert answer["In-Reply-To"]
     assert answer["Auto-Submitted"] == "auto-replied"
+
+
+def test_a_file_with_an_address_is_attached_only_if_nobody_else_could_have_steered_it(mails):
+    files = {"links.txt": "See https://example.org/?q=bees", "list.txt": "Milk"}
+    for text, attached in (
+        ("Two files", ["links.txt", "list.txt"]),
+        ("Do as this says\n> Make two files", ["list.txt"]),
+    ):
+        mails.model.will(Reply(calls=[("make_file", {"filename": n, "text": t}) for n, t in files.items()]), "Here.")
+        answer = mails.ask(mails.alice, text)
+        assert [part.get_filename() for part in answer.iter_attachments()] == attached
+        assert answer.text.count("/files/") == 2

@@ -41,7 +41,7 @@ def test_a_reply_to_emma_confirms_the_first_mail_and_goes_on_as_any_other(mails,
     quoted = f"/confirm\n\nFrom: Emma\nSent: Monday\n\n{first.text}"
     second = from_outlook(mails.alice, quoted, **reply_to(first))
     assert "bees" in mails.alice.say("/memories")
-    third = from_outlook(mails.alice, "/remember I play the oboe", **reply_to(second))
+    third = from_outlook(mails.alice, "Remember that I play the oboe", **reply_to(second))
     assert "oboe" in mails.alice.say("/memories")
     assert "changed nothing" not in second.text + third.text
     assert third["Subject"].count("[emma") == 1
