@@ -136,7 +136,8 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
     words = _words(subject, own)
     if memos := [file.name.rpartition(".")[0] for file in files if file.is_own_voice]:
         # A recorder's app adds the file's name as the subject, and a signature. Either would spoil a spoken request.
-        words, others = "" if words in memos else words, others if ANSWER.match(subject) else []
+        is_quoting = names_an_author(quoted) or re.search("(?m)^>", quoted)
+        words, others = "" if words in memos else words, others if is_quoting else []
     if not (words or others or files):
         raise Invalid("It is empty.")
     return replace(incoming, text=words, attachments=tuple(others), files=tuple(files))
