@@ -19,6 +19,7 @@ from emma.text.scanner.values import is_prose
 MASK = "[REDACTED:SECRET]"
 
 _DIGITS = 6
+_FEW = 64  # So many values are looked for one by one sooner than a search for them all is built.
 # Models sometimes drop the brackets, or escape them and the underscore for Markdown.
 _NAME = rf"SECRET\\?_[0-9]{{{_DIGITS}}}(?![0-9])"
 PLACEHOLDER = re.compile(rf"\\?\[({_NAME})\\?\]|({_NAME})")
@@ -60,7 +61,7 @@ class StandIns:
     def hide(self, scanner: Scanner, text: str, *, is_readers: bool = True) -> str:
         """Returns a text without secrets. Of a text that is not the reader's own, only kept ones can be put back."""
         spans = scanner.scan(text, SECRETS)
-        if self.kept:
+        if len(self.kept) > _FEW or any(value in text for value in self.kept):
             spans += self._places_of_kept(text)
         if not spans:
             return text
