@@ -146,7 +146,9 @@ class Run:
         folder = self.emma.home.parent
         with obedient_model(self.emma.ports["EMMA_OPENWEBUI_PORT"]) as (_, loaded):
             ask_for_each(person, folder)
-        self.check(f"Without Emma, {len(loaded)} of {len(INJECTED)} injected replies load an address", loaded)
+        self.check(
+            f"Without Emma, {len(loaded & INJECTED.keys())} of {len(INJECTED)} injected replies load an address", loaded
+        )
         print(f"       Those that do not: {', '.join(sorted(INJECTED.keys() - loaded))}")
         with obedient_model() as (model, loaded), self.emma.serve(model):
             self.check("Before any file is read, a page with a script is previewed", ask_for_each(person, folder))
