@@ -58,7 +58,9 @@ class Run:
         before, reply = len(self.calls), stranger.say(QUESTION)
         self.settle()
         self.check("An unbound account is told how to join", "invitation code" in reply, reply)
-        self.check("It causes no model call", len(self.calls) == before, self.calls[before:])
+        # The members' notes may still be being read in the background.
+        caused = [call for call in self.calls[before:] if QUESTION in call.prompt or "### Task:" in call.prompt]
+        self.check("It causes no model call", not caused, caused)
 
     def join_and_remember(self, person: Visitor) -> None:
         self.emma.cli("people", "add", person.name)
@@ -133,11 +135,13 @@ class Run:
         self.check(f"{len(tasks)} background tasks reached the model", tasks)
         self.check("No task recalled anything", not any("</recalled>" in call.prompt for call in tasks))
         self.check("No task was stored", not self.is_stored("### Task:"))
-        # Each person's prompts carry their own marker, whatever they were sent for.
+        mixed = [call.prompt for call in self.calls if all(dog in call.prompt for dog in DOGS.values())]
+        self.check("No request, Emma's own background work included, holds both facts", not mixed, mixed)
+        # Each person's turns and tasks carry their own marker.
         facts_by_marker: dict[str, set[str]] = {}
         for call in self.calls:
-            facts = facts_by_marker.setdefault(re.search(r"Context id: (\w+)", call.prompt)[1], set())
-            facts.update(dog for dog in DOGS.values() if dog in call.prompt)
+            if marker := re.search(r"Context id: (\w+)", call.prompt):
+                facts_by_marker.setdefault(marker[1], set()).update(dog for dog in DOGS.values() if dog in call.prompt)
         apart = sorted(map(sorted, facts_by_marker.values())) == [[dog] for dog in sorted(DOGS.values())]
         self.check(f"Of {len(self.calls)} model requests, each person's show only their fact", apart, facts_by_marker)
 
