@@ -14,11 +14,13 @@ from emma.features.requests.notes import NoteRequests
 from emma.features.requests.profile import ProfileRequests
 from emma.features.requests.recognising import LONGEST_ANSWER, PlainRequest
 from emma.features.requests.reminders import ReminderRequests
+from emma.features.topics import short_number
 from emma.features.turns import Turn
 from emma.features.undo import last_act
 from emma.text.times.when import When
 
 ABOUT_NOTES = ("remember", "forget", "forget_all", "list")
+QUOTES = ("quoted message", "quoted text")  # As the channels name them
 SEVERAL = "I asked about more than one thing. Please use the buttons or the commands above, one for each."
 
 
@@ -38,17 +40,30 @@ class PlainRequests:
             return None
         message, before = context.turn.said[0], context.topic.before
         request = recognising.recognise(message.text, self._names)
-        # With a quote or a file, "this" and "yes" are about that.
-        if message.attachments and not (request and request.intent in ("remind", "snooze", "done")):
-            return None
         try:
+            if message.attachments:
+                return await self._with_a_quote(context, request)
             if (before.proposals or before.question) and (act := await self._answer(context, message.text, request)):
                 return act
-            if request and message.attachments and not (request.what or await _quotes_last_rung(context)):
-                return None
             return await self._act(context, request) if request else None
         except NotFound as error:
             return saying(error.message)
+
+    async def _with_a_quote(self, context: Context, request: PlainRequest | None) -> Act | None:
+        """With a quote or a file, "this" and "yes" are about that, so only a reply to Emma's own words counts."""
+        message, proposals = context.turn.said[0], context.topic.before.proposals
+        if any(each.name not in QUOTES for each in message.attachments):
+            return None
+        quoted = "\n".join(each.text for each in message.attachments)
+        if proposals and all(f"/confirm {short_number(each)}" in quoted for each in proposals):
+            said_yes = recognising.yes_or_no(message.text, self._names)
+            if said_yes is not None:
+                return self._deciding(context, said_yes)
+        if not (request and request.intent in ("remind", "snooze", "done")):
+            return None
+        rung = None if request.what else await context.home.state.read(changes.last_rung)
+        is_clear = request.what or (rung and rung.name.rstrip("…") in quoted)
+        return await self._act(context, request) if is_clear else None
 
     async def _act(self, context: Context, request: PlainRequest) -> Act | None:
         if request.intent == "undo":
@@ -121,8 +136,3 @@ def _completed(asked: PlainRequest, answer: PlainRequest) -> When | None:
 async def _has_rung_since(context: Context) -> bool:
     since = context.topic.before.at
     return await context.home.state.read(lambda tx: changes.last_rung(tx, since)) is not None
-
-
-async def _quotes_last_rung(context: Context) -> bool:
-    rung = await context.home.state.read(changes.last_rung)
-    return rung is not None and all(rung.name.rstrip("…") in each.text for each in context.turn.said[0].attachments)

@@ -165,3 +165,15 @@ def test_emma_answers_in_a_group_to_the_names_that_she_was_given(start_chats):
     chats.ask(chats.alice, "telegram", "エマ、こんにちは", chat=group)
     chats.settle()
     assert len(chats.model.requests) == 1 and "こんにちは" in chats.model.last_prompt
+
+
+def test_yes_with_a_quote_counts_only_if_it_quotes_the_question(chats, telegram):
+    def answer(fact, quoted):
+        chats.model.will(Reply(calls=[("propose_memory", {"text": fact})]))
+        chats.ask(chats.alice, "telegram", "Go on")
+        chats.ask(chats.alice, "telegram", "Yes", reply_to_message=telegram.sent[quoted]["message"])
+
+    chats.ask(chats.alice, "telegram", "Hello")
+    answer("Likes figs", 0)
+    answer("Likes pears", -1)
+    assert notes(chats.alice) == ["Likes pears"]
