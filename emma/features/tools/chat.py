@@ -118,6 +118,9 @@ class _ToolChat:
             # Raising would put the proposal back, and a second /confirm could then act twice.
             return f"{error.message} It may still have been done, so check before you ask for it again."
         text = self._incoming(context, access, outcome.text).replace("```", "'''")
+        # After a plain "yes" the answer stays in the conversation, where it counts as any tool's does.
+        context.sources.raise_to(access.server.label)
+        context.sources.add_outside_answer(text, json.dumps(call["arguments"]))
         return f"{'That failed' if outcome.failed else 'Done'}. {access.server.name} says:\n```\n{text}\n```"
 
     def _outgoing(self, value: Any) -> Any:
