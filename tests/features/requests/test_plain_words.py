@@ -173,6 +173,7 @@ def test_yes_with_a_quote_counts_only_if_it_quotes_the_question(chats, telegram)
         chats.ask(chats.alice, "telegram", "Go on")
         chats.ask(chats.alice, "telegram", "Yes", reply_to_message=telegram.sent[quoted]["message"])
 
+    chats.model.behave = lambda body: "Hello"  # An echo would fill several messages.
     chats.ask(chats.alice, "telegram", "Hello")
     answer("Likes figs", 0)
     answer("Likes pears", -1)
