@@ -15,7 +15,7 @@ from emma.api.bodies import Json
 from emma.api.routing import ApiRequest, private_router
 from emma.base.errors import Invalid
 from emma.models.transcription.audio import MAX_RECORDING_BYTES
-from emma.models.transcription.speech import Hints, Phrase, Speech
+from emma.models.transcription.speech import Phrase, Speech, SpeechHints
 from emma.models.transcription.transcriber import Recording, Transcriber
 
 FORM = "multipart/form-data"
@@ -33,8 +33,8 @@ class TranscriptionOptions(BaseModel):
     stream: bool = False
 
     @property
-    def hints(self) -> Hints:
-        return Hints(self.language.lower().replace("_", "-").partition("-")[0], self.prompt)
+    def hints(self) -> SpeechHints:
+        return SpeechHints(self.language.lower().replace("_", "-").partition("-")[0], self.prompt)
 
 
 def routes(transcriber: Transcriber) -> APIRouter:

@@ -30,7 +30,7 @@ TOOL_HABITS = {
 }
 
 
-class _Server:
+class _ModelServer:
     """A server's address, with the key that is asked for once the server turns out to want one."""
 
     def __init__(self, url: str, key: str | None) -> None:
@@ -65,7 +65,7 @@ def model(
     url = str(checked_settings({"url": url or saved.url or OLLAMA_URL})[0]["url"])
     is_same_server = url == saved.url
     may_have_key = is_same_server or (KEY in os.environ and "EMMA_MODEL_URL" not in os.environ)
-    server = _Server(url, saved.key.get_secret_value() if saved.key and may_have_key else None)
+    server = _ModelServer(url, saved.key.get_secret_value() if saved.key and may_have_key else None)
 
     names = server.ask(lambda: call(operations.models.on_server, url=server.url, key=server.key))
     name = name or _chosen(names, saved.name if is_same_server else None)

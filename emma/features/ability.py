@@ -63,14 +63,14 @@ class Context:
         return self.stand_ins.in_json(arguments, restore=not (leaves or self.sources.exposed))
 
     def new_id(self, kind: str, length: int = 16) -> str:
-        """An id for something that this turn makes. A redone turn gets the same ones, so `insert_new` acts once."""
+        """Returns an id for something that this turn makes. A redone turn gets the same ones, so it acts once."""
         if self.turn.key is None:
             return new_id(length)
         self._ids_made[kind] += 1
         return digest(self.caller.principal_id, self.turn.key, kind, str(self._ids_made[kind]))[:length]
 
     async def propose(self, action: str, arguments: Mapping[str, Any], summary: str, *, is_aside: bool = False) -> None:
-        """Put an action to the person. `summary` says exactly what their `/confirm` would do."""
+        """Puts an action to the person. `summary` says exactly what their `/confirm` would do."""
         proposed, now = Proposed(self.new_id("proposal", 8), summary, is_aside), time.time()
         row = {"action": action, "arguments": msgspec.json.encode(arguments).decode(), "summary": summary}
 
@@ -134,7 +134,7 @@ class Ability:
 
 
 def _untitled(schema: Any) -> Any:
-    """Pydantic's titles only repeat the names, and every byte here is sent on every turn."""
+    """Removes Pydantic's titles, which only repeat the names: every byte here is sent on every turn."""
     if not isinstance(schema, dict):
         return schema
     return {key: _untitled(value) for key, value in schema.items() if not (key == "title" and isinstance(value, str))}

@@ -28,7 +28,7 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
         store, taker, where = context.home.state, context.turn.key or new_id(), {"id": proposal_id.lower()}
 
         def take(tx: HomeTransaction) -> Proposal:
-            """Before it is carried out, so that two presses of a button act once. Only a redone turn gets it again."""
+            """Claims the proposal, so that two presses of a button act once. Only a redone turn gets it again."""
             proposal = _require(tx, proposal_id, taker)
             tx.update(Proposal, where, taken_by=taker)
             return proposal

@@ -112,7 +112,7 @@ TurnEvents = AsyncGenerator[TurnEvent, None]
 
 
 async def whole(events: TurnEvents) -> Done:
-    """A whole reply is the same event stream, folded."""
+    """Runs a turn to its end, and returns the whole reply."""
     async with aclosing(events):
         *_, last = [event async for event in events]
     assert isinstance(last, Done)

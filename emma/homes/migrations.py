@@ -48,7 +48,7 @@ WRITTEN_BY_A_MODEL = {
 
 
 def record_sources(tx: Transaction) -> None:
-    """Format 2 says what each derived row was made from. Format 1 did not, so clear restatements stand in for that."""
+    """Makes format 2, which says what each derived row was made from. For old rows, clear restatements stand in."""
     for table in ("messages", "summaries", "runs", "proposals", "reminders", "notices", "downloads"):
         for column in ("sources VARCHAR", "quotes VARCHAR", "raised_to INTEGER DEFAULT '0' NOT NULL"):
             tx.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
@@ -61,7 +61,7 @@ def record_sources(tx: Transaction) -> None:
 
 
 def add_vectors(tx: Transaction) -> None:
-    """Format 3 has vectors, which the indexer fills in, and notes that are pinned or that replace another."""
+    """Makes format 3, with vectors for the indexer to fill in, and notes that are pinned or replace another."""
     statements = (
         "ALTER TABLE notes ADD COLUMN standing BOOLEAN DEFAULT '0' NOT NULL",
         "ALTER TABLE notes ADD COLUMN replaces INTEGER",

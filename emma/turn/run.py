@@ -48,7 +48,7 @@ class Run:
         self.emit(f"run.{status}", at, **outcome)
 
     async def follow(self) -> AsyncGenerator[list[Event], None]:
-        """Every event from the first, in batches, until the run is over. A long silence gives an empty batch."""
+        """Yields every event from the first, in batches, until the run is over. A long silence gives an empty batch."""
         sent = 0
         while True:
             batch, sent, over = self.events[sent:], len(self.events), self.is_over

@@ -154,7 +154,7 @@ class Runs:
         return done
 
     async def _settle(self, caller: Caller, done: Done, run: Run) -> str:
-        """An approval is the requester's own `/confirm`. Returns the receipts."""
+        """Waits for approvals, each carried out as the requester's own `/confirm`. Returns the receipts."""
         receipts = ""
         needed = [proposed for proposed in done.proposals if not proposed.is_aside]
         for proposed in needed:
@@ -195,7 +195,7 @@ def _stands(run: Run, tx: HomeTransaction) -> bool:
 
 
 def _recalled(tx: HomeTransaction, run_id: str) -> Run | None:
-    """A run that is no longer in memory. Its reply comes back as one delta."""
+    """Reads a run that is no longer in memory. Its reply comes back as one delta."""
     row, reply = tx.get(StoredRun, id=run_id), tx.get(StoredMessage, turn_key=run_id)
     if row is None or (reply is None and is_answered(tx, run_id)):
         return None

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from pathlib import Path
 
 import emma
@@ -52,6 +53,11 @@ def test_no_turn_or_chat_route_has_the_operators_authority():
 def test_only_homes_reads_past_the_clearance_or_redacts_names():
     inside = matching(r"\.unrestricted\b|\bat_any_level\b|\bchangeable\b|\.redactor\b(?! import)|\bNameRedactor\b")
     assert inside and all(name.startswith("homes/") for name in inside)
+
+
+def test_each_class_name_is_defined_once():
+    names = Counter(name for source in SOURCES.values() for name in re.findall(r"(?m)^class (\w+)", source))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_nothing_holds_a_principal_ambiently():

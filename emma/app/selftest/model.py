@@ -25,7 +25,7 @@ class Reply:
 
 
 def shown(body: Body) -> str:
-    """All the text in a request's messages."""
+    """Returns all the text in a request's messages."""
     contents = (message["content"] or "" for message in body["messages"])
     return "\n".join(text if isinstance(text, str) else json.dumps(text, ensure_ascii=False) for text in contents)
 
@@ -48,7 +48,7 @@ class ScriptedModel:
         self.runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
 
     def will(self, *replies: Reply | str) -> None:
-        """Give these replies next, then go back to `behave`."""
+        """Gives these replies next, then goes back to `behave`."""
         self._script.extend(replies)
 
     @property

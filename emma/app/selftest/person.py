@@ -25,7 +25,7 @@ class Person:
     key: str = ""
 
     def chat_id(self, name: str) -> str:
-        """The id that Open WebUI gave a chat of theirs. Another account uses the same one only in a shared chat."""
+        """Returns Open WebUI's id for a chat of theirs. Another account uses the same one only in a shared chat."""
         return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.subjects['openwebui']}/{name}"))
 
     def headers(self, via: str = "api", *, chat: str | None = None, group: bool = False) -> dict[str, str]:
@@ -64,12 +64,12 @@ class Person:
         return response
 
     def complete(self, said: str | list[Any], fields: dict[str, Any] | None = None, **where: Any) -> httpx.Response:
-        """A chat completion for some words or a list of messages. `where` is as for `request`."""
+        """Asks for a chat completion of some words or a list of messages. `where` is as for `request`."""
         messages = [{"role": "user", "content": said}] if isinstance(said, str) else said
         return self.request("POST", "/v1/chat/completions", {"messages": messages, **(fields or {})}, **where)
 
     def say(self, said: str | list[Any], *, stream: bool = False, **where: Any) -> str:
-        """The reply's text. Raises if there is none."""
+        """Returns the reply's text. Raises if there is none."""
         response = self.complete(said, {"stream": stream}, **where)
         if not response.is_success:
             raise AssertionError(f"{response.status_code} {response.text}")

@@ -105,7 +105,7 @@ class Twins:
         return response
 
     def in_the_group(self, name: str, action: Action, via: str = "telegram") -> None:
-        """Bob reads the group, whoever speaks. What is said there is not secret."""
+        """Has someone speak in a group, which Bob reads. What is said there is not secret."""
         where = {"via": via, "chat": "family", "group": True}
         self.in_both(name, lambda who: self.perform(who, action, "Alice", "public", **where), action.named("a group"))
 

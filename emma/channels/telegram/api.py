@@ -30,7 +30,7 @@ class Answer(Struct):
     parameters: Hints = Hints()
 
 
-class RemoteFile(Struct):
+class TelegramFile(Struct):
     file_path: str
 
 
@@ -77,7 +77,7 @@ class BotApi:
 
     async def download(self, file_id: str, limit: int) -> bytes:
         try:
-            remote = await self.get(RemoteFile, "getFile", file_id=file_id)
+            remote = await self.get(TelegramFile, "getFile", file_id=file_id)
         except BadRequest as error:
             raise TooLarge("The file is too large.") if "too big" in error.description else error from None
         with network_faults_retried("Telegram"):

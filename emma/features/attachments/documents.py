@@ -40,7 +40,7 @@ INDEXING_PATIENCE = 10  # Seconds
 IN_PARTS = "(This is too long to show whole. Each question comes with the parts that bear on it.)"
 
 
-class Document(NamedTuple):
+class LongDocument(NamedTuple):
     attachment: Attachment
     seq: int | None  # Of its message, if it came from the store
     is_newest: bool = False  # It came with the last message that had any.
@@ -96,7 +96,7 @@ class LongDocuments:
                 shown[at] = Attachment(shown[at].name, IN_PARTS)
         return msgspec.structs.replace(message, attachments=tuple(shown))
 
-    async def _left_out(self, messages: Sequence[Message]) -> list[Document]:
+    async def _left_out(self, messages: Sequence[Message]) -> list[LongDocument]:
         """Returns the attachments that are too long or too far back to be in the prompt, newest first."""
         turn = self._context.turn
         sent = reversed([*(turn.history or ()), *turn.said])
@@ -105,16 +105,16 @@ class LongDocuments:
             place = self._session_id, self._last
             found += await self._store.read(lambda tx: attachments.on_the_branch(tx, *place, MOST_CHARACTERS))
         seen = {item.text for message in messages for item in message.attachments}
-        documents, room, newest = list[Document](), MOST_CHARACTERS, None
+        documents, room, newest = list[LongDocument](), MOST_CHARACTERS, None
         for holder, item in found:
             if item.text not in seen and len(item.text.encode()) > PASSAGE_BYTES and room > 0:
                 newest = holder if newest is None else newest
-                documents.append(Document(item, holder if holder > 0 else None, holder == newest))
+                documents.append(LongDocument(item, holder if holder > 0 else None, holder == newest))
                 seen.add(item.text)
                 room -= len(item.text)
         return documents
 
-    async def _parts(self, documents: list[Document], is_at_hand: bool) -> list[Attachment]:
+    async def _parts(self, documents: list[LongDocument], is_at_hand: bool) -> list[Attachment]:
         question, words, jobs = self._context.question, self._context.turn.words, self._jobs
         # Masked before it is cut, where a secret could straddle two parts
         texts = [await jobs.without_secrets(document.attachment.text) for document in documents]
@@ -137,7 +137,7 @@ class LongDocuments:
         ]
 
     async def _similarities(
-        self, meaning: "Meaning", documents: list[Document], cut: list[Part], scores: dict[int, float]
+        self, meaning: "Meaning", documents: list[LongDocument], cut: list[Part], scores: dict[int, float]
     ) -> dict[int, float]:
         """Compares the parts with the question, by position. Those that have no vector yet get one now."""
         embedder, context = self._embedder, self._context

@@ -177,7 +177,7 @@ def _key(row: StoredMessage) -> tuple[str, int]:
 
 
 def _anywhere(word: str) -> str:
-    """A GLOB pattern that ignores case in any alphabet, which LIKE does only in ASCII."""
+    """Returns a GLOB pattern that ignores case in any alphabet, which LIKE does only in ASCII."""
 
     def either(letter: str) -> str:
         capital = letter.upper()

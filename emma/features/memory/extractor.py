@@ -48,7 +48,7 @@ class UnreadHome(SystemTable, table=True):
 
 
 @dataclass(frozen=True)
-class Reading:
+class NotesToRead:
     """One question for the model, and what to do with its answer."""
 
     instructions: str
@@ -58,7 +58,7 @@ class Reading:
 
 
 # Returns the next thing of one kind that waits in a home.
-ReadingSource = Callable[[Home], Awaitable[Reading | None]]
+ReadingSource = Callable[[Home], Awaitable[NotesToRead | None]]
 
 
 class Extractor:
@@ -131,7 +131,7 @@ class Extractor:
                 return True
         return False
 
-    async def _ask_unless_needed(self, model: Model, reading: Reading) -> str | None:
+    async def _ask_unless_needed(self, model: Model, reading: NotesToRead) -> str | None:
         """Hangs up as soon as anything else calls a model."""
         calls = self._models.calls + 1
         self._own_calls += 1

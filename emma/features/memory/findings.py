@@ -11,7 +11,7 @@ import msgspec
 from emma.base.errors import Invalid
 from emma.base.levels import Level
 from emma.features.account.profile import read_profile, time_zone
-from emma.features.memory.extractor import Reading
+from emma.features.memory.extractor import NotesToRead
 from emma.features.memory.replacements import derived_store
 from emma.homes import note_changes
 from emma.homes.home import Home
@@ -52,14 +52,14 @@ class _Answer(msgspec.Struct):
     promises: list[Any] | None = None
 
 
-async def next_findings(home: Home) -> Reading | None:
+async def next_findings(home: Home) -> NotesToRead | None:
     notes, zone = await derived_store(home).read(_next_batch)
 
     async def record(answer: str) -> None:
         found = _found_in(answer, notes, zone)
         await home.state.write(lambda tx: _record(tx, notes, found))
 
-    return Reading(INSTRUCTIONS, question(notes, zone), MOST_ANSWER_TOKENS, record) if notes else None
+    return NotesToRead(INSTRUCTIONS, question(notes, zone), MOST_ANSWER_TOKENS, record) if notes else None
 
 
 def question(notes: Sequence[Note], zone: tzinfo) -> str:

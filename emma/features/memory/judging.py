@@ -6,7 +6,7 @@ from functools import partial
 
 from cachetools import FIFOCache
 
-from emma.features.memory.extractor import Reading
+from emma.features.memory.extractor import NotesToRead
 from emma.features.memory.memory import Memory
 from emma.features.memory.own_words import THINKING
 from emma.features.memory.replacement_rules import LONGEST_FACT
@@ -40,14 +40,14 @@ class Judging:
         # After a restart a note may be judged again, which makes no second offer.
         self._judged: FIFOCache[tuple[str, int, str], None] = FIFOCache(REMEMBERED)
 
-    async def next_reading(self, home: Home) -> Reading | None:
+    async def next_reading(self, home: Home) -> NotesToRead | None:
         for new in await home.state.read(_fresh):
             if (name := (home.caller.principal_id, new.key, new.identity)) in self._judged:
                 continue
             if old := await self._most_alike(home, new):
                 question = QUESTION.format(old=_as_sentence(old), new=_as_sentence(new))
                 record = partial(self._record, home, name, new, old)
-                return Reading(INSTRUCTIONS, question, MOST_ANSWER_TOKENS, record)
+                return NotesToRead(INSTRUCTIONS, question, MOST_ANSWER_TOKENS, record)
             self._judged[name] = None
         return None
 

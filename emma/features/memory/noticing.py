@@ -6,7 +6,7 @@ from functools import partial
 
 from emma.base.levels import Level
 from emma.features.account.preferences import read_preferences
-from emma.features.memory.extractor import Reading
+from emma.features.memory.extractor import NotesToRead
 from emma.features.memory.memory import Memory
 from emma.features.memory.offers import TOLD, make_offer
 from emma.features.memory.own_words import personal_statements, reported
@@ -45,7 +45,7 @@ MOST_ALIKE = 5
 class Noticing:
     memory: Memory
 
-    async def next_reading(self, home: Home) -> Reading | None:
+    async def next_reading(self, home: Home) -> NotesToRead | None:
         store = derived_store(home)
         while batch := await store.read(partial(_next_batch, home.caller.surface)):
             said_in = {sentence: unread for unread, sentences in batch for sentence in sentences}
@@ -54,7 +54,7 @@ class Noticing:
             said_in = {sentence: unread for sentence, unread in said_in.items() if sentence in shown}
             record = partial(self._record, home, [unread for unread, _ in batch], said_in)
             if said_in:
-                return Reading(INSTRUCTIONS, question(said_in), MOST_ANSWER_TOKENS, record)
+                return NotesToRead(INSTRUCTIONS, question(said_in), MOST_ANSWER_TOKENS, record)
             await record("")
         return None
 

@@ -30,7 +30,7 @@ TOO_PRIVATE = "Its words are too private for this chat. Write to me where you se
 TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
 
 
-class Sender(Protocol):
+class ReminderDelivery(Protocol):
     async def answer(self, caller: Caller, prompt: str, label: Level, is_exposed: bool) -> tuple[str, Sources]:
         """Returns the assistant's reply, and what it was made from."""
 
@@ -40,7 +40,13 @@ class Sender(Protocol):
 
 class Scheduler:
     def __init__(
-        self, due_list: DueList, homes: Homes, resolver: Resolver, phones: Phones, sender: Sender, operator: Operator
+        self,
+        due_list: DueList,
+        homes: Homes,
+        resolver: Resolver,
+        phones: Phones,
+        sender: ReminderDelivery,
+        operator: Operator,
     ) -> None:
         self._phones = phones
         self._operator = operator

@@ -9,7 +9,7 @@ from emma.base.errors import EmmaError, SetupError
 from emma.base.worker import Limits, Worker
 from emma.models.cache import FETCH_LIMITS, EmbeddedModel
 from emma.models.transcription.audio import Sound
-from emma.models.transcription.speech import Hints, Speech
+from emma.models.transcription.speech import Speech, SpeechHints
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class EmbeddedWhisper:
         self._worker = Worker(PROCESSES)
         self._fetching: asyncio.Task[EmmaError | None] | None = None
 
-    async def transcribe(self, sound: Sound, hints: Hints, owner: str) -> Speech:
+    async def transcribe(self, sound: Sound, hints: SpeechHints, owner: str) -> Speech:
         if not self._model.folder.exists():
             await self._wait_for_fetch()
         limits = Limits(round(SECONDS_TO_START + SECONDS_A_SECOND * sound.seconds), MEGABYTES)
@@ -83,7 +83,7 @@ def _convert(source: Path, target: Path) -> None:
     convert(source, target)
 
 
-def _transcribe(folder: Path, sound: Sound, hints: Hints) -> Speech:
+def _transcribe(folder: Path, sound: Sound, hints: SpeechHints) -> Speech:
     from emma.models.transcription.whisper import transcribe
 
     return transcribe(folder, sound, hints)

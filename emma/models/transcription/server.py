@@ -6,7 +6,7 @@ import msgspec
 from emma.base.errors import ModelError
 from emma.base.settings import ModelSettings
 from emma.models.http import http_client
-from emma.models.transcription.speech import Hints, Speech
+from emma.models.transcription.speech import Speech, SpeechHints
 
 
 class FormatRefused(ModelError):
@@ -14,7 +14,7 @@ class FormatRefused(ModelError):
 
 
 async def ask_server(
-    server: ModelSettings, model: str, filename: str, recording: bytes, hints: Hints, with_times: bool
+    server: ModelSettings, model: str, filename: str, recording: bytes, hints: SpeechHints, with_times: bool
 ) -> Speech:
     fields = {"model": model, "response_format": "verbose_json" if with_times else "json"}
     headers = {"Authorization": f"Bearer {server.key.get_secret_value()}"} if server.key else None

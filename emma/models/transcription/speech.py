@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Hints(Struct, frozen=True, omit_defaults=True):
+class SpeechHints(Struct, frozen=True, omit_defaults=True):
     language: str = ""  # An ISO 639-1 code. Without one it is detected.
     prompt: str = ""  # Text in the style and spelling to expect
 

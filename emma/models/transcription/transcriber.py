@@ -13,11 +13,11 @@ from emma.models.registry import Models
 from emma.models.transcription.audio import Sound, decode
 from emma.models.transcription.embedded import EmbeddedWhisper, Size, whisper_model
 from emma.models.transcription.server import FormatRefused, ask_server
-from emma.models.transcription.speech import Hints, Speech
+from emma.models.transcription.speech import Speech, SpeechHints
 
 DECODING_LIMITS = Limits(seconds=120)
 SENT_AS_THEY_ARE = (".flac", ".m4a", ".mp3", ".mp4", ".ogg", ".wav", ".webm")  # Those that OpenAI's API takes
-NO_HINTS = Hints()
+NO_HINTS = SpeechHints()
 
 
 class TranscriptionSettings(SettingsGroup):
@@ -51,7 +51,9 @@ class Transcriber:
         if self._name == "off":
             raise Invalid("Transcription is switched off here.", code="transcription_off")
 
-    async def transcribe(self, recording: Recording, hints: Hints = NO_HINTS, *, with_times: bool = False) -> Speech:
+    async def transcribe(
+        self, recording: Recording, hints: SpeechHints = NO_HINTS, *, with_times: bool = False
+    ) -> Speech:
         """Returns what is said, which may be nothing. An error's message can follow "I can't transcribe that."."""
         self.require_on()
         if self._embedded:
@@ -62,7 +64,7 @@ class Transcriber:
         if self._embedded:
             await self._embedded.close()
 
-    async def _by_server(self, recording: Recording, hints: Hints, with_times: bool) -> Speech:
+    async def _by_server(self, recording: Recording, hints: SpeechHints, with_times: bool) -> Speech:
         """As for embedding, a name that no added model has is taken for a model on the default one's server."""
         added = self._models.named(self._name)
         if not (model := added or self._models.default):

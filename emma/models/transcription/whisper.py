@@ -12,7 +12,7 @@ from faster_whisper.vad import get_speech_timestamps
 
 from emma.base.errors import Invalid
 from emma.models.transcription.audio import Sound
-from emma.models.transcription.speech import Hints, Phrase, Speech
+from emma.models.transcription.speech import Phrase, Speech, SpeechHints
 
 MAX_THREADS = 4
 TEMPERATURES = [0.0, 0.4]  # Speech that it cannot follow is tried at each, and the usual six take minutes.
@@ -28,7 +28,7 @@ def _model(folder: Path) -> WhisperModel:
     return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=min(MAX_THREADS, os.cpu_count() or 1))
 
 
-def transcribe(folder: Path, sound: Sound, hints: Hints) -> Speech:
+def transcribe(folder: Path, sound: Sound, hints: SpeechHints) -> Speech:
     model, samples = _model(folder), np.frombuffer(sound.samples, np.int16).astype(np.float32) / 32768
     language = WRITTEN_AS.get(hints.language, hints.language)
     if language and language not in model.supported_languages:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from emma.text.documents.headers import Row, is_value
-from emma.text.documents.pdf.lines import UNSPACED, Line, Span, run_on, wraps
+from emma.text.documents.pdf.lines import UNSPACED, Line, TextRun, run_on, wraps
 
 Extent = tuple[float, float]
-Cells = dict[int, Span]
+Cells = dict[int, TextRun]
 
 ROW_PITCH = 4.0  # Ems from one row to the next, at most
 
@@ -71,7 +71,7 @@ def _placed(line: Line, columns: list[Extent]) -> Cells:
     for span in line:
         column = bisect(columns, span.left, key=lambda extent: extent[0]) - 1
         if before := cells.get(column):
-            span = Span(f"{before.text} {span.text}", before.left, span.right, span.base, span.size, span.order)
+            span = TextRun(f"{before.text} {span.text}", before.left, span.right, span.base, span.size, span.order)
         cells[column] = span
     return cells
 
@@ -117,11 +117,11 @@ def _rows(placed: list[Cells]) -> list[list[Cells]]:
     return rows
 
 
-def _spans(placed: list[Cells]) -> list[tuple[Span, int]]:
+def _spans(placed: list[Cells]) -> list[tuple[TextRun, int]]:
     return [(span, column) for cells in placed for column, span in cells.items()]
 
 
-def continues(above: Span, below: Span, right: float) -> bool:
+def continues(above: TextRun, below: TextRun, right: float) -> bool:
     """Tells whether a line is the rest of the cell above it."""
     is_phrase = " " in above.text or (len(above.text) > 6 and bool(UNSPACED.match(above.text[-1])))
     is_fragment = below.text[0].islower() or len(above.text) > 20 or bool(UNSPACED.match(below.text))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from statistics import median
 
-from emma.text.documents.pdf.lines import UNSPACED, Line, Span, lines_of
+from emma.text.documents.pdf.lines import UNSPACED, Line, TextRun, lines_of
 
 MAX_DEPTH = 8
 GUTTERS_TRIED = 16
@@ -44,7 +44,7 @@ def _runs(lines: list[Line], gutter: float) -> Iterator[range]:
     yield range(start, len(lines))
 
 
-def _is_far_below(span: Span, above: Span) -> bool:
+def _is_far_below(span: TextRun, above: TextRun) -> bool:
     return span.base - above.base > BLANK_EMS * span.size and not above.table
 
 
@@ -65,7 +65,7 @@ def _columns(lines: list[Line], run: range, gutter: float) -> range | None:
     return run if _flows(left) and _flows(right) else None
 
 
-def _are_apart(left: list[Span], right: list[Span]) -> bool:
+def _are_apart(left: list[TextRun], right: list[TextRun]) -> bool:
     """Tells two texts from a table that was drawn a column at a time, or a form whose labels were drawn first."""
     level = sum(any(abs(one.base - other.base) < 1 for other in left) for one in right)
     is_form = 2 * sum(span.text.endswith((":", "：")) for span in left) > len(left)
@@ -73,22 +73,22 @@ def _are_apart(left: list[Span], right: list[Span]) -> bool:
     return is_staggered or _flows(left) or _flows(right) or (_is_wordy(left) and _is_wordy(right) and not is_form)
 
 
-def _sides(lines: list[Line], gutter: float) -> tuple[list[Span], list[Span]]:
+def _sides(lines: list[Line], gutter: float) -> tuple[list[TextRun], list[TextRun]]:
     spans = [span for line in lines for span in line]
     return [span for span in spans if span.left < gutter], [span for span in spans if span.left >= gutter]
 
 
-def _beside(lines: list[Line], gutter: float) -> tuple[list[Span], list[Span]]:
+def _beside(lines: list[Line], gutter: float) -> tuple[list[TextRun], list[TextRun]]:
     """Returns the spans next to the gutter, on its left and on its right."""
     sides = [_sides([line], gutter) for line in lines]
     return [left[-1] for left, _ in sides if left], [right[0] for _, right in sides if right]
 
 
-def _is_wordy(spans: list[Span]) -> bool:
+def _is_wordy(spans: list[TextRun]) -> bool:
     return median(span.text.count(" ") + len(UNSPACED.findall(span.text)) / 4 for span in spans) >= 2
 
 
-def _flows(spans: list[Span]) -> bool:
+def _flows(spans: list[TextRun]) -> bool:
     """Tells whether lines are running text: most of them full, and many begun in the middle of a sentence."""
     if len(spans) < 4 or not _is_wordy(spans):
         return False

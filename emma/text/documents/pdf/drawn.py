@@ -13,7 +13,7 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 from emma.text.documents.marks import checkbox
-from emma.text.documents.pdf.lines import WORD_GAP, Span
+from emma.text.documents.pdf.lines import WORD_GAP, TextRun
 
 Box = tuple[float, float, float, float]  # Left, bottom, right and top, as PDF has them
 
@@ -42,7 +42,7 @@ class Stroke(NamedTuple):
 class Drawing:
     """A page's contents. Its words are kept apart by the quarter turns that they are written at."""
 
-    words: dict[int, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    words: dict[int, list[TextRun]] = field(default_factory=lambda: defaultdict(list))
     lines: list[Box] = field(default_factory=list)
     pictures: list[float] = field(default_factory=list)  # The share of the page that each covers
     shapes: int = 0
@@ -126,7 +126,7 @@ def _read_words(page: Any, drawing: Drawing) -> None:
         ):
             word.text, word.right = word.text + character, right
         else:
-            word = Span(character, left, right, base, size, index, after_space, is_new)
+            word = TextRun(character, left, right, base, size, index, after_space, is_new)
             drawing.words[turn].append(word)
         is_parted = after_space = False
     for word in (word for words in drawing.words.values() for word in words if not word.text.isascii()):
@@ -177,7 +177,7 @@ def _outline(path: Any, matrix: Any) -> Iterator[Box]:
         last = point
 
 
-def _take_annotations(page: Any, form: Any, drawing: Drawing) -> list[Span]:
+def _take_annotations(page: Any, form: Any, drawing: Drawing) -> list[TextRun]:
     """Returns what has been filled in or typed on a page, and notes the comments on it."""
     answers, area = [], raw.FS_RECTF()
     for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
@@ -202,7 +202,7 @@ def _take_annotations(page: Any, form: Any, drawing: Drawing) -> list[Span]:
         raw.FPDFPage_CloseAnnot(annotation)
         if text:
             base = min(top + 14, (top + bottom) / 2 + 3.5)
-            answers.append(Span(text, left, min(right, left + 5 + 5 * len(text)), base, 10, 0, True, True))
+            answers.append(TextRun(text, left, min(right, left + 5 + 5 * len(text)), base, 10, 0, True, True))
     return answers
 
 

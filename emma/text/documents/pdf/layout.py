@@ -15,7 +15,7 @@ from emma.text.documents.pdf.lines import (
     STRETCHED_GAP,
     UNSPACED,
     Line,
-    Span,
+    TextRun,
     lines_of,
     run_on,
     spans_of,
@@ -44,7 +44,7 @@ def page_blocks(drawing: Drawing) -> Iterator[Block]:
     yield from drawing.comments
 
 
-def _is_vertical(words: list[Span]) -> bool:
+def _is_vertical(words: list[TextRun]) -> bool:
     """Tells whether the characters stand below one another, as in Japanese books. They are drawn in reading order."""
     stacked = sum(
         len(word.text) if word.right - word.left < 1.3 * word.size else 0
@@ -56,7 +56,7 @@ def _is_vertical(words: list[Span]) -> bool:
 
 
 def _blocks(lines: list[Line], size: float) -> Iterator[Block]:
-    text: list[Span] = []
+    text: list[TextRun] = []
     number = 0
     while number < len(lines):
         line = lines[number]
@@ -71,14 +71,14 @@ def _blocks(lines: list[Line], size: float) -> Iterator[Block]:
     yield from _paragraphs(text, size)
 
 
-def _as_one(line: Line) -> Span:
+def _as_one(line: Line) -> TextRun:
     text = line[0].text
     for before, span in pairwise(line):
         text += (" | " if span.left - before.right > STRETCHED_GAP * span.size else " ") + span.text
     return replace(line[0], text=text, right=line[-1].right)
 
 
-def _paragraphs(lines: list[Span], size: float) -> Iterator[str]:
+def _paragraphs(lines: list[TextRun], size: float) -> Iterator[str]:
     pitches = [(below.base - above.base) / below.size for above, below in pairwise(lines)]
     usual = min(max(sorted(pitches)[len(pitches) // 4], 1.2), 2.4) if len(pitches) > 3 else 1.4
     paragraphs = [lines[:1]] if lines else []
@@ -91,7 +91,7 @@ def _paragraphs(lines: list[Span], size: float) -> Iterator[str]:
         yield "# " * is_heading + _text(paragraph)
 
 
-def _text(paragraph: list[Span]) -> str:
+def _text(paragraph: list[TextRun]) -> str:
     """Joins the lines that wrapped in the middle of a sentence. Any other break may be the writer's."""
     right = max(line.right for line in paragraph)
     text = BULLET.sub("- ", paragraph[0].text)

@@ -22,7 +22,7 @@ STRETCHED_GAP = 2.5  # The most that a justified line leaves between words
 
 
 @dataclass(slots=True)
-class Span:
+class TextRun:
     """A word or a run of words. It is measured in points, rightwards and downwards as its text is read."""
 
     text: str
@@ -36,10 +36,10 @@ class Span:
     table: list[Row] | None = None  # A ruled table stands among the words as one of them.
 
 
-Line = list[Span]
+Line = list[TextRun]
 
 
-def lines_of(words: Iterable[Span]) -> list[Line]:
+def lines_of(words: Iterable[TextRun]) -> list[Line]:
     lines: list[Line] = []
     anchor = None
     for word in sorted(words, key=attrgetter("base")):
@@ -73,7 +73,7 @@ def spans_of(lines: Sequence[Line]) -> list[Line]:
     return joined
 
 
-def span_of(words: Line) -> Span:
+def span_of(words: Line) -> TextRun:
     """Joins neighbouring words of one line."""
     if len(words) == 1:
         return words[0]
@@ -105,7 +105,7 @@ def with_labels_joined(line: Line) -> Line:
     return joined
 
 
-def wraps(above: Span, below: Span, right: float) -> bool:
+def wraps(above: TextRun, below: TextRun, right: float) -> bool:
     """Tells whether a line ended only because the next word would have passed the right edge."""
     word = 2 if UNSPACED.match(below.text) else len(below.text.partition(" ")[0]) + 2
     return above.right + (below.right - below.left) * word / max(len(below.text), 1) > right
@@ -130,16 +130,16 @@ def _tight_edges(lines: Sequence[Line]) -> set[float | None]:
     return set(aligned) if 2 * len(aligned) > len(close) else set()  # Or every word is drawn by itself.
 
 
-def _edge(word: Span) -> float | None:
+def _edge(word: TextRun) -> float | None:
     return round(word.left, 1) if word.is_new and not word.after_space else None
 
 
-def _are_drawn_in_turn(one: Span, other: Span) -> bool:
+def _are_drawn_in_turn(one: TextRun, other: TextRun) -> bool:
     first, second = (one, other) if one.order < other.order else (other, one)
     return second.order - first.order - len(first.text) < 5
 
 
-def _is_stretched(before: Span, word: Span, gaps: list[float], at: int) -> bool:
+def _is_stretched(before: TextRun, word: TextRun, gaps: list[float], at: int) -> bool:
     """Tells whether a wide gap is one of a justified line's, which are all alike, or wider after a sentence."""
     if not word.is_new and before.text.endswith((".", "?", "!")) and gaps[at] < 1.6 * word.size:
         return True
@@ -147,12 +147,12 @@ def _is_stretched(before: Span, word: Span, gaps: list[float], at: int) -> bool:
     return word.after_space and (alike > 1 or not word.is_new) and alike >= min(len(gaps), 2)
 
 
-def _is_raised(beside: Span, word: Span) -> bool:
+def _is_raised(beside: TextRun, word: TextRun) -> bool:
     rise = beside.base - word.base
     return rise > beside.size * (0.12 if word.size < 0.9 * beside.size else 0.3)
 
 
-def _space(before: Span, word: Span) -> str:
+def _space(before: TextRun, word: TextRun) -> str:
     ems = max(word.left - before.right, before.left - word.right) / max(before.size, word.size)
     if UNSPACED.match(before.text[-1]) or UNSPACED.match(word.text):
         return " " * (word.after_space or ems > 0.7)

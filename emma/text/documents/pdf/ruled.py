@@ -10,7 +10,7 @@ from emma.text.documents.headers import Row, is_value
 from emma.text.documents.marks import struck
 from emma.text.documents.pdf.aligned import continues
 from emma.text.documents.pdf.drawn import Stroke
-from emma.text.documents.pdf.lines import Span, lines_of, run_on, span_of
+from emma.text.documents.pdf.lines import TextRun, lines_of, run_on, span_of
 
 NEAR = 2.5  # Points
 UNRULED_BANDS = 3  # A header, a body and a total
@@ -19,7 +19,7 @@ MAX_CROSSINGS = 100_000  # More is a map or graph paper.
 Place = tuple[int, int]  # Row and column
 
 
-def strike_out(words: list[Span], level: list[Stroke]) -> None:
+def strike_out(words: list[TextRun], level: list[Stroke]) -> None:
     level = sorted(level)
     heights = [stroke.at for stroke in level]
     for word in words if level else ():
@@ -28,19 +28,19 @@ def strike_out(words: list[Span], level: list[Stroke]) -> None:
             word.text = struck(word.text)
 
 
-def with_ruled_tables(words: list[Span], level: list[Stroke], upright: list[Stroke]) -> list[Span]:
+def with_ruled_tables(words: list[TextRun], level: list[Stroke], upright: list[Stroke]) -> list[TextRun]:
     """Returns the words, with those of each ruled table replaced by the table."""
     level, upright = _merged(level), _merged(upright)
     if len(level) * len(upright) > MAX_CROSSINGS:
         return words
     for grid in _grids(level, upright):
-        inside, outside = defaultdict[Place, list[Span]](list), list[Span]()
+        inside, outside = defaultdict[Place, list[TextRun]](list), list[TextRun]()
         for word in words:
             (inside[place] if (place := grid.place_of(word)) and not word.table else outside).append(word)
         if len({row for row, _ in inside}) > 1 and len({column for _, column in inside}) > 1:
             first = min((word for cell in inside.values() for word in cell), key=lambda word: word.order)
             left, right, top = grid.edges[0], grid.edges[-1], grid.tops[0] + first.size
-            words = [*outside, Span(" ", left, right, top, first.size, first.order, table=list(grid.rows(inside)))]
+            words = [*outside, TextRun(" ", left, right, top, first.size, first.order, table=list(grid.rows(inside)))]
     return words
 
 
@@ -59,21 +59,21 @@ class _Grid:
                     owner = self._owners[row - 1, column]
                 self._owners[row, column] = owner
 
-    def place_of(self, word: Span) -> Place | None:
+    def place_of(self, word: TextRun) -> Place | None:
         row, column = bisect(self.tops, word.base - word.size / 3), bisect(self.edges, (word.left + word.right) / 2)
         return self._owners.get((row - 1, column - 1))
 
-    def rows(self, cells: dict[Place, list[Span]]) -> Iterator[Row]:
+    def rows(self, cells: dict[Place, list[TextRun]]) -> Iterator[Row]:
         lines = {place: [span_of(line) for line in lines_of(words)] for place, words in cells.items()}
         for row in range(len(self.tops) - 1):
             owners = (self._owners[row, column] for column in range(len(self.edges) - 1))
             band = {column: lines[owner] for column, owner in enumerate(owners) if owner in lines}
             yield from _divided(band, self._row_starts(band))
 
-    def _row_starts(self, band: dict[int, list[Span]]) -> list[float]:
+    def _row_starts(self, band: dict[int, list[TextRun]]) -> list[float]:
         """Finds the rows that no rule divides, as in an invoice. A number never wraps, so each begins one."""
         numbers = ([line for line in lines if is_value(line.text)] for lines in band.values())
-        firsts: list[Span] = max(numbers, key=len, default=[])[1:]
+        firsts: list[TextRun] = max(numbers, key=len, default=[])[1:]
         if not firsts and len(self.tops) <= UNRULED_BANDS + 1:
             pairs = pairwise(band.get(0, ()))
             firsts = [below for above, below in pairs if not continues(above, below, self.edges[1] - above.size)]
@@ -81,7 +81,7 @@ class _Grid:
         return [line.base - line.size / 2 for line in firsts if bases[round(line.base)] > 1]
 
 
-def _divided(cells: dict[int, list[Span]], starts: list[float]) -> Iterator[Row]:
+def _divided(cells: dict[int, list[TextRun]], starts: list[float]) -> Iterator[Row]:
     rows: list[Row] = [{} for _ in range(len(starts) + 1)]
     for column, lines in cells.items():
         for line in lines:
