@@ -98,7 +98,6 @@ ASKING = [
 USING = [
     *ASKING,
     Action(CHAT, {"messages": [{"role": "user", "content": QUESTION}], "stream": True}),
-    Action("POST /v1/audio/transcriptions"),
     Action("POST /chat", {"prompt": QUESTION}),
     Action("POST /v1/responses", {"input": QUESTION, "previous_response_id": "{response}", "stream": True}),
     Action("POST /v1/runs", {"input": QUESTION, "previous_response_id": "{response}"}),
@@ -161,4 +160,7 @@ ENDING = [
     *each("DELETE", "/v1/sessions/talk/segments/s1 /v1/sessions/talk/segments"),
 ]
 
-EVERYTHING = [*MAKING, *USING, *ENDING]
+# It keeps nothing and reads no home. With no recording it is refused, the same for everyone.
+TRANSCRIBING = Action("POST /v1/audio/transcriptions")
+
+EVERYTHING = [*MAKING, *USING, *ENDING, TRANSCRIBING]
