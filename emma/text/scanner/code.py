@@ -12,7 +12,8 @@ _LONGEST_HEAD = 200
 
 _MARKER = r"(?:[-+*]|[0-9]{1,9}[.)]) {1,4}(?! )"
 _ITEM = re.compile(rf"( *)({_MARKER})")
-_OPENER = re.compile(rf"(?P<lead>> | *(?:{_MARKER})?)(?P<run>`{{3,}}+(?!.*`)|~{{3,}}+)")
+# With a "|" in it, the line may be taken for a table's head.
+_OPENER = re.compile(rf"(?!.*\|)(?P<lead>> | *(?:{_MARKER})?)(?P<run>`{{3,}}+(?!.*`)|~{{3,}}+)")
 _CONTAINERS = r"(?:[ \t>]|\[[ xX]\] |[-+*][ \t]|[0-9]{1,9}[.)][ \t])*+"
 # A fence in an odd place, raw HTML, a link's definition, and Open WebUI's formulas and sections
 _SWALLOWS = re.compile(
@@ -134,8 +135,8 @@ class CodeTracker:
             starts_list = not item[2][0].isdigit() or item[2].startswith(("1.", "1)"))
             is_sure = can_interrupt and (starts_list or self._follows_blank or indent < self._item_indent)
             self._item_indent = item.end() if is_sure else -1
-        elif self._follows_blank and indent < abs(self._item_indent):
-            self._item_indent = -1 if indent else 0
+        elif indent < abs(self._item_indent):
+            self._item_indent = 0 if self._follows_blank and not indent else -1
         opener = _OPENER.match(line)
         if opener and (self._item_indent > 0 if item else can_interrupt):
             lead = opener["lead"]

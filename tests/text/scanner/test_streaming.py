@@ -115,6 +115,8 @@ def test_no_mixture_of_markup_loads_anything():
         ("<video>\n//e.example\n</video>", "< video>\n//e.example\n</video>"),
         ("`![a](b) is never closed", "`! [a](b) is never closed"),
         ("- ```\n  ![a](b)\n![a](b)", "- ```\n  ![a](b)\n! [a](b)"),
+        ("2. a\n> ---\nb\n2. ```\n      ![a](b)", "2. a\n> ---\nb\n2. ```\n      ! [a](b)"),
+        ("```|\n---\n![a](b)", "```|\n---\n! [a](b)"),
         ("<div>\n```\n\n![a](b)\n```", "<div>\n```\n\n! [a](b)\n```"),
         ('{"a": "![a](b)"} is no JSON', '{"a": "! [a](b)"} is no JSON'),
         (f"[report](sandbox:/{HANDLE}) or {HANDLE}.", f"[report]({LINK}) or {LINK}."),
