@@ -58,8 +58,8 @@ def test_nobody_can_label_a_note_out_of_their_own_reach(phone_only, alice):
 
 def test_a_receipt_points_only_to_a_page_that_shows_the_note(phone_only, alice):
     note = "/remember the wifi password: Zk39-tulip-Qx71"
-    assert phone_only.say(note, via="telegram").endswith("send /login.")
+    assert "Saved as open" in phone_only.say(note, via="telegram")
     assert "Zk39-tulip-Qx71" in Visitor.by_chat(phone_only, "telegram").read("memories")
-    assert "from an account that is cleared" in alice.say(note, via="telegram")
+    assert "above what this chat may show" in (receipt := alice.say(note, via="telegram")) and "/login" not in receipt
     assert "Zk39" not in Visitor.by_chat(alice, "telegram").read("memories")
     assert "Zk39" in Visitor.by_chat(alice).read("memories")
