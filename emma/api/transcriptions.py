@@ -15,7 +15,7 @@ from emma.api.bodies import Json
 from emma.api.routing import ApiRequest, private_router
 from emma.base.errors import Invalid
 from emma.models.transcription.audio import MAX_RECORDING_BYTES
-from emma.models.transcription.speech import Phrase, Speech, SpeechHints
+from emma.models.transcription.speech import Speech, SpeechHints, SpokenPhrase
 from emma.models.transcription.transcriber import Recording, Transcriber
 
 FORM = "multipart/form-data"
@@ -107,7 +107,7 @@ def _shown(speech: Speech, options: TranscriptionOptions) -> Response:
     return Response(text, media_type="text/plain")
 
 
-def _cue(phrase: Phrase, decimal_mark: str) -> str:
+def _cue(phrase: SpokenPhrase, decimal_mark: str) -> str:
     def time(seconds: float) -> str:
         whole, thousandths = divmod(round(seconds * 1000), 1000)
         return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{thousandths:03}"

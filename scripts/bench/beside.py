@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import CHECKOUT, kit_file, run, scratch_emma, stub_model
-from turns import seed
+from turns import WORDS_ONLY, seed
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
         stub, drivers = stack.enter_context(stub_model()), []
         for checkout in (CHECKOUT, options.other):
             emma = stack.enter_context(scratch_emma(checkout))
+            emma.settings |= WORDS_ONLY
             keys, daemon = seed(emma).keys, stack.enter_context(emma.serve(stub))
             drivers.append([kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid, "--keys", keys])
         for name, flags in (("whole", []), ("streamed", ["--stream"])):

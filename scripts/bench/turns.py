@@ -32,6 +32,7 @@ from harness import (
 
 PEOPLE, MEMORIES, PASSAGES = 16, 200, 200
 MAX_RSS_MB, MAX_HI_BYTES = 120, 5000
+WORDS_ONLY = {"EMMA_EMBEDDING": "off"}  # `everyday.py` measures a turn with search by meaning.
 LITELLM_KEY = "sk-benchmark"
 LITELLM_OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 FILLER = """

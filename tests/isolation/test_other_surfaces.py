@@ -69,6 +69,7 @@ def test_the_native_channels(kind, tmp_path):
                 eventually(
                     lambda: not any(row["waiting"] or row["pending"] for row in person.world.admin("channels.health"))
                 )
+                person.world.await_summaries()
                 return peer.shown(person)
 
             return act

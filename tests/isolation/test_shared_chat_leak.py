@@ -29,7 +29,7 @@ def the_chat_stays_personal_for_whoever_began_it(patch):
 @pytest.mark.parametrize("plant", [each_account_has_the_chat_to_itself, the_chat_stays_personal_for_whoever_began_it])
 def test_a_planted_leak_is_caught(twins, monkeypatch, plant):
     plant(monkeypatch)
-    with pytest.raises(Broken, match=r"secret reached|sign-in link"):
+    with pytest.raises(Broken, match=r"secret (reached|came)|sign-in link"):
         shared_chats_get_nothing_personal(twins)
 
 

@@ -28,7 +28,7 @@ from emma.homes.tables.downloads import Download
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Operator
 from emma.identity.tables import Principal
-from emma.text.documents import read_document
+from emma.text.documents import read_document, unseen
 
 DEFAULT_LIFETIME = 24 * 3600
 MAX_LIFETIME = 30 * 24 * 3600
@@ -169,7 +169,7 @@ class Downloads:
 
     async def _words_in(self, home: Home, filename: str, content: bytes) -> str:
         """Returns what the sharing check can read of a file: nothing of a picture or an archive."""
-        if filename.lower().endswith((".pdf", ".docx")):
+        if filename.lower().endswith(unseen.SUFFIXES):
             return await self._worker.run(_text_of_document, filename, content, owner=home.caller.principal_id)
         return _plain_text(content)
 
@@ -202,9 +202,12 @@ async def _live(home: Home, file_id: str) -> Download:
 
 def _text_of_document(filename: str, content: bytes) -> str:
     try:
-        return read_document(filename, content)
+        shown = read_document(filename, content)
     except Invalid:
-        return _plain_text(content)
+        if not content.startswith((b"PK", b"%PDF")):
+            return _plain_text(content)
+        shown = ""
+    return f"{shown}\n{unseen.all_text(filename, content)}"
 
 
 def _plain_text(content: bytes) -> str:

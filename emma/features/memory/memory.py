@@ -17,7 +17,7 @@ from emma.features.memory.extractor import Extractor
 from emma.features.memory.indexer import Indexer
 from emma.features.memory.offers import News
 from emma.features.memory.recall import Recollection, clear_matches, recall
-from emma.features.memory.replacement_rules import Wording
+from emma.features.memory.replacement_rules import FactWording
 from emma.features.memory.replacements import candidates, offer_to_retire, outdated_by
 from emma.homes import note_changes
 from emma.homes.home import Home
@@ -141,7 +141,11 @@ class Memory:
         return await self._directory.read(lambda tx: accounts_of(tx, home.caller))
 
     async def _with_replacement(self, home: Home, note: Note) -> Kept:
-        if note.kind != "memory" or note.label > home.clearance or not (wording := Wording.of(note.text)).may_replace:
+        if (
+            note.kind != "memory"
+            or note.label > home.clearance
+            or not (wording := FactWording.of(note.text)).may_replace
+        ):
             return Kept(note)
         question = Question(wording.search_words, (await self.question(home, note.text, note.label)).meaning)
         old = await home.state.read(lambda tx: outdated_by(wording, candidates(tx, note, question)))

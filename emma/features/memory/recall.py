@@ -19,7 +19,7 @@ from emma.text.search.question import Question
 from emma.text.search.restatements import Restatements
 
 MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 44, 10
-RECALLED_BYTES = 4300  # With shared knowledge, which takes its part first
+RECALLED_BYTES = 4050  # With shared knowledge, which takes its part first
 AT_LEAST = 4  # Lines that are given whatever their size
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
 BELOW_THE_FLOOR = 0.18  # Once something is relevant, the right note is often a weaker match.

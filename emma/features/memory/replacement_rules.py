@@ -27,7 +27,7 @@ class _Saying(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Wording:
+class FactWording:
     """What one note says, as far as the rules can tell."""
 
     text: str
@@ -38,7 +38,7 @@ class Wording:
     ending: _Saying | None
 
     @classmethod
-    def of(cls, text: str) -> "Wording":
+    def of(cls, text: str) -> "FactWording":
         plain = folded(text).strip(" .!。") if len(text) <= LONGEST_FACT else ""
         topics = ((name, _said(topic["patterns"], plain)) for name, topic in _rules()["topics"].items())
         topic, on_topic = next(((name, said) for name, said in reversed([*topics]) if said), ("", None))
@@ -57,7 +57,7 @@ class Wording:
     def search_words(self) -> str:
         return f"{self.text} {_rules()['topics'][self.topic]['words']}" if self.topic else self.text
 
-    def replaces(self, old: "Wording", relevance: float) -> bool:
+    def replaces(self, old: "FactWording", relevance: float) -> bool:
         """`relevance` is the old note's to this one by meaning, or 0 if that is unknown."""
         if self.ending:
             return self._ends(self.ending, old)
@@ -75,7 +75,7 @@ class Wording:
             return True
         return _has("changed", self.plain) and (sort in ("number", "whereabouts") or relevance >= SAME_MATTER)
 
-    def _ends(self, ending: _Saying, old: "Wording") -> bool:
+    def _ends(self, ending: _Saying, old: "FactWording") -> bool:
         ended = content_terms(re.sub(r"\blenger\b", "", ending.value))
         if old.ending or is_negated(old.text) or not ended or not ended <= content_terms(old.text):
             return False

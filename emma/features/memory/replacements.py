@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from emma.features.account.profile import read_profile, time_zone
 from emma.features.memory.offers import make_offer
 from emma.features.memory.ranking import Match, ranked
-from emma.features.memory.replacement_rules import LONGEST_FACT, Wording
+from emma.features.memory.replacement_rules import LONGEST_FACT, FactWording
 from emma.homes import note_changes
 from emma.homes.home import Home, Store
 from emma.homes.notes import Note, by_keys
@@ -32,9 +32,9 @@ def candidates(tx: HomeTransaction, note: Note, question: Question) -> list[Matc
     ]
 
 
-def outdated_by(wording: Wording, matches: Sequence[Match]) -> Note | None:
+def outdated_by(wording: FactWording, matches: Sequence[Match]) -> Note | None:
     """Returns the latest of the notes that a wording replaces by the rules."""
-    found = [old for old, relevance in matches if wording.replaces(Wording.of(old.text), relevance)]
+    found = [old for old, relevance in matches if wording.replaces(FactWording.of(old.text), relevance)]
     return max(found, key=lambda old: (old.time, old.key), default=None)
 
 

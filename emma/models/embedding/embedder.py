@@ -29,6 +29,7 @@ TEXT_TOKENS, TEXT_CHARACTERS = 256, 1500
 QUESTION_TOKENS, QUESTION_CHARACTERS = 64, 240
 FOLLOW_UP_BYTES, BEFORE_CHARACTERS = 100, 160  # A longer message stands on its own.
 QUESTION_PATIENCE, SAVE_PATIENCE = 3, 2  # Seconds
+QUIET_FOR, GIVES_WAY_FOR = 0.2, 3  # Seconds. Background work waits for a pause in the questions, but not for ever.
 PAUSE_AFTER_FAULT = 30
 RETRY_FETCH_AFTER = 900
 
@@ -49,7 +50,7 @@ class Embedder:
         self._backend = backend
         self._space: VectorSpace | None = None
         self._calibrating: asyncio.Task[VectorSpace] | None = None
-        self._resting_until = 0.0
+        self._resting_until = self._last_asked = 0.0
 
     async def keep_preparing(self) -> None:
         """Fetches and loads the model, and tries again until that works."""
@@ -67,6 +68,8 @@ class Embedder:
         """Returns texts' vectors, as they are stored. After a fault, or when someone is kept waiting, some are left."""
         vectors, began = dict[Key, bytes](), time.monotonic()
         for batch in _batches(texts, self.batch_characters):
+            if background:
+                await self._give_way()
             if not (found := await self._encode(list(batch.values()), TEXT_TOKENS, owner, background)):
                 break
             vectors.update(zip(batch, found[0].stored(found[1]), strict=True))
@@ -92,6 +95,7 @@ class Embedder:
             return None
         if len(question) > QUESTION_CHARACTERS:  # What is asked comes before or after a long paste.
             question = f"{question[: QUESTION_CHARACTERS // 2]} {question[-QUESTION_CHARACTERS // 2 :]}"
+        self._last_asked = time.monotonic()
         may_follow = before and len(question.encode()) <= FOLLOW_UP_BYTES
         texts = [question, f"{before[:BEFORE_CHARACTERS]} {question}"] if may_follow else [question]
         try:
@@ -106,6 +110,11 @@ class Embedder:
             self._calibrating.cancel()
         if self._backend:
             await self._backend.close()
+
+    async def _give_way(self) -> None:
+        latest = time.monotonic() + GIVES_WAY_FOR
+        while (wait := min(self._last_asked + QUIET_FOR, latest) - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(wait)
 
     async def _encode(
         self, texts: Sequence[str], most_tokens: int, owner: str, background: bool

@@ -8,7 +8,7 @@ class SpeechHints(Struct, frozen=True, omit_defaults=True):
     prompt: str = ""  # Text in the style and spelling to expect
 
 
-class Phrase(Struct, frozen=True):
+class SpokenPhrase(Struct, frozen=True):
     start: float
     end: float
     text: str
@@ -18,4 +18,4 @@ class Speech(Struct, frozen=True):
     text: str
     language: str | None = None
     duration: float | None = None
-    segments: list[Phrase] | None = None
+    segments: list[SpokenPhrase] | None = None

@@ -12,7 +12,7 @@ from faster_whisper.vad import get_speech_timestamps
 
 from emma.base.errors import Invalid
 from emma.models.transcription.audio import Sound
-from emma.models.transcription.speech import Phrase, Speech, SpeechHints
+from emma.models.transcription.speech import Speech, SpeechHints, SpokenPhrase
 
 MAX_THREADS = 4
 TEMPERATURES = [0.0, 0.4]  # Speech that it cannot follow is tried at each, and the usual six take minutes.
@@ -46,5 +46,5 @@ def transcribe(folder: Path, sound: Sound, hints: SpeechHints) -> Speech:
         vad_filter=True,
         condition_on_previous_text=False,  # Or one mishearing can be repeated to the end.
     )
-    phrases = [Phrase(segment.start, min(segment.end, sound.seconds), segment.text) for segment in segments]
+    phrases = [SpokenPhrase(segment.start, min(segment.end, sound.seconds), segment.text) for segment in segments]
     return Speech("".join(phrase.text for phrase in phrases).strip(), language, sound.seconds, phrases)

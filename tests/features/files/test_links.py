@@ -1,6 +1,8 @@
 import base64
+import io
 import re
 
+import docx
 import httpx
 import pytest
 
@@ -186,3 +188,12 @@ def test_nothing_sensitive_gets_a_public_link(world, alice):
 
     kept = make(alice, card)
     assert (kept["sensitivity"], fetch(world, kept["url"], alice).text) == ("sensitive", card)
+
+
+@pytest.mark.parametrize(("unseen", "status"), [("Stew", 200), ("My card is 4111 1111 1111 1111", 403)])
+def test_the_check_before_a_public_link_reads_what_word_hides(alice, unseen, status):
+    document, saved = docx.Document(), io.BytesIO()
+    document.add_paragraph("Soup ").add_run(unseen).font.hidden = True
+    document.save(saved)
+    file = {"filename": "menu.docx", "base64": base64.b64encode(saved.getvalue()).decode(), "mode": "public"}
+    assert alice.request("POST", "/v1/downloads", file).status_code == status
