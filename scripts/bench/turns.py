@@ -53,7 +53,7 @@ class Workload:
     target: int  # Emma may spend 1/target of LiteLLM's CPU
 
 
-WORKLOADS = (Workload("whole", False, 0, 4), Workload("streamed", True, 0, 10), Workload("paced", True, 2, 6))
+WORKLOADS = (Workload("whole", False, 0, 6), Workload("streamed", True, 0, 25), Workload("paced", True, 2, 6))
 
 
 @dataclass(frozen=True)
@@ -177,6 +177,7 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="measure Emma without LiteLLM")
     options = parser.parse_args()
     with scratch_emma() as emma:
+        emma.settings |= WORDS_ONLY
         seeded = seed(emma)
         hi_bytes = inspect_prompts(emma, seeded)
         results = {load: measure(emma, seeded, load, options) for load in WORKLOADS if load.name in options.only}
