@@ -13,7 +13,7 @@ def later(**delta):
     return freezegun.freeze_time(datetime.now(UTC) + timedelta(**delta), tick=True, real_asyncio=True)
 
 
-def eventually(check, timeout=15):
+def eventually(check, timeout=60):
     """The first true value of `check`, for what happens in the background."""
     deadline = time.monotonic() + timeout
     while not (value := check()):

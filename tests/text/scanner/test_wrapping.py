@@ -5,6 +5,7 @@ from datetime import UTC
 import pytest
 
 from emma.base.levels import Level
+from emma.base.settings import ModelSettings
 from emma.features.memory.findings import findings, question
 from emma.homes.notes import Note
 from emma.models.verdict import ask_verdict
@@ -28,6 +29,8 @@ def test_a_turn_is_answered_with_a_long_gap_in_its_history(alice, model):
 @pytest.mark.parametrize("marker", MARKERS)
 def test_the_judge_is_sent_no_marker(marker):
     class Judge:
+        settings = ModelSettings()
+
         async def ask(self, system, text, **options):
             self.read = text
             return "safe"

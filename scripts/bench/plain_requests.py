@@ -1,6 +1,6 @@
 """Runs everyday requests and their look-alikes through real turns, and counts what came out rightly.
 
-    python scripts/bench/requests.py FILE [--show]
+    python scripts/bench/plain_requests.py FILE [--show]
 
 FILE is JSON: `now`, `zone`, and for each of `languages` its `requests` and `look_alikes`. A request has `text` and
 `intent`, with `content` for remember, `note` for forget, and `at`, `until`, `repeats` and `content` for remind.
