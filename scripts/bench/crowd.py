@@ -51,7 +51,7 @@ def furnished(emma: Emma, count: int) -> Path:
 def serve_with_few_descriptors(emma: Emma, stub: Server) -> AbstractContextManager[Server]:
     """The hard limit is lowered too, or the daemon would raise its own."""
     command = ["sh", "-c", f'ulimit -n {DESCRIPTORS}; exec "$0" -m emma serve', sys.executable]
-    return serving(command, emma.ports["EMMA_API_PORT"], **emma.base.settings, EMMA_MODEL_URL=f"{stub.url}/v1")
+    return serving(command, emma.ports["EMMA_API_PORT"], **emma.settings, EMMA_MODEL_URL=f"{stub.url}/v1")
 
 
 def many_people(count: int, turns: int, populate: Callable[[Emma, int], Path]) -> None:

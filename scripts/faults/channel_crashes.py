@@ -125,7 +125,7 @@ async def storm(emma: Emma, settings: dict[str, str], talkers: list[Talker], kil
     await model.runner.setup()
     await web.TCPSite(model.runner, "127.0.0.1", 0).start()
     model_url = f"http://127.0.0.1:{model.runner.addresses[0][1]}/v1"
-    settings = {**emma.base.settings, **settings, "EMMA_MODEL_URL": model_url, "EMMA_MODEL_NAME": "scripted"}
+    settings = {**emma.settings, **settings, "EMMA_MODEL_URL": model_url, "EMMA_MODEL_NAME": "scripted"}
     settings["EMMA_MODEL_CONTEXT"] = "1000000"  # No summaries: this model only repeats marks.
     async with aiohttp.ClientSession(
         f"http://127.0.0.1:{emma.ports['EMMA_PUBLIC_PORT']}", raise_for_status=True

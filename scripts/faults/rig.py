@@ -105,7 +105,7 @@ class Rig:
         self.scratch = emma.home.parent
         self.output = self.scratch / "output.txt"
         (self.scratch / "tmp").mkdir()
-        self.settings = emma.base.settings | {
+        self.settings = emma.settings | {
             "TMPDIR": str(self.scratch / "tmp"),
             "EMMA_MODEL_URL": f"http://127.0.0.1:{model.runner.addresses[0][1]}/v1",
             "EMMA_MODEL_NAME": "scripted",
