@@ -121,7 +121,7 @@ class Rig:
 
     def spawn(self, *words: str | Path) -> Any:
         arguments = [str(word) for word in words], environment(self.settings), self.output, self.tampering
-        process = forks.Process(target=_emma, args=arguments, daemon=True)
+        process = forks.Process(target=_emma, args=arguments)  # Not daemonic, or Emma could start no workers
         # Or the new process would import the running script, and with it every fake and its SDK.
         vars(sys.modules["__main__"]).pop("__file__", None)
         process.start()
