@@ -136,5 +136,5 @@ class Person:
         return {
             "Authorization": f"Bearer {OPENWEBUI_KEY}",
             "X-OpenWebUI-User-Jwt": jwt.encode(user, OPENWEBUI_SECRET),
-            "X-OpenWebUI-Chat-Id": "7",
+            "X-OpenWebUI-Chat-Id": f"chat-of-{self.openwebui_id}",  # One that others write in would be shared
         }
