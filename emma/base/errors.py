@@ -3,14 +3,17 @@
 A message is shown to whoever made the request, so it names the cause and holds nobody else's content.
 """
 
+from emma.base.phrases import Phrase
+
 
 class EmmaError(Exception):
     status = 400
     code = "invalid_request"
 
-    def __init__(self, message: str, *, code: str | None = None, param: str | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+    def __init__(self, message: str | Phrase, *, code: str | None = None, param: str | None = None) -> None:
+        self.phrase = message  # For a person, in their language
+        self.message = str(message)
+        super().__init__(self.message)
         self.code = code or self.code
         self.param = param
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from emma.base.ids import digest, new_id
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.features.knowledge.library import Passage
 from emma.features.topics import Topic, short_number
 from emma.features.turns import Proposed, Turn
@@ -24,6 +25,7 @@ from emma.identity.authority import Caller
 from emma.models.registry import ListedModel
 from emma.text.scanner.stand_ins import StandIns
 from emma.text.search.question import NO_QUESTION, Question
+from emma.text.translations import ENGLISH, Translator
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
@@ -46,6 +48,7 @@ class Context:
     passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
     stand_ins: StandIns = field(default_factory=StandIns)  # The placeholders that the model got for secrets
     topic: Topic = field(default_factory=Topic)  # What this chat is in the middle of
+    say: Translator = ENGLISH  # Says Emma's own sentences in the person's language
     _ids_made: Counter[str] = field(default_factory=Counter)
 
     @cached_property
@@ -95,8 +98,8 @@ class Command:
     """Run by Emma's own code, with no model. `run` gets the text after the name and returns the reply."""
 
     name: str
-    usage: str
-    description: str
+    usage: str | Phrase
+    description: str | Phrase
     run: Callable[[Context, str], Awaitable[str]]
 
 

@@ -26,7 +26,7 @@ from emma.text.scanner import Scanner
 
 class Homes:
     def __init__(self, data_folder: Path, scanner: Scanner, worker: Worker, locale: InstallLocale) -> None:
-        self._locale = locale
+        self.locale = locale
         self._worker = worker
         self._scanner = scanner
         self._data_folder = data_folder
@@ -109,9 +109,9 @@ class Homes:
         self, clearance: Level, surface: str, sources: Sources | None, for_model: Level = Level.SENSITIVE
     ) -> Scope:
         if for_model >= Level.SENSITIVE:
-            return Scope(clearance, surface, sources or Sources(), self._scanner, locale=self._locale)
+            return Scope(clearance, surface, sources or Sources(), self._scanner, locale=self.locale)
         surface += LOWER * (Level.SENSITIVE - for_model) if surface else ""
-        return Scope(min(clearance, for_model), surface, sources or Sources(), self._scanner, clearance, self._locale)
+        return Scope(min(clearance, for_model), surface, sources or Sources(), self._scanner, clearance, self.locale)
 
     def _open(self, principal_id: str, scope: Scope) -> tuple[Store, Store, Path]:
         state_path, responses_path, files = self._paths(principal_id)

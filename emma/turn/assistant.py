@@ -17,7 +17,7 @@ import msgspec
 from emma.base.ids import digest
 from emma.base.worker import Worker
 from emma.features.ability import Ability, Command, Context, Tool
-from emma.features.account.profile import time_zone
+from emma.features.account.profile import time_zone, translator_for
 from emma.features.attachments.documents import LongDocuments
 from emma.features.attachments.reading import FileReader
 from emma.features.attachments.scans import with_scans_shown
@@ -45,6 +45,7 @@ from emma.models.registry import ListedModel, Models
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.stand_ins import StandIns
+from emma.text.translations import translator
 from emma.turn.commands import Commands
 from emma.turn.earlier_pictures import turn_without_old_pictures
 from emma.turn.exposure import LateRepliesByCaller, take_in_conversation
@@ -125,8 +126,9 @@ class Assistant:
             turn = turn_without_old_pictures(await with_scans_shown(context))
             context.turn = turn = await FileReader(self.worker, caller.principal_id).with_pictures(turn)
             client = model.client.using(jobs) if model else None
-            transcript = Transcript(await self._store_for(context), caller, turn, client)
+            transcript = Transcript(await self._store_for(context), caller, turn, client, self.homes.locale)
             await transcript.read()
+            context.say = translator(transcript.profile.language(turn.language_hint))
             take_in_conversation(context, transcript.history, self.late_replies.of(caller))
             yield Started(transcript.session_id if transcript.is_kept else None)
             if transcript.earlier_reply is not None:
@@ -172,6 +174,7 @@ class Assistant:
 
     async def _run_command(self, context: Context, command: Command, text: str) -> TurnEvents:
         caller = context.caller
+        context.say = await translator_for(self.homes, caller, context.turn.language_hint)
         _, reply = self._ways_out(context)
         async with self.meter.queues.admit(caller.principal_id):
             await reply.add_answer(await self.commands.run(command, context, text))

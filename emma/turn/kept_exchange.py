@@ -21,7 +21,7 @@ async def kept(homes: Homes, context: Context, act: Act, events: TurnEvents) -> 
     # The act has sources of its own: what a person asks to keep owes nothing to the conversation around it.
     sources = Sources(question=message.text)
     transcript = Transcript(
-        homes.of(caller, sources=sources).state, caller, replace(context.turn, said=[message]), None
+        homes.of(caller, sources=sources).state, caller, replace(context.turn, said=[message]), None, homes.locale
     )
     async with aclosing(events):
         await transcript.read()

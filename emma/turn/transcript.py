@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from emma.base.responsiveness import staying_responsive
-from emma.features.account.profile import read_profile
+from emma.features.account.profile import Profile, read_profile
 from emma.features.conversations import compaction
 from emma.features.conversations.threads import Stored, new_session_id, session_at
 from emma.features.memory.recall import recall_behind
@@ -19,6 +19,7 @@ from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.models.messages import Message, texts_of
 from emma.models.model import Model
+from emma.text.install_locale import InstallLocale
 from emma.text.scanner.jobs import LIGHT
 
 
@@ -28,11 +29,14 @@ class Transcript:
     Without a store, as in a group that has no id, it holds only what the client sent.
     """
 
-    def __init__(self, store: Store | None, caller: Caller, turn: Turn, model: Model | None) -> None:
+    def __init__(
+        self, store: Store | None, caller: Caller, turn: Turn, model: Model | None, locale: InstallLocale
+    ) -> None:
         self.session_id = new_session_id()
         self.history = History(messages=list(turn.history or ()))
         self.instructions = ""
-        self.profile: dict[str, str] = {}
+        self.profile = Profile()
+        self.profile.install = locale
         self.earlier_reply: str | None = None  # Set when this very delivery has been answered before
         self.is_kept = store is not None and turn.store
         self.saved_with_it: list[Callable[[HomeTransaction, Stored], None]] = []  # In the exchange's own commit
@@ -102,7 +106,7 @@ class Transcript:
         elif session_id:
             self.history = messages.history(tx, session_id, self._after)
         if self._caller.is_direct:
-            self.profile = {"display_name": self._caller.name} | read_profile(tx)
+            self.profile |= {"display_name": self._caller.name} | read_profile(tx)
 
     def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
         """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""

@@ -7,10 +7,13 @@ from datetime import UTC, tzinfo
 
 from emma.base.errors import Invalid
 from emma.base.paths import shipped
+from emma.homes.homes import Homes
 from emma.homes.tables.profile import ProfileField
 from emma.homes.transaction import HomeTransaction
+from emma.identity.authority import Caller
 from emma.text.install_locale import InstallLocale
 from emma.text.languages import language_named
+from emma.text.translations import Translator, translator
 from emma.text.zones import zone_named
 
 ALLOWED_FIELDS: dict[str, int] = tomllib.loads((shipped("profiles") / "principal.toml").read_text())
@@ -29,6 +32,13 @@ def read_profile(tx: HomeTransaction) -> Profile:
     profile = Profile({row.name: row.value for row in tx.find(ProfileField)})
     profile.install = tx.scope.locale
     return profile
+
+
+async def translator_for(homes: Homes, caller: Caller, hint: str = "") -> Translator:
+    """Returns the caller's translator. Where others read the reply, their home is not asked."""
+    if caller.is_direct:
+        return translator((await homes.of(caller).state.read(read_profile)).language(hint))
+    return translator(language_named(hint) or homes.locale.language)
 
 
 def write_profile(tx: HomeTransaction, changes: Mapping[str, str | None]) -> Profile:

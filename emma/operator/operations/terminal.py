@@ -29,7 +29,7 @@ class TerminalOperations:
 
     async def greeting(self, operator: Operator, key: str) -> Greeting:
         caller = await self.resolver.resolve(Claim(key_hash=key_hash(key)))
-        commands = {f"/{command.name}": command.description for command in self.assistant.commands.all}
+        commands = {f"/{command.name}": str(command.description) for command in self.assistant.commands.all}
         return {"name": caller.name, "commands": commands}
 
     async def say(
