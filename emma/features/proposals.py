@@ -7,10 +7,14 @@ import msgspec
 
 from emma.base.errors import EmmaError, NotFound
 from emma.base.ids import new_id
+from emma.base.phrases import Phrase
 from emma.features.ability import PROPOSAL_LIFETIME, Ability, Command, Context
 from emma.features.topics import id_numbered, shortest_name
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
+
+NOT_WAITING = Phrase("Nothing of yours is waiting under that id.")
+INTERRUPTED = Phrase("I was interrupted while doing that, so it may or may not have happened. I won't repeat it.")
 
 
 def pending(tx: HomeTransaction) -> list[Proposal]:
@@ -36,11 +40,11 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
         proposal = await store.write(take)
         owner = owners.get(proposal.action)
         if not proposal.arguments:
-            return "Done."
+            return context.say("Done.")
         if owner is None:
-            receipt = "That can no longer be done here."
+            receipt = context.say("That can no longer be done here.")
         elif proposal.taken_by and owner.acts_outside:
-            receipt = "I was interrupted while doing that, so it may or may not have happened. I won't repeat it."
+            receipt = context.say(INTERRUPTED)
         else:
             try:
                 receipt = await owner.actions[proposal.action](context, msgspec.json.decode(proposal.arguments))
@@ -66,12 +70,12 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
         proposal = await context.home.state.write(drop, scrub=True)
         if decline := declines.get(proposal.action):
             return await decline(context, msgspec.json.decode(proposal.arguments))
-        return "Dropped."
+        return context.say("Dropped.")
 
     return Ability(
         commands=[
-            Command("confirm", "[ID]", "Go ahead with something that I proposed, or list what waits", confirm),
-            Command("reject", "ID", "Drop something that I proposed", reject),
+            Command("confirm", "[ID]", Phrase("Go ahead with something that I proposed, or list what waits"), confirm),
+            Command("reject", "ID", Phrase("Drop something that I proposed"), reject),
         ]
     )
 
@@ -80,7 +84,7 @@ async def _list(context: Context) -> str:
     waiting = await context.home.state.read(pending)
     ids = [row.id for row in waiting]
     lines = (f"- /confirm {shortest_name(row.id, ids)}: {row.summary}" for row in waiting)
-    return "\n".join(lines) or "Nothing is waiting for you."
+    return "\n".join(lines) or context.say("Nothing is waiting for you.")
 
 
 async def _id_for(context: Context, word: str) -> str:
@@ -93,7 +97,7 @@ def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) ->
     proposal = tx.get(Proposal, id=proposal_id.lower())
     if proposal and proposal.taken_by in (None, taker) and _is_fresh(proposal):
         return proposal
-    raise NotFound("Nothing of yours is waiting under that id.")
+    raise NotFound(NOT_WAITING)
 
 
 def _is_fresh(proposal: Proposal) -> bool:

@@ -11,6 +11,7 @@ import msgspec
 from pydantic import ValidationError
 
 from emma.base.errors import EmmaError, ModelError
+from emma.base.phrases import Phrase
 from emma.features.ability import Context, Tool
 from emma.features.turns import ToolFinished, ToolStarted
 from emma.identity.resolver import Resolver
@@ -56,7 +57,7 @@ class ToolLoop:
             if not self._has_acted:
                 raise
             log.warning("The model failed after a tool had acted: %s", error.code)
-            yield f"{gap}I could not finish my answer. {error.message}"
+            yield gap + context.say("I could not finish my answer. {cause}", cause=error.phrase)
             yield Finish(usage=self._usage, uses=tuple(self._uses))
 
     async def _rounds(self, context: Context, layers: Layers, tools: Sequence[Tool[Any]]) -> AsyncGenerator[Step, None]:
@@ -84,13 +85,13 @@ class ToolLoop:
                     options = {**options, "reasoning_effort": "none"} if finish.cut_short else options
                     continue
                 if finish.cut_short and not any(name in options for name in ANSWER_LIMITS):
-                    raise ModelError("The model ran out of room while it was thinking, and gave no answer.")
+                    raise ModelError(Phrase("The model ran out of room while it was thinking, and gave no answer."))
             for_client = tuple(call for call in finish.calls if call.name in theirs)
             if for_client or not finish.calls:
                 yield Finish(finish.cut_short, for_client, self._usage, uses=tuple(self._uses))
                 return
             if not rounds_left:
-                raise ModelError("The model kept calling tools and gave no answer.", code="tool_loop")
+                raise ModelError(Phrase("The model kept calling tools and gave no answer."), code="tool_loop")
             calls = finish.calls[:MAX_CALLS_A_ROUND]
             echoed = tuple(call if _is_object(call.arguments) else ToolCall(call.id, call.name, "{}") for call in calls)
             messages.append(Message("assistant", "".join(said), calls=echoed, echo=finish.echo))
