@@ -74,7 +74,7 @@ def report(name: str, calls: list[Call]) -> bool:
         cut += usage.get("prompt_tokens") != sent or usage["total_tokens"] > CONTEXT
         largest = max(largest, sent)
     summaries = sum("running summary" in call.prompt for call in calls)
-    used = sum("<summary>" in call.request["messages"][0]["content"] for call in calls)
+    used = sum("</summary>" in call.request["messages"][0]["content"] for call in calls)
     has_lease = any("lease.txt, part" in call.prompt for call in calls)
     print(
         f"{name}: {len(calls)} calls, {cut} cut or refused; the largest prompt {largest} of {CONTEXT} tokens; "

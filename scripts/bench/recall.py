@@ -11,15 +11,17 @@ import json
 import random
 import statistics
 import time
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 
 import httpx
-from harness import KIT, Server, remember, scratch_emma, stub_model
+from harness import KIT, Emma, Server, remember, scratch_emma, stub_model
 
 MEMORIES, SEGMENTS, ENTITIES, SESSION_LENGTH = 200, 100_000, 10_000, 500
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 EVERYTHING = {"sensitivity_max": "sensitive"}
+SIZES = ("small", "large")
 
 
 def quality(conversations: dict[str, dict], options: argparse.Namespace) -> None:
@@ -54,11 +56,14 @@ def scale(conversations: dict[str, dict], options: argparse.Namespace) -> None:
         "questions": [question["question"] for c in conversations.values() for question in c["questions"]],
         "40 words": [" ".join(" ".join(rng.choices(sentences, k=20)).split()[:40]) for _ in range(300)],
     }
-    with scratch_emma() as emma, stub_model() as stub:
-        keys = emma.add_people(["small", "large"])
+    with nullcontext(Emma(options.folder)) if options.folder else scratch_emma() as emma, stub_model() as stub:
+        if is_new := not emma.home.exists():
+            emma.cli("people", "add", *SIZES)
+        keys = dict(zip(SIZES, emma.cli("keys", "add", *SIZES).split(), strict=True))
         with emma.serve() as daemon:
-            remember(daemon, keys["small"], rng.sample(sorted(set(sentences)), MEMORIES))
-            fill(daemon, keys["large"], rng, said, sentences)
+            if is_new:
+                remember(daemon, keys["small"], rng.sample(sorted(set(sentences)), MEMORIES))
+                fill(daemon, keys["large"], rng, said, sentences)
             until_indexed(daemon)
         with emma.serve(stub) as daemon:
             for workload, texts in asked.items():
@@ -114,6 +119,7 @@ def main() -> None:
     parser.add_argument("measure", choices=["quality", "scale"])
     parser.add_argument("files", nargs="*", type=Path, help="default: data/recall/*.json beside the kit")
     parser.add_argument("--undated", action="store_true", help="send the segments without their sessions' times")
+    parser.add_argument("--folder", type=Path, help="for scale: keep the data here, to fill and index it only once")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     files = options.files or sorted((KIT.parent / "data" / "recall").glob("*.json"))
