@@ -64,6 +64,7 @@ def scale(conversations: dict[str, dict], options: argparse.Namespace) -> None:
             if is_new:
                 remember(daemon, keys["small"], rng.sample(sorted(set(sentences)), MEMORIES))
                 fill(daemon, keys["large"], rng, said, sentences)
+            turn_cost(daemon, keys["large"], ["Where was I?"])  # Indexing that was cut off goes on at the next turn.
             until_indexed(daemon)
         with emma.serve(stub) as daemon:
             for workload, texts in asked.items():

@@ -1,6 +1,6 @@
 """Replies, files and messages that are costly, or that crash what works on them."""
 
-import multiprocessing
+import sys
 import threading
 
 import pytest
@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from emma.app.selftest.model import Reply
+from emma.base.worker.process import COMMAND
 from emma.channels.email.sending import render as render_mail
 from emma.channels.line.rendering import render as render_line
 from emma.channels.messages import Chat, Outgoing
@@ -73,7 +74,7 @@ def test_a_heavy_reply_arrives_whole_and_styled(chats, via):
 
 
 def crash_in_worker(message):
-    return jobs.crash() if multiprocessing.parent_process() else render_telegram(message)
+    return jobs.crash() if sys.orig_argv[: len(COMMAND)] == COMMAND else render_telegram(message)
 
 
 def test_a_reply_that_kills_its_job_is_answered_with_the_cause_once(chats):

@@ -1,16 +1,16 @@
 """A job's limits, and the code that runs inside a worker process."""
 
 import os
+import pickle
 import signal
 import subprocess
+import sys
 import traceback
-from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from emma.base.errors import EmmaError
 
-T = TypeVar("T")
+LENGTH = 8  # The bytes before each job and each answer, which say how long it is
 
 
 class Limits(NamedTuple):
@@ -26,27 +26,36 @@ class JobFailed(EmmaError):
     trace = ""  # For the log: where an unexpected error came from, without its words
 
 
-def prepare(lifeline: Connection, niceness: int) -> None:
-    """Sets a new process up, so that it and all that it starts are killed once the lifeline's other end closes.
+def framed(value: object) -> tuple[bytes, bytes]:
+    pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return len(pickled).to_bytes(LENGTH), pickled
 
-    The system closes that end however the daemon dies. A shell watches it, because a thread could not run while a
-    job is stuck in a library that holds the interpreter's lock.
-    """
-    os.setpgid(0, 0)
+
+def serve() -> None:
+    """Answers jobs, one at a time. It is a worker process's whole life."""
+    channel, lifeline, niceness = map(int, sys.argv[1:])
     os.nice(niceness)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A daemon that is told to stop lets its jobs finish first.
-    subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=lifeline.fileno(), env={})
+    # The system closes the lifeline however the daemon dies, and then this whole process group is killed. A shell
+    # watches it, because a thread could not run while a job is stuck in a library that holds the interpreter's lock.
+    subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=lifeline, env={})
+    with open(channel, "rb") as jobs, open(channel, "wb", closefd=False) as answers:
+        while length := int.from_bytes(jobs.read(LENGTH)):
+            answers.writelines(_answer(jobs.read(length)))
+            answers.flush()
 
 
-def perform(function: Callable[..., T], *arguments: object) -> T:
-    """Lets only Emma's own errors out, since a library's can quote the input."""
+def _answer(job: bytes) -> tuple[bytes, bytes]:
+    """Returns a job's result or its error. Only Emma's own errors get out, since a library's can quote the input."""
     try:
-        return function(*arguments)
-    except EmmaError:
-        raise
+        function, arguments = pickle.loads(job)
+        del job  # It can be large.
+        return framed(function(*arguments))
+    except EmmaError as error:
+        return framed(error)
     except MemoryError:
-        raise JobFailed("It needs more memory than there is.", code="job_too_large") from None
+        return framed(JobFailed("It needs more memory than there is.", code="job_too_large"))
     except BaseException as error:
         failure = JobFailed(f"It caused a fault in Emma ({type(error).__name__}).")
         failure.trace = "".join(traceback.format_tb(error.__traceback__))
-        raise failure from None
+        return framed(failure)

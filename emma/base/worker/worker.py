@@ -72,7 +72,7 @@ class Worker:
     def _idle_process(self) -> Process | None:
         """Takes the idle process that was used last, so that the others can end."""
         for process in reversed(list(self._idle)):
-            if process.megabytes():
+            if process.is_alive:
                 self._idle.pop(process).cancel()
                 return process
             self._end(process)
