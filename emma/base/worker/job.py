@@ -39,7 +39,7 @@ def serve() -> None:
     # The system closes the lifeline however the daemon dies, and then this whole process group is killed. A shell
     # watches it, because a thread could not run while a job is stuck in a library that holds the interpreter's lock.
     subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=lifeline, env={})
-    with open(channel, "rb") as jobs, open(channel, "wb", closefd=False) as answers:
+    with os.fdopen(channel, "rb") as jobs, os.fdopen(channel, "wb", closefd=False) as answers:
         while length := int.from_bytes(jobs.read(LENGTH)):
             answers.writelines(_answer(jobs.read(length)))
             answers.flush()
