@@ -18,6 +18,7 @@ from emma.operator.console.usage import UsagePage
 from emma.operator.operations import Operations
 from emma.operator.operations.data import SelfService
 from emma.web import files, rendering, signing_in
+from emma.web.locales import own_locale
 from emma.web.me.access import AccessPage
 from emma.web.me.conversations import ConversationsPage
 from emma.web.me.data import DataPage
@@ -42,7 +43,8 @@ def public_app(services: Services, operations: Operations, operator: Operator) -
         rendering.router,
         health.routes(services.safety),
     ]
-    return PagesApp(routers, Address(services.settings.public_port, services.settings.public_url))
+    address = Address(services.settings.public_port, services.settings.public_url)
+    return PagesApp(routers, address, services.homes.locale, is_english=False)
 
 
 def console_app(services: Services, operations: Operations, operator: Operator) -> PagesApp:
@@ -54,7 +56,7 @@ def console_app(services: Services, operations: Operations, operator: Operator) 
         rendering.router,
         health.routes(services.safety),
     ]
-    return PagesApp(routers, Address(services.settings.console_port))
+    return PagesApp(routers, Address(services.settings.console_port), services.homes.locale, is_english=True)
 
 
 def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
@@ -73,7 +75,8 @@ def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
         AccessPage(system=services.system, directory=services.directory).section(),
         DataPage(own_data).section(),
     ]
-    return Site("me", services.system, partial(sign_ins.signed_in, services.resolver), sections)
+    signed_in = partial(sign_ins.signed_in, services.resolver)
+    return Site("me", services.system, signed_in, sections, partial(own_locale, services.homes))
 
 
 def console_site(services: Services, operations: Operations, operator: Operator) -> Site[Operator]:

@@ -2,15 +2,34 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Any
 
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.identity.channel_registry import TITLES
 
 # Splitting by either puts what it matches at the odd places.
 REDACTION = re.compile(r"(\[REDACTED:[A-Z_]{2,20}\])")
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
+LINK_TEXT = re.compile(r"\[([^]]+)]")
+
+LEVEL_WORDS = {
+    "open": Phrase("open"),
+    "private": Phrase("private"),
+    "sensitive": Phrase("sensitive"),
+    "forbidden": Phrase("forbidden"),
+}
+# The other channels have names of their own.
+CHANNEL_WORDS = {"api": Phrase("Personal key"), "voice": Phrase("Voice"), "email": Phrase("Email")}
+
+
+def level_word(level: Level | int | str) -> Phrase:
+    return LEVEL_WORDS[level if isinstance(level, str) else str(Level(level))]
+
+
+def channel_word(name: str) -> str | Phrase:
+    return CHANNEL_WORDS.get(name) or TITLES.get(name, name.capitalize())
 
 
 def qr_code(text: str) -> tuple[int, str]:
@@ -27,9 +46,10 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "redactions": REDACTION.split,
     "code_spans": CODE_SPAN.split,
     "day": lambda day: f"{date.fromisoformat(day):%d %b}".lstrip("0"),
-    "utc": lambda seconds: datetime.fromtimestamp(seconds, UTC),
+    "link_texts": LINK_TEXT.split,
     "level": lambda label: str(Level(label)),
-    "channel": lambda name: TITLES.get(name, name.capitalize()),
     "number": lambda count: f"{count:,}",
     "count": lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
 }
+# What these return is said in the page's language.
+SAID_FILTERS: dict[str, Callable[[Any], str | Phrase]] = {"channel": channel_word, "level_word": level_word}

@@ -8,8 +8,11 @@ from fastapi import APIRouter, Request
 from emma.api.app import BaseApp
 from emma.api.bodies import BoundedRequest
 from emma.base.errors import Invalid, Refused
+from emma.base.phrases import Phrase
+from emma.text.install_locale import InstallLocale
 
 MAX_FORM_FIELDS = 100
+WRONG_NAME = Phrase("Emma's pages are not served under this name. The operator sets it in EMMA_PUBLIC_URL.")
 
 
 class Misdirected(Refused):
@@ -35,21 +38,27 @@ class Address:
 class PagesApp(BaseApp):
     """The app of a port that a browser visits."""
 
-    def __init__(self, routers: list[APIRouter], address: Address) -> None:
+    def __init__(self, routers: list[APIRouter], address: Address, locale: InstallLocale, *, is_english: bool) -> None:
         super().__init__(routers)
         self.address = address
+        self.locale = locale
+        self.is_english = is_english  # Whoever reads it
+
+
+def app_of(request: Request) -> PagesApp:
+    app: PagesApp = request.app
+    return app
 
 
 def address_of(request: Request) -> Address:
-    app: PagesApp = request.app
-    return app.address
+    return app_of(request).address
 
 
 def check_host(request: Request) -> None:
     """Refuses an unknown host. Another site's name can be made to lead here, and its scripts could read the pages."""
     names = {_without_port(urlsplit(origin).netloc) for origin in address_of(request).origins}
     if _without_port(request.headers.get("host", "").lower()) not in names:
-        raise Misdirected("Emma's pages are not served under this name. The operator sets it in EMMA_PUBLIC_URL.")
+        raise Misdirected(WRONG_NAME)
 
 
 class _FormRequest(BoundedRequest):
@@ -60,12 +69,12 @@ async def own_form(request: Request) -> dict[str, str]:
     """Returns a form's fields, unless the browser says that a page of another site or port sent it."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     if origin not in (None, *address_of(request).origins) or site not in (None, "same-origin"):
-        raise Refused("That form was sent from another site, so nothing was done.", code="cross_site")
+        raise Refused(Phrase("That form was sent from another site, so nothing was done."), code="cross_site")
     body = await _FormRequest(request.scope, request.receive).body()
     try:
         fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FORM_FIELDS)
     except ValueError:
-        raise Invalid("That form could not be read.") from None
+        raise Invalid(Phrase("That form could not be read.")) from None
     return {name: value.replace("\r\n", "\n") for name, value in fields}
 
 

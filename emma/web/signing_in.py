@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from emma.base.errors import Refused
+from emma.base.phrases import Phrase
 from emma.identity import sign_ins
 from emma.identity.authority import Claim
 from emma.identity.keys import key_hash
@@ -15,7 +16,7 @@ from emma.web.origins import own_form
 from emma.web.rendering import render
 from emma.web.site import Site, as_page
 
-SPENT = "That link has been used or has expired."
+SPENT = Phrase("That link has been used or has expired.")
 
 
 def by_link(site: Site[Any]) -> APIRouter:
@@ -46,7 +47,7 @@ def by_key(site: Site[Any], resolver: Resolver) -> APIRouter:
         try:
             caller = await resolver.resolve(Claim(key_hash=key_hash(form.get("key", "").strip())))
         except Refused:
-            return site.signed_out(request, 401, "That is not a personal key that works here.")
+            return site.signed_out(request, 401, Phrase("That is not a personal key that works here."))
         return await _enter(request, site, await site.system.write(lambda tx: sign_ins.issue_ticket(tx, caller)))
 
     router = APIRouter()

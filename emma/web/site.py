@@ -14,9 +14,12 @@ from emma.api.paging import Paging
 from emma.base.db import Database
 from emma.base.errors import EmmaError, Invalid, Refused
 from emma.base.ids import digest
+from emma.base.phrases import Phrase
 from emma.identity import sign_ins
 from emma.identity.sign_ins import SignIn
+from emma.text.translations import Translator
 from emma.web.cookies import SESSION_COOKIE, path_segment_of, root_of
+from emma.web.locales import PageLocale, visitors_locale
 from emma.web.origins import check_host, own_form
 from emma.web.rendering import message_page, render
 
@@ -31,7 +34,7 @@ NOTICE_KEPT = 300
 class Feedback:
     """What a form did. It is shown once, on the page that the browser goes to next."""
 
-    text: str
+    text: str | Phrase
     failed: bool = False
     secret: str | None = None  # A new key or code
     qr: str | None = None  # What a QR code beside the secret holds
@@ -46,6 +49,11 @@ class Visit(Generic[Who]):
     who: Who
     session: SignIn
     fields: Mapping[str, str]  # A page's query, or a form's fields
+    locale: PageLocale
+
+    @property
+    def say(self) -> Translator:
+        return self.locale.say
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
@@ -55,7 +63,7 @@ class Visit(Generic[Who]):
         if not text and default is not None:
             return default
         if not (text.isascii() and text.isdigit() and len(text) < 17):
-            raise Invalid(f"{name.replace('_', ' ').capitalize()} must be a whole number.")
+            raise Invalid(Phrase("“{field}” must be a whole number.", field=name.replace("_", " ").capitalize()))
         return int(text)
 
     @property
@@ -64,7 +72,7 @@ class Visit(Generic[Who]):
 
 
 View = Callable[[Visit[Who]], Awaitable[dict[str, Any]]]
-Action = Callable[[Visit[Who]], Awaitable[str | Feedback | Response]]
+Action = Callable[[Visit[Who]], Awaitable[str | Phrase | Feedback | Response]]
 
 
 def as_page(endpoint: Endpoint) -> Endpoint:
@@ -75,7 +83,7 @@ def as_page(endpoint: Endpoint) -> Endpoint:
             check_host(request)
             return await endpoint(request)
         except EmmaError as error:
-            return message_page(request, "That did not work", error.message, error.status)
+            return message_page(request, Phrase("That did not work"), error.phrase, error.status)
 
     return guarded
 
@@ -83,7 +91,7 @@ def as_page(endpoint: Endpoint) -> Endpoint:
 class Section(Generic[Who]):
     """One page, with the forms that are on it. Its template is `<site>/<name>.html`."""
 
-    def __init__(self, name: str, title: str, page: View[Who], **actions: Action[Who]) -> None:
+    def __init__(self, name: str, title: str | Phrase, page: View[Who], **actions: Action[Who]) -> None:
         self.name = name
         self.title = title
         self.page = page
@@ -99,11 +107,13 @@ class Site(Generic[Who]):
         system: Database,
         identify: Callable[[SignIn], Awaitable[Who]],
         sections: list[Section[Who]],
+        locale_of: Callable[[Request, Who], Awaitable[PageLocale]] | None = None,
     ) -> None:
         self.name = name
         self.system = system  # It holds the sign-ins.
         self.router = APIRouter()
         self._identify = identify
+        self._locale_of = locale_of
         self.sections = sections
         # By session, and in memory, since one may hold a new key. Nobody's pushes out another's.
         self._notices: MutableMapping[str, Feedback] = TTLCache(math.inf, NOTICE_KEPT)
@@ -115,7 +125,7 @@ class Site(Generic[Who]):
             for verb, action in section.actions.items():
                 self._route("POST", f"{root}{section.name}/{verb}", self._acting(section, action))
 
-    def signed_out(self, request: Request, status: int = 401, problem: str | None = None) -> Response:
+    def signed_out(self, request: Request, status: int = 401, problem: Phrase | None = None) -> Response:
         return render(request, f"{self.name}/signed_out.html", {"problem": problem}, status)
 
     def _route(self, method: str, path: str, handle: Callable[[Visit[Who]], Awaitable[Response]]) -> None:
@@ -130,8 +140,9 @@ class Site(Generic[Who]):
                 return self.signed_out(request)
             fields = await own_form(request) if method == "POST" else request.query_params
             if method == "POST" and not hmac.compare_digest(fields.get("csrf", "").encode(), _csrf(session).encode()):
-                raise Refused("That form is out of date. Go back and reload the page.", code="cross_site")
-            return await handle(Visit(request, who, session, fields))
+                raise Refused(Phrase("That form is out of date. Go back and reload the page."), code="cross_site")
+            locale = await self._locale_of(request, who) if self._locale_of else visitors_locale(request)
+            return await handle(Visit(request, who, session, fields, locale))
 
         self.router.add_route(path, as_page(endpoint), methods=[method])
 
@@ -149,9 +160,9 @@ class Site(Generic[Who]):
             try:
                 values = await section.page(visit)
             except EmmaError as error:
-                frame["notice"] = Feedback(error.message, failed=True)
-                return render(visit.request, f"{self.name}/frame.html", frame, error.status)
-            return render(visit.request, f"{self.name}/{section.name}.html", frame | values)
+                frame["notice"] = Feedback(error.phrase, failed=True)
+                return render(visit.request, f"{self.name}/frame.html", frame, error.status, visit.locale)
+            return render(visit.request, f"{self.name}/{section.name}.html", frame | values, locale=visit.locale)
 
         return show
 
@@ -160,10 +171,10 @@ class Site(Generic[Who]):
             try:
                 outcome = await action(visit)
             except EmmaError as error:
-                outcome = Feedback(error.message, failed=True)
+                outcome = Feedback(error.phrase, failed=True)
             if isinstance(outcome, Response):
                 return outcome
-            self._notices[visit.session.hash] = notice = Feedback(outcome) if isinstance(outcome, str) else outcome
+            self._notices[visit.session.hash] = notice = outcome if isinstance(outcome, Feedback) else Feedback(outcome)
             query = visit.request.url.query
             return RedirectResponse(self._root(visit) + (notice.to or section.name + (query and f"?{query}")), 303)
 

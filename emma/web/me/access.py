@@ -5,6 +5,7 @@ from typing import Any
 
 from emma.base.db import Database, Transaction
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.features.account.clearance import clearance_receipt, set_own_clearance
 from emma.identity import people, sign_ins
 from emma.identity.authority import Caller
@@ -19,7 +20,7 @@ class AccessPage:
     directory: Directory
 
     def section(self) -> Section[Caller]:
-        return Section("access", "Access", self.page, others=self.sign_others_out, clearance=self.set_clearance)
+        return Section("access", Phrase("Access"), self.page, others=self.sign_others_out, clearance=self.set_clearance)
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
         principal_id = visit.who.principal_id
@@ -41,4 +42,4 @@ class AccessPage:
     async def sign_others_out(self, visit: Visit[Caller]) -> str:
         others = "DELETE FROM sign_ins WHERE principal_id = :id AND hash != :hash"
         await self.system.write(lambda tx: tx.rows(others, id=visit.who.principal_id, hash=visit.session.hash))
-        return "Every other browser is signed out."
+        return visit.say("Every other browser is signed out.")

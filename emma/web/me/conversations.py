@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from emma.base.phrases import Phrase
 from emma.features.conversations import browsing, sessions
 from emma.features.conversations.searching import ConversationSearch
 from emma.homes.homes import Homes
@@ -21,7 +22,7 @@ class ConversationsPage:
     search: ConversationSearch
 
     def section(self) -> Section[Caller]:
-        return Section("conversations", "Conversations", self.page, delete=self.delete)
+        return Section("conversations", Phrase("Conversations"), self.page, delete=self.delete)
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
         session_id, query, paging = visit["id"], visit["q"].strip(), visit.paging
@@ -40,4 +41,4 @@ class ConversationsPage:
 
     async def delete(self, visit: Visit[Caller]) -> Feedback:
         await self.runs.delete_session(self.homes.of(visit.who), visit["id"])
-        return Feedback("The conversation is deleted.", to="conversations")
+        return Feedback(Phrase("The conversation is deleted."), to="conversations")

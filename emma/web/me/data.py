@@ -6,12 +6,13 @@ from typing import Any, Protocol
 from fastapi import Response
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.identity.authority import Caller
 from emma.web.files import attachment_headers
 from emma.web.rendering import message_page
 from emma.web.site import Section, Visit
 
-ERASE_WORD = "erase"
+ERASE_WORD = Phrase("erase")
 
 
 class OwnData(Protocol):
@@ -29,10 +30,10 @@ class DataPage:
     own_data: OwnData
 
     def section(self) -> Section[Caller]:
-        return Section("data", "Your data", self.page, export=self.export, erase=self.erase)
+        return Section("data", Phrase("Your data"), self.page, export=self.export, erase=self.erase)
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
-        return {"may_erase": await self.own_data.sees_all(visit.who), "word": ERASE_WORD}
+        return {"may_erase": await self.own_data.sees_all(visit.who), "word": visit.say(ERASE_WORD)}
 
     async def export(self, visit: Visit[Caller]) -> Response:
         markdown = visit["format"] == "markdown"
@@ -40,7 +41,8 @@ class DataPage:
         return Response(await self.own_data.export(visit.who, markdown), headers=headers)
 
     async def erase(self, visit: Visit[Caller]) -> Response:
-        if visit["word"].strip().lower() != ERASE_WORD:
-            raise Invalid(f"Nothing was erased. Type “{ERASE_WORD}” to confirm.")
+        if visit["word"].strip().lower() not in (str(ERASE_WORD), visit.say(ERASE_WORD)):
+            raise Invalid(Phrase("Nothing was erased. Type “{word}” to confirm.", word=ERASE_WORD))
         await self.own_data.erase(visit.who)
-        return message_page(visit.request, "You are erased", "Emma no longer knows you. Take care.", 200)
+        farewell = Phrase("Emma no longer knows you. Take care.")
+        return message_page(visit.request, Phrase("You are erased"), farewell, 200, visit.locale)

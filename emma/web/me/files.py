@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from emma.base.phrases import Phrase
 from emma.features.files.downloads import Downloads
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -15,7 +16,7 @@ class FilesPage:
     downloads: Downloads
 
     def section(self) -> Section[Caller]:
-        return Section("files", "Files", self.page, publish=self.publish, revoke=self.revoke)
+        return Section("files", Phrase("Files"), self.page, publish=self.publish, revoke=self.revoke)
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
         files = await self.downloads.listing(self.homes.of(visit.who))
@@ -23,8 +24,8 @@ class FilesPage:
 
     async def publish(self, visit: Visit[Caller]) -> Feedback:
         file = await self.downloads.publish(self.homes.of(visit.who), visit["id"])
-        return Feedback("Anyone who has this link can open the file until it expires.", secret=file.url)
+        return Feedback(Phrase("Anyone who has this link can open the file until it expires."), secret=file.url)
 
     async def revoke(self, visit: Visit[Caller]) -> str:
         await self.downloads.revoke(self.homes.of(visit.who), visit["id"])
-        return "The file is gone, and its links no longer open."
+        return visit.say("The file is gone, and its links no longer open.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emma.base.errors import NotFound
+from emma.base.phrases import Phrase
 from emma.features.memory.memory import Memory
 from emma.features.proposals import pending
 from emma.features.turns import Turn, whole
@@ -13,7 +14,9 @@ from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 from emma.models.messages import Message
 from emma.turn.assistant import Assistant
-from emma.web.me.memories import MemoriesPage, chosen
+from emma.web.formats import level_word
+from emma.web.locales import language_hint
+from emma.web.me.memories import KINDS, MemoriesPage, chosen
 from emma.web.site import Section, Visit
 
 
@@ -27,7 +30,7 @@ class ProposalsPage:
     def section(self) -> Section[Caller]:
         return Section(
             "proposals",
-            "Proposals",
+            Phrase("Proposals"),
             self.page,
             confirm=self.confirm,
             reject=self.reject,
@@ -38,7 +41,7 @@ class ProposalsPage:
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
         def read(tx: HomeTransaction) -> dict[str, Any]:
             findings = visit.paging.cut(newest(tx, PENDING, visit.paging.rows_needed))
-            return {"proposals": pending(tx), "findings": findings}
+            return {"proposals": pending(tx), "findings": findings, "kinds": KINDS}
 
         return await self.homes.of(visit.who).state.read(read)
 
@@ -50,11 +53,11 @@ class ProposalsPage:
 
     async def keep(self, visit: Visit[Caller]) -> str:
         note = await self.memory.change(self.homes.of(visit.who), chosen(visit), pending=False)
-        return f"Kept as {note.label}."
+        return visit.say("Kept as {label}.", label=level_word(note.label))
 
     async def _command(self, visit: Visit[Caller], name: str) -> str:
         """Runs a chat command, so that a button does exactly what the command does."""
         if not visit["id"].isalnum():
-            raise NotFound("Nothing of yours is waiting under that id.")
-        turn = Turn([Message("user", f"/{name} {visit['id']}")])
+            raise NotFound(Phrase("Nothing of yours is waiting under that id."))
+        turn = Turn([Message("user", f"/{name} {visit['id']}")], language_hint=language_hint(visit.request))
         return (await whole(self.assistant.run(visit.who, turn))).text

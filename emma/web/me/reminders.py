@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from emma.base.phrases import Phrase
 from emma.features.reminders import changes, records
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.phones import Phones
@@ -19,7 +20,7 @@ class RemindersPage:
 
     def section(self) -> Section[Caller]:
         actions = {"cancel": self.cancel, "move": self.move, "done": self.finish, "send": self.send_to}
-        return Section("reminders", "Reminders", self.page, **actions)
+        return Section("reminders", Phrase("Reminders"), self.page, **actions)
 
     async def page(self, visit: Visit[Caller]) -> dict[str, Any]:
         store, principal_id = self.homes.of(visit.who).state, visit.who.principal_id
@@ -33,16 +34,16 @@ class RemindersPage:
 
     async def cancel(self, visit: Visit[Caller]) -> str:
         await records.cancel(self.homes.of(visit.who), visit["id"])
-        return "Cancelled."
+        return visit.say("Cancelled.")
 
     async def move(self, visit: Visit[Caller]) -> str:
         await self.due_list.change(self.homes.of(visit.who), lambda tx: changes.move(tx, visit["id"], visit["when"]))
-        return "Moved."
+        return visit.say("Moved.")
 
     async def finish(self, visit: Visit[Caller]) -> str:
         await self.due_list.change(self.homes.of(visit.who), lambda tx: changes.finish(tx, visit["id"], has_rung=False))
-        return "Marked done."
+        return visit.say("Marked done.")
 
     async def send_to(self, visit: Visit[Caller]) -> str:
         await self.phones.choose(visit.who.principal_id, self.homes.of(visit.who).state, visit["channel"])
-        return "Saved."
+        return visit.say("Saved.")

@@ -1,9 +1,5 @@
 // Comforts only: every page works without this script.
 
-for (const time of document.querySelectorAll("time")) {
-  time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-}
-
 for (const form of document.querySelectorAll("form[data-ask]")) {
   form.addEventListener("submit", (event) => confirm(form.dataset.ask) || event.preventDefault());
 }
@@ -18,7 +14,7 @@ for (const button of document.querySelectorAll("button[data-copy]")) {
   button.hidden = !navigator.clipboard;
   button.addEventListener("click", async () => {
     await navigator.clipboard.writeText(button.previousElementSibling.textContent);
-    button.textContent = "Copied";
+    button.textContent = button.dataset.copy;
   });
 }
 
