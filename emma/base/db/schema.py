@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from sqlalchemy import MetaData
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from emma.base.db.safety_copy import copy_path, make_copy
 from emma.base.db.transaction import Transaction, compiled
 from emma.base.errors import StorageError
 
@@ -46,7 +47,7 @@ class Schema:
         sync_folder(path.parent)
 
     def admit(self, connection: sqlite3.Connection, owner: str) -> None:
-        """Check a file's stamp, then migrate it. Each step commits with its number, so a crash resumes there."""
+        """Checks a file's stamp, and migrates it beside a copy that goes when that has succeeded."""
         try:
             stamp = connection.execute("SELECT kind, owner, version FROM stamp").fetchall()
         except sqlite3.OperationalError as error:
@@ -60,11 +61,29 @@ class Schema:
         version = stamp[0][2]
         if version > self.version:
             raise StorageError(f"The {self.kind} database was written by a newer Emma. Upgrade Emma to open it.")
+        file = connection.execute("PRAGMA database_list").fetchone()[2]  # Empty for one in memory
+        if file and version < self.version:
+            make_copy(connection, copy_path(file), version)
+            sync_folder(Path(file).parent)
         for migration in self.migrations[version - 1 :]:
+            self._migrate(connection, migration)
+        if file:
+            with suppress(OSError):  # Also when nothing was migrated: a crash may have come just after the last step.
+                copy_path(file).unlink()
+
+    def _migrate(self, connection: sqlite3.Connection, migration: Migration) -> None:
+        """Commits one step with its number, so that a crash resumes there."""
+        try:
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 migration(Transaction(connection))
                 connection.execute("UPDATE stamp SET version = version + 1")
+        except Exception as error:
+            cause = getattr(error, "sqlite_errorname", type(error).__name__)
+            raise StorageError(
+                f"The {self.kind} database could not be upgraded ({cause}). A copy from before lies beside it."
+                " The operator can run `emma doctor`."
+            ) from None
 
     @cached_property
     def _ddl(self) -> str:
