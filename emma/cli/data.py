@@ -1,8 +1,10 @@
 """Commands for data as a whole: backup, restore, export, erasure and imports."""
 
+import os
 import socket
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,31 +14,74 @@ from emma.base.interruption import signals_deferred
 from emma.base.ownership import reach
 from emma.base.paths import data_folder
 from emma.cli.common import AsJson, call, group, show, tell
+from emma.cli.connecting import ask_secret
 from emma.operator.client import operations
+
+if TYPE_CHECKING:
+    from emma.operator.operations.backups import Written
+
+PASSPHRASE = "EMMA_BACKUP_PASSPHRASE"
 
 importing = group("Move in from another assistant.")
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
+Recipients = Annotated[
+    list[str] | None, typer.Option("--to", metavar="KEY", help="Encrypt to this age public key. It can be repeated.")
+]
+WithPassphrase = Annotated[bool, typer.Option("--passphrase", help="Encrypt to a passphrase, which is asked for.")]
 
 
-def backup(file: Path, overwrite: Overwrite = False) -> None:
+def backup(file: Path, overwrite: Overwrite = False, to: Recipients = None, passphrase: WithPassphrase = False) -> None:
     """Write a verified backup of everything, secrets included. Emma can keep serving."""
-    result = call(operations.backups.create, path=str(file.absolute()), overwrite=overwrite)
-    if result["left_out"]:
-        raise EmmaError("\n".join([f"{file} was written, but without these:", *result["left_out"]]))
-    tell(f"Backed up {result['people']} people to {file}. It is not encrypted, so keep it somewhere safe.")
+    if file.suffix == ".age" and not (to or passphrase):
+        raise Invalid(f"{file} would not be encrypted. Add --passphrase or --to KEY, or choose another name.")
+    written = call(
+        operations.backups.create,
+        path=str(file.absolute()),
+        overwrite=overwrite,
+        recipients=to or [],
+        passphrase=new_passphrase() if passphrase else None,
+    )
+    report_backup(written, is_encrypted=bool(to or passphrase))
+
+
+def new_passphrase() -> str:
+    """Asks for a passphrase, and twice where it is typed: nothing opens a backup whose passphrase had a slip."""
+    passphrase = ask_secret("Passphrase", PASSPHRASE, None)
+    is_typed = sys.stdin.isatty() and not os.environ.get(PASSPHRASE)
+    if is_typed and ask_secret("The same again", PASSPHRASE, None) != passphrase:
+        raise Invalid("The two passphrases differ. Nothing was written.")
+    return passphrase
+
+
+def report_backup(written: "Written", *, is_encrypted: bool) -> None:
+    if written["left_out"]:
+        raise EmmaError("\n".join([f"{written['path']} was written, but without these:", *written["left_out"]]))
+    care = "It is not encrypted, so keep it somewhere safe."
+    if is_encrypted:
+        care = "It is encrypted, so keep what opens it somewhere other than this machine."
+    tell(f"Backed up {written['people']} people to {written['path']}. {care}")
 
 
 def restore(
     file: Path,
     person: Annotated[str | None, typer.Option(help="Restore this person's home alone.")] = None,
     overwrite: Overwrite = False,
+    identity: Annotated[Path | None, typer.Option(metavar="FILE", help="The age key file that opens it.")] = None,
 ) -> None:
     """Restore everything, with Emma stopped, or one person at any time."""
+    keys, passphrase = _what_opens(file, identity)
     if person is None:
-        _restore_everything(file, data_folder(), overwrite)
+        _restore_everything(file, data_folder(), overwrite, keys, passphrase)
         tell(f"Restored {len(call(operations.people.listing))} people. Emma can be started again.")
-    elif call(operations.backups.restore_person, path=str(file.absolute()), name=person, overwrite=overwrite):
+    elif call(
+        operations.backups.restore_person,
+        path=str(file.absolute()),
+        name=person,
+        overwrite=overwrite,
+        keys=keys,
+        passphrase=passphrase,
+    ):
         tell(f"Restored {person}, with no account or key. Invite them again: emma people invite '{person}'")
     else:
         tell(f"Restored {person}'s home.")
@@ -94,8 +139,24 @@ def hermes(
         tell("That was a dry run: nothing was changed.")
 
 
-def _restore_everything(file: Path, folder: Path, overwrite: bool) -> None:
+def _what_opens(file: Path, identity: Path | None) -> tuple[list[str], str | None]:
+    """Returns the secret keys or the passphrase that a backup needs, if any."""
+    from emma.operator.archive.encryption import SECRET_KEY, is_encrypted, wants_key
+
+    if not is_encrypted(file):
+        return [], None
+    if identity:
+        if keys := SECRET_KEY.findall(read_text(identity)):
+            return keys, None
+        raise Invalid(f"{identity} has no line that starts with AGE-SECRET-KEY-1, as a file from `age-keygen` has.")
+    if wants_key(file):
+        raise Invalid(f"{file} is encrypted to an age key. Name the file with its secret key: --identity FILE.")
+    return [], ask_secret("Passphrase", PASSPHRASE, None)
+
+
+def _restore_everything(file: Path, folder: Path, overwrite: bool, keys: list[str], passphrase: str | None) -> None:
     from emma.operator.archive import restore
+    from emma.operator.archive.encryption import decrypt, is_encrypted, plain_file
 
     with reach(folder) as found:
         if isinstance(found, socket.socket):
@@ -103,7 +164,10 @@ def _restore_everything(file: Path, folder: Path, overwrite: bool) -> None:
         restore.finish(folder)
         if restore.holds_data(folder) and not overwrite:
             raise Conflict(f"{folder} holds data. Add --overwrite to replace Emma's files there with the backup's.")
-        with signals_deferred(lambda: tell("Finishing the restore first.")):
+        with signals_deferred(lambda: tell("Finishing the restore first.")), plain_file(folder, file) as plain:
+            if is_encrypted(file):
+                decrypt(file, plain, keys, passphrase)
+                file = plain
             left_out = restore.unpack(file, folder)
             settings_copy = restore.keep_settings(folder)
             restore.commit(folder)

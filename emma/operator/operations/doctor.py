@@ -11,6 +11,7 @@ from typing import TypedDict
 
 from emma.base.audit import log as audit
 from emma.base.db import Database
+from emma.base.db.safety_copy import copy_path
 from emma.base.errors import EmmaError, StorageError
 from emma.base.interruption import stop_if_interrupted, unless_interrupted
 from emma.base.levels import Level
@@ -24,14 +25,15 @@ from emma.identity.tables import Principal
 from emma.models.embedding.embedder import Embedder
 from emma.models.registry import DEFAULT, ListedModel, Models
 from emma.operator.archive.backup import Visit, is_intact
+from emma.operator.archive.backup_status import BackupStatus, backup_status
 from emma.operator.archive.layout import own_names
+from emma.operator.archive.schedule import LEAST_FREE_BYTES
 from emma.operator.model_trial import context_advice, greet
 from emma.operator.operations.channels import ChannelOperations
 from emma.operator.operations.models import without_credentials
 from emma.operator.operations.people import PeopleOperations
 
 FEWEST_DESCRIPTORS = 256
-LEAST_FREE_BYTES = 100_000_000
 
 
 class Finding(TypedDict):
@@ -63,9 +65,12 @@ class DoctorOperations:
         yield self._settings()
         async for finding in self._databases(operator):
             yield finding
+        for finding in await asyncio.to_thread(_unfinished_upgrades, self.folder):
+            yield finding
         async for finding in self._ownerless_homes(operator):
             yield finding
         yield await self._audit_chain()
+        yield _backups(await backup_status(self.folder, self.system))
         async for finding in self._models():
             yield finding
         yield await self._search()
@@ -183,6 +188,32 @@ def _permissions(folder: Path) -> Finding:
     if exposed:
         return _finding("permissions", f"Others have access to {exposed[0]}.", fix=f"Run: chmod -R go= '{folder}'")
     return _finding("permissions", "Only you can read the data folder.")
+
+
+def _unfinished_upgrades(folder: Path) -> list[Finding]:
+    """Names the copies that are left once every database has been opened."""
+    copies = (copy_path(folder / name) for name in own_names(folder) if name.endswith(".db"))
+    fix = "Mend the cause and run this again, or go back as docs/upgrading.md says."
+    return [
+        _finding("upgrade", f"One did not finish. The database as it was before is {copy}.", fix=fix)
+        for copy in copies
+        if copy.exists()
+    ]
+
+
+def _backups(status: BackupStatus) -> Finding:
+    state, summary = status["state"], status["summary"]
+    if state == "off":
+        return _finding("backups", summary, fix="Run `emma backups schedule FOLDER`.", note=True)
+    if state == "failing":
+        return _finding("backups", summary, fix="Mend that, then run `emma backups now`.")
+    if state != "ok":
+        fix = "They are made only while Emma runs. Start it, or run `emma backups now`."
+        return _finding("backups", summary, fix=fix, note=state == "waiting")
+    if earlier := [backup["name"] for backup in status["backups"] if backup["before_erasure"]]:
+        fix = f"They go as newer ones come. To have them gone now, delete {earlier[0]} and those before it."
+        return _finding("backups", f"{summary} Made before someone was erased: {len(earlier)}.", fix=fix, note=True)
+    return _finding("backups", summary)
 
 
 def _disk(folder: Path) -> Finding:
