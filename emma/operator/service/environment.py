@@ -12,16 +12,18 @@ import emma
 from emma.base.errors import SetupError
 from emma.base.paths import SETTINGS_FILE, data_folder
 from emma.base.settings import ModelSettings, Settings, saved_settings
+from emma.operator.archive.schedule import BackupSettings
 from emma.operator.service.manager import Definition
 
 NOT_SETTINGS = ("EMMA_HOME", "EMMA_KEY")  # Where the file is, and one person's own key
+SYSTEM_PATH = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
 SETTING = re.compile("(EMMA|SAFETY)_.+", re.IGNORECASE)
 SECRET = re.compile(".+_(KEY|SECRET|TOKEN|PASSWORD)", re.IGNORECASE)
 
 
 def default_definition(home: Path) -> Definition:
     """Runs the Emma that is running now. `-P` keeps a folder named `emma` where it starts from standing in for it."""
-    environment = {"EMMA_HOME": str(home)}
+    environment = {"EMMA_HOME": str(home), "PATH": lasting_path()}
     source = Path(emma.__file__).resolve().parents[1]
     if source != Path(sysconfig.get_path("purelib")).resolve():
         environment["PYTHONPATH"] = str(source)
@@ -29,6 +31,15 @@ def default_definition(home: Path) -> Definition:
         if not path.isprintable():
             raise SetupError(f"A service definition cannot hold the path {path!r}. Rename it.")
     return Definition([sys.executable, "-P", "-m", "emma", "serve"], environment)
+
+
+def lasting_path() -> str:
+    """Returns this shell's PATH for the service, whose manager gives it one too short to find `npx` or `uvx`.
+
+    A relative folder would mean another there, so it is left out.
+    """
+    folders = (*os.get_exec_path(), *SYSTEM_PATH)
+    return os.pathsep.join(dict.fromkeys(path for path in folders if path.startswith("/") and path.isprintable()))
 
 
 def check_definition(definition: Definition) -> None:
@@ -59,6 +70,7 @@ def settings_of(definition: Definition) -> Settings:
         raise SetupError(f"{home / SETTINGS_FILE} is missing. Restore it, or run `emma service install` again.")
     with _only(definition.environment):
         ModelSettings.load(home)
+        BackupSettings.load(home)
         return Settings.load(home)
 
 

@@ -83,7 +83,9 @@ class Service:
                 self._roll_out(content)
             except StepFailed as failure:
                 raise self._roll_back(failure, keep_file=True) from None
-        home = home_of(self.manager.parse(content))
+        home = home_of(definition := self.manager.parse(content))
+        if "PATH" not in definition.environment:
+            self._say("The service has no PATH, so it may not find a tool server. `emma service install` gives it one.")
         if unsaved := unsaved_settings(home):
             self._say(
                 f"The service reads {home / SETTINGS_FILE}, so it does not see this shell's {', '.join(unsaved)}."
