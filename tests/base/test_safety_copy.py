@@ -80,7 +80,7 @@ def test_after_a_kill_the_next_opening_finishes_and_leaves_no_copy(path, moment)
     if moment != "copying":
         assert copy_of(path) == (1, "bees")
     assert read(path, STEPS) == "bees and goats"
-    assert os.listdir(path.parent) == ["state.db"]
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_with_no_room_for_the_copy_nothing_is_migrated(path):
@@ -88,7 +88,7 @@ def test_with_no_room_for_the_copy_nothing_is_migrated(path):
         connection.execute("CREATE TABLE filler AS SELECT zeroblob(500000)")
     assert "disk may be full" in in_a_process(path, "no room").stderr
     assert read(path, []) == "bees"
-    assert os.listdir(path.parent) == ["state.db"]
+    assert list(path.parent.iterdir()) == [path]
 
 
 if __name__ == "__main__":
