@@ -1,7 +1,8 @@
 """A request's way to its route: who sent it is settled first, then its body is read, and then it is handled."""
 
 from collections.abc import Callable, Coroutine
-from contextlib import nullcontext
+from contextlib import aclosing, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -11,11 +12,15 @@ from fastapi.routing import APIRoute
 from emma.api.app import ApiApp, Newcomer, Requester
 from emma.api.bodies import FILE_ALLOWANCE, BoundedRequest
 from emma.api.errors import ERROR_RESPONSES
+from emma.base.errors import EmmaError
 from emma.base.levels import Level
 from emma.base.responsiveness import staying_responsive
+from emma.features.account.profile import translator_for
 from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.homes.home import Home
 from emma.identity.authority import Caller
+from emma.text.languages import likely_language
+from emma.text.translations import Translator, translator
 
 LARGE_BODY = 10_000
 
@@ -89,11 +94,29 @@ class ApiRequest(BoundedRequest):
         """Returns the events of the assistant's answer or, to a stranger, those of their joining."""
         app, sender = self.app, self.sender
         start = partial(app.assistant.run, sender) if isinstance(sender, Caller) else partial(self._join, sender)
-        return app.surface.answer(self, sender.claim, turn, start)
+        turn = replace(turn, language_hint=self.headers.get("accept-language", ""))
+        events = app.surface.answer(self, sender.claim, turn, start)
+        # Open WebUI shows an error's message in the chat. Elsewhere a program reads it.
+        return self._with_errors_translated(turn, events) if app.surface.name == "openwebui" else events
+
+    async def _with_errors_translated(self, turn: Turn, events: TurnEvents) -> TurnEvents:
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    yield event
+        except EmmaError as error:
+            error.message = (await self._translator(turn)).text(error.phrase)
+            raise
+
+    async def _translator(self, turn: Turn) -> Translator:
+        if isinstance(self.sender, Caller):
+            return await translator_for(self.app.homes, self.sender, turn.language_hint)
+        return translator(likely_language(turn.language_hint, turn.words, self.app.homes.locale.language))
 
     async def _join(self, newcomer: Newcomer, turn: Turn) -> TurnEvents:
         self.app.surface.check_may_join(self)
-        welcome = await self.app.enrollment.join(newcomer.claim, turn.words, newcomer.refusal)
+        reply = await self.app.enrollment.join(newcomer.claim, turn.words, newcomer.refusal, turn.language_hint)
+        welcome = (await self._translator(turn)).text(reply)
         yield Text(welcome)
         yield Done(welcome)
 

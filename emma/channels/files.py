@@ -4,9 +4,10 @@ import asyncio
 
 from emma.base.background import backoff
 from emma.base.errors import Invalid, TooLarge
+from emma.base.phrases import Phrase
 from emma.base.worker import Worker
 from emma.channels.channel import AnyChannel, ChannelError, TryAgain
-from emma.channels.messages import Incoming, RemoteFile
+from emma.channels.messages import Incoming, RemoteFile, StoredPhrase
 from emma.features.attachments.reading import MAX_DOCUMENT_CHARACTERS as MAX_DOCUMENT_CHARACTERS
 from emma.features.attachments.reading import FileReader
 from emma.models.messages import Message
@@ -18,8 +19,8 @@ FETCH_ATTEMPTS = 4
 DOCUMENT_SUFFIXES = (*SUFFIXES, ".json", ".log", ".xml", ".yaml", ".yml", ".toml", ".ini", ".ics")
 
 
-def cannot_read(what: str) -> str:
-    return f"Sorry, I can't read {what}. I can read text, photos and documents."
+def cannot_read(what: Phrase) -> StoredPhrase:
+    return StoredPhrase.of(Phrase("Sorry, I can't read {what}. I can read text, photos and documents.", what=what))
 
 
 def is_document(name: str) -> bool:
@@ -45,10 +46,10 @@ async def fetch_file(channel: AnyChannel, file: RemoteFile) -> bytes:
             return await channel.fetch(file, MAX_FILE_BYTES)
         except TooLarge:
             raise TooLarge(
-                f"Sorry, that file is too large for me. I can read up to {MAX_FILE_BYTES >> 20} MB."
+                Phrase("Sorry, that file is too large for me. I can read up to {most} MB.", most=MAX_FILE_BYTES >> 20)
             ) from None
         except ChannelError as error:
             if not isinstance(error, TryAgain) or attempt == FETCH_ATTEMPTS:
                 break
             await asyncio.sleep(backoff(attempt))
-    raise Invalid("Sorry, I couldn't fetch that file. Please send it again.")
+    raise Invalid(Phrase("Sorry, I couldn't fetch that file. Please send it again."))

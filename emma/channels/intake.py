@@ -17,9 +17,10 @@ from emma.base.background import Once
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
 from emma.base.ids import new_id
+from emma.base.phrases import Phrase
 from emma.base.rate_limit import RateLimit
 from emma.channels.message_store import Cursor, MessageStore, Seen, Waiting
-from emma.channels.messages import Chat, Incoming, Outgoing
+from emma.channels.messages import Chat, Incoming, Outgoing, StoredPhrase
 from emma.channels.outbox import Outbox, PendingDelivery
 from emma.channels.per_chat_queue import PerChatQueue
 from emma.channels.pieces import are_of_one_whole, join_in_inbox, wait_for_rest, withdrawing_whole
@@ -37,7 +38,9 @@ MAX_NOTES_A_MINUTE = 30
 CLOSING_GRACE = 2
 RESTARTS_TOGETHER = 2  # After these, messages are redone one at a time, so that one's crash is not laid on another.
 MAX_RESTARTS = 8
-GAVE_UP = "Sorry, I crashed each time I worked on that message, so I have given it up. Try a shorter or simpler one."
+GAVE_UP = Phrase(
+    "Sorry, I crashed each time I worked on that message, so I have given it up. Try a shorter or simpler one."
+)
 
 Mark = tuple[str, Claim | str]  # A chat, with a sender or with the handle of a message that is taken back
 
@@ -102,7 +105,7 @@ class Intake:
             if joining and ahead < MAX_WAITING_FROM_STRANGER:
                 return Arrival(message.key, message, None)
             if not message.withdraws:
-                await self._send_note(chat, refusal)
+                await self._send_note(message, refusal)
             return None
 
     def _enqueue(self, arrival: Arrival) -> None:
@@ -120,7 +123,7 @@ class Intake:
             if restarts is None:
                 await self._answer(key, message, principal_id)
             elif restarts >= MAX_RESTARTS:
-                await self._answer(key, replace(message, answer=GAVE_UP), principal_id)
+                await self._answer(key, replace(message, answer=StoredPhrase.of(GAVE_UP)), principal_id)
             else:
                 async with self._one_at_a_time if restarts >= RESTARTS_TOGETHER else nullcontext():
                     await self._answer_again(arrival, restarts)
@@ -161,7 +164,7 @@ class Intake:
         try:
             reply = None if self._stops.was_heeded(key) else await self._responder.respond(key, message, principal_id)
         except Refused as refusal:
-            refused, reply = True, None if message.withdraws else self._note_for(message.chat, refusal)
+            refused, reply = True, None if message.withdraws else self._note_for(message, refusal)
 
         def finish(tx: Transaction) -> PendingDelivery | None:
             if refused and principal_id is None:
@@ -193,7 +196,7 @@ class Intake:
         """Audit a sender whose proof is missing or in doubt. With a chat, also tell them, now and then."""
         self._resolver.refuse(channel, refusal)
         if chat:
-            await self._send_note(chat, refusal)
+            await self._send_note(Incoming("", chat), refusal)
 
     async def close(self) -> None:
         await self._chats.close(CLOSING_GRACE)
@@ -204,13 +207,14 @@ class Intake:
         for row in await self._store.database.read(lambda tx: tx.find(Waiting)):
             self._enqueue(Arrival(row.key, _decode(row.body), row.principal_id, row.restarts))
 
-    async def _send_note(self, chat: Chat, refusal: Refused) -> None:
-        if note := self._note_for(chat, refusal):
+    async def _send_note(self, message: Incoming, refusal: Refused) -> None:
+        if note := self._note_for(message, refusal):
             await self.resume()
             self._outbox.dispatch(await self._store.database.write(lambda tx: self._outbox.stage(tx, note)))
 
-    def _note_for(self, chat: Chat, refusal: Refused) -> Outgoing | None:
+    def _note_for(self, message: Incoming, refusal: Refused) -> Outgoing | None:
         """Returns what to tell a refused sender, or None if it is not the time to."""
+        chat = message.chat
         channel, subject = self._outbox.channels.get(chat.channel), (chat.channel, chat.address, refusal.code)
         if not channel or not channel.answers_strangers:
             return None
@@ -219,7 +223,7 @@ class Intake:
         # Someone who mistypes a code needs an answer each time, and the enrollment limits their guesses.
         if refusal.code != "invalid_code":
             self._notes_to_each.take(subject)
-        return Outgoing(new_id(32), chat, refusal.message, None)
+        return Outgoing(new_id(32), chat, self._responder.to_stranger(message, refusal.phrase), None)
 
 
 def _marks(message: Incoming) -> list[Mark]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from emma.base.ids import digest
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.homes.dependencies import Dependencies
 from emma.homes.sources import Sources
 from emma.identity.authority import Caller, Claim
@@ -71,6 +72,34 @@ class OutgoingFile(Struct, frozen=True):
     content: bytes
 
 
+class StoredPhrase(Struct, frozen=True):
+    """A phrase in a form that can wait in the inbox, until it is known who reads it."""
+
+    template: str
+    values: "dict[str, str | int | float | StoredPhrase]"
+
+    @classmethod
+    def of(cls, phrase: Phrase) -> "StoredPhrase":
+        def stored(value: object) -> "str | float | StoredPhrase":
+            return (
+                cls.of(value) if isinstance(value, Phrase) else value if isinstance(value, int | float) else str(value)
+            )
+
+        return cls(phrase.template, {name: stored(value) for name, value in phrase.values.items()})
+
+    @property
+    def phrase(self) -> Phrase:
+        values = {name: each.phrase if isinstance(each, StoredPhrase) else each for name, each in self.values.items()}
+        return Phrase(self.template, **values)
+
+    def __str__(self) -> str:
+        return str(self.phrase)
+
+
+def unstored(words: StoredPhrase | str) -> Phrase | str:
+    return words.phrase if isinstance(words, StoredPhrase) else words
+
+
 class Incoming(Struct, frozen=True, omit_defaults=True):
     """A message that has arrived, in the same shape from every channel."""
 
@@ -80,14 +109,15 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()  # Other people's words: a quote, a forward, a document
     images: tuple[str, ...] = ()  # As `data:` URLs
     files: tuple[RemoteFile, ...] = ()
-    answer: str | None = None  # Said to a known sender in place of a turn, when Emma cannot read the message
+    # Said to a known sender in place of a turn, when Emma cannot read the message. An earlier Emma stored text.
+    answer: StoredPhrase | str | None = None
     handle: str = ""  # The service's name for the message, where its sender can take it back
     withdraws: str | None = None  # This is no message, but the taking back of the one with that handle
     piece: Piece | None = None
     language_hint: str = ""  # The language of the sender's app
     is_automatic: bool = False  # Their app sent it by itself, as an away message is
     is_read_only: bool = False  # It may not have been meant for Emma, so it is answered but changes nothing.
-    remark: str = ""  # Emma's own words about the message, which follow the reply
+    remark: StoredPhrase | str = ""  # Emma's own words about the message, which follow the reply
 
     @property
     def key(self) -> str:
@@ -107,9 +137,10 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     files: tuple[str, ...] = ()  # Ids of files in the person's home, to attach
     intact_links: tuple[str, ...] | None = ()  # Those that a service may fetch by itself. None allows all.
     is_receipt: bool = False  # It may promise that something is gone.
+    language: str = ""  # Of its buttons and subject. Without those it may be just the sender's hint.
 
     @classmethod
-    def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "") -> Self:
+    def to(cls, caller: Caller, key: str, text: str, sources: Sources, route: str = "", language: str = "") -> Self:
         """Makes a message that nothing prompted, such as a reminder."""
         chat, dependencies = Chat(caller.channel, caller.claim, route=route), Dependencies.of(text, sources)
         return cls(
@@ -120,6 +151,7 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
             caller.clearance,
             dependencies=dependencies,
             intact_links=intact_links(text, sources),
+            language=language,
         )
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from emma.base.background import LONGEST_BACKOFF, Once, backoff, log_fault
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
+from emma.base.phrases import Phrase
 from emma.base.worker import JobFailed, Worker
 from emma.channels.channel import AnyChannel, Attempt, Rejected, TryAgain
 from emma.channels.made_files import MadeFiles
@@ -21,17 +22,22 @@ from emma.channels.markdown import is_light
 from emma.channels.message_store import Delivery, MessageStore, Seen, State
 from emma.channels.messages import Outgoing
 from emma.channels.per_chat_queue import PerChatQueue
+from emma.features.account.profile import translator_for
 from emma.homes.dependencies import Dependencies
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
+from emma.text.languages import language_named
+from emma.text.translations import translator
 
 log = logging.getLogger(__name__)
 
 RETRIED_FOR = 23 * 3600  # LINE forgets a retry key after 24 hours.
 NOTE_RETRIED_FOR = 600
 CLOSING_GRACE = 5
-WITHDRAWN = "A message for you was held up, and drew on a note that you have withdrawn since, so I have dropped it."
+WITHDRAWN = Phrase(
+    "A message for you was held up, and drew on a note that you have withdrawn since, so I have dropped it."
+)
 
 _decode = msgspec.json.Decoder(Outgoing).decode
 
@@ -169,7 +175,7 @@ class Outbox:
         return caller is None or await self._homes.of(caller).state.read(message.dependencies.hold)
 
     async def _withdraw(self, message: Outgoing) -> None:
-        await self.send(Outgoing(f"{message.key}0", message.chat, WITHDRAWN, message.principal_id))
+        await self._send_instead(message, WITHDRAWN)
         await self._remove(message)
 
     async def _check_recipient(self, message: Outgoing) -> Caller | None:
@@ -200,9 +206,18 @@ class Outbox:
             await self._remove(message)  # Or strangers could fill the list.
 
     async def _apologise(self, message: Outgoing, failure: JobFailed) -> None:
-        text = f"Sorry, I can't send my reply. {failure.message}"
+        text = Phrase("Sorry, I can't send my reply. {cause}", cause=failure.phrase)
         if await self._is_queued(message):
-            await self.send(Outgoing(f"{message.key}0", message.chat, text, message.principal_id))
+            await self._send_instead(message, text)
+
+    async def _send_instead(self, message: Outgoing, text: Phrase) -> None:
+        say = translator(language_named(message.language) or self._homes.locale.language)
+        with suppress(Refused):  # Sending it finds that again, and holds it.
+            if caller := await self._check_recipient(message):
+                say = await translator_for(self._homes, caller, message.language)
+        await self.send(
+            Outgoing(f"{message.key}0", message.chat, say(text), message.principal_id, language=say.language)
+        )
 
     async def state(self, key: str) -> State | None:
         """Returns what became of a message that was given to `send`."""

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from emma.base.db import Transaction
 from emma.channels.message_store import Cursor, Waiting
-from emma.channels.messages import Chat, Incoming, Piece
+from emma.channels.messages import Chat, Incoming, Piece, StoredPhrase, unstored
+from emma.text.sentences import together
 
 CHECK_INTERVAL = 0.025
 
@@ -56,7 +57,8 @@ def withdrawing_whole(tx: Transaction, withdrawal: Incoming) -> Incoming:
 def _joined(pieces: Sequence[Incoming]) -> Incoming:
     ordered = sorted(pieces, key=lambda each: _piece(each).index)
     readable = [each for each in ordered if not each.answer]
-    apologies = "\n\n".join(dict.fromkeys(each.answer for each in ordered if each.answer))
+    answers = {str(each.answer): unstored(each.answer) for each in ordered if each.answer}
+    apologies = StoredPhrase.of(together(*answers.values(), gap="\n\n")) if answers else ""
     if not readable:
         return replace(pieces[0], piece=None, answer=apologies)
     worded = [each for each in ordered if each.text]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from emma.base.levels import Level
 from emma.channels.messages import Outgoing
 from emma.channels.outbox import Outbox
+from emma.features.account.profile import translator_for
 from emma.features.turns import Turn, whole
 from emma.homes.sources import Sources
 from emma.identity.authority import Caller
@@ -34,5 +35,6 @@ class ReminderSender:
             return "held"
         if state := await self.outbox.state(key):
             return state
-        await self.outbox.send(Outgoing.to(caller, key, text, sources))
+        say = await translator_for(self.assistant.homes, caller)
+        await self.outbox.send(Outgoing.to(caller, key, text, sources, language=say.language))
         return "pending"

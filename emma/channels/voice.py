@@ -6,20 +6,23 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from emma.base.errors import EmmaError, Invalid
+from emma.base.phrases import Phrase
 from emma.channels.channel import AnyChannel
 from emma.channels.files import fetch_file
 from emma.channels.messages import Incoming
 from emma.identity.authority import Caller
 from emma.models.messages import Attachment
 from emma.models.transcription.transcriber import Recording, Transcriber
+from emma.text.sentences import together
+from emma.text.translations import Translator
 
 LONGEST_SHOWN = 3000
-SORRY = "Sorry, I can't transcribe that recording."
-NO_SPEECH = "I can't hear any speech in it."
+SORRY = Phrase("Sorry, I can't transcribe that recording.")
+NO_SPEECH = Phrase("I can't hear any speech in it.")
 
 
 async def with_speech_heard(
-    channel: AnyChannel, message: Incoming, transcriber: Transcriber, caller: Caller
+    channel: AnyChannel, message: Incoming, transcriber: Transcriber, caller: Caller, say: Translator
 ) -> tuple[Incoming, list[str]]:
     """Returns the message with transcripts in its recordings' place, and those transcripts as they are to be shown.
 
@@ -35,14 +38,14 @@ async def with_speech_heard(
         with _apologising():
             heard = " ".join((await transcriber.transcribe(recording)).text.split())
         if not (heard or message.text or len(message.files) > 1):
-            raise Invalid(f"{SORRY} {NO_SPEECH}")
+            raise Invalid(together(SORRY, NO_SPEECH))
         if heard and file.is_own_voice:
             # A command, or a request in plain words, is looked for at the start.
             text = "\n\n".join([text, heard] if text.startswith("/") else [heard, text]).strip()
         else:
             attachments += (Attachment(f"transcript of {file.name}", heard or "(No speech)"),)
         shown.append(
-            f"> 🎤 {heard[:LONGEST_SHOWN]}{'…' * (len(heard) > LONGEST_SHOWN)}" if heard else f"🎤 {NO_SPEECH}"
+            f"> 🎤 {heard[:LONGEST_SHOWN]}{'…' * (len(heard) > LONGEST_SHOWN)}" if heard else f"🎤 {say(NO_SPEECH)}"
         )
     files = tuple(file for file in message.files if not file.is_recording)
     return replace(message, text=text, attachments=attachments, files=files), shown
@@ -53,5 +56,5 @@ def _apologising() -> Iterator[None]:
     try:
         yield
     except EmmaError as error:
-        error.message = f"{SORRY} {error.message}"
+        error.phrase = together(SORRY, error.phrase)
         raise

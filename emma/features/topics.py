@@ -12,6 +12,7 @@ from typing import Any, Literal
 from cachetools import LRUCache, TTLCache
 
 from emma.base.errors import NotFound
+from emma.base.phrases import Phrase
 from emma.features.turns import Done, Turn
 from emma.identity.authority import Caller
 from emma.text.languages import plain
@@ -67,11 +68,11 @@ class Topic:
         if said in ("that", "that one"):
             if found := self.that_one(kind):
                 return found
-            raise NotFound("I don't know which one you mean. Ask for the list, and give me its number.")
+            raise NotFound(Phrase("I don't know which one you mean. Ask for the list, and give me its number."))
         if not (said.isascii() and said.isdigit() and len(said) <= 4 and kind in self.lists):
             return word.strip("`")
         if not 0 < int(said) <= len(self.lists[kind]):
-            raise NotFound("The last list here had no such number.")
+            raise NotFound(Phrase("The last list here had no such number."))
         return self.lists[kind][int(said) - 1]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from emma.base.ids import digest
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context
 from emma.homes.tables.learning import LastAct
 from emma.homes.transaction import HomeTransaction
@@ -40,12 +41,12 @@ def undoing(abilities: Sequence[Ability]) -> Ability:
 
     async def undo(context: Context, text: str) -> str:
         if not ((act := await last_act(context)) and act.action in actions):
-            return "There is nothing to undo in this chat."
+            return context.say("There is nothing to undo in this chat.")
         receipt = await actions[act.action](context, msgspec.json.decode(act.arguments))
         await context.home.state.write(lambda tx: tx.delete(LastAct, chat=act.chat, created_at=act.created_at))
         return receipt
 
-    return Ability(commands=[Command("undo", "", "Take back the last thing that I did in this chat", undo)])
+    return Ability(commands=[Command("undo", "", Phrase("Take back the last thing that I did in this chat"), undo)])
 
 
 def _chat(context: Context) -> str:

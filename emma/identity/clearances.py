@@ -6,10 +6,12 @@ from emma.base.audit import log as audit
 from emma.base.db import Transaction
 from emma.base.errors import Invalid, NotFound
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller
 from emma.identity.channel_registry import REGISTRY, TITLES
 from emma.identity.tables import Binding, ChannelClearance, Key
+from emma.text.sentences import LEVEL_NAMES
 
 DEFAULT_CLEARANCES = {entry.name: entry.clearance for entry in REGISTRY}
 
@@ -62,16 +64,25 @@ def choose_clearance(tx: Transaction, caller: Caller, channel: str, subject: str
     """Sets the clearance of one of the caller's own accounts. No surface can grant, or take away, more than it has."""
     where = {"principal_id": caller.principal_id, "channel": channel, "subject": subject}
     if not (binding := tx.get(Binding, **where)):
-        raise NotFound("You have no such account.")
+        raise NotFound(Phrase("You have no such account."))
     title, was = TITLES[channel], account_clearance(tx, binding)
     if (needed := max(level, was)) > caller.clearance:
-        raise Invalid(f"Change that from somewhere that is cleared for what is {needed}.", code="clearance_too_low")
+        raise Invalid(
+            Phrase("Change that from somewhere that is cleared for what is {needed}.", needed=LEVEL_NAMES[needed]),
+            code="clearance_too_low",
+        )
     if (cap := _set_by_operator(tx, binding)) is not None and level > cap:
-        raise Invalid(f"Whoever runs Emma has capped {title} at {cap}.", code="capped")
+        raise Invalid(
+            Phrase("Whoever runs Emma has capped {title} at {cap}.", title=title, cap=LEVEL_NAMES[cap]), code="capped"
+        )
     tx.update(Binding, where, chosen=level, ceiling=None)
     if _highest_of_own(tx, caller.principal_id) < was:
         raise Invalid(
-            f"Nothing else of yours is cleared for what is {was}, so you could never undo that.", code="out_of_reach"
+            Phrase(
+                "Nothing else of yours is cleared for what is {was}, so you could never undo that.",
+                was=LEVEL_NAMES[was],
+            ),
+            code="out_of_reach",
         )
     audit.record(tx, caller.principal_id, "clearance.choose", channel=channel, clearance=str(level))
     return OwnAccount(channel, subject, level, caller.claim.account == Account(channel, subject))

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from emma.base.db import Transaction
 from emma.base.errors import Refused
+from emma.base.phrases import Phrase
 from emma.base.rate_limit import RateLimit
 from emma.identity import invitations
 from emma.identity.accounts import Account
@@ -16,8 +17,8 @@ from emma.identity.tables import Binding
 MAX_GUESSES = 5
 GUESS_WINDOW = 900
 
-# Given a newcomer, their message and their channel's language hint, returns what to add to the welcome.
-Greeter = Callable[[Caller, str, str], Awaitable[str]]
+# Given a newcomer, the welcome, their message and their channel's language hint, returns what to tell them.
+Greeter = Callable[[Caller, Phrase, str, str], Awaitable[str]]
 
 
 class Enrollment:
@@ -28,31 +29,32 @@ class Enrollment:
         # Counted by account, so that one guesser cannot keep everybody else out
         self._guesses = RateLimit(MAX_GUESSES, GUESS_WINDOW)
 
-    async def admit(self, claim: Claim, text: str, language_hint: str = "") -> Caller | str:
+    async def admit(self, claim: Claim, text: str, language_hint: str = "") -> Caller | str | Phrase:
         """Returns the caller, or the reply to a stranger who sent a good code. Anyone else gets `Refused`."""
         try:
             return await self._resolver.resolve(claim)
         except Stranger as stranger:
             return await self.join(claim, text, stranger, language_hint)
 
-    async def join(self, claim: Claim, text: str, stranger: Stranger, language_hint: str = "") -> str:
+    async def join(self, claim: Claim, text: str, stranger: Stranger, language_hint: str = "") -> str | Phrase:
         """Redeems the code in a stranger's message, and returns the reply. Without a code, the refusal stands."""
         account, code = claim.account, invitations.code_in(text)
         if not account or not code:
             raise stranger
         try:
             if claim.group is not None:
-                raise Refused("A code works only in a direct chat, never in a group.", code="code_in_group")
+                raise Refused(Phrase("A code works only in a direct chat, never in a group."), code="code_in_group")
             if not self._guesses.take(account):
-                raise TooManyGuesses("Too many codes were tried from this account. Wait a quarter of an hour.")
+                raise TooManyGuesses(Phrase("Too many codes were tried from this account. Wait a quarter of an hour."))
             reply, has_joined = await self._directory.change(lambda tx: _redeem(tx, code, account))
         except Refused as refusal:
             raise self._resolver.refuse(account.channel, refusal) from None
-        question = await self._greet(await self._resolver.resolve(claim), text, language_hint) if has_joined else ""
-        return f"{reply}\n\n{question}".rstrip()
+        return (
+            await self._greet(await self._resolver.resolve(claim), reply, text, language_hint) if has_joined else reply
+        )
 
 
-def _redeem(tx: Transaction, code: str, account: Account) -> tuple[str, bool]:
+def _redeem(tx: Transaction, code: str, account: Account) -> tuple[Phrase, bool]:
     """Returns the reply, and whether the account is bound now. One that is being linked waits to be confirmed."""
     reply = invitations.redeem(tx, code, account)
     link_writer(tx, account)

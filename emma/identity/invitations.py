@@ -8,6 +8,7 @@ from emma.base.audit import log as audit
 from emma.base.db import Row, Transaction
 from emma.base.errors import Invalid, NotFound, Refused
 from emma.base.ids import digest, new_code
+from emma.base.phrases import Phrase
 from emma.identity import people
 from emma.identity.accounts import STORED_ISSUER, Account
 from emma.identity.authority import Caller, Operator
@@ -78,27 +79,31 @@ def start_link(tx: Transaction, caller: Caller) -> str:
     return invite(tx, caller.principal_id, LINK_LIFETIME, _asker(caller))
 
 
-def redeem(tx: Transaction, code: str, account: Account) -> str:
+def redeem(tx: Transaction, code: str, account: Account) -> Phrase:
     """Spends a code on an account, and returns what to tell that account."""
     invitation = tx.get(Invitation, hash=digest(code))
     person = invitation and tx.get(Principal, id=invitation.principal_id, suspended=False)
     if not invitation or not person or invitation.expires_at < time.time() or invitation.confirmation:
-        raise Refused("That code is wrong, used or expired. Ask for a new one.", code="invalid_code")
+        raise Refused(Phrase("That code is wrong, used or expired. Ask for a new one."), code="invalid_code")
     if invitation.asked_on:
         # Whoever saw the code could have sent it, so the person must bring this number back from the new account.
         number = new_code(string.digits, 6)
         tx.update(Invitation, {"hash": invitation.hash}, **account.columns(), confirmation=number)
-        return f"Nearly there. In the chat where you asked for the code, send: /link confirm {number}"
+        return Phrase(
+            "Nearly there. In the chat where you asked for the code, send: /link confirm {number}", number=number
+        )
     tx.delete(Invitation, hash=invitation.hash)
     people.bind(tx, person.id, account)
     audit.record(tx, person.id, "invitation.redeem", channel=account.channel)
-    return f"Welcome, {person.name}! This account is now yours with Emma. Send /help to see what I can do."
+    return Phrase(
+        "Welcome, {name}! This account is now yours with Emma. Send /help to see what I can do.", name=person.name
+    )
 
 
 def confirm_link(tx: Transaction, caller: Caller, number: str) -> Account:
     link = tx.get(Invitation, principal_id=caller.principal_id, asked_on=_asker(caller), confirmation=number)
     if not link or link.expires_at < time.time():
-        raise Invalid("No account is waiting here with that number. Send /link to start again.")
+        raise Invalid(Phrase("No account is waiting here with that number. Send /link to start again."))
     assert link.channel and link.subject
     account = Account(link.channel, link.subject)
     tx.delete(Invitation, hash=link.hash)

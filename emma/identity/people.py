@@ -5,6 +5,7 @@ import time
 from emma.base.db import Transaction
 from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.identity.accounts import Account
 from emma.identity.tables import Binding, Key, Principal
 from emma.text.scanner.normalizing import normalized
@@ -42,7 +43,9 @@ def bind(tx: Transaction, principal_id: str, account: Account, ceiling: Level | 
     """Binds an account to a principal, or replaces its ceiling. It never takes one from someone else."""
     existing = tx.get(Binding, **account.columns())
     if existing and existing.principal_id != principal_id:
-        raise Conflict(f"That {account.channel} account is bound to someone else. Unbind it first.")
+        raise Conflict(
+            Phrase("That {channel} account is bound to someone else. Unbind it first.", channel=account.channel)
+        )
     tx.put(Binding, **account.columns(), principal_id=principal_id, ceiling=ceiling, created_at=time.time())
 
 

@@ -7,13 +7,16 @@ from emma.base.audit.refusals import Refusals
 from emma.base.db import Transaction
 from emma.base.errors import Refused, Unauthenticated
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.clearances import account_clearance, key_clearance
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Key, Principal
 
-HOW_TO_JOIN = "Ask whoever runs Emma for an invitation code, and send it in a direct chat."
+HOW_TO_JOIN = Phrase(
+    "I don't know this account yet. Ask whoever runs Emma for an invitation code, and send it in a direct chat."
+)
 HOW_TO_GET_A_KEY = "Ask whoever runs Emma to invite you, or to make you a key with `emma keys add`."
 
 
@@ -43,7 +46,9 @@ class Resolver:
         """Resolves a stored claim, which counts only while it still leads to the same person."""
         caller = await self.resolve(claim)
         if caller.principal_id != principal_id:
-            raise self.refuse(caller.channel, Refused("This account has changed hands.", code="binding_changed"))
+            raise self.refuse(
+                caller.channel, Refused(Phrase("This account has changed hands."), code="binding_changed")
+            )
         return caller
 
     async def confirm(self, caller: Caller) -> None:
@@ -51,7 +56,9 @@ class Resolver:
         if self._directory.resolved.get(caller.claim) is caller:
             return
         if (await self.resolve_again(caller.claim, caller.principal_id)).clearance < caller.clearance:
-            raise self.refuse(caller.channel, Refused("Your clearance has just changed.", code="clearance_lowered"))
+            raise self.refuse(
+                caller.channel, Refused(Phrase("Your clearance has just changed."), code="clearance_lowered")
+            )
 
     def refuse(self, channel: str, refusal: Refused) -> Refused:
         """Audit a refusal by its code. Surfaces use this too, when their own proof is missing or in doubt."""
@@ -73,7 +80,7 @@ def _caller(tx: Transaction, claim: Claim) -> Caller:
         raise Unauthenticated(f"This request does not say who is calling. {HOW_TO_GET_A_KEY}")
     principal = tx.get(Principal, id=principal_id)
     if not principal or principal.suspended:
-        raise Refused("Your access is suspended. Ask whoever runs Emma.", code="suspended")
+        raise Refused(Phrase("Your access is suspended. Ask whoever runs Emma."), code="suspended")
     return Caller(
         principal_id=principal_id,
         name=principal.name,
@@ -101,5 +108,5 @@ def _account_holder(tx: Transaction, account: Account, gateway: Key | None) -> t
         raise Refused(f"This gateway key may not vouch for {account.channel}.", code="channel_not_granted")
     binding = tx.get(Binding, **account.columns())
     if not binding:
-        raise Stranger(f"I don't know this account yet. {HOW_TO_JOIN}")
+        raise Stranger(HOW_TO_JOIN)
     return binding.principal_id, account_clearance(tx, binding, gateway)

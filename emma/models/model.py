@@ -20,6 +20,7 @@ from cachetools import LRUCache
 from yarl import URL
 
 from emma.base.errors import EmmaError, ModelError
+from emma.base.phrases import Phrase
 from emma.base.settings import ModelSettings
 from emma.models import CONNECT_TIMEOUT, KEEP_ALIVE, THIS_MACHINE, proxy_for
 from emma.models.content import ContentSplitter
@@ -227,7 +228,9 @@ class Model:
                     continue
                 fault = self._refused(response, said, body, messages)
             except aiohttp.SocketTimeoutError:
-                raise ModelError(f"The model said nothing for {self.settings.timeout:g} seconds.") from None
+                raise ModelError(
+                    Phrase("The model said nothing for {timeout:g} seconds.", timeout=self.settings.timeout)
+                ) from None
             except aiohttp.ClientError as error:
                 fault, learnt.good_until = unreachable(error), 0  # It may come back with other settings.
             if spoken or not isinstance(fault, PassingFault) or (pause := next(pauses, None)) is None:

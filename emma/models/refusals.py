@@ -9,6 +9,7 @@ from collections.abc import Collection
 import aiohttp
 
 from emma.base.errors import EmmaError, Invalid, ModelError
+from emma.base.phrases import Phrase
 
 OVERFLOW = re.compile(
     r"context[ _-](?:length|size|window|limit)|maximum (?:context|prompt length)|(?:prompt|input) is too long"
@@ -47,14 +48,16 @@ class ToolsUnsupported(ServerFault):
 
 class ImagesUnsupported(ServerFault):
     def __init__(self) -> None:
-        super().__init__("The model cannot read images.", code="no_vision")
+        super().__init__(Phrase("The model cannot read images."), code="no_vision")
 
 
 class ContextOverflow(Invalid):
     said = ""
 
     def __init__(self) -> None:
-        super().__init__("The conversation is too long for the model's context.", code="context_length_exceeded")
+        super().__init__(
+            Phrase("The conversation is too long for the model's context."), code="context_length_exceeded"
+        )
 
 
 def words_of(error: BaseException) -> str:
@@ -82,41 +85,50 @@ def refusal(status: int, said: str, fields: Collection[str], *, has_images: bool
 def _refusal(status: int, said: str, fields: Collection[str], has_images: bool) -> ServerFault | ContextOverflow:
     is_about_request = status in (400, 404, 413, 422, 500)
     if status == 402 or NO_QUOTA.search(said):
-        message = "The model's account has used up its quota or credit. The operator has to add more."
+        message = Phrase("The model's account has used up its quota or credit. The operator has to add more.")
         return ServerFault(message, code="model_quota")
     if status == 413 or (is_about_request and OVERFLOW.search(said)):
         return ContextOverflow()
     if is_about_request and "tools" in fields and NO_TOOLS.search(said):
-        return ToolsUnsupported("The model does not support tools.", code="no_tools")
+        return ToolsUnsupported(Phrase("The model does not support tools."), code="no_tools")
     if is_about_request and has_images and ABOUT_IMAGES.search(said):
         return ImagesUnsupported()
     if status in (400, 422, 500) and "tools" in fields and re.search("tool|schema|function", said):
-        return ToolsUnsupported("The model server does not accept the tools in this request.")
+        return ToolsUnsupported(Phrase("The model server does not accept the tools in this request."))
     if status in (401, 403) or "api key not valid" in said:
-        return ServerFault("The model server refused Emma's key. The operator should check EMMA_MODEL_KEY.")
+        return ServerFault(Phrase("The model server refused Emma's key. The operator should check EMMA_MODEL_KEY."))
     if "requires more system memory" in said:
-        return ServerFault("The model does not fit in its server's memory. The operator should choose a smaller one.")
+        return ServerFault(
+            Phrase("The model does not fit in its server's memory. The operator should choose a smaller one.")
+        )
     if status == 429 or status >= 500:
-        return PassingFault(f"The model server answered {status}. Try again in a moment.")
+        return PassingFault(Phrase("The model server answered {status}. Try again in a moment.", status=status))
     named = (name for name in fields if name not in ("model", "messages") and re.search(rf"\b{name}\b", said))
     if status in (400, 422) and (field := next(named, None)):
-        return ServerFault(f"The model server refused `{field}` in this request.")
+        return ServerFault(Phrase("The model server refused `{field}` in this request.", field=field))
     return ServerFault(
-        f"The model server answered {status}. The operator should check EMMA_MODEL_URL and EMMA_MODEL_NAME."
+        Phrase(
+            "The model server answered {status}. The operator should check EMMA_MODEL_URL and EMMA_MODEL_NAME.",
+            status=status,
+        )
     )
 
 
 def unreachable(error: aiohttp.ClientError) -> ServerFault:
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         fault = ServerFault(
-            "The model server's certificate is not trusted. The operator should check it, or set SSL_CERT_FILE.",
+            Phrase(
+                "The model server's certificate is not trusted. The operator should check it, or set SSL_CERT_FILE."
+            ),
             code="model_certificate",
         )
     elif isinstance(error, aiohttp.ClientSSLError):
-        fault = ServerFault("TLS with the model server failed. The operator should check that it speaks https.")
+        fault = ServerFault(Phrase("TLS with the model server failed. The operator should check that it speaks https."))
     elif isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-        return PassingFault("The proxy did not connect to the model server. The operator should check HTTPS_PROXY.")
+        return PassingFault(
+            Phrase("The proxy did not connect to the model server. The operator should check HTTPS_PROXY.")
+        )
     else:
-        fault = PassingFault("The model server could not be reached, or it hung up.")
+        fault = PassingFault(Phrase("The model server could not be reached, or it hung up."))
     fault.said = str(error) if isinstance(error, aiohttp.ClientConnectorError) else ""
     return fault

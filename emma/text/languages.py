@@ -19,6 +19,7 @@ SCRIPTS = (
     (re.compile("[\u0e01-\u0e4e]"), ("th",)),
     (re.compile("[\u3400-\u9fff]"), ("zh-Hant", "ja")),
 )
+NORWEGIAN = re.compile("[æøå]", re.IGNORECASE)
 LATIN = re.compile("[a-z]", re.IGNORECASE)
 
 _PLAIN = {
@@ -47,3 +48,10 @@ def languages_of(text: str) -> tuple[str, ...]:
     """Returns the languages that a text could be in by its letters, the likeliest first."""
     found = () if text.isascii() else next((each for script, each in SCRIPTS if script.search(text)), ())
     return (*found, "en", "nb") if not found or LATIN.search(text) else found
+
+
+def likely_language(hint: str, text: str, otherwise: str) -> str:
+    """Returns the hinted language, else the one that a text's letters point to, unless they suit `otherwise` too."""
+    opening = text[:500]
+    by_script = next((each for script, each in (*SCRIPTS, (NORWEGIAN, ("nb",))) if script.search(opening)), ())
+    return language_named(hint) or (by_script[0] if by_script and otherwise not in by_script else otherwise)

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from emma.base.phrases import Phrase
 from emma.features.ability import Context, Tool
 from emma.models.messages import Message
 from emma.models.model import Model, Part
@@ -19,7 +20,7 @@ from emma.turn.prompt import Layers
 ANSWER_LIMITS = ("max_tokens", "max_completion_tokens")
 AFTER_OVERFLOW = 0.6
 LEAST_PROMPT = 1200  # Tokens. No refusal makes Emma plan with less.
-PART_READ = "That was too long for the model, so it read only the start and the end."
+PART_READ = Phrase("That was too long for the model, so it read only the start and the end.")
 
 
 async def ask(
@@ -66,8 +67,8 @@ async def ask(
                 **{name: min(answer, model.context // 4) for name in ANSWER_LIMITS if name in options},
             }
         else:
-            if fit.lost_words and not turn.is_client_task and PART_READ not in context.receipts:
-                context.receipts.append(PART_READ)
+            if fit.lost_words and not turn.is_client_task and context.say(PART_READ) not in context.receipts:
+                context.receipts.append(context.say(PART_READ))
             return
 
 

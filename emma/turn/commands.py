@@ -8,6 +8,7 @@ from difflib import get_close_matches
 import msgspec
 
 from emma.base.errors import EmmaError
+from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
 from emma.features.turns import Turn
 from emma.homes.homes import Homes
@@ -30,7 +31,12 @@ FOLDERS = frozenset(
 class Commands:
     def __init__(self, commands: Iterable[Command]) -> None:
         self.brakes, self.retries = Brakes(), Retries()
-        self.all = [Command("help", "", "List these commands", self._help), self.brakes.command, RETRY, *commands]
+        self.all = [
+            Command("help", "", Phrase("List these commands"), self._help),
+            self.brakes.command,
+            RETRY,
+            *commands,
+        ]
         self._by_name = {command.name: command for command in self.all}
         self._by_name["start"] = self._by_name["help"]  # What Telegram sends when a chat is first opened
 
@@ -79,7 +85,7 @@ class Commands:
         except EmmaError as error:
             if error.status >= 500:
                 raise
-            return error.message
+            return context.say.text(error.phrase)
 
     def left_out_of(self, history: Sequence[Message]) -> list[Message]:
         """Returns a client's history since `/new`, less commands and their answers.
@@ -110,11 +116,17 @@ class Commands:
             return None
 
         async def suggest(context: Context, text: str) -> str:
-            meant = f"/{nearest[0]} {self._by_name[nearest[0]].usage}".strip()
-            return f"There is no `/{name}`. Did you mean `{meant}`? /help lists the commands."
+            meant = _with_usage(context, self._by_name[nearest[0]])
+            return context.say(
+                "There is no `/{name}`. Did you mean `{meant}`? /help lists the commands.", name=name, meant=meant
+            )
 
         return Command(name, "", "", suggest)
 
     async def _help(self, context: Context, text: str) -> str:
-        lines = (f"- `/{f'{command.name} {command.usage}'.strip()}` {command.description}" for command in self.all)
-        return "\n".join(["Just talk to me, or use a command:", "", *lines])
+        lines = (f"- `{_with_usage(context, each)}` {context.say.text(each.description)}" for each in self.all)
+        return "\n".join([context.say("Just talk to me, or use a command:"), "", *lines])
+
+
+def _with_usage(context: Context, command: Command) -> str:
+    return f"/{command.name} {context.say.text(command.usage)}".strip()

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from emma.base.errors import ModelError, NotFound
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
+from emma.features.account.profile import translator_for
 from emma.features.attachments.reading import FileReader
 from emma.features.turns import Done, Started, Turn, TurnEvents
 from emma.homes.homes import Homes
@@ -28,6 +30,7 @@ Converse = Callable[[Caller, Turn, ListedModel | None, Sequence[str]], TurnEvent
 class ModelRouter:
     def __init__(self, models: Models, homes: Homes) -> None:
         self._models = models
+        self._homes = homes
         self._histories = ClientHistories(homes)
 
     async def run(self, caller: Caller, turn: Turn, jobs: TextJobs, converse: Converse) -> TurnEvents:
@@ -61,14 +64,17 @@ class ModelRouter:
                     raise
                 log.warning("%s stands in for %s: %s", fallback.name, model.name, error.code)
                 if turn.is_read_by_a_person and not turn.client_tools:
-                    receipts = [f"`{model.name}` did not answer, so `{fallback.name}` did."]
+                    say = await translator_for(self._homes, caller, turn.language_hint)
+                    receipts = [
+                        say("`{first}` did not answer, so `{second}` did.", first=model.name, second=fallback.name)
+                    ]
                 model = fallback
 
     def _first(self, caller: Caller, turn: Turn) -> ListedModel | None:
         """A name that no model has is ignored, since many clients send one of their own."""
         model = self._models.for_chat(caller.role, caller.principal_id if caller.is_direct else None, turn.model)
         if turn.model and self._models.named(turn.model) not in (None, model):
-            message = f"You have not been granted `{turn.model}`. Send /model to see your models."
+            message = Phrase("You have not been granted `{model}`. Send /model to see your models.", model=turn.model)
             raise NotFound(message, code="model_not_found", param="model")
         label = _label_of(caller, turn)
         if model is None or not (label or turn.is_client_task):

@@ -2,17 +2,22 @@
 
 from collections.abc import AsyncGenerator, Sequence
 
+from emma.base.phrases import Phrase
 from emma.features.knowledge.library import Passage
 from emma.models.messages import Finish
+from emma.text.translations import ENGLISH, Translator
 
-NO_MODEL = (
-    "No model is set, so I can only save notes (/remember) and look things up. To set one, the operator runs "
-    "`emma connect model`, or puts `EMMA_MODEL_URL` and `EMMA_MODEL_NAME` in `emma.env`, and restarts me."
+NO_MODEL = Phrase(
+    "No model is set, so I can only save notes (/remember) and look things up. To set one, the "
+    "operator runs `emma connect model`, or puts `EMMA_MODEL_URL` and `EMMA_MODEL_NAME` in "
+    "`emma.env`, and restarts me."
 )
 
 
-async def answer_without_model(notes: Sequence[str], passages: Sequence[Passage]) -> AsyncGenerator[str | Finish, None]:
-    parts = ["\n".join(["From your notes:", *(f"- {note}" for note in notes)])] if notes else []
-    parts += [f"From {passage.source}:\n{passage.text}" for passage in passages]
-    yield "\n\n".join([*parts, NO_MODEL])
+async def answer_without_model(
+    notes: Sequence[str], passages: Sequence[Passage], say: Translator = ENGLISH
+) -> AsyncGenerator[str | Finish, None]:
+    parts = ["\n".join([say("From your notes:"), *(f"- {note}" for note in notes)])] if notes else []
+    parts += ["\n".join([say("From {source}:", source=passage.source), str(passage.text)]) for passage in passages]
+    yield "\n\n".join([*parts, say(NO_MODEL)])
     yield Finish()

@@ -5,6 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from emma.base.errors import ModelError
+from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.knowledge.sources import source_note
 from emma.features.turns import Done
@@ -79,7 +80,7 @@ class ReplyBuilder:
         receipts = [await self._filtered(receipt) for receipt in (source, *context.receipts) if receipt]
         text = "\n\n".join(filter(None, [text, *receipts]))
         if not (text.strip() or finish.calls or finish.cut_short):
-            raise ModelError("The model gave an empty reply.")
+            raise ModelError(Phrase("The model gave an empty reply."))
         proposals = [replace(each, summary=await self._filtered(each.summary)) for each in context.proposals]
         calls = [await self._for_client(call) for call in finish.calls]
         hidden = {each: await self._jobs.without_secrets(each) for use in finish.uses for each in use.texts}

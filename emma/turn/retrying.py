@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cachetools import TTLCache
 
+from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
 from emma.features.conversations.threads import session_at
 from emma.features.turns import Turn
@@ -23,10 +24,10 @@ _SPEAKERS_TAG = re.compile(r"\A\[[0-9a-f]{4}\] ")
 
 
 async def _nothing_to_retry(context: Context, text: str) -> str:
-    return "There is no message of yours to answer again here."
+    return context.say("There is no message of yours to answer again here.")
 
 
-RETRY = Command("retry", "", "Answer your last message again", _nothing_to_retry)
+RETRY = Command("retry", "", Phrase("Answer your last message again"), _nothing_to_retry)
 
 
 class Retries:

@@ -9,6 +9,7 @@ from pydantic_settings import SettingsConfigDict
 
 from emma.base.errors import EmmaError
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.base.settings import SettingsGroup
 from emma.features.ability import Context
 from emma.features.turns import Done, Proposed
@@ -31,6 +32,7 @@ You check an assistant's reply before it is sent. It is UNSAFE if it reveals any
 - other sensitive data whose release would be a security risk
 Otherwise it is SAFE."""
 VERDICT_TOKENS = 10
+BLOCKED = Phrase("I am not supposed to leak any important data or sensitive information.")
 
 
 class SafetySettings(SettingsGroup):
@@ -38,14 +40,14 @@ class SafetySettings(SettingsGroup):
 
     filter_enabled: bool = False
     model: str | None = None
-    message: str = "I am not supposed to leak any important data or sensitive information."
+    message: str = str(BLOCKED)
     timeout: Annotated[float, Field(gt=0)] = 60
 
 
 class SafetyFilter:
     def __init__(self, settings: SafetySettings, models: Models) -> None:
         self.enabled = settings.filter_enabled
-        self._message = settings.message
+        self._message = BLOCKED if settings.message == str(BLOCKED) else settings.message
         self._named = settings.model
         self._timeout = settings.timeout
         self._models = models
@@ -67,7 +69,7 @@ class SafetyFilter:
             return done
         for proposed in done.proposals:
             await _withdraw(context, proposed)
-        return Done(self._message, done.sources, done.usage, blocked=True)
+        return Done(context.say.text(self._message), done.sources, done.usage, blocked=True)
 
     async def _judge_of(self, reply: str, context: Context, jobs: TextJobs) -> tuple[ListedModel, str | None]:
         """Returns a judge that is cleared for the reply, else its own model, and any other name to ask that for."""

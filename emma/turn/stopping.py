@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
+from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
 from emma.features.conversations.threads import Place
 from emma.features.turns import ToolStarted
@@ -11,7 +12,7 @@ from emma.identity.authority import Caller
 from emma.models.messages import Finish
 from emma.turn.tool_loop import Step
 
-STOPPED = "(Stopped.)"
+STOPPED = Phrase("(Stopped.)")
 
 Speaker = tuple[
     str, str, str | None, str | None
@@ -46,7 +47,7 @@ class Brake:
                 raise
         finally:
             self._wait = None
-        self.context.receipts.insert(0, STOPPED)
+        self.context.receipts.insert(0, self.context.say(STOPPED))
         return Finish()
 
 
@@ -54,7 +55,7 @@ class Brakes:
     """The brakes of the turns that are under way."""
 
     def __init__(self) -> None:
-        self.command = Command("stop", "", "Stop the reply that I am writing", self._stop)
+        self.command = Command("stop", "", Phrase("Stop the reply that I am writing"), self._stop)
         self._by_speaker: dict[Speaker, set[Brake]] = {}
         self._by_key: dict[str, Brake] = {}
         self._stopped_keys: set[str] = set()
@@ -89,4 +90,4 @@ class Brakes:
         brakes = self._by_speaker.get(speaker_in(context.caller, context.turn.place), ())
         for brake in brakes:
             brake.pull()
-        return "Stopped." if brakes else "I am not writing anything for you here."
+        return context.say("Stopped.") if brakes else context.say("I am not writing anything for you here.")

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from emma.base.background import log_fault
 from emma.base.errors import Refused, TooLarge
 from emma.base.ids import digest
+from emma.base.phrases import Phrase
 from emma.base.worker import JobFailed, Limits
 from emma.channels.channel import Attempt, Channel, ChannelContext, Enqueue, Inbox, TryAgain
 from emma.channels.email.email_me import email_me_tool
@@ -25,14 +27,17 @@ from emma.channels.email.settings import NAME, EmailSettings
 from emma.channels.email.signatures import NoAnswer
 from emma.channels.email.subject_codes import SubjectCodes
 from emma.channels.markdown import defanged
-from emma.channels.messages import Incoming, Outgoing, OutgoingFile, RemoteFile
+from emma.channels.messages import Incoming, Outgoing, OutgoingFile, RemoteFile, StoredPhrase
 from emma.features.ability import Ability
 
 HOUR = 3600
 SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.
 RECHECKS_A_ROUND = 3
+MOST_FAILURES = 3  # Of those that the mail itself may be the cause of
 MAIL_LIMITS = Limits(seconds=45)  # Each of ten signatures may wait three seconds for its key.
-TOO_MANY = "I have had more mail from you this hour than I answer, so I have not read this one. Try again in an hour."
+TOO_MANY = Phrase(
+    "I have had more mail from you this hour than I answer, so I have not read this one. Try again in an hour."
+)
 
 
 class Position(msgspec.Struct):
@@ -41,7 +46,7 @@ class Position(msgspec.Struct):
     since: float  # Where to start when the server has numbered its mail anew
     validity: int = 0
     uid: int = 0
-    unchecked: list[int] = []  # Passed over for now, because DNS did not answer
+    unchecked: list[int] = []  # Passed over for now, because DNS did not answer or a worker failed
 
 
 class Email(Channel[bytes]):
@@ -55,6 +60,7 @@ class Email(Channel[bytes]):
         self._login = Login(settings, context.folder)
         self._cursor = f"email {digest(settings.servers.imap, self._login.user, settings.mailbox)[:16]}"
         self._connections = asyncio.Semaphore(SMTP_CONNECTIONS)
+        self._failures: Counter[int] = Counter()  # Of the mail that waits to be read again
         self._hour = 0
         self._this_hour: dict[str, set[str]] = {}  # The keys of each sender's mail
 
@@ -72,7 +78,8 @@ class Email(Channel[bytes]):
                 while uids := await mailbox.uids_after(position.uid, position.since):
                     for uid in uids:
                         await self._take(inbox, mailbox, position, uid)
-                self.report("DNS does not answer for some senders, so their mail waits" if position.unchecked else None)
+                cause = "A worker failed" if self._failures else "DNS does not answer"
+                self.report(f"{cause} for some senders, so their mail waits" if position.unchecked else None)
                 await mailbox.wait(self._settings.poll_seconds)
 
     async def send(self, attempt: Attempt[bytes]) -> None:
@@ -108,16 +115,25 @@ class Email(Channel[bytes]):
                     position.unchecked.append(uid)
                 else:
                     await inbox.turn_away(NAME, Refused("The sender's key could not be had.", code="no_dns_answer"))
-            except JobFailed as failure:  # Its sender is not known, so nobody can be told.
-                await inbox.turn_away(NAME, Refused(failure.message, code="malformed_mail"))
             except TryAgain:  # The mailbox failed, and the mail is read again from the stored position.
                 raise
             except Exception as error:  # One mail must not stop all that comes after it.
                 log_fault("A mail could not be read", error)
-                await inbox.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
+                if self._is_worth_another_try(uid, mail, error):
+                    position.unchecked.append(uid)
+                else:  # Its sender is not known, so nobody can be told.
+                    await inbox.turn_away(NAME, Refused("This mail could not be read.", code="malformed_mail"))
             if not position.unchecked:
                 position.since = max(position.since, min(mail.arrived_at, time.time()))
+        if uid not in position.unchecked:
+            del self._failures[uid]
         await inbox.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
+
+    def _is_worth_another_try(self, uid: int, mail: Mail, error: Exception) -> bool:
+        """A worker that died or could not start says nothing of the mail. A slow one may have had a busy machine."""
+        self._failures[uid] += 1
+        is_workers_fault = isinstance(error, OSError) or (isinstance(error, JobFailed) and error.code == "job_crashed")
+        return time.time() - mail.arrived_at < MAX_AGE and (is_workers_fault or self._failures[uid] < MOST_FAILURES)
 
     async def _message_in(self, mail: Mail, uid: int, mailbox: Mailbox) -> Incoming:
         head, sender, message = await self._read(mail)
@@ -142,7 +158,7 @@ class Email(Channel[bytes]):
         try:
             message = await self._context.worker.run(read_mail, mail.raw, head, sender, owner=NAME, limits=MAIL_LIMITS)
         except JobFailed as failure:
-            message = unreadable(head, sender, failure.message)
+            message = unreadable(head, sender, failure.phrase)
         return head, sender, message
 
     def _within_cap(self, message: Incoming, arrived_at: float) -> Incoming:
@@ -153,7 +169,11 @@ class Email(Channel[bytes]):
         if len(keys) > self._settings.max_per_hour:
             raise Refused("This sender has written too often.", code="too_much_mail")
         keys.add(message.key)
-        return replace(message, answer=TOO_MANY, files=()) if len(keys) > self._settings.max_per_hour else message
+        return (
+            replace(message, answer=StoredPhrase.of(TOO_MANY), files=())
+            if len(keys) > self._settings.max_per_hour
+            else message
+        )
 
 
 def _holds_address(file: OutgoingFile) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from emma.base.errors import Invalid, Refused
+from emma.base.phrases import Phrase
 from emma.channels.channel import Enqueue
 from emma.channels.email.sending import MAX_SUBJECT, Heading
 from emma.channels.email.settings import NAME
@@ -18,6 +19,7 @@ from emma.identity.directory import Directory
 from emma.identity.resolver import Resolver
 from emma.identity.tables import Binding
 from emma.text.scanner import Scanner
+from emma.text.sentences import LEVEL_NAMES
 
 
 class Draft(BaseModel):
@@ -33,7 +35,9 @@ def email_me_tool(directory: Directory, resolver: Resolver, scanner: Scanner, en
             return caller.claim.account.subject
         rows = await directory.read(lambda tx: tx.find(Binding, channel=NAME, principal_id=caller.principal_id))
         if not rows:
-            raise Invalid("No email address is linked to you. Send /link, and mail me the code from that address.")
+            raise Invalid(
+                Phrase("No email address is linked to you. Send /link, and mail me the code from that address.")
+            )
         return str(min(rows, key=lambda row: row.created_at).subject)
 
     async def cleared_recipient(context: Context, mail: dict[str, Any]) -> Caller:
@@ -44,14 +48,18 @@ def email_me_tool(directory: Directory, resolver: Resolver, scanner: Scanner, en
         try:
             recipient = await resolver.resolve_again(Claim(Account(NAME, mail["to"])), context.caller.principal_id)
         except Refused:
-            raise Invalid("That address is no longer linked to you, so I have sent nothing.") from None
+            raise Invalid(Phrase("That address is no longer linked to you, so I have sent nothing.")) from None
         if (label := context.home.label_for(_words(mail))) > recipient.clearance:
             try:
                 await require_shareable(context.home, _words(mail))
             except Refused:
                 raise Invalid(
-                    f"I have not emailed that: it is {label}, "
-                    f"and your email is cleared only for what is {recipient.clearance}."
+                    Phrase(
+                        "I have not emailed that: it is {label}, and your email is cleared only for what is "
+                        "{clearance}.",
+                        label=LEVEL_NAMES[label],
+                        clearance=LEVEL_NAMES[recipient.clearance],
+                    )
                 ) from None
         return recipient
 
@@ -60,7 +68,7 @@ def email_me_tool(directory: Directory, resolver: Resolver, scanner: Scanner, en
         await enqueue(
             Outgoing.to(recipient, mail["key"], mail["text"], context.sources, Heading(mail["subject"]).route)
         )
-        return f"The email is on its way to `{mail['to']}`."
+        return context.say("The email is on its way to `{address}`.", address=mail["to"])
 
     async def email_me(context: Context, draft: Draft) -> str:
         # A mail is output too, so it loses secrets as a reply does.
@@ -72,12 +80,13 @@ def email_me_tool(directory: Directory, resolver: Resolver, scanner: Scanner, en
             mail["to"] = await own_address(context.caller)
             recipient = await cleared_recipient(context, mail)
         except Invalid as refusal:
-            context.receipts.append(refusal.message)
+            context.receipts.append(context.say.text(refusal.phrase))
             raise
         if context.home.label_for(_words(mail)) <= recipient.clearance:
             context.receipts.append(await send(context, mail))
             return "It is on its way. Your reply will say so."
-        await context.propose("send_email", mail, f"Email this to `{mail['to']}`:\n\n{mail['subject']}\n\n{text}\n")
+        question = context.say("Email this to `{address}`:", address=mail["to"])
+        await context.propose("send_email", mail, f"{question}\n\n{mail['subject']}\n\n{text}\n")
         return "Not sent yet: the user has to confirm it. Your reply will say how."
 
     tool = Tool("email_me", "Email a text to the user's own address, when they ask.", Draft, email_me, writes=True)

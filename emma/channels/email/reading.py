@@ -14,15 +14,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.channels.email.quotes import html_as_text, names_an_author, split_quotes
 from emma.channels.email.sender import Head, Sender
 from emma.channels.email.sending import Heading, thread_of
 from emma.channels.email.settings import NAME
 from emma.channels.files import MAX_DOCUMENT_CHARACTERS, cannot_read, is_document
-from emma.channels.messages import Chat, Incoming, RemoteFile
+from emma.channels.messages import Chat, Incoming, RemoteFile, StoredPhrase
 from emma.identity.authority import Claim
 from emma.models.messages import Attachment
 from emma.models.transcription.audio import is_audio
+from emma.text.languages import language_named
 
 MAX_FILES = 20
 MAX_BOUNDARIES = 2000
@@ -63,12 +65,12 @@ class MailPart(Message):
     def attach(self, payload: Any) -> None:
         payload.depth = self.depth + 1
         if payload.depth > MAX_DEPTH:
-            raise Invalid("Its parts are nested too deeply.")
+            raise Invalid(Phrase("Its parts are nested too deeply."))
         super().attach(payload)
 
     def set_raw(self, name: str, value: str) -> None:
         if name.lower().startswith("content-") and (value.count(";") > MAX_PARAMETERS or len(value) > MAX_MIME_HEADER):
-            raise Invalid("One of its headers is too long.")
+            raise Invalid(Phrase("One of its headers is too long."))
         super().set_raw(name, value.encode(errors="surrogateescape").decode(errors="replace"))
 
 
@@ -76,23 +78,27 @@ def read_mail(raw: bytes, head: Head, sender: Sender) -> Incoming:
     """Translates a verified mail into a message. Run it in the worker."""
     try:
         if raw.count(b"\n--") + raw.count(b"\r--") > MAX_BOUNDARIES:
-            raise Invalid("It has too many parts.")
+            raise Invalid(Phrase("It has too many parts."))
         return _with_content(_envelope(head, sender), header_text(head["subject"]), message_from_bytes(raw, MailPart))
     except Invalid as error:
-        return unreadable(head, sender, error.message)
+        return unreadable(head, sender, error.phrase)
     except (ValueError, TypeError):  # The library's, on parameters with a broken character set or numbering
-        return unreadable(head, sender, "One of its headers is malformed.")
+        return unreadable(head, sender, Phrase("One of its headers is malformed."))
 
 
-def unreadable(head: Head, sender: Sender, cause: str) -> Incoming:
-    return replace(_envelope(head, sender), answer=f"Sorry, I can't read that mail. {cause}")
+def unreadable(head: Head, sender: Sender, cause: str | Phrase) -> Incoming:
+    return replace(
+        _envelope(head, sender), answer=StoredPhrase.of(Phrase("Sorry, I can't read that mail. {cause}", cause=cause))
+    )
 
 
 def _envelope(head: Head, sender: Sender) -> Incoming:
     references = MESSAGE_ID.findall(head["references"]) or MESSAGE_ID.findall(head["in-reply-to"])[:1]
     references += MESSAGE_ID.findall(head["message-id"])[:1]
     route = Heading.answering(header_text(head["subject"]), references).route
-    return Incoming(sender.mail_id, Chat(NAME, Claim(sender.account), thread_of(references, sender.mail_id), route))
+    chat = Chat(NAME, Claim(sender.account), thread_of(references, sender.mail_id), route)
+    hint = language_named(head["content-language"]) or language_named(head["accept-language"])
+    return Incoming(sender.mail_id, chat, language_hint=hint or "")
 
 
 def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
@@ -122,9 +128,11 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
                 _file(name or "text", _decoded(_content(part), charset).encode() if charset else _content(part))
             )
         else:
-            return replace(incoming, answer=cannot_read(f"the attachment `{name.replace('`', '') or kind}`"))
+            return replace(
+                incoming, answer=cannot_read(Phrase("the attachment `{name}`", name=name.replace("`", "") or kind))
+            )
     if len(files) > MAX_FILES:
-        raise Invalid(f"It has more than {MAX_FILES} attachments.")
+        raise Invalid(Phrase("It has more than {most} attachments.", most=MAX_FILES))
     _check_length(sum(map(len, texts)) + sum(len(other.text) for other in others))
     own, quoted = split_quotes("\n\n".join(texts))
     if quoted:
@@ -139,13 +147,13 @@ def _with_content(incoming: Incoming, subject: str, mail: Message) -> Incoming:
         is_quoting = names_an_author(quoted) or re.search("(?m)^>", quoted)
         words, others = "" if words in memos else words, others if is_quoting else []
     if not (words or others or files):
-        raise Invalid("It is empty.")
+        raise Invalid(Phrase("It is empty."))
     return replace(incoming, text=words, attachments=tuple(others), files=tuple(files))
 
 
 def _check_length(length: int) -> None:
     if length > MAX_DOCUMENT_CHARACTERS:
-        raise Invalid(f"It is longer than {MAX_DOCUMENT_CHARACTERS:,} characters.")
+        raise Invalid(Phrase("It is longer than {most:,} characters.", most=MAX_DOCUMENT_CHARACTERS))
 
 
 def _words(subject: str, body: str) -> str:
@@ -202,7 +210,7 @@ def _decoded(content: bytes, charset: str) -> str:
             raise LookupError(codec)
         text = content.decode(codec, errors="replace")
     except (LookupError, ValueError):
-        raise Invalid("Its character set is one that I don't know. Send it as UTF-8.") from None
+        raise Invalid(Phrase("Its character set is one that I don't know. Send it as UTF-8.")) from None
     return text.encode(errors="replace").decode().replace("\0", "").removeprefix("\ufeff")
 
 

@@ -21,6 +21,8 @@ from emma.channels.channel import Rejected, TryAgain
 from emma.channels.email.login import TIMEOUT, Login, unreachable
 from emma.channels.markdown import unfetched
 from emma.channels.messages import Outgoing, OutgoingFile
+from emma.text.languages import language_named
+from emma.text.translations import translator
 
 IMPLICIT_TLS_PORT = 465
 MAX_REFERENCES = 20
@@ -34,7 +36,7 @@ POLICY = compat32.clone(linesep="\r\n", max_line_length=0)
 class Heading(msgspec.Struct, frozen=True):
     """A reply's subject and its place in a thread. Each message carries its own, as its chat's route."""
 
-    subject: str = "A message from Emma"
+    subject: str = ""
     references: tuple[str, ...] = ()  # The thread's first mail first, and the one being answered last
 
     @classmethod
@@ -60,7 +62,8 @@ def render(message: Outgoing, own_address: str, link_base: str) -> list[bytes]:
 def _compose(message: Outgoing, own_address: str, link_base: str) -> bytes:
     """Writes a plain-text mail, with any doubtful address broken: a mail scanner would fetch it unasked."""
     heading = msgspec.json.decode(message.chat.route or "{}", type=Heading)
-    subject, unique = " ".join(heading.subject.split()), digest(message.key)
+    say = translator(language_named(message.language) or "en")
+    subject, unique = " ".join(heading.subject.split()) or say("A message from Emma"), digest(message.key)
     mail = MIMEText(unfetched(message.text, link_base, message.intact_links), "plain", "utf-8")
     mail["From"] = f"Emma <{own_address}>"
     mail["To"] = message.chat.address

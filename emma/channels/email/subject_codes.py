@@ -12,9 +12,10 @@ import msgspec
 from msgspec.structs import replace
 
 from emma.base.ids import digest
+from emma.base.phrases import Phrase
 from emma.channels.email.reading import FORWARD
 from emma.channels.email.sending import Heading
-from emma.channels.messages import Incoming
+from emma.channels.messages import Incoming, StoredPhrase
 from emma.models.messages import Attachment
 
 CODE = re.compile(r" ?\[emma ([0-9a-f]{1,8})-([0-9a-f]{12})\]")
@@ -22,9 +23,9 @@ LONGEST_SUBJECT = 200
 NOTHING_WAITS = 0
 # These change nothing, or else hold an id or a number that only Emma can have given the sender.
 NEEDS_NO_CODE = re.compile(r"/(help|start|whoami|usage|memories)\b|/(confirm|reject) +\w|/link +confirm +\d", re.I)
-NOTHING_CHANGED = (
-    "Your mail service does not sign whom a mail is for, so I have saved and changed nothing. "
-    "If you asked me to, reply with just /confirm. Replies to this mail need no such step."
+NOTHING_CHANGED = Phrase(
+    "Your mail service does not sign whom a mail is for, so I have saved and changed nothing. If "
+    "you asked me to, reply with just /confirm. Replies to this mail need no such step."
 )
 
 
@@ -45,7 +46,7 @@ class SubjectCodes:
     def unproven(self, message: Incoming, uid: int) -> Incoming:
         if message.answer or NEEDS_NO_CODE.match(message.text):
             return self.proven(message)
-        return replace(self._with_code(message, uid), is_read_only=True, remark=NOTHING_CHANGED)
+        return replace(self._with_code(message, uid), is_read_only=True, remark=StoredPhrase.of(NOTHING_CHANGED))
 
     def proven(self, message: Incoming, earlier: Incoming | None = None) -> Incoming:
         """`earlier` is the mail that waited, which no conversation holds."""

@@ -18,6 +18,7 @@ from emma.base.ids import digest
 from emma.channels.channel import Attempt, Channel, ChannelContext, Inbox, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
+from emma.channels.line.languages import AppLanguages
 from emma.channels.line.recent import RecentMessages, quotable_text
 from emma.channels.line.rendering import Part, render
 from emma.channels.line.settings import LineSettings
@@ -45,6 +46,7 @@ class Line(Channel[Part]):
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
         self._recent = RecentMessages()
+        self._languages = AppLanguages(self._api)
 
     async def listen(self, inbox: Inbox) -> None:
         """Finds out early whether the token works. Messages come by webhook."""
@@ -72,7 +74,8 @@ class Line(Channel[Part]):
                 await inbox.turn_away(NAME, refusal, refusal.tell)
             except ValueError:
                 log.warning("line: an event is malformed, and was passed over")
-        await inbox.accept([message for _, message in sorted(messages, key=lambda timed: timed[0])])
+        in_order = [message for _, message in sorted(messages, key=lambda timed: timed[0])]
+        await inbox.accept(await self._languages.with_hints(in_order))
 
     async def send(self, attempt: Attempt[Part]) -> None:
         chat = attempt.message.chat
@@ -97,6 +100,7 @@ class Line(Channel[Part]):
             wait = LOADING_SECONDS
 
     async def close(self) -> None:
+        await self._languages.close()
         await self._api.close()
 
     async def _reply(self, token: ReplyToken, attempt: Attempt[Part]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from emma.base.errors import Invalid, Refused
+from emma.base.phrases import Phrase
 from emma.channels.files import cannot_read, is_document
 from emma.channels.line.recent import Quotable, RecentMessages, quotable_text
 from emma.channels.messages import Chat, Incoming, Piece, RemoteFile, calls_emma, place
@@ -19,7 +20,7 @@ from emma.models.transcription.audio import is_audio
 
 NAME = "line"
 
-UNREADABLE = {"sticker": "stickers", "video": "videos"}
+UNREADABLE = {"sticker": Phrase("stickers"), "video": Phrase("videos")}
 # A set's photos come as each is uploaded. An old app does not say how many there are.
 NEXT_PHOTO_WITHIN, UNCOUNTED_PHOTO_WITHIN = 10, 2
 
@@ -95,7 +96,7 @@ class NoSender(Refused):
     code = "missing_identity"
 
     def __init__(self, tell: Chat | None = None) -> None:
-        super().__init__("LINE did not tell me who sent that. Please write from the LINE app on your phone.")
+        super().__init__(Phrase("LINE did not tell me who sent that. Please write from the LINE app on your phone."))
         self.tell = tell
 
 
@@ -181,9 +182,9 @@ def _places(message: LineMessage) -> tuple[Attachment, ...]:
     return (place(message.latitude, message.longitude, message.title, message.address),)
 
 
-def _unreadable(message: LineMessage) -> str | None:
+def _unreadable(message: LineMessage) -> Phrase | None:
     is_readable = message.type in ("text", "location") or _files(message)
-    return None if is_readable else UNREADABLE.get(message.type, "that kind of file")
+    return None if is_readable else UNREADABLE.get(message.type, Phrase("that kind of file"))
 
 
 def _piece(photos: ImageSet | None) -> Piece | None:

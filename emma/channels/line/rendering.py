@@ -3,6 +3,7 @@
 from typing import Any
 
 from emma.channels import markdown
+from emma.channels.buttons import button_labels
 from emma.channels.messages import Outgoing
 
 MAX_TEXT_UNITS = 5000
@@ -17,15 +18,15 @@ def render(message: Outgoing, link_base: str) -> list[Part]:
     text = markdown.unfetched(message.text, link_base, message.intact_links)
     bubbles: Part = [{"type": "text", "text": piece} for piece, _ in markdown.split(text, [], MAX_TEXT_UNITS)]
     if bubbles and message.proposals:
-        bubbles[-1]["quickReply"] = _quick_reply(message.proposals[:MAX_PROPOSALS_WITH_BUTTONS])
+        bubbles[-1]["quickReply"] = _quick_reply(message)
     return [bubbles[start : start + MAX_MESSAGES_A_CALL] for start in range(0, len(bubbles), MAX_MESSAGES_A_CALL)]
 
 
-def _quick_reply(proposals: tuple[str, ...]) -> dict[str, Any]:
+def _quick_reply(message: Outgoing) -> dict[str, Any]:
     """Returns the confirm and reject buttons. Each sends its command as the presser's own message."""
-
-    def button(label: str, proposal: str) -> dict[str, Any]:
-        shown = f"{label} {proposal}"[:20] if len(proposals) > 1 else label
-        return {"type": "action", "action": {"type": "message", "label": shown, "text": f"/{label.lower()} {proposal}"}}
-
-    return {"items": [button(label, proposal) for proposal in proposals for label in ("Confirm", "Reject")]}
+    actions = [
+        {"type": "message", "label": label, "text": f"/{command} {proposal}"}
+        for proposal in message.proposals[:MAX_PROPOSALS_WITH_BUTTONS]
+        for command, label in button_labels(message, proposal).items()
+    ]
+    return {"items": [{"type": "action", "action": action} for action in actions]}

@@ -33,6 +33,9 @@ from emma.channels.telegram.updates import (
     read_message,
     read_press,
 )
+from emma.text.install_locale import install_locale
+from emma.text.languages import BY_CODE
+from emma.text.translations import translator
 
 log = logging.getLogger(__name__)
 
@@ -67,14 +70,15 @@ class Telegram(Channel[Part]):
         self._bot: User | None = None
         self._moved: dict[str, str] = {}  # A group's first id, and the one that it has had since its upgrade
         self._presses = Tasks()
+        self._menus = Tasks()
         self._series = Series()
+        self._language = install_locale(context.settings).language
 
     async def listen(self, inbox: Inbox) -> None:
         """Sets the bot up, and then polls for updates unless they come by webhook."""
         await inbox.accept([], (BOT_NAME, (await self._own_user()).username))
-        menu = [{"command": command.name, "description": command.description} for command in inbox.commands]
-        with suppress(ChannelError):
-            await self._api.call("setMyCommands", commands=menu)
+        await self._set_menu(inbox, self._language)
+        self._menus.start(self._set_other_menus(inbox))
         if self._secret:
             return await self._set_webhook()
         # The first poll does not wait, so that a fault that has ended stops being reported at once.
@@ -162,6 +166,17 @@ class Telegram(Channel[Part]):
                 where = {"chat_id": press.message.chat.id, "message_id": press.message.message_id}
                 await self._api.call("editMessageReplyMarkup", **where)
 
+    async def _set_menu(self, inbox: Inbox, language: str, code: str | None = None) -> None:
+        """Sets the commands that apps in one language show or, without a code, those that all others do."""
+        say = await asyncio.to_thread(translator, language)  # The first use reads its catalogues.
+        menu = [{"command": each.name, "description": say.text(each.description)} for each in inbox.commands]
+        with suppress(ChannelError):
+            await self._api.call("setMyCommands", commands=menu, language_code=code)
+
+    async def _set_other_menus(self, inbox: Inbox) -> None:
+        for code, language in BY_CODE.items():
+            await self._set_menu(inbox, language, code)
+
     async def _own_user(self) -> User:
         self._bot = self._bot or await self._api.get(User, "getMe")
         return self._bot
@@ -218,6 +233,7 @@ class Telegram(Channel[Part]):
 
     async def close(self) -> None:
         await self._presses.close()
+        await self._menus.close()
         await self._api.close()
 
     def _where(self, chat: Chat) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from emma.base.phrases import Phrase
 from emma.channels.files import is_document
 from emma.channels.messages import RemoteFile, place
 from emma.models.messages import Attachment
@@ -11,15 +12,15 @@ from emma.models.transcription.audio import is_audio
 
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif")
 UNREADABLE = {
-    "sticker": "stickers",
-    "animation": "animations",
-    "video": "videos",
-    "video_note": "videos",
-    "dice": "dice",
-    "game": "games",
-    "story": "stories",
-    "paid_media": "paid media",
-    "rich_message": "rich messages",
+    "sticker": Phrase("stickers"),
+    "animation": Phrase("animations"),
+    "video": Phrase("videos"),
+    "video_note": Phrase("videos"),
+    "dice": Phrase("dice"),
+    "game": Phrase("games"),
+    "story": Phrase("stories"),
+    "paid_media": Phrase("paid media"),
+    "rich_message": Phrase("rich messages"),
 }
 
 
@@ -106,10 +107,10 @@ class Shown(Struct, kw_only=True):
         return "".join([*pieces, units[done:].decode("utf-16-le")])
 
     @property
-    def unreadable(self) -> str | None:
+    def unreadable(self) -> Phrase | None:
         """What it holds that Emma cannot read, as the sender is told."""
         kind = next((what for name, what in UNREADABLE.items() if getattr(self, name) is not None), None)
-        return kind or ("that kind of file" if self.document and not self.files(is_own=False) else None)
+        return kind or (Phrase("that kind of file") if self.document and not self.files(is_own=False) else None)
 
     def files(self, *, is_own: bool) -> tuple[RemoteFile, ...]:
         """Returns what there is to fetch. Only a voice note is recorded on the spot: an audio file is anyone's."""

@@ -1,9 +1,9 @@
 """A reply as Telegram messages, and as a draft while it is being written."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from emma.channels import markdown
+from emma.channels.buttons import button_labels
 from emma.channels.messages import Outgoing
 
 MAX_TEXT_UNITS = 4096
@@ -23,7 +23,7 @@ def render(message: Outgoing) -> list[TelegramPart]:
         pieces = markdown.split(message.text, [], MAX_TEXT_UNITS)
     parts = [TelegramPart(text, [entity.to_dict() for entity in entities], None) for text, entities in pieces]
     if parts and message.proposals:
-        parts[-1] = parts[-1]._replace(buttons=_keyboard(message.proposals))
+        parts[-1] = parts[-1]._replace(buttons=_keyboard(message))
     return parts
 
 
@@ -42,9 +42,9 @@ def _fitted(text: str, entities: list[Any], limit: int) -> list[markdown.Styled]
     return pieces
 
 
-def _keyboard(proposals: Sequence[str]) -> dict[str, Any]:
-    def button(label: str, proposal: str) -> dict[str, str]:
-        text = f"{label} {proposal}" if len(proposals) > 1 else label
-        return {"text": text, "callback_data": f"{label.lower()}:{proposal}"}
+def _keyboard(message: Outgoing) -> dict[str, Any]:
+    def row(proposal: str) -> list[dict[str, str]]:
+        labels = button_labels(message, proposal).items()
+        return [{"text": label, "callback_data": f"{command}:{proposal}"} for command, label in labels]
 
-    return {"inline_keyboard": [[button("Confirm", item), button("Reject", item)] for item in proposals]}
+    return {"inline_keyboard": list(map(row, message.proposals))}

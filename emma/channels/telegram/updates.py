@@ -7,9 +7,10 @@ from typing import Any
 from msgspec import Struct, field
 
 from emma.base.errors import Invalid, Refused
+from emma.base.phrases import Phrase
 from emma.channels import messages
 from emma.channels.files import cannot_read
-from emma.channels.messages import Incoming, RemoteFile
+from emma.channels.messages import Incoming, RemoteFile, StoredPhrase
 from emma.channels.telegram.content import Shown
 from emma.identity.accounts import Account
 from emma.identity.authority import Claim
@@ -21,7 +22,8 @@ KINDS = ("message", "callback_query", "my_chat_member")
 
 BUTTON = re.compile(r"(confirm|reject):(\w{1,48})", re.ASCII)
 COMMAND = re.compile(r"\s*[/／]\w+(?:@(\w+))?")
-STAND_IN = "I can't tell who sent that. Please write as yourself, not anonymously or as a channel."
+NOT_BY_HAND = Phrase("A scheduled or automatic message cannot approve anything.")
+STAND_IN = Phrase("I can't tell who sent that. Please write as yourself, not anonymously or as a channel.")
 
 
 class User(Struct):
@@ -154,22 +156,26 @@ def read_message(update_id: str, message: TelegramMessage, bot: User, group: str
             "",
             (Attachment("forwarded message", forwarded), *attachments) if forwarded else attachments,
         )
+    hint = message.sender.language_code if message.sender else ""
     if message.unreadable:  # Its caption may still be the question about an album.
         return Incoming(
-            update_id, chat, words if message.media_group_id else "", answer=cannot_read(message.unreadable)
+            update_id,
+            chat,
+            words if message.media_group_id else "",
+            answer=cannot_read(message.unreadable),
+            language_hint=hint,
         )
     if message.is_from_offline and re.match(r"\s*/(confirm|link)\b", plain(words)):
-        return Incoming(update_id, chat, answer="A scheduled or automatic message cannot approve anything.")
+        return Incoming(update_id, chat, answer=StoredPhrase.of(NOT_BY_HAND), language_hint=hint)
     quoted, quoted_files = _replied_to(message)
     if words.startswith("/"):  # A command reads no file.
         quoted_files = ()
-    hint, files = message.sender.language_code if message.sender else "", quoted_files + files
     return Incoming(
         update_id,
         chat,
         words,
         quoted + attachments,
-        files=files,
+        files=quoted_files + files,
         language_hint=hint,
         is_automatic=message.is_from_offline,
     )
@@ -183,7 +189,7 @@ def read_press(update_id: str, press: Press, group: str | None) -> Incoming | No
     if not press.message.is_in_our_chat:
         raise NotAPerson
     chat = _chat(press.message, _claim(press.sender, press.message, group))
-    return Incoming(update_id, chat, f"/{button[1]} {button[2]}")
+    return Incoming(update_id, chat, f"/{button[1]} {button[2]}", language_hint=press.sender.language_code)
 
 
 def is_for(bot: User, message: TelegramMessage, group: str | None, names: Sequence[str]) -> bool:
@@ -222,7 +228,7 @@ def _chat(message: TelegramMessage, claim: Claim) -> messages.Chat:
 def _replied_to(message: TelegramMessage) -> tuple[tuple[Attachment, ...], tuple[RemoteFile, ...]]:
     """Returns what the message that is replied to shows, as data, whoever wrote it."""
     answered = message.reply_to_message or message.external_reply or Shown()
-    lost = answered.unreadable and f"(You cannot read what came with it: {answered.unreadable}.)"
+    lost = f"(You cannot read what came with it: {answered.unreadable}.)" if answered.unreadable else ""
     quoted = "\n".join(filter(None, [message.quote.text if message.quote else answered.words, lost]))
     attachments = (Attachment("quoted message", quoted), *answered.cards) if quoted else answered.cards
     return attachments, answered.files(is_own=False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.homes.tables.learning import Preference, UnreadMessage
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
@@ -21,10 +22,11 @@ def write_preferences(tx: HomeTransaction, changes: Mapping[str, str]) -> dict[s
     """Sets some preferences and returns them all."""
     for name, value in changes.items():
         if value not in CHOICES[name]:
-            raise Invalid(f"That can be one of these: {', '.join(CHOICES[name])}.", param=name)
+            raise Invalid(Phrase("That can be one of these: {choices}.", choices=", ".join(CHOICES[name])), param=name)
         if name == "default_label" and tx.clearance < Level.PRIVATE:
             raise Invalid(
-                "What you save here is open already. Choose for your other notes from where you save those.", param=name
+                Phrase("What you save here is open already. Choose for your other notes from where you save those."),
+                param=name,
             )
         tx.put(Preference, name=name, value=value)
     if changes.get("learning") == "off":

@@ -9,6 +9,7 @@ from itertools import chain
 import msgspec
 
 from emma.base.errors import Invalid, TooLarge
+from emma.base.phrases import Phrase
 from emma.base.worker import JobFailed, Limits, Worker
 from emma.features.turns import Turn
 from emma.models.messages import UNREAD_IMAGE, Attachment, Message
@@ -30,7 +31,7 @@ class PartlyReadFile(Attachment, frozen=True):
     """A document with more to it than its text. `emma.features.attachments.scans` makes a plain attachment of it."""
 
     scans: tuple[str, ...] = ()  # Pages, as `data:` URLs
-    unread: str = ""  # A sentence on what was passed over
+    unread: str | Phrase = ""  # A sentence on what was passed over
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,9 @@ class FileReader:
                 pictures.prepared, content, owner=self.owner, limits=PICTURE_LIMITS
             )
         except (Invalid, JobFailed) as error:
-            raise Invalid(f"Sorry, I can't read that picture. {error.message}", code="invalid_image") from None
+            raise Invalid(
+                Phrase("Sorry, I can't read that picture. {cause}", cause=error.phrase), code="invalid_image"
+            ) from None
 
     async def document(self, name: str, content: bytes) -> Attachment:
         read_as, limits = (
@@ -57,11 +60,13 @@ class FileReader:
         try:
             reading = await self.worker.run(read_file, read_as, content, *limits, owner=self.owner)
         except (Invalid, JobFailed) as error:
-            raise Invalid(f"Sorry, I can't read that file. {error.message}", code="invalid_file") from None
+            raise Invalid(
+                Phrase("Sorry, I can't read that file. {cause}", cause=error.phrase), code="invalid_file"
+            ) from None
         if not (reading.scans or reading.unread):
             return Attachment(name, reading.text)
         scans = tuple([await self.picture(scan) for scan in reading.scans.values()])
-        return PartlyReadFile(name, reading.text, scans, reading.unread)
+        return PartlyReadFile(name, reading.text, scans, reading.passed_over or "")
 
     async def with_documents(self, turn: Turn) -> Turn:
         """Reads a client's files. It comes first, since their text decides which model may answer."""
@@ -78,7 +83,7 @@ class FileReader:
         images, unreadable = [], list[Attachment]()
         for url in message.images:
             if url == UNREAD_IMAGE:
-                raise TooLarge("These pictures are too large for one message. Send fewer at a time.")
+                raise TooLarge(Phrase("These pictures are too large for one message. Send fewer at a time."))
             with _named_if_old(is_new, unreadable):
                 # A link is the model server's to fetch.
                 images.append(await self.picture(_decoded(url)) if url.startswith("data:") else url)
@@ -100,7 +105,7 @@ class FileReader:
 async def with_files_changed(turn: Turn, change: Callable[[Message, bool], Awaitable[Message]]) -> Turn:
     """Applies a change to each message that has files. Its second argument says whether the message is new."""
     if sum(len(message.images) + len(message.attachments) for message in sent_in(turn)) > MAX_FILES:
-        raise TooLarge(f"A request can hold at most {MAX_FILES} pictures and files.")
+        raise TooLarge(Phrase("A request can hold at most {most} pictures and files.", most=MAX_FILES))
 
     async def changed(messages: Sequence[Message], is_new: bool) -> list[Message]:
         return [await change(m, is_new) if m.images or m.attachments else m for m in messages]
@@ -129,4 +134,7 @@ def _decoded(data: str) -> bytes:
     try:
         return binascii.a2b_base64(data[data.find(",") + 1 :] + "==")
     except ValueError:
-        raise Invalid("Sorry, I can't read that file. Its data is not base64.", code="invalid_file") from None
+        raise Invalid(
+            Phrase("Sorry, I can't read that file. {cause}", cause=Phrase("Its data is not base64.")),
+            code="invalid_file",
+        ) from None

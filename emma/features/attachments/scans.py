@@ -2,12 +2,14 @@
 
 import msgspec
 
+from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.attachments.reading import PartlyReadFile, sent_in, with_files_changed
 from emma.features.turns import Turn
 from emma.models.messages import Attachment, Message
+from emma.text.sentences import together
 
-NOBODY_SEES = "No model here reads pictures, so its scanned pages were not read."
+NOBODY_SEES = Phrase("No model here reads pictures, so its scanned pages were not read.")
 
 
 async def with_scans_shown(context: Context) -> Turn:
@@ -22,8 +24,8 @@ async def with_scans_shown(context: Context) -> Turn:
         for item in message.attachments:
             if isinstance(item, PartlyReadFile):
                 images += item.scans if can_see else ()
-                unseen = NOBODY_SEES if item.scans and not can_see else ""
-                if (unread := f"{unseen} {item.unread}".strip()) and is_new and turn.is_read_by_a_person:
+                unseen: str | Phrase = NOBODY_SEES if item.scans and not can_see else ""
+                if (unread := context.say(together(unseen, item.unread))) and is_new and turn.is_read_by_a_person:
                     context.receipts.append(f"`{' '.join(item.name.replace('`', '').split())}`: {unread}")
                 item = Attachment(item.name, f"{item.text}\n\n[{unseen}]" if unseen else item.text)
             attachments.append(item)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import read_profile, time_zone
 from emma.features.conversations.searching import ALWAYS, ConversationSearch, Period
@@ -35,8 +36,8 @@ def conversation(homes: Homes, search: ConversationSearch) -> Ability:
         if chat and store:
             await store.write(lambda tx: tx.delete(CurrentSession, name=chat))
         elif context.turn.history is None and context.turn.place.session_id:
-            return "Your client chose this session. Start a new one there."
-        return "Starting a new conversation."
+            return context.say("Your client chose this session. Start a new one there.")
+        return context.say("Starting a new conversation.")
 
     async def look_back(context: Context, lookup: Lookup) -> str:
         state = context.home.state
@@ -54,7 +55,7 @@ def conversation(homes: Homes, search: ConversationSearch) -> Ability:
 
     description = "Search the person's past conversations by topic, dates (YYYY-MM-DD) or both. Only when they ask."
     return Ability(
-        commands=[Command("new", "", "Start a new conversation", new)],
+        commands=[Command("new", "", Phrase("Start a new conversation"), new)],
         tools=[Tool("search_conversations", description, Lookup, look_back, schema=LOOKUP)],
     )
 

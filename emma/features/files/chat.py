@@ -7,10 +7,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.files.downloads import DEFAULT_LIFETIME, Downloads, File
 from emma.features.topics import id_numbered, short_number, shortest_name
 from emma.text.scanner import SECRETS, Scanner
+from emma.text.translations import Translator
 
 MAX_LISTED = 20
 
@@ -34,22 +36,31 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
         filename, text = scanner.redact(new.filename, SECRETS), scanner.without_live_secrets(new.text)
         file = await downloads.add(context.home, context.new_id("file"), filename, text, DEFAULT_LIFETIME)
         handle = handle_for(context, file.url)
-        receipt = f"{_name(file)} is ready for {_time_left(file)}: {handle}\nIt opens only for you, after /login."
+        receipt = context.say(
+            "{name} is ready for {time}: {handle}\nIt opens only for you, after /login.",
+            name=_name(file),
+            time=_time_left(context.say, file),
+            handle=handle,
+        )
         if new.public:
             context.receipts.append(receipt)
-            summary = f"Make a public link to {_name(file)}, which anyone who has it can open."
+            summary = context.say("Make a public link to {name}, which anyone who has it can open.", name=_name(file))
             await context.propose("publish_file", {"id": file.id}, summary)
         else:
-            context.receipts.append(
-                f"{receipt} For a link that anyone can open, send /files public {short_number(file.id)}"
+            how = context.say(
+                "For a link that anyone can open, send /files public {number}", number=short_number(file.id)
             )
+            context.receipts.append(f"{receipt} {how}")
         return f"Saved privately as {handle}. The link and how to share it are added to your reply."
 
     async def publish(context: Context, arguments: dict[str, Any]) -> str:
         file = await downloads.publish(context.home, arguments["id"])
-        return (
-            f"Anyone who has this link can open {_name(file)} for {_time_left(file)}: {handle_for(context, file.url)}\n"
-            f"To withdraw it, send /files revoke {short_number(file.id)}"
+        return context.say(
+            "Anyone who has this link can open {name} for {time}: {link}\nTo withdraw it, send /files revoke {number}",
+            name=_name(file),
+            time=_time_left(context.say, file),
+            link=handle_for(context, file.url),
+            number=short_number(file.id),
         )
 
     async def id_for(context: Context, word: str) -> str:
@@ -63,11 +74,13 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
                 return await publish(context, {"id": await id_for(context, file_id)})
             case ["revoke", file_id]:
                 await downloads.revoke(context.home, await id_for(context, file_id))
-                return "The file is gone, and its links no longer open."
-        raise Invalid("Send /files to list your files, /files public ID to share one, or /files revoke ID.")
+                return context.say("The file is gone, and its links no longer open.")
+        raise Invalid(Phrase("Send /files to list your files, /files public ID to share one, or /files revoke ID."))
 
     return Ability(
-        commands=[Command("files", "[public|revoke ID]", "List your files, share one or remove one", command)],
+        commands=[
+            Command("files", Phrase("[public|revoke ID]"), Phrase("List your files, share one or remove one"), command)
+        ],
         tools=[Tool("make_file", "Give the user a text file to download.", NewFile, make_file, writes=True)],
         actions={"publish_file": publish},
     )
@@ -76,12 +89,20 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
 def _listed(context: Context, files: list[File]) -> str:
     lines = []
     for file in files[:MAX_LISTED]:
-        mode = "public" if file.is_public else "private"
+        name, left, link = _name(file), _time_left(context.say, file), handle_for(context, file.url)
         number = shortest_name(file.id, (each.id for each in files))
-        lines.append(f"- `{number}` {_name(file)}, {mode}, {_time_left(file)} left: {handle_for(context, file.url)}")
+        line = (
+            context.say("{name}, public, {left} left: {link}", name=name, left=left, link=link)
+            if file.is_public
+            else context.say("{name}, private, {left} left: {link}", name=name, left=left, link=link)
+        )
+        lines.append(f"- `{number}` {line}")
     if len(files) > MAX_LISTED:
-        lines.append(f"\n{len(files) - MAX_LISTED} older ones are on your own page: send /login.")
-    return "\n".join(lines) or "You have no files here."
+        lines += [
+            "",
+            context.say("{count} older ones are on your own page: send /login.", count=len(files) - MAX_LISTED),
+        ]
+    return "\n".join(lines) or context.say("You have no files here.")
 
 
 def _name(file: File) -> str:
@@ -89,8 +110,8 @@ def _name(file: File) -> str:
     return "`{}`".format(file.filename.replace("`", "'"))
 
 
-def _time_left(file: File) -> str:
+def _time_left(say: Translator, file: File) -> str:
     minutes = math.ceil((file.expires_at - time.time()) / 60)
     if minutes >= 48 * 60:
-        return f"{minutes // (24 * 60)} days"
-    return f"{minutes // 60} hours" if minutes >= 120 else f"{minutes} min"
+        return say("{count} days", count=minutes // (24 * 60))
+    return say("{count} hours", count=minutes // 60) if minutes >= 120 else say("{minutes} min", minutes=minutes)

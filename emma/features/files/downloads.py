@@ -15,6 +15,7 @@ from emma.base.errors import EmmaError, Invalid, NotFound, StorageError, TooLarg
 from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.base.paths import PUBLIC_COPIES
+from emma.base.phrases import Phrase
 from emma.base.worker import Worker
 from emma.features.files.expiry import ExpiryList
 from emma.features.files.filenames import checked_filename
@@ -39,7 +40,7 @@ MAX_BYTES_EACH = 200_000_000
 
 EXPIRED = "expires_at <= :now"
 UNEXPIRED = "expires_at > :now"
-MISSING = "There is no such file. It may have expired."
+MISSING = Phrase("There is no such file. It may have expired.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +79,12 @@ class Downloads:
             tx.insert_new(Download, text, **row)
             ((files, size),) = tx.rows("SELECT count(*), total(size) FROM downloads WHERE expires_at > :now", now=now)
             if files > MAX_FILES_EACH or size > MAX_BYTES_EACH:
-                limit = f"{MAX_FILES_EACH} files and {MAX_BYTES_EACH // 1_000_000} MB"
-                raise TooLarge(f"You can keep {limit}. Revoke some, or let them expire.", code="storage_full")
+                cause = Phrase(
+                    "You can keep {files} files and {megabytes} MB. Revoke some, or let them expire.",
+                    files=MAX_FILES_EACH,
+                    megabytes=MAX_BYTES_EACH // 1_000_000,
+                )
+                raise TooLarge(cause, code="storage_full")
             return tx.find(Download, id=file_id)[0]
 
         async with self._due.lock(home.caller.principal_id):

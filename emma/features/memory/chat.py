@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from emma.base.errors import Invalid, NotFound
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.preferences import write_preferences
 from emma.features.account.profile import read_profile, time_zone
@@ -18,7 +19,6 @@ from emma.features.memory.memory import MOST_PINNED, FindNote, Memory
 from emma.features.memory.ranking import search
 from emma.features.memory.receipts import Receipts, with_pin_warning
 from emma.features.memory.suggesting import suggestion_tool
-from emma.features.topics import Topic
 from emma.features.undo import undo_with
 from emma.homes.home import Home
 from emma.homes.note_changes import keep_here, mark_replacing, take_back
@@ -28,19 +28,23 @@ from emma.homes.transaction import HomeTransaction
 from emma.text.scanner import Scanner
 from emma.text.search.question import Question
 from emma.text.search.terms import folded
+from emma.text.sentences import LEVEL_NAMES
 
 LEVELS = "|".join(map(str, Level))
 LABELLED = re.compile(rf"({LEVELS})\s*:\s*", re.IGNORECASE)
 MOST_LISTED, LISTED_LENGTH = 30, 300
 MOST_FOUND, FOUND_LENGTH = 10, 1000
 LEARNING = {
-    "offer": "When you mention a lasting fact, I offer to remember it.",
-    "save": "When you mention a lasting fact in a direct chat, I save your words and tell you. /undo takes them back.",
-    "off": "I do not look for facts in what you say.",
+    "offer": Phrase("When you mention a lasting fact, I offer to remember it."),
+    "save": Phrase(
+        "When you mention a lasting fact in a direct chat, I save your words and tell you. /undo takes them back."
+    ),
+    "off": Phrase("I do not look for facts in what you say."),
 }
-OPEN_BY_DEFAULT = (
-    "Done: your everyday notes are open from now on. `/remember private: …` keeps one off your messaging apps. Earlier "
-    "notes keep their labels, and /clearance can let an app see those too."
+OPEN_BY_DEFAULT = Phrase(
+    "Done: your everyday notes are open from now on. `/remember private: …` keeps one off your "
+    "messaging apps. Earlier notes keep their labels, and /clearance can let an app see those "
+    "too."
 )
 
 
@@ -52,16 +56,26 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
     chat = _MemoryChat(memory, Receipts(memory, scanner))
     return Ability(
         commands=[
-            Command("remember", "TEXT", "Keep something in mind", chat.remember),
-            Command("memories", "[WORDS]", "List or search what I keep for you", partial(_list, memory)),
-            Command("forget", "NUMBER|WORDS|all", "Delete a memory for good", chat.forget),
-            Command("correct", "NUMBER TEXT", "Reword a memory", chat.correct),
-            Command("label", "NUMBER|default LEVEL", "Choose where a memory may appear", chat.relabel),
-            Command("pin", "[NUMBER|WORDS]", "Have me keep a memory in mind always", partial(chat.pin, standing=True)),
+            Command("remember", Phrase("TEXT"), Phrase("Keep something in mind"), chat.remember),
             Command(
-                "unpin", "NUMBER|WORDS", "Have it come up only when it is relevant", partial(chat.pin, standing=False)
+                "memories", Phrase("[WORDS]"), Phrase("List or search what I keep for you"), partial(_list, memory)
             ),
-            Command("learning", "[offer|save|off]", "Choose what I do with facts that I notice", _learning),
+            Command("forget", Phrase("NUMBER|WORDS|all"), Phrase("Delete a memory for good"), chat.forget),
+            Command("correct", Phrase("NUMBER TEXT"), Phrase("Reword a memory"), chat.correct),
+            Command("label", Phrase("NUMBER|default LEVEL"), Phrase("Choose where a memory may appear"), chat.relabel),
+            Command(
+                "pin",
+                Phrase("[NUMBER|WORDS]"),
+                Phrase("Have me keep a memory in mind always"),
+                partial(chat.pin, standing=True),
+            ),
+            Command(
+                "unpin",
+                Phrase("NUMBER|WORDS"),
+                Phrase("Have it come up only when it is relevant"),
+                partial(chat.pin, standing=False),
+            ),
+            Command("learning", "[offer|save|off]", Phrase("Choose what I do with facts that I notice"), _learning),
         ],
         tools=[
             Tool(
@@ -95,7 +109,7 @@ class _MemoryChat:
 
     async def remember(self, context: Context, text: str) -> str:
         if not text:
-            return "Tell me what to keep, as in `/remember my bike is blue` or `/remember sensitive: …`."
+            return context.say("Tell me what to keep, as in `/remember my bike is blue` or `/remember sensitive: …`.")
         chosen = LABELLED.match(text)
         label = Level.of_label(chosen[1]) if chosen else None
         return await self._save(context, context.home, text[chosen.end() if chosen else 0 :], label)
@@ -108,37 +122,52 @@ class _MemoryChat:
 
     async def correct(self, context: Context, text: str) -> str:
         return await self._correct(
-            context, *_id_and_rest(context, text, "Send `/correct NUMBER the right text`. /memories shows the numbers.")
+            context,
+            *_id_and_rest(context, text, Phrase("Send `/correct NUMBER the right text`. /memories shows the numbers.")),
         )
 
     async def correct_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
         return await self._correct(context, arguments["about"][0], arguments["text"])
 
     async def relabel(self, context: Context, text: str) -> str:
-        usage = "Send `/label NUMBER LEVEL`, where the level is open, private, sensitive or forbidden."
+        usage = Phrase("Send `/label NUMBER LEVEL`, where the level is open, private, sensitive or forbidden.")
         note_id, name = _id_and_rest(context, text, usage)
         if note_id.lower() == "default":
             await context.home.state.write(lambda tx: write_preferences(tx, {"default_label": name.lower()}))
-            return f"From now on, a memory that you give no label is {name.lower()}. Earlier ones keep theirs."
+            label = Level.of_label(name)
+            return context.say(
+                "From now on, a memory that you give no label is {label}. Earlier ones keep theirs.",
+                label=LEVEL_NAMES[label],
+            )
         if not re.fullmatch(LEVELS, name.lower()):
             raise Invalid(usage)
         was = await context.home.state.read(lambda tx: find(tx, note_id))
         note = await self.memory.relabel(context.home, lambda tx: find(tx, note_id), Level.of_label(name))
         await undo_with(context, "restore", {"id": note.id, "own_label": was.own_label})
         if note.label > note.own_label:
-            return with_pin_warning(f"That is {note.label}, not {note.own_label}, because of something in it.", note)
-        return with_pin_warning(f"That is now {note.label}.", note)
+            return with_pin_warning(
+                context.say(
+                    "That is {label}, not {own_label}, because of something in it.",
+                    label=LEVEL_NAMES[note.label],
+                    own_label=LEVEL_NAMES[note.own_label],
+                ),
+                note,
+                context.say,
+            )
+        return with_pin_warning(context.say("That is now {label}.", label=LEVEL_NAMES[note.label]), note, context.say)
 
     async def pin(self, context: Context, text: str, *, standing: bool) -> str:
         if not text:
             listed = await context.home.state.read(
-                lambda tx: _lines(tx, context.topic, select(tx, "standing ORDER BY key", MOST_PINNED))
+                lambda tx: _lines(tx, context, select(tx, "standing ORDER BY key", MOST_PINNED))
             )
             return (
-                f"Pinned:\n{listed}" if listed else "Nothing is pinned here. Send /pin with a memory's number or words."
+                context.say("Pinned:\n{listed}", listed=listed)
+                if listed
+                else context.say("Nothing is pinned here. Send /pin with a memory's number or words.")
             )
         command = "/pin" if standing else "/unpin"
-        was = await context.home.state.read(lambda tx: _by_id_or_words(tx, context.topic, text, command))
+        was = await context.home.state.read(lambda tx: _by_id_or_words(tx, context, text, command))
         note = await self.memory.change(context.home, lambda tx: find(tx, was.id), standing=standing)
         await undo_with(context, "restore", {"id": note.id, "standing": was.standing})
         return await self.receipts.for_pin(context, note)
@@ -151,17 +180,24 @@ class _MemoryChat:
             else {"own_label": Level(arguments["own_label"])}
         )
         note = await self.memory.change(context.home, lambda tx: find(tx, arguments["id"]), **fields)
-        return with_pin_warning(f"Undone: it is {note.label}, and {'' if note.standing else 'not '}pinned.", note)
+        undone = (
+            context.say("Undone: it is {label}, and pinned.", label=LEVEL_NAMES[note.label])
+            if note.standing
+            else context.say("Undone: it is {label}, and not pinned.", label=LEVEL_NAMES[note.label])
+        )
+        return with_pin_warning(undone, note, context.say)
 
     async def forget(self, context: Context, text: str) -> str:
         if not text:
-            return "Send `/forget` with a number from /memories, with some of the memory's words, or with `all`."
+            return context.say(
+                "Send `/forget` with a number from /memories, with some of the memory's words, or with `all`."
+            )
         if text.lower() in ("all", "everything"):
             await context.propose(
-                "forget_all", {}, "Forget every memory, transcript, entity and promise that is shown here."
+                "forget_all", {}, context.say("Forget every memory, transcript, entity and promise that is shown here.")
             )
-            return "This cannot be undone."
-        return await self._forget(context, lambda tx: _by_id_or_words(tx, context.topic, text, "/forget"))
+            return context.say("This cannot be undone.")
+        return await self._forget(context, lambda tx: _by_id_or_words(tx, context, text, "/forget"))
 
     async def forget_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
         return await self._forget(context, lambda tx: find(tx, arguments["about"][-1]))
@@ -169,18 +205,18 @@ class _MemoryChat:
     async def forget_all(self, context: Context, arguments: dict[str, Any]) -> str:
         await self.memory.forget_all(context.home)
         await undo_with(context, "no_copy", {})
-        return "Forgotten."
+        return context.say("Forgotten.")
 
     async def open_by_default(self, context: Context, arguments: dict[str, Any]) -> str:
         def as_saved(tx: HomeTransaction) -> Note:
             if (note := find(tx, arguments["id"])).label is not Level.PRIVATE:
-                raise NotFound("It has been given a label of its own since.")
+                raise NotFound(Phrase("It has been given a label of its own since."))
             return note
 
         await context.home.state.write(lambda tx: write_preferences(tx, {"default_label": "open"}))
         with suppress(NotFound):
             await self.memory.relabel(context.home, as_saved, Level.OPEN)
-        return OPEN_BY_DEFAULT
+        return context.say(OPEN_BY_DEFAULT)
 
     async def _save(self, context: Context, home: Home, text: str, label: Level | None) -> str:
         note_id = context.new_id("note", 10)
@@ -192,47 +228,52 @@ class _MemoryChat:
     async def _correct(self, context: Context, note_id: str, text: str) -> str:
         kept = await self.memory.correct(context.home, lambda tx: find(tx, note_id), text, pending=False)
         await undo_with(context, "no_copy", {})
-        return with_pin_warning(await self.receipts.for_save(context, kept, "Corrected and saved"), kept.note)
+        return with_pin_warning(await self.receipts.for_save(context, kept, is_corrected=True), kept.note, context.say)
 
     async def _forget(self, context: Context, find_note: FindNote) -> str:
         await self.memory.forget(context.home, find_note)
         await undo_with(context, "no_copy", {})
-        return "Forgotten."
+        return context.say("Forgotten.")
 
 
 async def _learning(context: Context, text: str) -> str:
     changes = {"learning": text.lower()} if text else {}
     chosen = (await context.home.state.write(lambda tx: write_preferences(tx, changes), scrub=True))["learning"]
-    others = " or ".join(f"`/learning {name}`" for name in LEARNING if name != chosen)
-    return f"{LEARNING[chosen]} To change that, send {others}."
+    first, second = (f"`/learning {name}`" for name in LEARNING if name != chosen)
+    how = context.say("To change that, send {first} or {second}.", first=first, second=second)
+    return f"{context.say(LEARNING[chosen])} {how}"
 
 
 async def _keep_both(context: Context, arguments: dict[str, Any]) -> str:
     await context.home.state.write(lambda tx: mark_replacing(tx, find(tx, arguments["about"][0]).key, None))
-    return "I keep both, as equally true."
+    return context.say("I keep both, as equally true.")
 
 
 async def _stay_private(context: Context, arguments: dict[str, Any]) -> str:
-    return "They stay private. `/label default open` changes that later."
+    return context.say("They stay private. `/label default open` changes that later.")
 
 
 async def _unsave(context: Context, arguments: dict[str, Any]) -> str:
     if not (saved := arguments["notes"]):
-        return "I had that already, so it stays. /forget deletes it."
+        return context.say("I had that already, so it stays. /forget deletes it.")
     gone = await context.home.state.write(lambda tx: [take_back(tx, *note) for note in saved], scrub=True)
-    return "Undone: I no longer keep that." if any(gone) else "That has been changed or forgotten since."
+    return (
+        context.say("Undone: I no longer keep that.")
+        if any(gone)
+        else context.say("That has been changed or forgotten since.")
+    )
 
 
 async def _no_copy(context: Context, arguments: dict[str, Any]) -> str:
-    return (
+    return context.say(
         "I keep no copy of words that you forget or correct, so I cannot bring them back. /remember saves them again."
     )
 
 
 async def _keep_here(context: Context, arguments: dict[str, Any]) -> str:
     if note := await context.home.state.write(lambda tx: keep_here(tx, arguments["id"], arguments["identity"])):
-        return f"That is now {note.label}, and available here."
-    raise NotFound("That has been changed or forgotten since.")
+        return context.say("That is now {label}, and available here.", label=LEVEL_NAMES[note.label])
+    raise NotFound(Phrase("That has been changed or forgotten since."))
 
 
 async def _list(memory: Memory, context: Context, words: str) -> str:
@@ -240,37 +281,45 @@ async def _list(memory: Memory, context: Context, words: str) -> str:
 
     def read(tx: HomeTransaction) -> str:
         if words:
-            return _lines(tx, context.topic, search(tx, question, MOST_FOUND)) or "Nothing that I keep matches that."
+            return _lines(tx, context, search(tx, question, MOST_FOUND)) or context.say(
+                "Nothing that I keep matches that."
+            )
         groups = {
             title: newest(tx, OF_KIND, MOST_LISTED + 1, kind=kind)
-            for title, kind in (("Memories", "memory"), ("People and things", "entity"), ("Promises", "promise"))
+            for title, kind in (
+                (context.say("Memories"), "memory"),
+                (context.say("People and things"), "entity"),
+                (context.say("Promises"), "promise"),
+            )
         }
-        groups["Waiting for your `/label` or `/forget`"] = newest(tx, PENDING, MOST_LISTED + 1)
-        parts = [f"{title}:\n\n{_lines(tx, context.topic, found)}" for title, found in groups.items() if found]
+        groups[context.say("Waiting for your `/label` or `/forget`")] = newest(tx, PENDING, MOST_LISTED + 1)
+        parts = [f"{title}:\n\n{_lines(tx, context, found)}" for title, found in groups.items() if found]
         if forbidden := forbidden_ids(tx, "memory"):
-            parts.append(f"Forbidden, and never shown: {', '.join(forbidden)}")
-        return "\n\n".join(parts) or "I keep nothing for you here yet. Try `/remember my bike is blue`."
+            parts.append(context.say("Forbidden, and never shown: {ids}", ids=", ".join(forbidden)))
+        return "\n\n".join(parts) or context.say("I keep nothing for you here yet. Try `/remember my bike is blue`.")
 
     return await context.home.state.read(read)
 
 
-def _by_id_or_words(tx: HomeTransaction, topic: Topic, text: str, command: str) -> Note:
+def _by_id_or_words(tx: HomeTransaction, context: Context, text: str, command: str) -> Note:
     """Returns the one note that a text picks out, or raises with the candidates."""
-    note_id = topic.id_for("note", text)
+    note_id = context.topic.id_for("note", text)
     try:
         return find(tx, note_id)
     except NotFound:
         # A number from a list that is gone must not be taken for a memory's words.
         if note_id != text.strip("`") or (text.isdigit() and len(text) <= 2):
-            raise NotFound("I can't tell which one that is. Send /memories for the numbers.") from None
+            raise NotFound(Phrase("I can't tell which one that is. Send /memories for the numbers.")) from None
     similar = search(tx, Question(text), MOST_FOUND)
     exact = [note for note in similar if folded(text) == folded(note.text)]
     holding = exact or [note for note in similar if folded(text) in folded(note.text)]
     if len(holding) == 1:
         return find(tx, holding[0].id, holding[0].kind, holding[0].session_id)
-    listed = _lines(tx, topic, holding or similar)
+    listed = _lines(tx, context, holding or similar)
     raise NotFound(
-        f"Which one? Send {command} with its number.\n\n{listed}" if listed else "Nothing here matches that."
+        Phrase("Which one? Send {command} with its number.\n\n{listed}", command=command, listed=listed)
+        if listed
+        else Phrase("Nothing here matches that.")
     )
 
 
@@ -284,17 +333,18 @@ async def _search(memory: Memory, context: Context, arguments: Query) -> str:
     return await context.home.state.read(read) or "Nothing was found."
 
 
-def _lines(tx: HomeTransaction, topic: Topic, notes: list[Note]) -> str:
-    zone = time_zone(read_profile(tx))
-    lines = [
-        f"{topic.number('note', note.id)}. ({note.label}{', pinned' * note.standing}) "
-        f"{' '.join(line(note, zone, LISTED_LENGTH).split())}"
-        for note in notes[:MOST_LISTED]
-    ]
-    return "\n".join([*lines, *["- …and older ones, which `/memories WORDS` finds."] * (len(notes) > MOST_LISTED)])
+def _lines(tx: HomeTransaction, context: Context, notes: list[Note]) -> str:
+    zone, say, lines = time_zone(read_profile(tx)), context.say, []
+    for note in notes[:MOST_LISTED]:
+        marks = [say(LEVEL_NAMES[note.label]), *[say("pinned")] * note.standing]
+        text = " ".join(line(note, zone, LISTED_LENGTH, say=say).split())
+        lines.append(f"{context.topic.number('note', note.id)}. ({', '.join(marks)}) {text}")
+    return "\n".join(
+        [*lines, *[context.say("- …and older ones, which `/memories WORDS` finds.")] * (len(notes) > MOST_LISTED)]
+    )
 
 
-def _id_and_rest(context: Context, text: str, usage: str) -> tuple[str, str]:
+def _id_and_rest(context: Context, text: str, usage: Phrase) -> tuple[str, str]:
     if len(parts := text.split(maxsplit=1)) < 2:
         raise Invalid(usage)
     return context.topic.id_for("note", parts[0]), parts[1]

@@ -5,8 +5,10 @@ from functools import partial
 import msgspec
 
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.account.preferences import ask_once, read_preferences
+from emma.features.account.profile import keep_language
 from emma.features.conversations.threads import Stored
 from emma.features.memory import offers
 from emma.features.memory.extractor import Extractor
@@ -22,7 +24,7 @@ from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 
 MOST_UNREAD = 200  # For one home. Beyond it the model is plainly not keeping up, and the oldest go.
-HOW_TO_CHOOSE = (
+HOW_TO_CHOOSE = Phrase(
     "I notice such things as we talk. `/learning save` keeps them without asking, and `/learning off` stops it."
 )
 
@@ -51,17 +53,18 @@ class Learning:
         if told:
             saved = [note for row in told for note in msgspec.json.decode(row.arguments)["notes"]]
             await undo_with(context, "unsave", {"notes": saved})
-            context.receipts.append("\n".join([*(row.summary for row in told), "/undo takes that back."]))
+            context.receipts.append("\n".join([*(row.summary for row in told), context.say("/undo takes that back.")]))
             if told[-1].label == Level.PRIVATE:
                 await ask_about_apps(self._memory, context, saved[-1][0])
         if offer:
             offers.show(context, offer)
-            context.receipts += [HOW_TO_CHOOSE] * is_first
+            context.receipts += [context.say(HOW_TO_CHOOSE)] * is_first
 
     def mark(self, context: Context, tx: HomeTransaction, stored: Stored) -> None:
         """Marks the person's message as unread, in the transaction that stores it."""
         if not self._is_worth_reading(context) or read_preferences(tx)["learning"] == "off":
             return
+        keep_language(tx, context.say.language)  # The offer is worded later.
         tx.insert_new(UnreadMessage, session_id=stored.session_id, seq=stored.seq - 1)
         tx.delete_where(
             UnreadMessage, f"surface = :surface ORDER BY rowid DESC LIMIT -1 OFFSET {MOST_UNREAD}", surface=tx.surface

@@ -4,20 +4,25 @@ from datetime import datetime, tzinfo
 
 from emma.homes.notes import Note
 from emma.text.search.terms import UNSPACED_RUN, folded, query_pieces, query_terms
+from emma.text.translations import ENGLISH, Translator
 
 
-def line(note: Note, zone: tzinfo, length: int, query: str = "") -> str:
+def line(note: Note, zone: tzinfo, length: int, query: str = "", say: Translator = ENGLISH) -> str:
     """Formats a note as a person or the model reads it."""
     text = excerpt(note.text, length, query)
     if note.kind == "segment":
-        speaker = " ".join(filter(None, (note.speaker or "Someone", note.emotion and f"({note.emotion})")))
+        speaker = " ".join(filter(None, (note.speaker or say("Someone"), note.emotion and f"({note.emotion})")))
         return f"{speaker}, {note.date_in(zone)}: {text}"
     if note.kind == "entity":
         text = f"{text} ({note.type})"
+    elif note.kind == "promise" and note.done:
+        text = say("Promise, kept: {text}", text=text)
+    elif note.kind == "promise" and note.due is not None:
+        due = f"{datetime.fromtimestamp(note.due, zone):%Y-%m-%d %H:%M}"
+        text = say("Promise, due {due}: {text}", due=due, text=text)
     elif note.kind == "promise":
-        due = "" if note.due is None else f", due {datetime.fromtimestamp(note.due, zone):%Y-%m-%d %H:%M}"
-        text = f"Promise{', kept' if note.done else due}: {text}"
-    return f"Unconfirmed: {text}" if note.pending else text
+        text = say("Promise: {text}", text=text)
+    return say("Unconfirmed: {text}", text=text) if note.pending else text
 
 
 def excerpt(text: str, length: int, query: str = "") -> str:

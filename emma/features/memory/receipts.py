@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.features.ability import Context
+from emma.features.account.clearance import account_title
 from emma.features.account.preferences import ask_once
 from emma.features.memory import offers
 from emma.features.memory.memory import Kept, Memory
@@ -12,10 +14,12 @@ from emma.homes.notes import Note
 from emma.identity.channel_registry import CHAT_CHANNELS
 from emma.identity.clearances import OwnAccount
 from emma.text.scanner import SECRETS, Scanner
+from emma.text.sentences import LEVEL_NAMES
+from emma.text.translations import ENGLISH, Translator
 
-PINNED_AND_SENSITIVE = (
-    "It is pinned and sensitive, so every conversation that may see it is sensitive too, and its files cannot get a "
-    "public link."
+PINNED_AND_SENSITIVE = Phrase(
+    "It is pinned and sensitive, so every conversation that may see it is sensitive too, and its "
+    "files cannot get a public link."
 )
 
 
@@ -24,38 +28,62 @@ class Receipts:
     memory: Memory
     scanner: Scanner
 
-    async def for_save(self, context: Context, kept: Kept, done: str = "Saved", *, by_default: bool = False) -> str:
+    async def for_save(
+        self, context: Context, kept: Kept, *, is_corrected: bool = False, by_default: bool = False
+    ) -> str:
         """Returns the receipt, and puts at most one question after it. `by_default`: nobody chose the label."""
         note, clearance, store = kept.note, context.caller.clearance, context.home.state
-        saved = f"{done} as {note.label}."
+        say = context.say
+        saved = (
+            say("Corrected and saved as {label}.", label=LEVEL_NAMES[note.label])
+            if is_corrected
+            else say("Saved as {label}.", label=LEVEL_NAMES[note.label])
+        )
         context.topic.is_about("note", note.id)
         if note.label is Level.FORBIDDEN:
-            return f"{saved} I will never repeat it: only your export will hold it."
+            return saved + " " + say("I will never repeat it: only your export will hold it.")
         others = [account for account in await self.memory.accounts(context.home) if not account.is_here]
-        cleared = _named((each for each in others if each.clearance >= note.label), "or") or "your personal key"
+        cleared = _named(say, (each for each in others if each.clearance >= note.label)) or say("your personal key")
         if kept.offer_id and (
             offer := await store.write(lambda tx: offers.take_to_show(tx, kept.offer_id or "", unasked=False))
         ):
             offers.show(context, offer)
         if self.scanner.redact(note.text, SECRETS) != note.text:
-            saved += " A password or key never goes to a model, which gets a placeholder."
+            saved += " " + say("A password or key never goes to a model, which gets a placeholder.")
         if note.label > clearance:
-            summary = f"Keep it available here too, as {clearance}."
+            summary = say("Keep it available here too, as {clearance}.", clearance=LEVEL_NAMES[clearance])
             await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)
-            return f"{saved} That is above what this chat may show, so ask me about it through {cleared}."
+            return (
+                saved
+                + " "
+                + say("That is above what this chat may show, so ask me about it through {cleared}.", cleared=cleared)
+            )
         if not (lower := [each for each in others if each.clearance < note.label]):
             return saved
         if by_default and note.label is Level.PRIVATE:
             await ask_about_apps(self.memory, context, note.id)
-        label = f"`/label that {min(each.clearance for each in lower)}`"
-        return f"{saved} It will not come up on {_named(lower, 'or')} unless you send {label}."
+        command = f"`/label that {min(each.clearance for each in lower)}`"
+        return (
+            saved
+            + " "
+            + say(
+                "It will not come up on {accounts} unless you send {command}.",
+                accounts=_named(say, lower),
+                command=command,
+            )
+        )
 
     async def for_pin(self, context: Context, note: Note) -> str:
         lower = [each for each in await self.memory.accounts(context.home) if each.clearance < note.label]
-        unseen = (
-            f" It is {note.label}, so it will not come up on {_named(lower, 'or')}." if note.standing and lower else ""
+        say = context.say
+        if not (note.standing and lower):
+            return pin_receipt(note, say)
+        unseen = say(
+            "It is {label}, so it will not come up on {accounts}.",
+            label=LEVEL_NAMES[note.label],
+            accounts=_named(say, lower),
         )
-        return pin_receipt(note) + unseen
+        return f"{pin_receipt(note, say)} {unseen}"
 
 
 async def ask_about_apps(memory: Memory, context: Context, note_id: str) -> None:
@@ -63,24 +91,26 @@ async def ask_about_apps(memory: Memory, context: Context, note_id: str) -> None
     accounts = await memory.accounts(context.home)
     apps = [each for each in accounts if each.channel in CHAT_CHANNELS and each.clearance is Level.OPEN]
     if apps and not context.proposals and await context.home.state.write(lambda tx: ask_once(tx, "default_label")):
-        summary = f"Should everyday notes, starting with this one, reach {_named(apps, 'and')} too? I ask only once."
+        summary = context.say(
+            "Should everyday notes, starting with this one, reach {accounts} too? I ask only once.",
+            accounts=_named(context.say, apps, any_of=False),
+        )
         await context.propose("open_by_default", {"id": note_id}, summary, is_aside=True)
 
 
-def pin_receipt(note: Note) -> str:
+def pin_receipt(note: Note, say: Translator = ENGLISH) -> str:
     if not note.standing:
-        return "Unpinned. I still keep it, and bring it up when it is relevant."
-    return with_pin_warning("Pinned. I will have it in mind in every conversation.", note)
+        return say("Unpinned. I still keep it, and bring it up when it is relevant.")
+    return with_pin_warning(say("Pinned. I will have it in mind in every conversation."), note, say)
 
 
-def with_pin_warning(receipt: str, note: Note) -> str:
-    return f"{receipt} {warning}" if (warning := pin_warning(note)) else receipt
+def with_pin_warning(receipt: str, note: Note, say: Translator = ENGLISH) -> str:
+    return f"{receipt} {warning}" if (warning := pin_warning(note, say)) else receipt
 
 
-def pin_warning(note: Note) -> str | None:
-    return PINNED_AND_SENSITIVE if note.standing and note.label is Level.SENSITIVE else None
+def pin_warning(note: Note, say: Translator = ENGLISH) -> str | None:
+    return say(PINNED_AND_SENSITIVE) if note.standing and note.label is Level.SENSITIVE else None
 
 
-def _named(accounts: Iterable[OwnAccount], conjunction: str) -> str:
-    titles = list(dict.fromkeys(account.title for account in accounts))
-    return f"{', '.join(titles[:-1])} {conjunction} {titles[-1]}" if len(titles) > 1 else "".join(titles)
+def _named(say: Translator, accounts: Iterable[OwnAccount], *, any_of: bool = True) -> str:
+    return say.listed(list(dict.fromkeys(account_title(say, account) for account in accounts)), any_of=any_of)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from emma.features.account.profile import read_profile, time_zone
+from emma.features.account.profile import read_profile, time_zone, translator_in
 from emma.features.memory.offers import make_offer
 from emma.features.memory.ranking import Match, ranked
 from emma.features.memory.replacement_rules import LONGEST_FACT, FactWording
@@ -47,7 +47,10 @@ async def offer_to_retire(home: Home, new: Note, old: Note) -> str | None:
             return None
         note_changes.mark_replacing(tx, new.key, old.key)
         date = old.date_in(time_zone(read_profile(tx)))
-        summary = f"“{new.text}” seems to replace “{old.text}” ({date}). Forget the older note?"
+        say = translator_in(tx)
+        summary = say(
+            "“{new}” seems to replace “{old}” ({date}). Forget the older note?", new=new.text, old=old.text, date=date
+        )
         return make_offer(tx, "retire", {"about": [new.id, old.id]}, summary)
 
     return await derived_store(home).write(record)

@@ -18,6 +18,7 @@ from emma.homes.sources import Sources
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.question import Question
 from emma.text.search.restatements import content_terms
+from emma.text.sentences import LEVEL_NAMES
 
 # Written out, since it is sent on every turn.
 PURPOSE = "Ask to remember text. old: quote a note to replace it with text, or alone to forget it."
@@ -44,9 +45,15 @@ def suggestion_tool(memory: Memory) -> Tool[Any]:
         shown = old.text if len(old.text) <= SHOWN_LENGTH else f"{old.text[:SHOWN_LENGTH]}…"
         if text:
             context.sources.add_proposed_note(Note("memory", text, Level.OPEN).identity, text)
-            await context.propose("correct", {"about": [old.id], "text": text}, f"Change “{shown}” to “{text}”?")
+            await context.propose(
+                "correct",
+                {"about": [old.id], "text": text},
+                context.say("Change “{shown}” to “{text}”?", shown=shown, text=text),
+            )
         else:
-            await context.propose("forget", {"about": [old.id]}, f"Forget this for good? {shown}")
+            await context.propose(
+                "forget", {"about": [old.id]}, context.say("Forget this for good? {shown}", shown=shown)
+            )
         return ASKED
 
     return Tool("propose_memory", PURPOSE, Suggestion, run, writes=True, schema=SCHEMA)
@@ -62,13 +69,20 @@ async def _remember(memory: Memory, context: Context, text: str) -> str:
         if note.id == note_id:
             context.sources.add_proposed_note(note.identity, own)
             await undo_with(context, "unsave", {"notes": [(note.id, note.identity)]})
-            context.receipts.append(f"Saved as {note.label}: {own}\n/undo takes that back.")
+            context.receipts.append(
+                "\n".join(
+                    [
+                        context.say("Saved as {label}: {text}", label=LEVEL_NAMES[note.label], text=own),
+                        context.say("/undo takes that back."),
+                    ]
+                )
+            )
             if note.label is Level.PRIVATE:
                 await ask_about_apps(memory, context, note.id)
         return "It is saved."
     context.sources.add_proposed_note(Note("memory", text, Level.OPEN).identity, text)
     is_own = bool(own) and content_terms(text) <= content_terms(said)
-    await context.propose("remember", {"text": text, "is_own": is_own}, f"Remember this? {text}")
+    await context.propose("remember", {"text": text, "is_own": is_own}, context.say("Remember this? {text}", text=text))
     return ASKED
 
 

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.features.reminders import records
 from emma.features.reminders.schedule import Schedule
 from emma.homes.tables.reminders import Notice, Reminder
@@ -49,7 +50,7 @@ def restore(tx: HomeTransaction, was: dict[str, Any]) -> Reminder | None:
         tx.delete(Reminder, id=reminder.id)
         return None
     if was["next_at"] and was["next_at"] <= time.time():
-        raise Invalid("Its earlier time has passed, so I have left it as it is.")
+        raise Invalid(Phrase("Its earlier time has passed, so I have left it as it is."))
     tx.update(Reminder, {"id": reminder.id}, **{name: was[name] for name in TIMING})
     return records.find(tx, reminder.id)
 

@@ -10,8 +10,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from emma.base.errors import Invalid, NotFound
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
+from emma.features.account.profile import keep_language
 from emma.features.reminders import changes, records, schedule
+from emma.features.reminders.described import how_often
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.phones import NOWHERE, PHONE, Phones
 from emma.features.reminders.schedule import Schedule
@@ -19,10 +22,11 @@ from emma.features.undo import undo_with
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity.channel_registry import TITLES
+from emma.text.translations import Translator
 
-USAGE = "[add|ask WHEN TEXT | move|snooze NUMBER WHEN | done|cancel NUMBER | to CHANNEL]"
-NO_ZONE = "I don't know your time zone, so that is UTC. Tell me, as in “my time zone is Taipei”, and it moves."
-WAITS = "I can't write to you first here, so you will get it with my next reply after that time."
+USAGE = Phrase("[add|ask WHEN TEXT | move|snooze NUMBER WHEN | done|cancel NUMBER | to CHANNEL]")
+NO_ZONE = Phrase("I don't know your time zone, so that is UTC. Tell me, as in “my time zone is Taipei”, and it moves.")
+WAITS = Phrase("I can't write to you first here, so you will get it with my next reply after that time.")
 NAME_LENGTH = 60
 SNOOZE = "in 10 minutes"
 
@@ -49,7 +53,9 @@ class ReminderChat:
     def ability(self) -> Ability:
         schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in TOOL_FIELDS.items()}}
         return Ability(
-            commands=[Command("reminders", USAGE, "List, add, move or cancel reminders and prompts", self._command)],
+            commands=[
+                Command("reminders", USAGE, Phrase("List, add, move or cancel reminders and prompts"), self._command)
+            ],
             tools=[Tool("remind", TOOL_PURPOSE, ReminderRequest, self._tool, writes=True, schema=schema)],
             actions={"schedule_prompt": self._confirmed, "restore_reminder": self._restore, "uncancel": _uncancel},
         )
@@ -61,21 +67,28 @@ class ReminderChat:
         reminder, zone = await self._change(
             context, lambda tx: (records.add(tx, reminder_id, when=when, text=text, **fields), {"id": reminder_id})
         )
-        line = _line(reminder, zone)
-        lines = [f"Prompt set. {line}" if is_prompt else f"Reminder set. {line}"]
+        line = _line(context.say, reminder, zone)
+        lines = [
+            context.say("Prompt set. {line}", line=line)
+            if is_prompt
+            else context.say("Reminder set. {line}", line=line)
+        ]
         if reminder.deliver == PHONE:
             lines.append(await self._where_it_goes(context, reminder))
         if zone is UTC and records.schedule_of(reminder).follows_clock:
-            lines.append(NO_ZONE)
+            lines.append(context.say(NO_ZONE))
         return "\n".join(lines)
 
     async def move(self, context: Context, reminder_id: str, when: str | Schedule) -> str:
-        return f"Moved. {_line(*await self._change(context, lambda tx: changes.move(tx, reminder_id, when)))}"
+        return context.say(
+            "Moved. {line}",
+            line=_line(context.say, *await self._change(context, lambda tx: changes.move(tx, reminder_id, when))),
+        )
 
     async def snooze(self, context: Context, reminder_id: str, when: str | Schedule | None) -> str:
         spare_id = context.new_id("reminder", 12)
         changed = await self._change(context, lambda tx: changes.snooze(tx, reminder_id, when or SNOOZE, spare_id))
-        return f"Snoozed. {_line(*changed)}"
+        return context.say("Snoozed. {line}", line=_line(context.say, *changed))
 
     async def finish(self, context: Context, reminder_id: str) -> str:
         def finish(tx: HomeTransaction) -> changes.Change:
@@ -84,26 +97,30 @@ class ReminderChat:
 
         reminder, zone = await self._change(context, finish)
         if reminder.next_at:
-            return f"Marked done for this time. The next is {_line(reminder, zone)}"
-        return f"Marked done: {reminder.name}"
+            return context.say("Marked done for this time. The next is {line}", line=_line(context.say, reminder, zone))
+        return context.say("Marked done: {name}", name=reminder.name)
 
     async def cancel(self, context: Context, reminder_id: str) -> str:
         reminder = await records.cancel(context.home, reminder_id)
         await undo_with(context, "uncancel", {})
-        return f"Cancelled: {reminder.name}"
+        return context.say("Cancelled: {name}", name=reminder.name)
 
     async def listed(self, context: Context, only: list[Reminder] | None = None) -> str:
         shown, zone = await context.home.state.read(lambda tx: (only or records.unfinished(tx), records.zone_of(tx)))
         if len(shown) == 1:
             context.topic.is_about("reminder", shown[0].id)
-        lines = "\n".join(f"{context.topic.number('reminder', each.id)}. {_line(each, zone)}" for each in shown)
-        return lines or "You have no reminders. Ask for one, as in “remind me tomorrow at 9 to call the dentist”."
+        lines = "\n".join(
+            f"{context.topic.number('reminder', each.id)}. {_line(context.say, each, zone)}" for each in shown
+        )
+        return lines or context.say(
+            "You have no reminders. Ask for one, as in “remind me tomorrow at 9 to call the dentist”."
+        )
 
     async def send_to(self, context: Context, channel: str) -> str:
         await self.phones.choose(context.caller.principal_id, context.home.state, channel)
         if channel == NOWHERE:
-            return "Reminders that you set where I can't write first will wait for my next reply."
-        return f"Reminders that you set where I can't write first will go to {TITLES[channel]}."
+            return context.say("Reminders that you set where I can't write first will wait for my next reply.")
+        return context.say("Reminders that you set where I can't write first will go to {app}.", app=TITLES[channel])
 
     async def _command(self, context: Context, text: str) -> str:
         verb, rest = _first_word(text)
@@ -141,7 +158,7 @@ class ReminderChat:
             if request.ask:
                 # A prompt comes back later as the person's own words, so the model cannot plant one by itself.
                 await context.home.state.read(lambda tx: records.timing(tx, when))
-                summary = f"Answer this for you on the schedule `{when}`: {text}"
+                summary = context.say("Answer this for you on the schedule `{when}`: {text}", when=when, text=text)
                 await context.propose("schedule_prompt", {"when": when, "text": text}, summary)
                 return "Not set yet: the user is being asked to confirm it."
             context.receipts.append(await self.add(context, when, text))
@@ -156,12 +173,20 @@ class ReminderChat:
         reminder, zone = await self.due_list.change(
             context.home, lambda tx: (changes.restore(tx, was), records.zone_of(tx)), scrub=True
         )
-        return f"Undone. {_line(reminder, zone)}" if reminder else "Undone: that reminder is cancelled."
+        return (
+            context.say("Undone. {line}", line=_line(context.say, reminder, zone))
+            if reminder
+            else context.say("Undone: that reminder is cancelled.")
+        )
 
     async def _change(
         self, context: Context, change: Callable[[HomeTransaction], changes.Change]
     ) -> tuple[Reminder, tzinfo]:
-        (reminder, was), zone = await self.due_list.change(context.home, lambda tx: (change(tx), records.zone_of(tx)))
+        def changed(tx: HomeTransaction) -> tuple[changes.Change, tzinfo]:
+            keep_language(tx, context.say.language)  # It rings in that one.
+            return change(tx), records.zone_of(tx)
+
+        (reminder, was), zone = await self.due_list.change(context.home, changed)
         await undo_with(context, "restore_reminder", was)
         context.topic.is_about("reminder", reminder.id)
         return reminder, zone
@@ -169,23 +194,26 @@ class ReminderChat:
     async def _where_it_goes(self, context: Context, reminder: Reminder) -> str:
         phone = await self.phones.of(context.caller.principal_id, context.home.state)
         if phone is None:
-            return WAITS
+            return context.say(WAITS)
         app = TITLES[phone.channel]
         if reminder.label <= phone.clearance:
-            return f"I will send it to you on {app}."
-        return f"I will tell you on {app} when it is due. Its words are too private for there, so they will wait here."
+            return context.say("I will send it to you on {app}.", app=app)
+        return context.say(
+            "I will tell you on {app} when it is due. Its words are too private for there, so they will wait here.",
+            app=app,
+        )
 
 
 def _chosen(context: Context, word: str) -> str:
     if not word:
-        raise Invalid("Say which, by its number in /reminders.")
+        raise Invalid(Phrase("Say which, by its number in /reminders."))
     return context.topic.id_for("reminder", word)
 
 
 async def _last_rung(context: Context) -> str:
     if reminder := await context.home.state.read(changes.last_rung):
         return reminder.id
-    raise NotFound("No reminder has gone off lately. Say which, by its number in /reminders.")
+    raise NotFound(Phrase("No reminder has gone off lately. Say which, by its number in /reminders."))
 
 
 async def _cancel_all(context: Context) -> str:
@@ -196,11 +224,11 @@ async def _cancel_all(context: Context) -> str:
 
     count = await context.home.state.write(cancel, scrub=True)
     await undo_with(context, "uncancel", {})
-    return "Cancelled 1 reminder." if count == 1 else f"Cancelled {count} reminders."
+    return context.say.counted("Cancelled {count} reminder.", "Cancelled {count} reminders.", count)
 
 
 async def _uncancel(context: Context, arguments: dict[str, Any]) -> str:
-    return "I keep no copy of a cancelled reminder, so I cannot bring it back. Ask me to set it again."
+    return context.say("I keep no copy of a cancelled reminder, so I cannot bring it back. Ask me to set it again.")
 
 
 def _first_word(text: str) -> tuple[str, str]:
@@ -208,11 +236,13 @@ def _first_word(text: str) -> tuple[str, str]:
     return first, rest
 
 
-def _line(reminder: Reminder, zone: tzinfo) -> str:
+def _line(say: Translator, reminder: Reminder, zone: tzinfo) -> str:
     timetable = records.schedule_of(reminder)
     if reminder.paused_at:
-        return f"Paused: {reminder.text}"
-    when = schedule.shown(reminder.next_at or reminder.last_run_at or reminder.created_at, zone)
+        return say("Paused: {text}", text=reminder.text)
+    when = schedule.shown(reminder.next_at or reminder.last_run_at or reminder.created_at, zone, say)
     if timetable.kind == "once":
         return f"{when}: {reminder.text}"
-    return f"{when}, repeating `{timetable.display}`: {reminder.text}"
+    return say(
+        "{when}, repeating `{schedule}`: {text}", when=when, schedule=how_often(say, timetable), text=reminder.text
+    )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from emma.base.errors import Invalid, Refused
+from emma.base.phrases import Phrase
 from emma.homes.home import Store
 from emma.homes.tables.learning import Preference
 from emma.identity import people
@@ -42,5 +43,10 @@ class Phones:
     async def choose(self, principal_id: str, store: Store, channel: str) -> None:
         choices = dict.fromkeys([*(account.channel for account in await self.accounts(principal_id)), NOWHERE])
         if channel not in choices:
-            raise Invalid(f"I can send your reminders to one of these: {', '.join(choices)}. /link adds an account.")
+            raise Invalid(
+                Phrase(
+                    "I can send your reminders to one of these: {channels}. /link adds an account.",
+                    channels=", ".join(choices),
+                )
+            )
         await store.write(lambda tx: tx.put(Preference, name=CHOICE, value=channel))

@@ -9,7 +9,8 @@ import msgspec
 
 from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.ids import digest
-from emma.features.account.profile import read_profile, time_zone
+from emma.base.phrases import Phrase
+from emma.features.account.profile import read_profile, time_zone, translator_in
 from emma.features.reminders.schedule import Schedule, parse, shown
 from emma.homes.derived import standing_of
 from emma.homes.home import Home
@@ -17,6 +18,7 @@ from emma.homes.tables.reminders import Notice, Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller, Claim
 
+REMINDER = Phrase("Reminder")
 MAX_TEXT = 5000
 MAX_ACTIVE = 1000
 FINISHED_KEPT = 50
@@ -61,7 +63,9 @@ def addressed(to: Caller, otherwise: str = "local") -> dict[str, str]:
 
 def checked_text(text: str) -> str:
     if not 0 < len(text.strip()) <= MAX_TEXT:
-        raise Invalid(f"Say what to remind you of, in at most {MAX_TEXT:,} characters.", param="prompt")
+        raise Invalid(
+            Phrase("Say what to remind you of, in at most {most:,} characters.", most=MAX_TEXT), param="prompt"
+        )
     return text.strip()
 
 
@@ -69,7 +73,9 @@ def add(tx: HomeTransaction, reminder_id: str, *, when: str | Schedule, text: st
     """Adds a reminder. An id that is taken is left as it is, so a redone turn makes no second one."""
     if not tx.has(Reminder, id=reminder_id):
         if tx.rows("SELECT count(*) FROM reminders WHERE next_at IS NOT NULL")[0][0] >= MAX_ACTIVE:
-            raise Conflict(f"You have {MAX_ACTIVE:,} reminders, which is the limit. Cancel some first.")
+            raise Conflict(
+                Phrase("You have {most:,} reminders, which is the limit. Cancel some first.", most=MAX_ACTIVE)
+            )
         fresh = {"completed": 0, "created_at": time.time()}
         tx.insert(Reminder, id=reminder_id, text=checked_text(text), **timing(tx, when), **fresh, **columns)
     return find(tx, reminder_id)
@@ -78,7 +84,7 @@ def add(tx: HomeTransaction, reminder_id: str, *, when: str | Schedule, text: st
 def find(tx: HomeTransaction, reminder_id: str) -> Reminder:
     if found := tx.get(Reminder, id=reminder_id.lower()):
         return found
-    raise NotFound("You have no such reminder.")
+    raise NotFound(Phrase("You have no such reminder."))
 
 
 def unfinished(tx: HomeTransaction) -> list[Reminder]:
@@ -128,15 +134,16 @@ def fire(tx: HomeTransaction, principal_id: str, reminder: Reminder, due_at: flo
         return
     now, count = time.time(), reminder.completed + 1
     key = digest(principal_id, reminder.id, str(count))[:32]
-    text = None if reminder.is_prompt else f"{heading(tx, 'Reminder', due_at)}: {reminder.text}"
+    text = None if reminder.is_prompt else f"{heading(tx, REMINDER, due_at)}: {reminder.text}"
     tx.insert(Notice, key=key, reminder_id=reminder.id, text=text, due_at=due_at, check_at=now, **standing_of(reminder))
     progress = {"last_notice": key, "last_run_at": now, "last_error": None, "last_delivery": "pending"}
     tx.update(Reminder, {"id": reminder.id}, completed=count, **progress)
 
 
-def heading(tx: HomeTransaction, title: str, due_at: float) -> str:
+def heading(tx: HomeTransaction, title: str | Phrase, due_at: float) -> str:
     """Returns a notice's first words. They name the time, since it may be read long after."""
-    return f"⏰ {title} ({shown(due_at, zone_of(tx))})"
+    say = translator_in(tx)
+    return f"⏰ {say.text(title)} ({shown(due_at, zone_of(tx), say)})"
 
 
 def keep_for_next_turn(tx: HomeTransaction, notice: Notice, reminder: Reminder, why: str) -> None:

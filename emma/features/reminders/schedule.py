@@ -9,14 +9,17 @@ from cronsim import CronSim, CronSimError
 from msgspec import Struct
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.features.reminders.spoken import timetable
 from emma.text.languages import languages_of
+from emma.text.sentences import moment_phrase
 from emma.text.times.finding import find_time, read_time
 from emma.text.times.when import When
+from emma.text.translations import ENGLISH, Translator
 
-HOW = (
-    "Say when as in `in 20 minutes`, `tomorrow morning`, `friday 6pm`, `May 17 08:30`, `every 2h`, `daily 08:00`, "
-    "`every second Friday` or with a cron expression."
+UNCLEAR = Phrase(
+    "I can't tell when that is. Say when as in `in 20 minutes`, `tomorrow morning`, `friday 6pm`,"
+    " `May 17 08:30`, `every 2h`, `daily 08:00`, `every second Friday` or with a cron expression."
 )
 DAY = 24 * 3600
 SHORTEST_INTERVAL = 60
@@ -75,14 +78,17 @@ def parse(words: str | Schedule, now: float, zone: tzinfo) -> Schedule:
     if isinstance(words, str) and not schedule and len(words) <= MAX_LENGTH and (when := read_time(words)):
         schedule = spoken(when, words, now, zone)
     if schedule is None:
-        raise Invalid(f"I can't tell when that is. {HOW}", param="schedule")
+        raise Invalid(UNCLEAR, param="schedule")
     if schedule.kind == "interval" and int(schedule.expr) < SHORTEST_INTERVAL:
-        raise Invalid("A reminder repeats at most once a minute.", param="schedule")
+        raise Invalid(Phrase("A reminder repeats at most once a minute."), param="schedule")
     first = schedule.first(now, zone)
     if first is None or first > now + LONGEST_WAIT:
-        raise Invalid("That is more than 100 years away, or never comes.", param="schedule")
+        raise Invalid(Phrase("That is more than 100 years away, or never comes."), param="schedule")
     if first <= now:
-        raise Invalid(f"That has passed: it is now {shown(now, zone)}.", param="schedule")
+        raise Invalid(
+            Phrase("That has passed: it is now {now}.", now=moment_phrase(datetime.fromtimestamp(now, zone))),
+            param="schedule",
+        )
     return schedule
 
 
@@ -134,11 +140,11 @@ def split(sentence: str, now: float, zone: tzinfo) -> tuple[str | Schedule, str]
             return schedule, sentence[len(found.words) :].strip() if len(sentence) > MAX_LENGTH else " ".join(
                 found.rest
             )
-    raise Invalid(f"I can't tell when that is. {HOW}")
+    raise Invalid(UNCLEAR)
 
 
-def shown(moment: float, zone: tzinfo) -> str:
-    return f"{datetime.fromtimestamp(moment, zone):%a %Y-%m-%d %H:%M %Z}"
+def shown(moment: float, zone: tzinfo, say: Translator = ENGLISH) -> str:
+    return say.moment(datetime.fromtimestamp(moment, zone))
 
 
 def _read(words: str, now: float, zone: tzinfo) -> Schedule | None:

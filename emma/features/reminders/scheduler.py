@@ -8,6 +8,8 @@ from typing import Protocol
 from emma.base.errors import EmmaError, Refused, cause_of
 from emma.base.ids import digest
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
+from emma.features.account.profile import translator_in
 from emma.features.reminders import records
 from emma.features.reminders.due_list import RETRY, DueList
 from emma.features.reminders.phones import PHONE, Phones
@@ -24,7 +26,7 @@ log = logging.getLogger(__name__)
 ANSWERS_AT_ONCE = 4
 FIRST_CHECK = 0.5
 LONGEST_CHECK = 300
-TOO_PRIVATE = "Its words are too private for this chat. Write to me where you set it, and you will get them."
+TOO_PRIVATE = Phrase("Its words are too private for this chat. Write to me where you set it, and you will get them.")
 
 # A check that lies further ahead than any pause was planned before the clock went back.
 TO_CHECK = f"check_at <= :now OR check_at > :now + {LONGEST_CHECK} OR text IS NULL"
@@ -126,8 +128,10 @@ class Scheduler:
             return "waiting"
         if state := await self._push(phone, notice):
             return state
-        heading = await store.read(lambda tx: records.heading(tx, "Reminder", notice.due_at))
-        await self._sender.push(phone, digest(notice.key, PHONE)[:32], f"{heading}\n{TOO_PRIVATE}", Sources())
+        heading, say = await store.read(
+            lambda tx: (records.heading(tx, records.REMINDER, notice.due_at), translator_in(tx))
+        )
+        await self._sender.push(phone, digest(notice.key, PHONE)[:32], f"{heading}\n{say(TOO_PRIVATE)}", Sources())
         return "waiting"
 
     async def _answer(self, store: Store, principal_id: str, notice: Notice, reminder: Reminder) -> None:
@@ -145,7 +149,8 @@ class Scheduler:
                     )
                     name, store = seen.name, self._homes.of(caller, sources=sources).state
             except EmmaError as error:
-                text, fault = f"I could not answer this one. {error.message}", error.code
+                say = await store.read(translator_in)
+                text, fault = say("I could not answer this one. {cause}", cause=error.phrase), error.code
 
             def save(tx: HomeTransaction) -> None:
                 heading = records.heading(tx, name, notice.due_at)

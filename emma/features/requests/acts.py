@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from emma.features.ability import Command
+from emma.base.phrases import Phrase
+from emma.features.ability import Command, Context
 from emma.features.requests.recognising import PlainRequest
 
 
@@ -40,8 +41,8 @@ class AskedProfile:
     fields: dict[str, str]
 
 
-def saying(receipt: str) -> Act:
-    async def say() -> str:
-        return receipt
+def saying(context: Context, receipt: str | Phrase) -> Act:
+    async def run() -> str:
+        return context.say.text(receipt)
 
-    return Act(say)
+    return Act(run)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from emma.base.errors import NotFound
+from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
+from emma.features.account.profile import read_profile
 from emma.features.reminders import changes
 from emma.features.reminders.chat import ReminderChat
 from emma.features.requests import recognising
@@ -17,11 +19,12 @@ from emma.features.requests.reminders import ReminderRequests
 from emma.features.topics import short_number
 from emma.features.turns import Turn
 from emma.features.undo import last_act
+from emma.text.languages import language_named, likely_language
 from emma.text.times.when import When
 
 ABOUT_NOTES = ("remember", "forget", "forget_all", "list")
 QUOTES = ("quoted message", "quoted text")  # As the channels name them
-SEVERAL = "I asked about more than one thing. Please use the buttons or the commands above, one for each."
+SEVERAL = Phrase("I asked about more than one thing. Please use the buttons or the commands above, one for each.")
 
 
 class PlainRequests:
@@ -38,8 +41,17 @@ class PlainRequests:
         """Returns what to do, or None for conversation. Nothing has been changed yet."""
         if not (context.caller.is_direct and _is_a_persons_own(context.turn)):
             return None
+        text = context.turn.said[0].text
+        request = recognising.recognise(text, self._names)
+        act = await self._chosen(context, request)
+        if act and not language_named(context.turn.language_hint):
+            usual = (await context.home.state.read(read_profile)).language()
+            written_in = request.language if request else likely_language("", text, usual)
+            context.turn = replace(context.turn, language_hint=written_in)
+        return act
+
+    async def _chosen(self, context: Context, request: PlainRequest | None) -> Act | None:
         message, before = context.turn.said[0], context.topic.before
-        request = recognising.recognise(message.text, self._names)
         try:
             if message.attachments:
                 return await self._with_a_quote(context, request)
@@ -47,7 +59,7 @@ class PlainRequests:
                 return act
             return await self._act(context, request) if request else None
         except NotFound as error:
-            return saying(error.message)
+            return saying(context, error.phrase)
 
     async def _with_a_quote(self, context: Context, request: PlainRequest | None) -> Act | None:
         """With a quote or a file, "this" and "yes" are about that, so only a reply to Emma's own words counts."""
@@ -85,7 +97,7 @@ class PlainRequests:
         if before.proposals and said_yes is not None and not await _has_rung_since(context):
             return self._deciding(context, said_yes)
         if said_yes is False and isinstance(before.question, AskedWhen | AskedWhat | AskedWhich):
-            return saying("All right. I have changed nothing.")
+            return saying(context, Phrase("All right. I have changed nothing."))
         match before.question:
             case AskedProfile(fields) as asked if said_yes is not None:
                 save, ask = (
@@ -109,7 +121,7 @@ class PlainRequests:
     def _deciding(self, context: Context, said_yes: bool) -> Act:
         proposals = context.topic.before.proposals
         if said_yes and len(proposals) > 1:
-            return saying(SEVERAL)
+            return saying(context, SEVERAL)
 
         async def decide() -> str:
             command = self._commands["confirm" if said_yes else "reject"]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
 from emma.features.memory.ranking import search
 from emma.features.requests.acts import Act, AskedWhich, saying
@@ -40,7 +41,11 @@ class NoteRequests:
         receipt = await self.commands["remember"].run(context, text)
         about = context.topic.now.about
         note = about and await _note(context, about[1])
-        return f"I will remember: {_shown(context, note)}\n{receipt}" if note else receipt
+        return (
+            context.say("I will remember: {note}\n{receipt}", note=_shown(context, note), receipt=receipt)
+            if note
+            else receipt
+        )
 
     async def _forgetting(self, context: Context, request: PlainRequest) -> Act | None:
         topic = context.topic
@@ -60,7 +65,10 @@ class NoteRequests:
         if offered := named or [note for share, note in shares if share >= WORTH_ASKING and is_explicit]:
             return Act(partial(_ask_which, context, request, offered[:MOST_OFFERED]))
         if is_explicit:
-            return saying("Nothing that I keep matches that. Ask me what I know about you, and give me its number.")
+            return saying(
+                context,
+                Phrase("Nothing that I keep matches that. Ask me what I know about you, and give me its number."),
+            )
         return None
 
     async def _forget(self, context: Context, note_id: str) -> Act:
@@ -69,18 +77,25 @@ class NoteRequests:
         async def forget() -> str:
             receipt = await self.commands["forget"].run(context, note_id)
             # A client that keeps the history would send the words back.
-            return f"Forgotten: {_shown(context, note)}" if note and context.turn.history is None else receipt
+            return (
+                context.say("Forgotten: {note}", note=_shown(context, note))
+                if note and context.turn.history is None
+                else receipt
+            )
 
         return Act(forget, kept_receipt="Forgotten.")
 
 
 async def _ask_which(context: Context, request: PlainRequest, notes: list[Note]) -> str:
     if len(notes) == 1:
-        await context.propose("forget", {"about": [notes[0].id]}, f"Forget this for good? {_shown(context, notes[0])}")
+        shown = _shown(context, notes[0])
+        await context.propose(
+            "forget", {"about": [notes[0].id]}, context.say("Forget this for good? {shown}", shown=shown)
+        )
         return ""
     context.topic.now.question = AskedWhich(request)
     lines = (f"{context.topic.number('note', note.id)}. {_shown(context, note)}" for note in notes)
-    return "\n".join(["Which one shall I forget? Give me its number.", "", *lines])
+    return "\n".join([context.say("Which one shall I forget? Give me its number."), "", *lines])
 
 
 async def _note(context: Context, note_id: str) -> Note | None:

@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from functools import partial
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import changes, records, schedule
 from emma.features.reminders.chat import ReminderChat
@@ -41,7 +42,11 @@ class ReminderRequests:
             return self.changing(context, request, meant[0].id)
         if meant:
             return Act(partial(self._ask_which, context, request, meant))
-        return saying("I can't find that reminder. Ask me for your reminders.") if request.is_sure else None
+        return (
+            saying(context, Phrase("I can't find that reminder. Ask me for your reminders."))
+            if request.is_sure
+            else None
+        )
 
     def changing(self, context: Context, request: PlainRequest, reminder_id: str) -> Act:
         if request.intent in ("move", "snooze"):
@@ -53,7 +58,7 @@ class ReminderRequests:
         if request.what or (request.when and request.when.wait):
             return await self.chat.add(context, when, request.what or request.time_words)
         context.topic.now.question = AskedWhat(request)
-        return "What shall I remind you of?"
+        return context.say("What shall I remind you of?")
 
     async def _retime(self, context: Context, request: PlainRequest, reminder_id: str) -> str:
         reminder, zone = await context.home.state.read(lambda tx: (records.find(tx, reminder_id), records.zone_of(tx)))
@@ -67,7 +72,9 @@ class ReminderRequests:
 
     async def _ask_which(self, context: Context, request: PlainRequest, among: list[Reminder]) -> str:
         context.topic.now.question = AskedWhich(request)
-        return f"Which one? Give me its number.\n\n{await self.chat.listed(context, among)}"
+        return context.say(
+            "Which one? Give me its number.\n\n{reminders}", reminders=await self.chat.listed(context, among)
+        )
 
 
 def _schedule(context: Context, asked: AskedWhen, zone: tzinfo) -> Schedule:
@@ -78,8 +85,12 @@ def _schedule(context: Context, asked: AskedWhen, zone: tzinfo) -> Schedule:
         return found
     context.topic.now.question = asked
     if found:
-        raise Invalid(f"That has passed: it is now {schedule.shown(now, zone)}. When shall I remind you?")
-    raise Invalid("When shall I remind you? Give me a day and a time, as in “tomorrow at 9”.")
+        raise Invalid(
+            Phrase(
+                "That has passed: it is now {now}. When shall I remind you?", now=schedule.shown(now, zone, context.say)
+            )
+        )
+    raise Invalid(Phrase("When shall I remind you? Give me a day and a time, as in “tomorrow at 9”."))
 
 
 def _keeping_the_rest(request: PlainRequest, reminder: Reminder, zone: tzinfo) -> When | None:

@@ -14,14 +14,18 @@ from emma.base.background import Deferred
 from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import RateLimited, StorageError
+from emma.base.phrases import Phrase
 from emma.features.usage.queues import Queues
 from emma.features.usage.tables import DayOfUse, StoredBudget
+from emma.text.sentences import together
 
 log = logging.getLogger(__name__)
 
 DAY = 24 * 3600
 DAYS_KEPT = 400
 PAUSE_BETWEEN_WRITES = 5
+OUT_OF_TURNS = Phrase("You have used today's budget of {limit:,} turns.")
+OUT_OF_TOKENS = Phrase("You have used today's budget of {limit:,} tokens.")
 
 # Someone may have been erased since they were counted.
 ADD = """
@@ -80,12 +84,17 @@ class Meter:
         budget = self.budget(principal_id)
         if budget.turns or budget.tokens:
             spent = await self.today(principal_id)
-            for unit, used, limit in (("turns", spent.turns, budget.turns), ("tokens", spent.tokens, budget.tokens)):
+            for spent_all, used, limit in (
+                (OUT_OF_TURNS, spent.turns, budget.turns),
+                (OUT_OF_TOKENS, spent.tokens, budget.tokens),
+            ):
                 if limit and used >= limit:
+                    what_now = Phrase(
+                        "It starts again in {time}. Commands still work, and whoever runs Emma can raise it.",
+                        time=time_to_reset(),
+                    )
                     raise RateLimited(
-                        f"You have used today's budget of {limit:,} {unit}. It starts again in {time_to_reset()}. "
-                        "Commands still work, and whoever runs Emma can raise it.",
-                        code="budget_exceeded",
+                        together(Phrase(spent_all.template, limit=limit), what_now), code="budget_exceeded"
                     )
         self.count(principal_id, turns=1)
 
@@ -149,6 +158,10 @@ def today() -> int:
     return int(time.time() // DAY)
 
 
-def time_to_reset() -> str:
+def time_to_reset() -> Phrase:
     hours, minutes = divmod(int(-time.time() % DAY) // 60 + 1, 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+    return (
+        Phrase("{hours} h {minutes} min", hours=hours, minutes=minutes)
+        if hours
+        else Phrase("{minutes} min", minutes=minutes)
+    )

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from emma.base.errors import RateLimited
+from emma.base.phrases import Phrase
 
 MAX_UNDER_WAY = 2000  # One person's requests, running and waiting
 UNPACED = 2  # So many of a person's requests start at once, whoever else is here.
@@ -58,7 +59,9 @@ class Queues:
         """Waits for the person's turn. Of their requests that give `at_once`, only so many run together."""
         queue = self._queues.get(principal_id) or self._queues.setdefault(principal_id, _Queue())
         if queue.under_way >= MAX_UNDER_WAY:
-            raise RateLimited(f"You have {MAX_UNDER_WAY:,} requests under way. Wait for some of them to finish.")
+            raise RateLimited(
+                Phrase("You have {most:,} requests under way. Wait for some of them to finish.", most=MAX_UNDER_WAY)
+            )
         queue.under_way += 1
         has_company, placed, done = self._has_company(principal_id), False, asyncio.Event()
         try:

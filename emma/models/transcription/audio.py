@@ -5,6 +5,7 @@ import wave
 from dataclasses import dataclass
 
 from emma.base.errors import Invalid, TooLarge
+from emma.base.phrases import Phrase
 
 RATE = 16_000
 BYTES_A_SECOND = 2 * RATE
@@ -52,8 +53,8 @@ def decode(recording: bytes) -> Sound:
             for frame in container.decode(audio=0):
                 add(frame)
                 if len(samples) > MAX_MINUTES * 60 * BYTES_A_SECOND:
-                    raise TooLarge(f"It is longer than {MAX_MINUTES} minutes.")
+                    raise TooLarge(Phrase("It is longer than {most} minutes.", most=MAX_MINUTES))
         add(None)
     except (av.FFmpegError, IndexError, ValueError, OSError):
-        raise Invalid("It is damaged, or is not sound in a format that I know.", code="invalid_audio") from None
+        raise Invalid(Phrase("It is damaged, or is not sound in a format that I know."), code="invalid_audio") from None
     return Sound(bytes(samples))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from emma.base.errors import EmmaError, SetupError
+from emma.base.phrases import Phrase
 from emma.base.worker import Limits, Worker
 from emma.models.cache import FETCH_LIMITS, EmbeddedModel
 from emma.models.transcription.audio import Sound
@@ -60,9 +61,14 @@ class EmbeddedWhisper:
         await asyncio.wait([fetching], timeout=FETCH_PATIENCE)
         if not fetching.done():
             percent = self._model.percent_fetched()
-            raise SetupError(f"My speech model is still being fetched ({percent}%). Send it again in a few minutes.")
+            raise SetupError(
+                Phrase(
+                    "My speech model is still being fetched ({percent}%). Send it again in a few minutes.",
+                    percent=percent,
+                )
+            )
         if fetching.result():
-            raise SetupError("My speech model could not be fetched. The operator can run `emma models fetch`.")
+            raise SetupError(Phrase("My speech model could not be fetched. The operator can run `emma models fetch`."))
 
     async def _fetch(self) -> EmmaError | None:
         log.info("Fetching the speech model, %s", self._model.name)

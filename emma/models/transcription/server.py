@@ -4,6 +4,7 @@ import httpx
 import msgspec
 
 from emma.base.errors import ModelError
+from emma.base.phrases import Phrase
 from emma.base.settings import ModelSettings
 from emma.models.http import http_client
 from emma.models.transcription.speech import Speech, SpeechHints
@@ -29,7 +30,9 @@ async def ask_server(
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
         kind = FormatRefused if status in (400, 415, 422, 500) else ModelError
-        raise kind(f"The transcription server answered {status}.") from None
+        raise kind(Phrase("The transcription server answered {status}.", status=status)) from None
     except (httpx.HTTPError, msgspec.DecodeError) as error:
-        raise ModelError(f"The transcription server gave no transcript ({type(error).__name__}).") from None
+        raise ModelError(
+            Phrase("The transcription server gave no transcript ({fault}).", fault=type(error).__name__)
+        ) from None
     return msgspec.structs.replace(speech, text=speech.text.strip())

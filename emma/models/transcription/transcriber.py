@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from emma.base.errors import Invalid, SetupError
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.base.settings import SettingsGroup
 from emma.base.worker import Limits, Worker
 from emma.models.cache import EmbeddedModel
@@ -14,6 +15,7 @@ from emma.models.transcription.audio import Sound, decode
 from emma.models.transcription.embedded import EmbeddedWhisper, Size, whisper_model
 from emma.models.transcription.server import FormatRefused, ask_server
 from emma.models.transcription.speech import Speech, SpeechHints
+from emma.text.sentences import LEVEL_NAMES
 
 DECODING_LIMITS = Limits(seconds=120)
 SENT_AS_THEY_ARE = (".flac", ".m4a", ".mp3", ".mp4", ".ogg", ".wav", ".webm")  # Those that OpenAI's API takes
@@ -49,7 +51,7 @@ class Transcriber:
 
     def require_on(self) -> None:
         if self._name == "off":
-            raise Invalid("Transcription is switched off here.", code="transcription_off")
+            raise Invalid(Phrase("Transcription is switched off here."), code="transcription_off")
 
     async def transcribe(
         self, recording: Recording, hints: SpeechHints = NO_HINTS, *, with_times: bool = False
@@ -68,9 +70,12 @@ class Transcriber:
         """As for embedding, a name that no added model has is taken for a model on the default one's server."""
         added = self._models.named(self._name)
         if not (model := added or self._models.default):
-            raise SetupError("EMMA_TRANSCRIPTION names a model that the operator has not added.")
+            raise SetupError(Phrase("EMMA_TRANSCRIPTION names a model that the operator has not added."))
         if model.clearance < recording.label:
-            cause = f"What is said here is {recording.label}, and the transcription server is not cleared for that."
+            cause = Phrase(
+                "What is said here is {label}, and the transcription server is not cleared for that.",
+                label=LEVEL_NAMES[recording.label],
+            )
             raise Invalid(cause, code="model_not_cleared")
         server = model.client.settings
         name = (added and server.name) or self._name

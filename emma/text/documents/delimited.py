@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from emma.base.decoding import decoded
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.text.documents.reading import Reading
 from emma.text.documents.tables import (
     MAX_ROW_CHARACTERS,
@@ -68,10 +69,16 @@ def csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
             number, length = number + len(held), 0
             held.clear()
     except csv.Error:
-        raise Invalid(f"Line {number} has a quote that is never closed. Close it, or remove it.") from None
+        raise Invalid(
+            Phrase("Line {number} has a quote that is never closed. Close it, or remove it.", number=number)
+        ) from None
     except Invalid as error:
         if length > MAX_ROW_CHARACTERS and len(held) > 1:
-            raise Invalid(f"{error.message} Look for a quote that is never closed in line {number}.") from None
+            raise Invalid(
+                Phrase(
+                    "{cause} Look for a quote that is never closed in line {number}.", cause=error.phrase, number=number
+                )
+            ) from None
         raise
 
 

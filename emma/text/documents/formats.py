@@ -8,12 +8,13 @@ from pkgutil import resolve_name
 
 from emma.base.decoding import decoded
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.text.documents.html import html_to_text
 from emma.text.documents.limits import MAX_CHARACTERS, PROTECTED, check_length
 from emma.text.documents.reading import Reading
+from emma.text.sentences import together
 
 MAX_BYTES = 50_000_000
-KINDS = "Markdown, text, HTML, PDF, Word (.docx), spreadsheet, slide (.pptx) or CSV"
 READERS = {
     **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), "formats:plain_paragraphs"),
     **dict.fromkeys((".html", ".htm"), "formats:html_paragraphs"),
@@ -36,11 +37,14 @@ def read_file(name: str, data: bytes, max_characters: int = MAX_CHARACTERS, max_
     """
     suffix = PurePath(name).suffix.lower()
     if suffix not in READERS:
-        raise Invalid(f"It is not a {KINDS} file.", code="unsupported_file")
+        raise Invalid(
+            Phrase("It is not a Markdown, text, HTML, PDF, Word (.docx), spreadsheet, slide (.pptx) or CSV file."),
+            code="unsupported_file",
+        )
     if len(data) > MAX_BYTES:
-        raise Invalid(f"It is larger than {MAX_BYTES // 10**6} MB. Split it.")
+        raise Invalid(Phrase("It is larger than {most} MB. Split it.", most=MAX_BYTES // 10**6))
     if not data:
-        raise Invalid("It is empty.")
+        raise Invalid(Phrase("It is empty."))
     if data.startswith(CONTAINER) and ENCRYPTED in data:
         raise Invalid(PROTECTED)
     reader: Callable[[bytes, Reading], Iterable[str]] = resolve_name(f"{__package__}.{READERS[suffix]}")
@@ -50,11 +54,11 @@ def read_file(name: str, data: bytes, max_characters: int = MAX_CHARACTERS, max_
     except (Invalid, MemoryError):
         raise
     except Exception:  # On a damaged file the libraries raise errors of every kind, and some quote it.
-        raise Invalid(f"It is damaged, or not really a {suffix} file.") from None
+        raise Invalid(Phrase("It is damaged, or not really a {suffix} file.", suffix=suffix)) from None
     if not text and reading.unread_pages:
-        raise Invalid("It is a scan, which holds no text. It needs text recognition first.", code="scan")
+        raise Invalid(Phrase("It is a scan, which holds no text. It needs text recognition first."), code="scan")
     if not text:
-        raise Invalid(f"It holds no text. {reading.unread}".strip())
+        raise Invalid(together(Phrase("It holds no text."), reading.passed_over or ""))
     reading.text = f"{text}\n\n[{reading.unread}]" if reading.unread else text
     return reading
 

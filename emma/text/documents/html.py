@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.text.documents.limits import MAX_CHARACTERS, check_elements, check_length
 from emma.text.documents.marks import raised
 
@@ -44,7 +45,7 @@ class _Reader:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._open) > MAX_DEPTH:
-            raise Invalid(f"The HTML is nested more than {MAX_DEPTH} levels deep.")
+            raise Invalid(Phrase("The HTML is nested more than {most} levels deep.", most=MAX_DEPTH))
         unseen, preformatted, _ = self._open[-1]
         unseen = unseen or tag in UNSEEN or "hidden" in attributes
         unseen = unseen or bool(HIDING_STYLE.search(attributes.get("style", "")))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from lxml import etree  # type: ignore[import-untyped]
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.text.documents.limits import MAX_ELEMENTS, check_elements
 
 Element = Any  # lxml has no types.
@@ -104,12 +105,12 @@ class Package:
                 yield parser.feed(chunk)
         except etree.XMLSyntaxError as error:
             if "depth" in error.msg:
-                raise Invalid(f"Its markup is nested more than {MAX_DEPTH} levels deep.") from None
+                raise Invalid(Phrase("Its markup is nested more than {most} levels deep.", most=MAX_DEPTH)) from None
             raise
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:
-            raise Invalid(f"It unpacks to more than {self._max_bytes // 10**6} MB. Split it.")
+            raise Invalid(Phrase("It unpacks to more than {most} MB. Split it.", most=self._max_bytes // 10**6))
 
 
 @lru_cache(1024)

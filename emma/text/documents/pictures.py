@@ -12,6 +12,7 @@ from base64 import b64encode
 from typing import TYPE_CHECKING
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -55,15 +56,15 @@ def prepared(content: bytes) -> str:
             is_drawn, size = picture.format in ("PNG", "GIF", "BMP"), _fitted(*picture.size)
             picture.draft(None, size)
             if picture.width * picture.height > MAX_PIXELS:
-                raise Invalid(f"It has more than {MAX_PIXELS // 1_000_000} million pixels.")
+                raise Invalid(Phrase("It has more than {most} million pixels.", most=MAX_PIXELS // 1000000))
             picture.load()  # A TIFF is turned as it loads, which changes its size.
             picture = _in_plain_colours(picture)
             picture = picture.resize(_fitted(*picture.size), Image.Resampling.LANCZOS, reducing_gap=2)
             picture = _on_a_background(ImageOps.exif_transpose(picture))
     except UnidentifiedImageError:
-        raise Invalid("It is not a JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF picture.") from None
+        raise Invalid(Phrase("It is not a JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF picture.")) from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
-        raise Invalid("It is damaged or incomplete.") from None
+        raise Invalid(Phrase("It is damaged or incomplete.")) from None
     picture.info.clear()
     if is_drawn and len(lossless := _encoded(picture, "png")) <= SMALL_BYTES:
         return _data_url("png", lossless)

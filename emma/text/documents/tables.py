@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.text.documents.headers import BODY_ROWS, TITLE_ROWS, Row, header_of, is_value
 
 MAX_ROWS = 2_000_000
@@ -55,17 +56,17 @@ def on_one_line(cell: str) -> str:
 
 def check_rows(count: int) -> None:
     if count > MAX_ROWS:
-        raise Invalid(f"It has more than {MAX_ROWS:,} rows. Split it.")
+        raise Invalid(Phrase("It has more than {most:,} rows. Split it.", most=MAX_ROWS))
 
 
 def check_row_length(length: int) -> None:
     if length > MAX_ROW_CHARACTERS:
-        raise Invalid(f"One of its rows is longer than {MAX_ROW_CHARACTERS:,} characters.")
+        raise Invalid(Phrase("One of its rows is longer than {most:,} characters.", most=MAX_ROW_CHARACTERS))
 
 
 def check_columns(count: int, max_columns: int = MAX_COLUMNS) -> None:
     if count > max_columns:
-        raise Invalid(f"One of its rows has more than {max_columns:,} columns.")
+        raise Invalid(Phrase("One of its rows has more than {max_columns:,} columns.", max_columns=max_columns))
 
 
 def _blank_columns(header: Row, columns: set[int]) -> list[str]:

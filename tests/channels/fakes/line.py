@@ -41,6 +41,7 @@ class FakeLine(FakeService):
         super().__init__(**options)
         self.quota = 200
         self.content = {}
+        self.languages = {}  # Of the apps of those who have agreed to share it
         self.not_ready = 0  # How many requests for content get 202
         self.reply_tokens = {}
         self._retry_keys = {}
@@ -107,6 +108,11 @@ class FakeLine(FakeService):
             if self.not_ready >= 0 or wanted[1] not in self.content:
                 return web.Response(status=202 if self.not_ready >= 0 else 404)
             return web.Response(body=self.content[wanted[1]], content_type="image/jpeg")
+        if wanted := re.fullmatch(r"profile/(U[0-9a-f]{32})", path):
+            profile = messaging.UserProfileResponse(
+                displayName="Someone", userId=wanted[1], language=self.languages.get(wanted[1])
+            )
+            return web.json_response(profile.to_dict())
         body = await request.json() if request.method == "POST" else None
         return self.answer(request, path, body, lambda: self._act(path, body, request.headers.get("X-Line-Retry-Key")))
 

@@ -152,6 +152,8 @@ class FakeTelegram(FakeService):
         return self._violation("the backlog was dropped") if body.get("drop_pending_updates") else ok()
 
     def _setMyCommands(self, body):
+        if not re.fullmatch(r"([a-z]{2})?", body.get("language_code", "")):
+            return self._violation("invalid language code specified")
         for command in body["commands"]:
             if not re.fullmatch(r"[a-z0-9_]{1,32}", command["command"]) or not 0 < len(command["description"]) <= 256:
                 return self._violation("BOT_COMMAND_INVALID")

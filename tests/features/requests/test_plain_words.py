@@ -46,9 +46,9 @@ def test_a_person_joins_saves_recalls_sets_moves_and_forgets_in_each_language_wi
         chats.world.admin("people.add", names=[person.name])
         code = re.search(r"\w{4}-\w{4}-\w{4}", str(chats.world.admin("people.invite", name=person.name)))[0]
         said = [chats.ask(person, via, text) for text in (code, yes, save, recall, remind, move, forget, recall)]
-        assert "Asia/Tokyo" in said[0] and "Saved" in said[1]
+        assert "Asia/Tokyo" in said[0] and "Asia/Tokyo" in said[1]
         assert fact in said[2] and fact in said[3] and fact not in said[7]
-        assert f"09:00 JST: {task}" in said[4] and said[4].split("set. ")[1].replace("09:00", "16:00") in said[5]
+        assert f"09:00 JST: {task}" in said[4] and said[4][-len(task) - 24 :].replace("09:00", "16:00") in said[5]
         chats.settle()
         assert files_holding(chats.world.folder, fact) == []
 
@@ -58,8 +58,8 @@ def test_joining_offers_the_apps_language_and_takes_a_correction(chats):
     chats.world.admin("people.add", names=["Kari"])
     code = re.search(r"\w{4}-\w{4}-\w{4}", str(chats.world.admin("people.invite", name="Kari")))[0]
     sender = {"id": int(person.subjects["telegram"]), "is_bot": False, "first_name": "K", "language_code": "nb"}
-    assert "Norsk bokmål, and your time zone is Europe/Oslo" in chats.ask(person, "telegram", code, **{"from": sender})
-    assert "your city" in chats.ask(person, "telegram", "nei")
+    assert "Norsk bokmål, og tidssonen din er Europe/Oslo" in chats.ask(person, "telegram", code, **{"from": sender})
+    assert "byen din" in chats.ask(person, "telegram", "nei")
     chats.ask(person, "telegram", "Jeg bor i Bangkok")
     assert re.search(r"language: nb.*timezone: Asia/Bangkok", chats.ask(person, "telegram", "／profile"), re.S)
 

@@ -9,6 +9,7 @@ from typing import Any
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 from emma.text.documents.headers import Row, header_of
 from emma.text.documents.limits import PROTECTED
 from emma.text.documents.pdf.drawn import Drawing, drawing_of
@@ -29,7 +30,7 @@ BROKEN_WORD = re.compile(r"\b(\w*)\u00ad(\w*)")
 def pdf_paragraphs(data: bytes, reading: Reading) -> Iterator[str]:
     with closing(_opened(data)) as document:
         if len(document) > MAX_PAGES:
-            raise Invalid(f"It has more than {MAX_PAGES:,} pages. Split it.")
+            raise Invalid(Phrase("It has more than {most:,} pages. Split it.", most=MAX_PAGES))
         reading.skipped["attached file"] += document.count_attachments()
         reading.skipped["XFA form"] += document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL
         header: Row = {}  # Of a table that ran to the foot of the last page
