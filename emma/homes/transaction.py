@@ -74,12 +74,17 @@ class HomeTransaction:
         self.clearance = scope.clearance
         self.surface = scope.surface
         self.sources = scope.sources
-        self.folder = path.parent
+        self._path = path
+        self._is_choosing = False
         self.viewer = {
             "clearance": int(scope.clearance),
             "own_clearance": int(max(scope.clearance, scope.own_clearance)),
             "own_surface": scope.surface,
         }
+
+    @property
+    def folder(self) -> Path:
+        return self._path.parent
 
     # Reading
 
@@ -111,11 +116,11 @@ class HomeTransaction:
 
     def choose(self, choose: Callable[[], list[Chosen]]) -> list[Chosen]:
         """Runs a search. Of all the rows that it reads, only those that it returns count as read."""
-        sources, self.sources = self.sources, Sources()
+        was_choosing, self._is_choosing = self._is_choosing, True
         try:
             chosen = choose()
         finally:
-            self.sources = sources
+            self._is_choosing = was_choosing
         self._count_as_read(chosen)
         return chosen
 
@@ -213,16 +218,19 @@ class HomeTransaction:
         return True
 
     def _count_as_read(self, rows: list[Any]) -> None:
+        if self._is_choosing or not rows:
+            return
         sources = self.sources
         for row in rows if self.clearance < Level.FORBIDDEN else ():
-            sources.raise_to(row.label)
-            table = table_of(row)
-            is_overheard = table is StoredNote and row.kind == "segment"
-            sources.exposed |= is_overheard or derived.was_exposed(getattr(row, "sources", None))
-            if table is StoredNote:
+            if row.label > sources.label:
+                sources.label = row.label
+            if (table := table_of(row)) is StoredNote:
+                sources.exposed |= row.kind == "segment"  # It was overheard.
                 # A name turns up in replies that owe it nothing, and is redacted if it has to be.
                 sources.notes[row.key] = "" if row.kind == "entity" else row.text
-            elif table is StoredMessage:
+                continue
+            sources.exposed |= derived.was_exposed(getattr(row, "sources", None))
+            if table is StoredMessage:
                 sources.add_message(row.session_id, row.seq, row.text, row.created_at)
             elif table is Summary:
                 sources.summaries[row.session_id, row.seq] = row.text

@@ -19,6 +19,7 @@ RERANKED = 40  # How many more than are wanted
 MOST_RELATIONS, ONE_HOP = 3, 0.5
 
 NEAREST_NOTES, NEAREST_SEGMENTS = 512, 192  # How many vectors are compared exactly
+COMPARED = 128  # The best notes, which are compared with each other
 SEGMENTS_LIFTED = 100
 SEGMENT_MEANING = 0.5  # What the most similar segment gains, as a share of the best word score
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
@@ -64,7 +65,7 @@ class _Search:
         bonuses = word_bonuses(self._scores, [note.key for note in by_words])
         facts = [note.key for note in by_words if note.kind != "segment"]
         near = vectors.nearest_notes(self._tx, meaning, facts, max(limit, NEAREST_NOTES), segments=False)
-        relevance = meaning.ranked(near, bonuses, 3 * max(limit, SEEDS))
+        relevance = meaning.ranked(near, bonuses, max(3 * limit, COMPARED))
         relevance |= {
             key: (0 if key in near else BY_WORDS_ALONE) + bonuses[key] for key in facts if key not in relevance
         }

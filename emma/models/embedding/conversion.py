@@ -97,10 +97,8 @@ class _Graph:
 
     def _projected_and_added(self, value: str, skipped: str, name: str) -> str:
         projected = self._add("MatMul", value, self.weight(f"{name}.dense.weight").T)
-        bias, epsilon = self.weight(f"{name}.dense.bias"), self._config["layer_norm_eps"]
-        return self._add(
-            "SkipLayerNormalization", projected, skipped, *self._norm(name), bias, epsilon=epsilon, domain=FUSED
-        )
+        added = self._add("Add", self._add("Add", projected, self.weight(f"{name}.dense.bias")), skipped)
+        return self._add("LayerNormalization", added, *self._norm(name), epsilon=self._config["layer_norm_eps"])
 
     def _norm(self, name: str) -> list[np.ndarray]:
         return [self.weight(f"{name}.LayerNorm.{kind}") for kind in ("weight", "bias")]

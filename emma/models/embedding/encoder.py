@@ -16,7 +16,12 @@ class Encoder:
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # More threads would finish a short text no sooner, and spin meanwhile.
-        self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # The fused operator is three times slower than its parts.
+        )
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         # Read row by row, since a mapped file would end up resident for the most part.
         self._tokens, self._first_row = os.open(folder / TOKENS, os.O_RDONLY), np.load(folder / TOKENS, "r").offset

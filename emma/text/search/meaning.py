@@ -17,9 +17,11 @@ RIDGE = 0.5
 # What the best text has to reach. It rises the more a message looks like small talk or general knowledge.
 LOWEST_BAR, HIGHEST_BAR, IMPERSONAL_FROM, IMPERSONAL_SLOPE = 0.18, 0.5, 0.43, 0.6
 IS_IMPERSONAL = 0.75
+IS_SMALL_TALK, BAR_FOR_SMALL_TALK = 0.6, 0.7
 IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
-# A text that is this like a better one is moved down, so that a run of near twins crowds nothing out.
-TWIN_FROM, TWIN_PENALTY = 0.45, 0.8
+# A text with many close neighbours is near to most questions, so it is moved down, as in cross-domain similarity
+# local scaling (Conneau et al., 2018). A run of near twins then crowds nothing out.
+NEIGHBOURS, CROWDED_FROM, CROWD_PENALTY, MOST_PENALTY = 5, 0.25, 0.5, 0.25
 
 
 class VectorSpace:
@@ -48,6 +50,7 @@ class VectorSpace:
         follows = len(readings) > 1 and follow_up > IS_FOLLOW_UP
         doubts = np.array([OTHER_READING * follows, OTHER_READING * (not follows)], np.float32)[: len(readings)]
         bar = min(HIGHEST_BAR, LOWEST_BAR + IMPERSONAL_SLOPE * max(0, small_talk + general - IMPERSONAL_FROM))
+        bar = BAR_FOR_SMALL_TALK if small_talk > IS_SMALL_TALK else bar
         if small_talk + general > IS_IMPERSONAL:  # Thanks for an answer must not bring its notes again.
             readings, doubts, follows = readings[:1], doubts[:1] * 0, False
         return Meaning(self._name, _quantized(readings[:1])[0], follows, bar, readings, doubts)
@@ -78,8 +81,8 @@ class Meaning:
         ids, matrix = np.array(list(vectors)), _stored(list(vectors.values()))
         scores = self._similarities(matrix) + np.array([bonuses.get(id, 0) for id in vectors], np.float32)
         order = np.lexsort((-ids, -scores))[: max(1, min(most, np.count_nonzero(scores > 0)))]
-        matrix = matrix[order]
-        scores = scores[order] - TWIN_PENALTY * (np.tril(matrix @ matrix.T, -1).max(axis=1) - TWIN_FROM).clip(0)
+        scores = scores[order]
+        scores[1:] -= _crowding(matrix[order])[1:]  # The very best is spared, so that a crowd can still be the answer.
         again = np.argsort(-scores, kind="stable")
         return dict(zip(ids[order][again].tolist(), scores[again].tolist(), strict=True))
 
@@ -101,6 +104,13 @@ class Meaning:
         return best
 
 
+def _crowding(matrix: np.ndarray) -> np.ndarray:
+    """Returns how far each text is moved down for the others that are like it."""
+    nearest = np.sort(matrix @ matrix.T)[:, -NEIGHBOURS - 1 : -1]
+    penalties: np.ndarray = CROWD_PENALTY * (nearest.sum(axis=1) / NEIGHBOURS - CROWDED_FROM)
+    return penalties.clip(0, MOST_PENALTY)
+
+
 def _matrix(vectors: Sequence[bytes], number: type) -> np.ndarray:
     return np.frombuffer(b"".join(vectors), number).reshape(len(vectors), -1)
 
@@ -110,7 +120,7 @@ def _stored(vectors: Sequence[bytes]) -> np.ndarray:
 
 
 def _unit(matrix: np.ndarray) -> np.ndarray:
-    unit: np.ndarray = matrix / (np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None] + np.float32(1e-9))
+    unit: np.ndarray = matrix * (1 / (np.sqrt(np.vecdot(matrix, matrix)) + np.float32(1e-9)))[:, None]
     return unit
 
 

@@ -34,9 +34,10 @@ BASE_FORMS = {
 # A message that has no telling words but these asks for nothing.
 SMALL_TALK = frozenset(
     """
-    hi hello hey thanks thank please ok okay yes emma good morning afternoon evening night bye cheers great
-    hei hallo takk tusen morgen kveld natt
-    こんにちは こんばんは おはよう おはようございます ありがとう ありがとうございます
-    你好 早安 晚安 謝謝 สวัสดี สวัสดีค่ะ สวัสดีครับ ขอบคุณ ขอบคุณค่ะ ขอบคุณครับ
+    hi hello hey thanks thank please ok okay yes emma good morning afternoon evening night bye cheers great lol haha
+    hei heisann hallo takk tusen morgen kveld natt supert flott greit hjelpen
+    こんにちは こんばんは おはよう おはようございます おやすみ おやすみなさい ありがとう ありがとうございます エマ
+    你好 您好 哈囉 早安 午安 晚安 謝謝 謝謝你 再見 掰掰
+    สวัสดี สวัสดีค่ะ สวัสดีครับ หวัดดี ขอบคุณ ขอบคุณค่ะ ขอบคุณครับ ขอบคุณมาก แล้วเจอกัน เป็นไงบ้าง สบายดีไหม
     """.split()  # noqa: SIM905
 )
