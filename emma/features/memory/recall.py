@@ -22,9 +22,6 @@ MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
 RECALLED_BYTES = 4050  # With shared knowledge, which takes its part first
 AT_LEAST = 4  # Lines that are given whatever their size
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
-# Once something is relevant, the right note is often a weaker match. That holds less the higher the question's floor,
-# and not at all from this one up.
-STRICT_FLOOR = 0.55
 NEAR_THE_BEST = 0.42  # A note whose relevance is further than this below the best one's is left out.
 # Showing a sensitive note makes the whole conversation sensitive, so it has to be among the very best.
 SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST = 0.08, 0.25
@@ -133,8 +130,7 @@ def _relevant(question: Question, matches: list[Match], given: set[int]) -> list
 def _least_relevance(question: Question, matches: list[Match], near_the_best: float, at_least: float) -> float:
     if not (question.meaning and matches):
         return 0
-    best, floor = matches[0].relevance, question.meaning.floor
-    return max(min(floor, 2 * floor - STRICT_FLOOR), at_least, best - near_the_best) if best >= floor else floor
+    return max(at_least, question.meaning.least_relevance(matches[0].relevance, near_the_best))
 
 
 def _with_partners(tx: HomeTransaction, found: list[Note], given: set[int]) -> list[Note]:

@@ -16,6 +16,9 @@ RIDGE = 0.5
 # Similarities are cosines once the model's centre is taken out, so unrelated texts are near 0 with any model.
 # What the best text has to reach. It rises the more a message looks like small talk or general knowledge.
 LOWEST_BAR, HIGHEST_BAR, IMPERSONAL_FROM, IMPERSONAL_SLOPE = 0.18, 0.5, 0.43, 0.6
+# Once something is relevant, the right text is often a weaker match. That holds less the higher the bar, and not at all
+# from this one up.
+STRICT_BAR = 0.55
 IS_IMPERSONAL = 0.75
 IS_SMALL_TALK, BAR_FOR_SMALL_TALK = 0.6, 0.7
 IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
@@ -69,6 +72,12 @@ class Meaning:
     floor: float  # Unless the best text is this similar, nothing is relevant.
     _readings: np.ndarray
     _doubts: np.ndarray
+
+    def least_relevance(self, best: float, near_the_best: float) -> float:
+        """Returns what a text has to score to be given, when the best scores `best`."""
+        if best < self.floor:
+            return self.floor
+        return max(min(self.floor, 2 * self.floor - STRICT_BAR), best - near_the_best)
 
     def similarities(self, vectors: Sequence[bytes]) -> list[float]:
         similarities: list[float] = self._similarities(_stored(vectors)).tolist() if vectors else []
