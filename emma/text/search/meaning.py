@@ -1,8 +1,9 @@
 """The arithmetic of search by meaning."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin after each of these small products.
 
@@ -12,6 +13,7 @@ from emma.text.search.vectors import code_of
 
 KINDS = ("personal", "follow_up", "small_talk", "general")
 RIDGE = 0.5
+BLOCKS_AT_ONCE = 32  # So many stay in the processor's cache, and need no fresh memory.
 
 # Similarities are cosines once the model's centre is taken out, so unrelated texts are near 0 with any model.
 # What the best text has to reach. It rises the more a message looks like small talk or general knowledge.
@@ -95,18 +97,27 @@ class Meaning:
         again = np.argsort(-scores, kind="stable")
         return dict(zip(ids[order][again].tolist(), scores[again].tolist(), strict=True))
 
-    def nearest(self, ids: bytes, codes: bytes, count: int) -> list[int]:
-        """Returns the ids whose codes differ from the question's in the fewest bits."""
-        numbers = np.frombuffer(ids, "<u4")
-        if len(numbers) > count:
-            own = np.frombuffer(code_of(_quantized(self._readings.sum(axis=0, keepdims=True))[0]), np.uint64)
-            words = np.frombuffer(codes, np.uint64).reshape(len(numbers), -1)
-            distances = np.zeros(len(numbers), np.uint16)
-            for column, word in enumerate(own):
-                distances += np.bitwise_count(words[:, column] ^ word)
-            numbers = numbers[np.argpartition(distances, count)[:count]]
+    def nearest(self, blocks: Iterable[tuple[bytes, bytes]], count: int) -> list[int]:
+        """Takes blocks of ids with their codes, and returns the ids whose codes differ least from the question's."""
+        blocks = iter(blocks)
+        first = list(islice(blocks, BLOCKS_AT_ONCE))
+        numbers = np.frombuffer(b"".join([ids for ids, _ in first]), "<u4")
+        if len(numbers) > count or len(first) == BLOCKS_AT_ONCE:
+            batches = chain([first], iter(lambda: list(islice(blocks, BLOCKS_AT_ONCE)), []))
+            numbers, distances = map(np.concatenate, zip(*map(self._distances, batches), strict=True))
+            numbers = numbers[np.argpartition(distances, min(count, len(numbers) - 1))[:count]]
         found: list[int] = numbers.tolist()
         return found
+
+    def _distances(self, blocks: Sequence[tuple[bytes, bytes]]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns some blocks' ids, and by how many bits each one's code differs."""
+        own = np.frombuffer(code_of(_quantized(self._readings.sum(axis=0, keepdims=True))[0]), np.uint64)
+        ids, codes = (b"".join(column) for column in zip(*blocks, strict=True))
+        words = np.frombuffer(codes, np.uint64).reshape(-1, len(own))
+        distances = np.zeros(len(words), np.uint16)
+        for column, word in enumerate(own):
+            distances += np.bitwise_count(words[:, column] ^ word)
+        return np.frombuffer(ids, "<u4"), distances
 
     def _similarities(self, matrix: np.ndarray) -> np.ndarray:
         best: np.ndarray = (matrix @ self._readings.T - self._doubts).max(axis=1)

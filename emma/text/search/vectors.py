@@ -69,11 +69,7 @@ class VectorIndex:
     def nearest(self, tx: Transaction, meaning: "Meaning", tiers: Iterable[int], count: int) -> list[int]:
         """Returns about the `count` nearest texts, in no order. They are few enough to be compared exactly."""
         query = f"SELECT ids, codes FROM {self._name}_blocks WHERE tier IN (SELECT value FROM json_each(:tiers))"
-        blocks = tx.rows(f"{query} ORDER BY tier, block", tiers=_json(tiers))
-        if not blocks:
-            return []
-        ids, codes = (b"".join(column) for column in zip(*blocks, strict=True))
-        return meaning.nearest(ids, codes, count)
+        return meaning.nearest(tx.execute(f"{query} ORDER BY tier, block", tiers=_json(tiers)), count)
 
     def vectors(self, tx: Transaction, ids: Iterable[int], tiers: Iterable[int]) -> dict[int, bytes]:
         """Returns the vectors of those texts that have one and are in these tiers."""
