@@ -13,6 +13,7 @@ from emma.base.errors import Conflict, EmmaError, Invalid
 from emma.base.interruption import signals_deferred
 from emma.base.ownership import reach
 from emma.base.paths import data_folder
+from emma.cli import import_chats
 from emma.cli.common import AsJson, call, group, show, tell
 from emma.cli.connecting import ask_secret
 from emma.operator.client import operations
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 PASSPHRASE = "EMMA_BACKUP_PASSPHRASE"
 
 importing = group("Move in from another assistant.")
+importing.command()(import_chats.chatgpt)
+importing.command()(import_chats.openwebui)
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 Recipients = Annotated[
@@ -97,7 +100,7 @@ def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="Really do 
     if not yes:
         raise Invalid(f"This cannot be undone. To erase {name}, add --yes.")
     call(operations.data.erase, name=name)
-    tell(f"Erased {name}. Backups made earlier still hold their data.")
+    tell(f"Erased {name}. Backups made earlier still hold their data. `emma doctor` names the scheduled ones.")
 
 
 def import_people(file: Path) -> None:
@@ -117,7 +120,7 @@ def hermes(
         list[str] | None,
         typer.Option(metavar="ITEM=NAME", help="Give an ownerless session or a memory file to someone."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
+    dry_run: import_chats.DryRun = False,
     with_tool_answers: Annotated[
         bool, typer.Option("--with-tool-answers", help="Keep replies that may quote other people.")
     ] = False,

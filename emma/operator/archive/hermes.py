@@ -13,7 +13,7 @@ import msgspec
 
 from emma.base.errors import Invalid
 from emma.identity.accounts import Account
-from emma.models.messages import Role
+from emma.operator.archive.chats.conversation import ImportedMessage
 
 MEMORY_FILES = ("USER.md", "MEMORY.md")
 PARTS = "\0json:"
@@ -22,20 +22,12 @@ SHORTEST_TELLING_ENTRY = 8
 
 
 @dataclass(frozen=True)
-class Said:
-    id: int
-    role: Role
-    text: str
-    at: float
-
-
-@dataclass(frozen=True)
 class HermesSession:
     id: str
     source: str
     sender: Account | None  # None where it has no owner, or several
     title: str | None
-    messages: list[Said]
+    messages: list[ImportedMessage]
     left_out: int
 
 
@@ -74,7 +66,7 @@ def read_sessions(folder: Path, *, with_tool_answers: bool) -> list[HermesSessio
             if role == "tool" or text.startswith(SUMMARY_OPENINGS) or is_doubtful:
                 left_out += 1
             else:
-                kept.append(Said(message["id"], role, text, message.get("timestamp") or 0))
+                kept.append(ImportedMessage(str(message["id"]), None, role, text, message.get("timestamp") or 0))
         found.append(
             HermesSession(session["id"], session["source"], _sender(session), session.get("title"), kept, left_out)
         )

@@ -1,27 +1,33 @@
-"""Moving in: people from a table, and conversations from Hermes Agent."""
+"""Moving in: people from a table, and conversations from Hermes Agent, ChatGPT and Open WebUI."""
 
 import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from emma.base.audit import log as audit
 from emma.base.db import Database, Transaction
 from emma.base.errors import Conflict, Invalid
 from emma.base.levels import Level
 from emma.features.conversations import sessions
+from emma.features.memory.indexer import Indexer
 from emma.homes import note_changes
 from emma.homes.homes import Homes
-from emma.homes.messages import as_reply, tip
+from emma.homes.messages import tip
 from emma.homes.notes import Note
 from emma.homes.tables.conversations import Session, StoredMessage, Title
 from emma.homes.tables.memory import StoredNote
 from emma.homes.transaction import HomeTransaction
 from emma.identity import people
+from emma.identity.accounts import Account
 from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Principal
 from emma.operator.archive import hermes
+from emma.operator.archive.chats.conversation import ImportedConversation
+from emma.operator.archive.chats.storing import SURFACE, ImportCounts, add_conversations, add_message, turn_key
 from emma.operator.archive.people_csv import PersonRow, read_people
 from emma.operator.operations.people import PeopleOperations
 from emma.text.scanner import Scanner, label_for
@@ -35,6 +41,7 @@ class ImportOperations:
     directory: Directory
     homes: Homes
     scanner: Scanner
+    indexer: Indexer
     people: PeopleOperations
 
     async def people_table(self, operator: Operator, text: str) -> list[str]:
@@ -66,7 +73,7 @@ class ImportOperations:
             run = state.read if dry_run else state.write
             if isinstance(item, list):
                 return await run(lambda tx: _add_memories(tx, self.scanner, item, dry_run))
-            return await run(lambda tx: _add_session(tx, self.scanner, item, owner.id, dry_run))
+            return await run(lambda tx: _add_session(tx, item, owner.id, dry_run))
 
         report = []
         for name, item in ({session.id: session for session in found} | memories).items():
@@ -79,6 +86,49 @@ class ImportOperations:
             counts = {"added": await move(item, owner), "left_out": session.left_out if session else 0}
             report.append({"item": name, "person": owner and owner.name, **counts, "note": None if owner else why_not})
         return report
+
+    async def begin_chats(
+        self, operator: Operator, source: str, accounts: list[str | None], name: str | None, dry_run: bool
+    ) -> list[str | None]:
+        """Returns the name of the person who gets each account's chats, if any does, and puts the import on record."""
+        owners = await self.directory.read(lambda tx: _owners_of_accounts(tx, source, accounts, name))
+        if not dry_run and (principals := sorted({owner.id for owner in owners if owner})):
+            await self.system.write(
+                lambda tx: audit.record(tx, operator.name, f"import.{source}", principals=principals)
+            )
+        return [owner.name if owner else None for owner in owners]
+
+    async def chats(
+        self, operator: Operator, source: str, name: str, batch: list[dict[str, Any]], dry_run: bool
+    ) -> ImportCounts:
+        """Adds some of an export's conversations to a person's home, all or none."""
+        conversations = msgspec.convert(batch, list[ImportedConversation])
+        owner = (await self.directory.read(lambda tx: people.named(tx, name))).id
+        state = self.homes.whole(operator, owner).state
+        if dry_run:
+            return await state.read(lambda tx: add_conversations(tx, source, conversations, owner, dry_run))
+        await state.scan_ahead(message.text for one in conversations for message in one.messages)
+        counts = await state.write(lambda tx: add_conversations(tx, source, conversations, owner, dry_run))
+        self.indexer.notice(owner)
+        return counts
+
+
+def _owners_of_accounts(
+    tx: Transaction, channel: str, accounts: list[str | None], name: str | None
+) -> list[Principal | None]:
+    def bound_to(subject: str | None) -> Principal | None:
+        binding = tx.get(Binding, **Account.parse(channel, subject).columns()) if subject else None
+        return tx.get(Principal, id=binding.principal_id) if binding else None
+
+    owners = list(map(bound_to, accounts))
+    if name is None:
+        return owners
+    person = people.named(tx, name)
+    if len(list(filter(None, accounts))) > 1:
+        raise Conflict("These are the chats of several accounts. Leave out --person, and bind each account first.")
+    if other := next((owner for owner in owners if owner and owner.id != person.id), None):
+        raise Conflict(f"These chats are {other.name}'s, so they cannot go to someone else.")
+    return [person for _ in accounts]
 
 
 def _check_all_are_new(tx: Transaction, newcomers: list[PersonRow]) -> None:
@@ -101,37 +151,20 @@ def _owners(tx: Transaction, found: list[hermes.HermesSession], assign: dict[str
     return owners
 
 
-def _add_session(
-    tx: HomeTransaction, scanner: Scanner, session: hermes.HermesSession, owner: str, dry_run: bool
-) -> int:
+def _add_session(tx: HomeTransaction, session: hermes.HermesSession, owner: str, dry_run: bool) -> int:
     """Adds the messages that an earlier import has not. Nobody labelled them, so they count as private."""
     session_id = f"hermes_{session.id}"
-    keyed = ((f"{session_id}:{said.id}", said) for said in session.messages)
-    new = [(key, said) for key, said in keyed if not tx.has(StoredMessage, turn_key=key)]
+    new = [said for said in session.messages if not tx.has(StoredMessage, turn_key=turn_key(session_id, said.id))]
     if dry_run or not new:
         return len(new)
-    common = {"label": Level.PRIVATE, "surface": "import"}
+    common = {"label": Level.PRIVATE, "surface": SURFACE}
     times = {"started_at": session.messages[0].at, "last_active": session.messages[-1].at}
     tx.insert_new(Session, id=session_id, source=session.source, **times, **common)
     # A title is written by the model, from the same answers that were left out.
     if session.title and not session.left_out and not tx.has(Title, title=session.title):
         tx.insert_new(Title, session_id=session_id, title=session.title[: sessions.MAX_TITLE_LENGTH], **common)
-    for seq, (key, said) in enumerate(new, tip(tx, session_id) + 1):
-        tx.insert(
-            StoredMessage,
-            **common | {"label": max(Level.PRIVATE, label_for(scanner, said.text))},
-            session_id=session_id,
-            seq=seq,
-            parent=seq - 1,
-            role=said.role,
-            text=said.text,
-            **(as_reply(said.text, seq - 1) if said.role == "assistant" else {}),
-            author=owner,
-            turn_key=key,
-            prompt_tokens=0,
-            completion_tokens=0,
-            created_at=said.at,
-        )
+    for seq, said in enumerate(new, tip(tx, session_id) + 1):
+        add_message(tx, session_id, said, seq, seq - 1, owner, exposed=False)
     return len(new)
 
 
