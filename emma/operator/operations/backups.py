@@ -20,6 +20,7 @@ from emma.base.ids import new_id
 from emma.base.interruption import Interrupted, interrupt_on, unless_interrupted
 from emma.base.paths import SETTINGS_FILE, TERMINAL_KEY_FILE
 from emma.base.responsiveness import staying_responsive
+from emma.base.settings import save_settings
 from emma.base.worker import Limits, Worker
 from emma.features.files.downloads import Downloads
 from emma.features.reminders.due_list import BRING_FORWARD, DueList
@@ -79,6 +80,15 @@ class BackupOperations:
     async def status(self, operator: Operator) -> BackupStatus:
         """Returns how the scheduled backups stand."""
         return await backup_status(self.folder, self.system)
+
+    async def set_schedule(self, operator: Operator, values: dict[str, str]) -> None:
+        """Saves fields of `BackupSettings`, and makes their folder. An empty folder's name turns the schedule off."""
+        Encryption(values.get("recipients", "").replace(",", " ").split(), values.get("passphrase") or None)
+        if folder := values.get("folder"):
+            _require_outside(Path(folder), self.folder)
+            await asyncio.to_thread(Path(folder).mkdir, mode=0o700, exist_ok=True)
+        await self.system.write(lambda tx: audit.record(tx, operator.name, "backups.schedule", changed=sorted(values)))
+        save_settings(self.folder, {f"EMMA_BACKUP_{name.upper()}": value for name, value in values.items()})
 
     async def add_to_rotation(self, operator: Operator) -> Written:
         """Makes a scheduled backup now. The oldest goes only once the new one is safely there."""
@@ -256,11 +266,15 @@ async def _in_own_process(function: Callable[..., None], *arguments: object) -> 
         await worker.close()
 
 
+def _require_outside(path: Path, data_folder: Path) -> None:
+    if path.resolve().is_relative_to(data_folder.resolve()):
+        raise Invalid("A backup belongs outside the data folder.")
+
+
 def _checked_target(target: Path, folder: Path, overwrite: bool) -> Path:
     if not target.parent.is_dir() or target.is_dir():
         raise Invalid(f"{target} is not a file's name in a folder that exists.")
-    if target.resolve().is_relative_to(folder.resolve()):
-        raise Invalid("A backup belongs outside the data folder.")
+    _require_outside(target, folder)
     if os.path.lexists(target) and not overwrite:
         raise Conflict(f"{target} exists. Choose another name, or add --overwrite.")
     return target
