@@ -11,7 +11,7 @@ from emma.base.errors import EmmaError, SetupError
 from emma.base.levels import Level
 from emma.base.paths import data_folder
 from emma.cli.common import call, tell
-from emma.cli.connecting import ask_secret, save_and_tell
+from emma.cli.connecting import SAVED, ask_secret, save_and_tell
 from emma.cli.models import Clearance, Context, Local
 from emma.operator.client import operations
 
@@ -56,6 +56,18 @@ def model(
     local: Local = None,
 ) -> None:
     """Choose the default model from a server's list, test it and save it."""
+    connect(url, name, clearance, context, local)
+
+
+def connect(
+    url: str | None,
+    name: str | None = None,
+    clearance: str | None = None,
+    context: int | None = None,
+    local: bool | None = None,
+    *,
+    saved_message: str = SAVED,
+) -> None:
     from emma.base.settings import ModelSettings
     from emma.models.catalog import checked_settings
     from emma.models.registry import DefaultModelSettings
@@ -93,7 +105,8 @@ def model(
         "EMMA_MODEL_CLEARANCE": str(level),
     }
     outranking = [setting for setting, value in values.items() if os.environ.get(setting) not in (None, "", value)]
-    save_and_tell(values, f"Unset {', '.join(outranking)} first: the environment outranks it." if outranking else "")
+    then = f"Unset {', '.join(outranking)} first: the environment outranks it." if outranking else ""
+    save_and_tell(values, then, saved_message)
 
 
 def _chosen(names: list[str], saved: str | None) -> str:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 S = TypeVar("S", bound="SettingsGroup")
 
+SAVED = "Saved. Start Emma, or restart it, to use it."
+
 
 def ask_secret(label: str, setting: str, current: Any) -> str:
     """Reads a secret that is typed or piped in. An argument would show in the process list and the history."""
@@ -49,8 +51,8 @@ def check_credentials(check: Coroutine[Any, Any, T]) -> T:
         raise SetupError(f"{str(error).partition('. Run')[0]}. Nothing was saved.") from None
 
 
-def save_and_tell(values: dict[str, str], then: str) -> None:
+def save_and_tell(values: dict[str, str], then: str, saved_message: str = SAVED) -> None:
     from emma.base.settings import save_settings
 
     save_settings(data_folder(), values)
-    tell(f"\nSaved. Start Emma, or restart it, to use it. {then}")
+    tell(f"\n{saved_message} {then}")
