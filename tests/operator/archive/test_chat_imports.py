@@ -7,6 +7,9 @@ from zipfile import ZipFile
 import pytest
 
 from emma.base.errors import Invalid
+from emma.homes.messages import history
+from emma.identity.authority import Claim
+from emma.identity.keys import key_hash
 from emma.operator.archive.chats.files import read_export
 from tests.helpers import transcript
 
@@ -103,8 +106,9 @@ def test_a_chatgpt_conversation_is_its_owners_alone_and_goes_on(world, alice, bo
     assert sessions(alice, via="telegram") == []
     alice.request("POST", f"/api/sessions/{session['id']}/chat", {"message": "And back?"}).raise_for_status()
     assert "at noon" in model.last_prompt and "At nine" not in model.last_prompt
-    stored = json.loads(world.admin("data.export", name="Alice"))["messages"]
-    assert "exposed" in str(next(row for row in stored if row["text"] == FERRY[1])["sources"])
+    home = world.services.homes.of(world.run(world.services.resolver.resolve(Claim(key_hash=key_hash(alice.key)))))
+    world.run(home.state.read(lambda tx: history(tx, session["id"], 4)))
+    assert home.sources.exposed  # The reply was written from a web page.
     assert "import.chatgpt" in [entry["action"] for entry in world.admin("audit.listing", limit=50)]
 
 
