@@ -4,7 +4,9 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 venv="$root/.venv"
 
 find_python() {
-    for python in python3 python3.14 python3.13 python3.12 python3.11; do
+    # Intel Macs and macOS 13 have no onnxruntime for Python 3.14.
+    [ "$(uname)" = Darwin ] && preferred="python3.13 python3.12 python3.11"
+    for python in ${preferred:-} python3 python3.14 python3.13 python3.12 python3.11; do
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
     done
     echo "Emma needs Python 3.11 or later on PATH." >&2

@@ -54,7 +54,7 @@ def spelled(parameter) -> str:
 
 
 def page(world: World) -> str:
-    chat = (row(f"/{c.name} {c.usage}", c.description) for c in world.services.assistant.commands.all)
+    chat = (row(f"/{c.name} {c.usage}", str(c.description)) for c in world.services.assistant.commands.all)
     return TEMPLATE.format(chat="\n".join(chat), terminal="\n".join(terminal_rows(typer.main.get_command(app), "emma")))
 
 

@@ -16,6 +16,7 @@ from emma.operator.operations.channels import ChannelOperations
 from emma.operator.operations.console import ConsoleOperations
 from emma.operator.operations.data import DataOperations
 from emma.operator.operations.doctor import DoctorOperations
+from emma.operator.operations.first_run import FirstRunOperations
 from emma.operator.operations.imports import ImportOperations
 from emma.operator.operations.keys import KeyOperations
 from emma.operator.operations.knowledge import KnowledgeOperations
@@ -73,11 +74,15 @@ def build_operations(services: Services) -> Operations:
             channels=channels,
             people=people,
         ),
+        first_run=FirstRunOperations(
+            directory=services.directory, resolver=services.resolver, link_base=services.settings.link_base
+        ),
         imports=ImportOperations(
             system=services.system,
             directory=services.directory,
             homes=services.homes,
             scanner=services.scanner,
+            indexer=services.indexer,
             people=people,
         ),
         keys=keys,

@@ -6,6 +6,7 @@ import logging
 import resource
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -88,9 +89,11 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         stack.enter_context(logging_to(folder, services.settings.log_level, services.scanner))
         sockets = listen(services.settings, stack.enter_context(ExitStack()))
         admin = await stack.enter_async_context(AsyncExitStack())
-        await admin.enter_async_context(admin_socket(folder, build_operations(services), operator, DRAIN_SECONDS))
+        operations = build_operations(services)
+        await admin.enter_async_context(admin_socket(folder, operations, operator, DRAIN_SECONDS))
         server = _http_server(services, operator)
         workers = [asyncio.create_task(keep_running(work)) for work in services.background]
+        workers.append(asyncio.create_task(keep_running(partial(operations.backups.keep_schedule, operator))))
         serving = asyncio.create_task(server.serve(sockets))
         serving.add_done_callback(lambda _: stop.set())
         log.info("Emma %s started", __version__)

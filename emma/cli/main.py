@@ -9,6 +9,7 @@ import typer
 from emma import __version__
 from emma.base.errors import EmmaError
 from emma.cli import (
+    backups,
     channels,
     chat,
     checks,
@@ -49,6 +50,7 @@ app.command()(scan.scan)
 app.command()(checks.selftest)
 app.command()(data.backup)
 app.command()(data.restore)
+app.add_typer(backups.app, name="backups")
 app.add_typer(data.importing, name="import")
 app.add_typer(connect.app, name="connect")
 connect.app.command()(connect_model.model)

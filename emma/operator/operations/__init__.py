@@ -13,6 +13,7 @@ from emma.operator.operations.channels import ChannelOperations
 from emma.operator.operations.console import ConsoleOperations
 from emma.operator.operations.data import DataOperations
 from emma.operator.operations.doctor import DoctorOperations
+from emma.operator.operations.first_run import FirstRunOperations
 from emma.operator.operations.imports import ImportOperations
 from emma.operator.operations.keys import KeyOperations
 from emma.operator.operations.knowledge import KnowledgeOperations
@@ -34,6 +35,7 @@ class Operations:
     console: ConsoleOperations
     data: DataOperations
     doctor: DoctorOperations
+    first_run: FirstRunOperations
     imports: ImportOperations
     keys: KeyOperations
     knowledge: KnowledgeOperations
