@@ -1,15 +1,13 @@
 """Text from bytes, in whatever encoding Windows or Excel saved it."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from emma.base.errors import Invalid
 
-# UTF-16 and the Western and East Asian code pages. With more, a short Western text is taken for another.
-ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "big5hkscs", "gb18030", "cp949"]
-# Thai and Cyrillic fill whole words with high bytes. Where none stand together, they are Western accents.
-ALPHABETS, HIGH_RUN = ["cp874", "cp1251"], re.compile(rb"[\xa1-\xff]{2}")
+# A few words fit many code pages, so those of Emma's own languages get a head start over Windows' others.
+USUAL, HEAD_START = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "big5hkscs", "cp874"], 0.05
+OTHERS = ["gb18030", "cp949", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
 UTF_8 = "utf-8-sig"  # With or without a byte order mark
 SAMPLE_BYTES = 100_000
 
@@ -38,5 +36,10 @@ def encoding_of(data: bytes) -> str:
 
     if len(data) > SAMPLE_BYTES and b"\0" not in data:  # Its one accent can be in its last line.
         data = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    candidates = ENCODINGS + ALPHABETS * bool(HIGH_RUN.search(data))
-    return chardet.detect(data[:SAMPLE_BYTES], include_encodings=candidates, compat_names=False)["encoding"] or ""
+    # Taiwan's Big5 has none of Hong Kong's additions, whose bytes are those of common Japanese characters.
+    usual = USUAL if "\ufffd" not in data[:SAMPLE_BYTES].decode("cp950", "replace")[:-1] else set(USUAL) - {"big5hkscs"}
+    guesses = chardet.detect_all(
+        data[:SAMPLE_BYTES], ignore_threshold=True, include_encodings=USUAL + OTHERS, compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + HEAD_START * (guess["encoding"] in usual))
+    return best["encoding"] or ""
