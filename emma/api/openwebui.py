@@ -23,6 +23,9 @@ from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.chat_audiences import Audience
 from emma.models.messages import Attachment, Message
+from emma.text.install_locale import install_locale
+from emma.text.languages import language_named
+from emma.text.translations import translator
 
 SETUP_HINT = "Whoever runs Emma should check Open WebUI's settings against `emma connect openwebui`."
 CLOCK_SKEW = 30
@@ -43,6 +46,7 @@ class OpenWebUISurface:
 
     def __init__(self, settings: Settings, chats: SharedChats) -> None:
         self._chats = chats
+        self._language = install_locale(settings).language
         self._key = settings.openwebui_key.get_secret_value().encode()
         self._secret = settings.openwebui_jwt_secret.get_secret_value()
 
@@ -100,11 +104,12 @@ class OpenWebUISurface:
             return start(turn)
         if claim.group is None:
             return self._chats.while_personal(claim.account, chat, start(turn))
-        return with_notice(turn, start)
+        return with_notice(turn, start, translator(language_named(turn.language_hint) or self._language))
 
     def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
         done = isinstance(event, ToolFinished)
-        description = f"{'Used' if done else 'Using'} {event.name.replace('_', ' ')}"
+        say, tool = translator(event.language), event.name.replace("_", " ")
+        description = say("Used {tool}", tool=tool) if done else say("Using {tool}", tool=tool)
         return sse({**chunk, "event": {"type": "status", "data": {"description": description, "done": done}}})
 
     def _signed_in(self, request: Request) -> tuple[Account, object]:

@@ -1,22 +1,27 @@
 """Saved Open WebUI chats that others may read: noticing them, and telling the person."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import cache, partial
 
 from emma.api.surface import Start
 from emma.base.errors import Refused
+from emma.base.phrases import Phrase
 from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.identity.accounts import Account
 from emma.identity.chat_audiences import Audience, ChatAudiences
 from emma.identity.directory import Directory
+from emma.text.languages import LANGUAGES
+from emma.text.sentences import together
+from emma.text.translations import Translator, translator
 
-NOTICE = (
-    "This chat is shared or began without me, so others may read it and I use nothing personal here. "
-    "Start a new chat with me for anything personal."
+NOTICE = Phrase(
+    "This chat is shared or began without me, so others may read it and I use nothing personal "
+    "here. Start a new chat with me for anything personal."
 )
-FOOTER = f"\n\n{NOTICE}"
 
 
 class SharedChats:
@@ -42,25 +47,33 @@ class SharedChats:
         async with aclosing(events):
             async for event in events:
                 if await self._audiences.meet(account, chat_id) != Audience.PERSONAL:
-                    raise Refused(f"Someone else has just written here, so I stopped. {NOTICE}", code="shared_audience")
+                    raise Refused(
+                        together(Phrase("Someone else has just written here, so I stopped."), NOTICE),
+                        code="shared_audience",
+                    )
                 yield event
 
 
-async def with_notice(turn: Turn, start: Start) -> TurnEvents:
+async def with_notice(turn: Turn, start: Start, say: Translator) -> TurnEvents:
     """Says why nothing personal is used: once in a conversation, and with each command or refusal."""
-    history = turn.history or ()
-    is_due = turn.words.lstrip().startswith("/") or not any(NOTICE in message.text for message in history)
-    # The model would take it for its own words, and repeat it.
-    history = [message.rewritten(lambda text: text.replace(FOOTER, "")) for message in history]
+    sent, footer = turn.history or (), f"\n\n{say(NOTICE)}"
+    # The model would take it for its own words, and repeat it. Each writer was told in their own language.
+    history = [message.rewritten(partial(_any_footer().sub, "")) for message in sent]
+    is_due = turn.words.lstrip().startswith("/") or not any(say(NOTICE) in message.text for message in sent)
     try:
         async with aclosing(start(replace(turn, history=turn.history and history))) as events:
             async for event in events:
                 if isinstance(event, Done) and is_due and _is_prose(turn, event):
-                    yield Text(FOOTER)
-                    event = replace(event, text=event.text + FOOTER)
+                    yield Text(footer)
+                    event = replace(event, text=event.text + footer)
                 yield event
     except Refused as refusal:
-        raise type(refusal)(f"{refusal.message} {NOTICE}", code=refusal.code) from None
+        raise type(refusal)(together(refusal.phrase, NOTICE), code=refusal.code) from None
+
+
+@cache
+def _any_footer() -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(f"\n\n{translator(language).text(NOTICE)}") for language in LANGUAGES))
 
 
 def _is_prose(turn: Turn, done: Done) -> bool:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 
 # A few words fit many code pages, so those of Emma's own languages get a head start over Windows' others.
 USUAL, HEAD_START = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "big5hkscs", "cp874"], 0.05
@@ -17,7 +18,7 @@ def decoded(data: bytes) -> str:
     with suppress(UnicodeDecodeError, LookupError):
         if "\0" not in (text := data.decode(encoding_of(data)).removeprefix("\ufeff")):
             return text
-    raise Invalid("It is not text, or it mixes encodings. Save it as UTF-8.")
+    raise Invalid(Phrase("It is not text, or it mixes encodings. Save it as UTF-8."))
 
 
 def read_text(path: Path) -> str:

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import Literal
 
 from emma.base.errors import Invalid
+from emma.base.phrases import Phrase
 
 LevelName = Literal["open", "private", "sensitive", "forbidden"]
 ClearanceName = Literal["open", "private", "sensitive"]
@@ -28,5 +29,5 @@ class Level(IntEnum):
         """Parses a clearance, strictly: a mistyped one must not grant anything, and none reaches `forbidden`."""
         level = cls.__members__.get(name.strip().upper())
         if level is None or level is cls.FORBIDDEN:
-            raise Invalid(f"A clearance is open, private or sensitive, not {name!r}.")
+            raise Invalid(Phrase("A clearance is open, private or sensitive, not {name}.", name=repr(name)))
         return level

@@ -85,12 +85,12 @@ class Context:
 
         await self.home.state.write(save)
         self.proposals.append(proposed)
-        self.receipts.append(f"{summary}\n{how_to_answer(proposed.id)}")
+        self.receipts.append(f"{summary}\n{how_to_answer(proposed.id, self.say)}")
 
 
-def how_to_answer(proposal_id: str) -> str:
+def how_to_answer(proposal_id: str, say: Translator) -> str:
     number = short_number(proposal_id)
-    return f"Say yes or no. Later, send /confirm {number} or /reject {number}."
+    return say("Say yes or no. Later, send /confirm {number} or /reject {number}.", number=number)
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ class Thinking:
 class ToolStarted:
     call_id: str
     name: str
+    language: str = "en"  # The reader's
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,7 @@ class ToolFinished:
     call_id: str
     name: str
     failed: bool
+    language: str = "en"
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ import msgspec
 from emma.base.db import Transaction
 from emma.base.errors import Conflict
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.homes.sources import NoteRef, Sources
 from emma.homes.tables.base import Change, DerivedRow, HomeTable, Labelled
 from emma.homes.tables.reminders import Notice, Reminder
@@ -21,7 +22,7 @@ from emma.text.search.restatements import Restatements
 OWN_SESSION = ""  # Stands for the row's own session, so that a copy of the session needs no change
 MOST_INHERITED = 64  # Of the notes that earlier replies restate, the newest so many are looked for in the next
 CLOCK_GRAIN = 1e-4  # A time loses its last digits in JSON.
-WITHDRAWN = "⏰ Something was due, but it drew on a note that you have withdrawn since, so I have dropped it."
+WITHDRAWN = Phrase("⏰ Something was due, but it drew on a note that you have withdrawn since, so I have dropped it.")
 
 NOTES_NOW = (
     "SELECT json_group_array(json_array(key, label)) FROM notes WHERE key IN (SELECT value FROM json_each(:keys))"
@@ -98,10 +99,10 @@ def recorded(
     """
     if changes.gone_notes or changes.gone_messages:
         if without_gone(content, changes, question) != content:
-            raise Conflict("That repeats something which has just been forgotten, so it was not kept.")
+            raise Conflict(Phrase("That repeats something which has just been forgotten, so it was not kept."))
         cleaned = rewritten(table, values, lambda text: without_gone(text, changes, question))
         is_withdrawn = table is Notice and (cleaned != values or changes.any_forbidden)
-        values = cleaned | {"text": WITHDRAWN} if is_withdrawn else cleaned
+        values = cleaned | {"text": str(WITHDRAWN)} if is_withdrawn else cleaned
     text = "\n".join([*texts_in(table, values), content])
     quotes = Restatements(sources.notes, recorded=True).sources_in(text, question) if sources.notes else set()
     record, raised_to = Record(exposed=sources.exposed), changes.raised_to

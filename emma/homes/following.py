@@ -65,7 +65,7 @@ def remove_restatements(tx: HomeTransaction, texts: Mapping[NoteRef, str]) -> No
             if table is Proposal:
                 db.execute("DELETE FROM proposals WHERE rowid = :rowid", rowid=rowid)
                 continue
-            changed = row | {"text": WITHDRAWN} if table is Notice else derived.rewritten(table, row, remove)
+            changed = row | {"text": str(WITHDRAWN)} if table is Notice else derived.rewritten(table, row, remove)
             changed["quotes"] = encode_quotes(quoted - texts.keys())
             if table is Download:
                 _unpublish(tx, rowid)
@@ -83,7 +83,7 @@ def withdraw_waiting_answers(tx: HomeTransaction, keys: set[int]) -> None:
     for rowid, sources in tx.unrestricted.rows("SELECT rowid, sources FROM notices WHERE sources IS NOT NULL"):
         if not keys.isdisjoint(decode_record(sources).notes):
             withdraw = "UPDATE notices SET text = :text, sources = NULL, quotes = NULL WHERE rowid = :rowid"
-            tx.unrestricted.execute(withdraw, text=WITHDRAWN, rowid=rowid)
+            tx.unrestricted.execute(withdraw, text=str(WITHDRAWN), rowid=rowid)
 
 
 def rename_in_quotes(tx: HomeTransaction, identity: str, key: int) -> None:

@@ -12,6 +12,7 @@ from emma.base.db.schema import sync_folder
 from emma.base.errors import Refused
 from emma.base.ids import digest, new_id
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.base.worker import Worker
 from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
@@ -51,7 +52,9 @@ class Homes:
         clearance of the model that is sent what they read: it lowers what comes out, but no label of what goes in.
         """
         if not caller.is_direct:
-            raise Refused("That is personal, and others can read this chat. Ask me directly.", code="shared_audience")
+            raise Refused(
+                Phrase("That is personal, and others can read this chat. Ask me directly."), code="shared_audience"
+            )
         clearance, surface = (ceiling, "") if ceiling < caller.clearance else (caller.clearance, caller.surface)
         return Home(*self._open(caller.principal_id, self._scope(clearance, surface, sources, for_model)), caller)
 

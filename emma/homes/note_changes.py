@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.base.responsiveness import paced
 from emma.homes import following, vectors
 from emma.homes.derived import as_json
@@ -24,6 +25,7 @@ from emma.homes.tables.memory import WORDS, StoredNote
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import NOT_ANALYSED, Analysed
 from emma.text.search.restatements import Restatements
+from emma.text.sentences import LEVEL_NAMES
 
 COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
@@ -174,8 +176,13 @@ def require_within(label: Level, reach: Level) -> None:
     """Refuses a label that would lock the person out of their own note."""
     if label > reach:
         raise Invalid(
-            f"None of your accounts is cleared for what is {label}, so you could never read or undo that. Nothing was "
-            f"changed. Leave it {reach}, or ask whoever runs Emma for an account with a higher clearance.",
+            Phrase(
+                "None of your accounts is cleared for what is {label}, so you could never read or undo that. "
+                "Nothing was changed. Leave it {reach}, or ask whoever runs Emma for an account with a higher"
+                " clearance.",
+                label=LEVEL_NAMES[label],
+                reach=LEVEL_NAMES[reach],
+            ),
             code="out_of_reach",
         )
 

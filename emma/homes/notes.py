@@ -11,6 +11,7 @@ import msgspec
 from emma.base.errors import Invalid, NotFound
 from emma.base.ids import digest, new_id
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.homes.derived import as_json
 from emma.homes.statements import narrowed
 from emma.homes.tables.memory import WORDS, StoredNote
@@ -151,7 +152,9 @@ def find(tx: HomeTransaction, note_id: str, kind: Kind | None = None, transcript
     notes = [note for note in notes if kind in (None, note.kind)]
     if len(notes) == 1:
         return notes[0]
-    raise NotFound(f"No {kind or 'memory'} of yours has that id here.")
+    if kind in (None, "memory"):  # The only kind that a chat asks for
+        raise NotFound(Phrase("No memory of yours has that id here."))
+    raise NotFound(f"No {kind} of yours has that id here.")
 
 
 def forbidden_ids(tx: HomeTransaction, kind: Kind) -> list[str]:

@@ -6,6 +6,7 @@ from functools import cache
 
 from emma.base.errors import Refused
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.homes.derived import as_json
 from emma.homes.home import Home
 from emma.homes.names import GuardedNames, spelled
@@ -40,15 +41,15 @@ async def require_shareable(home: Home, text: str) -> None:
     await home.state.scan_ahead([text])
     spelling = await home.state.jobs.run(spelled, text, heavy=len(text) > LIGHT)
     if max(home.sources.label, home.state.scope.label_of(text)) >= Level.SENSITIVE:
-        rule, reason = "label", "it is sensitive, or came of a conversation in which something was"
+        rule, reason = "label", Phrase("it is sensitive, or came of a conversation in which something was")
     elif await asyncio.to_thread(_keywords().level_in, spelling):
-        rule, reason = "keyword", "its wording marks it as confidential or personal"
+        rule, reason = "keyword", Phrase("its wording marks it as confidential or personal")
     elif await home.state.read(lambda tx: _gives_away(tx, text, spelling)):
-        rule, reason = "name", "it mentions something that you keep private"
+        rule, reason = "name", Phrase("it mentions something that you keep private")
     else:
         return
     log.info("[SENSITIVITY] gate: refused by %s", rule)
-    raise Refused(f"That cannot be shown to other people: {reason}.", code="too_sensitive")
+    raise Refused(Phrase("That cannot be shown to other people: {reason}.", reason=reason), code="too_sensitive")
 
 
 def _gives_away(tx: HomeTransaction, text: str, spelling: str) -> bool:

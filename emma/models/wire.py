@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from emma.base.errors import EmmaError, ModelError
 from emma.base.ids import new_id
+from emma.base.phrases import Phrase
 from emma.models.content import ContentSplitter, Piece
 from emma.models.messages import Echo, Finish, Message, Thought, ToolCall, Usage
 from emma.models.refusals import ServerFault, refusal
@@ -128,7 +129,7 @@ class ReplyReader:
         self._size += len(data)
         self._unread += data
         if self._size > MAX_REPLY_BYTES or len(self._unread) > MAX_EVENT_BYTES:
-            raise ModelError("The model's reply was too long.")
+            raise ModelError(Phrase("The model's reply was too long."))
         if not self._events or b"\n" not in data:
             return []
         *lines, self._unread = self._unread.split(b"\n")
@@ -137,7 +138,7 @@ class ReplyReader:
     def finish(self) -> tuple[list[Piece], Finish]:
         pieces = self.feed(b"\n") if self._events else self._split([self._unread])
         if self._events and self._reason is None:
-            raise ModelError("The model's reply broke off before it was complete.")
+            raise ModelError(Phrase("The model's reply broke off before it was complete."))
         cut_short = self._reason in ("length", "model_length")
         pieces = _joined(pieces + self._splitter.finish(cut_short=cut_short))
         calls, signatures = dict[str, ToolCall](), {}
@@ -166,7 +167,7 @@ class ReplyReader:
             if self._events and bytes(payload.strip()) in (b"[DONE]", b""):
                 self._reason = self._reason or ("stop" if payload.strip() else None)
                 return ""
-            raise ModelError("The model server sent something that is not a chat completion.") from None
+            raise ModelError(Phrase("The model server sent something that is not a chat completion.")) from None
         if chunk.usage:
             self._usage = Usage(chunk.usage.prompt_tokens or 0, chunk.usage.completion_tokens or 0)
         choice = chunk.choices[0] if chunk.choices else _Choice()
@@ -196,7 +197,7 @@ class ReplyReader:
         call = next(by_id, None) or next(by_index, None)
         if call is None or not call.is_continued_by(piece):
             if len(self._calls) == MAX_CALLS:
-                raise ModelError("The model's reply was too long.")
+                raise ModelError(Phrase("The model's reply was too long."))
             self._calls.append(call := _GrowingCall(piece.index, piece.id))
         call.signature = piece.extra_content or call.signature
         if function := piece.function:
@@ -220,7 +221,7 @@ def _error_in_reply(said: str) -> EmmaError:
     """A gateway answers 200 first, and only then finds that the request is refused."""
     error = refusal(400, said, (), has_images=False)
     if error.code == ModelError.code:
-        error = ServerFault("The model server reported an error while replying.")
+        error = ServerFault(Phrase("The model server reported an error while replying."))
         error.said = said
     return error
 

@@ -31,7 +31,7 @@ from emma.features.reminders.due_list import DueList
 from emma.features.reminders.waiting import Handover, handing_over
 from emma.features.requests.answering import PlainRequests
 from emma.features.topics import Topics
-from emma.features.turns import Done, Started, Text, Turn, TurnEvents
+from emma.features.turns import Done, Started, Text, ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.features.usage.charging import charged
 from emma.features.usage.meter import Meter
 from emma.homes.home import Store
@@ -123,7 +123,7 @@ class Assistant:
             self.meter, caller.principal_id, [*(turn.history or ()), *turn.said], reply.pieces
         ) as charge:
             # Read the files, the conversation and what is recalled
-            turn = turn_without_old_pictures(await with_scans_shown(context))
+            turn = turn_without_old_pictures(await with_scans_shown(context, self.homes))
             context.turn = turn = await FileReader(self.worker, caller.principal_id).with_pictures(turn)
             client = model.client.using(jobs) if model else None
             transcript = Transcript(await self._store_for(context), caller, turn, client, self.homes.locale)
@@ -143,6 +143,8 @@ class Assistant:
                 async for step in steps:
                     if isinstance(step, Finish):
                         finish, charge.tokens = step, step.usage.total_tokens
+                    elif isinstance(step, ToolStarted | ToolFinished):
+                        yield replace(step, language=context.say.language)
                     elif not isinstance(step, str):
                         yield step
                     elif (passed := await reply.add(step)) and not is_judged:
@@ -206,7 +208,7 @@ class Assistant:
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
         if context.model is None:
             notes, passages = await self._recall(context, transcript)
-            return answer_without_model(notes.recalled, passages)
+            return answer_without_model(notes.recalled, passages, context.say)
         model = context.model.client.using(jobs)
         documents = LongDocuments(context, transcript.store, self.embedder, jobs)
         documents.abridge(transcript.session_id, transcript.history)

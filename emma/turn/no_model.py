@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from emma.base.phrases import Phrase
 from emma.features.knowledge.library import Passage
 from emma.models.messages import Finish
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 NO_MODEL = Phrase(
     "No model is set, so I can only save notes (/remember) and look things up. To set one, the "
@@ -15,7 +15,7 @@ NO_MODEL = Phrase(
 
 
 async def answer_without_model(
-    notes: Sequence[str], passages: Sequence[Passage], say: Translator = ENGLISH
+    notes: Sequence[str], passages: Sequence[Passage], say: Translator
 ) -> AsyncGenerator[str | Finish, None]:
     parts = ["\n".join([say("From your notes:"), *(f"- {note}" for note in notes)])] if notes else []
     parts += ["\n".join([say("From {source}:", source=passage.source), str(passage.text)]) for passage in passages]

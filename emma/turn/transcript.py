@@ -106,7 +106,9 @@ class Transcript:
         elif session_id:
             self.history = messages.history(tx, session_id, self._after)
         if self._caller.is_direct:
-            self.profile |= {"display_name": self._caller.name} | read_profile(tx)
+            own = read_profile(tx)
+            self.profile |= {"display_name": self._caller.name} | own
+            self.profile.hinted = own.hinted
 
     def _read_client_history(self, tx: HomeTransaction, sent: Sequence[Message]) -> None:
         """Finds Emma's replies in a client's own copy, so that the next one takes their labels and sources."""

@@ -168,7 +168,7 @@ def commands() -> Target:
         with suppress(Invalid):
             assert run(whole(services.assistant.run(caller, Turn([Message("user", said)])))).text.encode()
 
-    words = {word for command in services.assistant.commands.all for word in re.findall(r"\w+", command.usage)}
+    words = {word for command in services.assistant.commands.all for word in re.findall(r"\w+", str(command.usage))}
     yield check, [*(f"{word} " for word in (*sorted(words), *WHEN, "timezone", "language", "all")), "Asia/Tokyo", '"']
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from emma.api.shared_chats import NOTICE
+from emma.api import shared_chats
 from emma.app.selftest.model import Reply
 from emma.app.selftest.person import events_of
 from emma.identity import chat_audiences
@@ -14,6 +14,7 @@ from tests.api.test_openwebui import dialogue
 from tests.helpers import eventually, files_holding
 
 CHAT = "5b0e7d1c-52f4-4c0e-9d57-3a1f6c2e8b90"
+NOTICE = str(shared_chats.NOTICE)
 HERE = {"via": "openwebui", "chat": CHAT}
 QUESTION = "What is my locker code?"
 SECRETS = {"Alice": "amaranth", "Bob": "bergamot"}

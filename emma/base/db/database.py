@@ -13,6 +13,7 @@ from emma.base.db.connection import ThreadedConnection
 from emma.base.db.schema import Schema
 from emma.base.db.transaction import Transaction
 from emma.base.errors import StorageError
+from emma.base.phrases import Phrase
 
 T = TypeVar("T")
 Work = Callable[[Transaction], T]
@@ -29,13 +30,13 @@ PRAGMAS = """
     PRAGMA journal_size_limit = 4194304;
 """
 CAUSES = {
-    sqlite3.SQLITE_BUSY: "is locked by another program",
-    sqlite3.SQLITE_CANTOPEN: "is missing or cannot be opened",
-    sqlite3.SQLITE_CORRUPT: "is damaged",
-    sqlite3.SQLITE_FULL: "cannot grow, because the disk is full",
-    sqlite3.SQLITE_IOERR: "cannot be read or written; the disk may be full",
-    sqlite3.SQLITE_NOTADB: "is damaged",
-    sqlite3.SQLITE_READONLY: "is read-only",
+    sqlite3.SQLITE_BUSY: Phrase("is locked by another program"),
+    sqlite3.SQLITE_CANTOPEN: Phrase("is missing or cannot be opened"),
+    sqlite3.SQLITE_CORRUPT: Phrase("is damaged"),
+    sqlite3.SQLITE_FULL: Phrase("cannot grow, because the disk is full"),
+    sqlite3.SQLITE_IOERR: Phrase("cannot be read or written; the disk may be full"),
+    sqlite3.SQLITE_NOTADB: Phrase("is damaged"),
+    sqlite3.SQLITE_READONLY: Phrase("is read-only"),
 }
 
 
@@ -107,7 +108,11 @@ class Database:
                 raise
             await self.close()
             raise StorageError(
-                f"The {self.schema.kind} database {cause}. The operator can run `emma doctor`."
+                Phrase(
+                    "The {kind} database {cause}. The operator can run `emma doctor`.",
+                    kind=self.schema.kind,
+                    cause=cause,
+                )
             ) from None
 
     async def close(self) -> None:

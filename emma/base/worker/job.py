@@ -9,6 +9,7 @@ import traceback
 from typing import NamedTuple
 
 from emma.base.errors import EmmaError
+from emma.base.phrases import Phrase
 
 LENGTH = 8  # The bytes before each job and each answer, which say how long it is
 
@@ -54,8 +55,8 @@ def _answer(job: bytes) -> tuple[bytes, bytes]:
     except EmmaError as error:
         return framed(error)
     except MemoryError:
-        return framed(JobFailed("It needs more memory than there is.", code="job_too_large"))
+        return framed(JobFailed(Phrase("It needs more memory than there is."), code="job_too_large"))
     except BaseException as error:
-        failure = JobFailed(f"It caused a fault in Emma ({type(error).__name__}).")
+        failure = JobFailed(Phrase("It caused a fault in Emma ({fault}).", fault=type(error).__name__))
         failure.trace = "".join(traceback.format_tb(error.__traceback__))
         return framed(failure)

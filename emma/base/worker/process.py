@@ -12,6 +12,7 @@ from typing import TypeVar
 import psutil
 
 from emma.base.errors import EmmaError
+from emma.base.phrases import Phrase
 from emma.base.worker.job import LENGTH, JobFailed, Limits, framed
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ class Process:
             length = await self._length_of_answer(reader, limits)
             answer: T | EmmaError = pickle.loads(await reader.readexactly(length))
         except (asyncio.IncompleteReadError, ConnectionError):
-            raise JobFailed("The process that worked on it crashed.", code="job_crashed") from None
+            raise JobFailed(Phrase("The process that worked on it crashed."), code="job_crashed") from None
         if isinstance(answer, EmmaError):
             raise answer
         return answer
@@ -96,6 +97,11 @@ class Process:
             except TimeoutError:
                 pass
             if self.megabytes() > ceiling:
-                raise JobFailed(f"It needs more than {limits.megabytes} MB of memory.", code="job_too_large")
+                raise JobFailed(
+                    Phrase("It needs more than {megabytes} MB of memory.", megabytes=limits.megabytes),
+                    code="job_too_large",
+                )
             if clock() > deadline:
-                raise JobFailed(f"It takes longer than {limits.seconds:g} seconds.", code="job_too_slow")
+                raise JobFailed(
+                    Phrase("It takes longer than {seconds:g} seconds.", seconds=limits.seconds), code="job_too_slow"
+                )

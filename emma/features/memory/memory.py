@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from emma.base.errors import Invalid
 from emma.base.ids import new_id
 from emma.base.levels import Level
+from emma.base.phrases import Phrase
 from emma.base.responsiveness import FEW, paced
 from emma.base.worker import Worker
 from emma.features.account.preferences import default_label
@@ -108,9 +109,9 @@ class Memory:
         def change(tx: HomeTransaction) -> Note:
             note = find(tx)
             if note.label is Level.FORBIDDEN:
-                raise Invalid("What is forbidden can only be forgotten.", code="forbidden")
+                raise Invalid(Phrase("What is forbidden can only be forgotten."), code="forbidden")
             if note.kind == "relation" and "text" in fields:
-                raise Invalid("A relation cannot be reworded. Forget it, and add the right one.")
+                raise Invalid(Phrase("A relation cannot be reworded. Forget it, and add the right one."))
             _check(changed := replace(note, **fields))
             if changed.standing:
                 _check_pin(tx, changed, is_new=not note.standing)
@@ -184,6 +185,10 @@ class Memory:
 
 def _check(note: Note) -> None:
     field, limit = ("name", MAX_NAME) if note.kind == "entity" else ("text", MAX_TEXT)
+    if note.kind == "memory" and len(note.text) > limit:  # The only kind that a chat saves
+        raise Invalid(
+            Phrase("The text of one memory can be at most {limit:,} characters long.", limit=limit), param=field
+        )
     if len(note.text) > limit:
         raise Invalid(f"The {field} of one {note.kind} can be at most {limit:,} characters long.", param=field)
     if note.kind != "segment" and not (spelled(note.text) if note.kind == "entity" else note.text).strip():
@@ -192,9 +197,13 @@ def _check(note: Note) -> None:
 
 def _check_pin(tx: HomeTransaction, note: Note, *, is_new: bool) -> None:
     if note.kind != "memory" or len(note.text) > LONGEST_PINNED:
-        raise Invalid(f"Only a memory of at most {LONGEST_PINNED} characters can be pinned.", param="pinned")
+        raise Invalid(
+            Phrase("Only a memory of at most {most} characters can be pinned.", most=LONGEST_PINNED), param="pinned"
+        )
     if is_new and tx.rows("SELECT count(*) FROM notes WHERE standing")[0][0] >= MOST_PINNED:
-        raise Invalid(f"At most {MOST_PINNED} memories can be pinned. Unpin one first.", param="pinned")
+        raise Invalid(
+            Phrase("At most {most} memories can be pinned. Unpin one first.", most=MOST_PINNED), param="pinned"
+        )
 
 
 def _batches(notes: Sequence[Note], limit: int) -> list[list[Note]]:

@@ -70,7 +70,7 @@ def take_to_show(tx: HomeTransaction, offer_id: str, *, unasked: bool = True) ->
 
 def show(context: Context, offer: Proposal) -> None:
     context.proposals.append(Proposed(offer.id, offer.summary, is_aside=True))
-    context.receipts.append(f"{offer.summary}\n{how_to_answer(offer.id)}")
+    context.receipts.append(f"{offer.summary}\n{how_to_answer(offer.id, context.say)}")
 
 
 def _offers(tx: HomeTransaction) -> list[Any]:

@@ -12,7 +12,7 @@ from emma.base.ids import digest
 from emma.base.phrases import Phrase
 from emma.features.account.profile import read_profile, time_zone, translator_in
 from emma.features.reminders.schedule import Schedule, parse, shown
-from emma.homes.derived import standing_of
+from emma.homes.derived import WITHDRAWN, standing_of
 from emma.homes.home import Home
 from emma.homes.tables.reminders import Notice, Reminder
 from emma.homes.transaction import HomeTransaction
@@ -92,7 +92,7 @@ def unfinished(tx: HomeTransaction) -> list[Reminder]:
 
 
 def waiting(tx: HomeTransaction) -> list[Notice]:
-    return tx.select(Notice, "check_at IS NULL ORDER BY due_at")
+    return [translated(tx, notice) for notice in tx.select(Notice, "check_at IS NULL ORDER BY due_at")]
 
 
 async def cancel(home: Home, reminder_id: str) -> Reminder:
@@ -162,3 +162,10 @@ def next_look(tx: HomeTransaction) -> tuple[float | None, bool]:
     """Returns when this home next needs the scheduler, and whether something waits for a turn."""
     at, waiting = tx.rows(NEXT_LOOK)[0]
     return at, bool(waiting)
+
+
+def translated(tx: HomeTransaction, notice: Notice) -> Notice:
+    """Returns a notice as its reader is to get it. The home withdraws one without knowing their language."""
+    if notice.text == str(WITHDRAWN):
+        notice.text = translator_in(tx).text(WITHDRAWN)
+    return notice

@@ -119,7 +119,7 @@ class Scheduler:
     async def _push(self, caller: Caller, notice: Notice) -> str | None:
         """Returns None if the notice is above what that chat is cleared for."""
         home = self._homes.of(caller)
-        seen = await home.state.read(lambda tx: tx.get(Notice, key=notice.key))
+        seen = await home.state.read(lambda tx: (row := tx.get(Notice, key=notice.key)) and records.translated(tx, row))
         return await self._sender.push(caller, notice.key, seen.text, home.sources) if seen and seen.text else None
 
     async def _ring_phone(self, store: Store, principal_id: str, notice: Notice) -> str:
