@@ -48,7 +48,7 @@ def test_an_unclosed_quote_is_named_with_its_line(rest):
         ("Price: £5", "cp1252"),
         ("Tea is 3.\n" * 50_000 + "Blåbær koster 4.", "cp1252"),
         ("①髙橋さんの電話番号", "cp932"),
-        ("name,price\n会議室,0\n300円,1\nｶﾀｶﾅ,2\n", "cp932"),
+        ("name,price\n会議室,0\n300円,1\nｶﾀｶﾅ,2", "cp932"),
         ("Kancelář je otevřena od pondělí do pátku.", "cp1250"),
         ("Το γραφείο είναι ανοιχτό", "cp1253"),
         ("辦公室週末不開放", "big5"),
