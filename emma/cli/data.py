@@ -16,6 +16,7 @@ from emma.base.paths import data_folder
 from emma.cli import import_chats
 from emma.cli.common import AsJson, call, group, show, tell
 from emma.cli.connecting import ask_secret
+from emma.cli.serve import own_key
 from emma.operator.client import operations
 
 if TYPE_CHECKING:
@@ -101,6 +102,8 @@ def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="Really do 
         raise Invalid(f"This cannot be undone. To erase {name}, add --yes.")
     call(operations.data.erase, name=name)
     tell(f"Erased {name}. Backups made earlier still hold their data. `emma doctor` names the scheduled ones.")
+    if (key := own_key(data_folder())) and not call(operations.first_run.own_key, key=key, name=name)["works"]:
+        tell("`emma chat` has no working key now. `emma init` mends it.")
 
 
 def import_people(file: Path) -> None:

@@ -48,7 +48,7 @@ def init(
 
 def add_first_person(folder: Path) -> None:
     """Adds the operator if nobody is here, or if the person whose key they had is gone."""
-    name, old_key = getpass.getuser(), _own_key(folder)
+    name, old_key = getpass.getuser(), own_key(folder)
     with open_admin(folder) as admin:
         key = admin.call(operations.people.add_first, name=name)
         if not key and old_key is not None:
@@ -73,13 +73,13 @@ def serve() -> None:
     folder, link = data_folder(), None
     BackupSettings.load(folder)  # Like any other wrong setting, one of these stops the start.
     # Whoever opens the link is the person, so it must not reach a log.
-    if _someone_is_watching() and (key := _own_key(folder)):
+    if _someone_is_watching() and (key := own_key(folder)):
         with suppress(EmmaError):
             link = call(operations.first_run.chat_link, key=key)
     run(folder, partial(_announce, link))
 
 
-def _own_key(folder: Path) -> str | None:
+def own_key(folder: Path) -> str | None:
     file = folder / TERMINAL_KEY_FILE
     return file.read_text(errors="replace").strip() if file.exists() else None
 

@@ -89,7 +89,7 @@ def test_init_mends_the_chat_once_its_person_is_erased(start_world, run_emma):
     emma("init")
     world.add_person("Bob")
     assert emma("init").stderr == ""
-    world.admin("data.erase", name="mei")
+    assert "`emma init` mends" in emma("people", "erase", "mei", "--yes").stderr
     emma("chat", "/help", ok=False)
     assert "Added you as mei" in emma("init").stderr
     emma("chat", "/remember my bus is number 31")

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from emma.base.db import Database
 from emma.base.errors import EmmaError
-from emma.operator.archive.schedule import HOUR, Attempt, BackupFolder, BackupSettings
+from emma.operator.archive.schedule import HOUR, BackupAttempt, BackupFolder, BackupSettings
 
 LAST_ERASURE = "SELECT coalesce(max(at), 0) FROM audit WHERE action = 'people.erase'"
 
@@ -45,7 +45,7 @@ def _fill_in(status: BackupStatus, data_folder: Path, erased_at: float) -> None:
     settings, now = BackupSettings.load(data_folder), time.time()
     if settings.folder is None:
         return
-    attempt = Attempt.load(data_folder, settings)
+    attempt = BackupAttempt.load(data_folder, settings)
     status["folder"], status["encrypted"] = str(settings.folder), bool(settings.encryption())
     status["next_at"] = max(now, attempt.next_at(settings))
     status["backups"] = backups = [

@@ -59,7 +59,7 @@ class BackupSettings(SettingsGroup):
         return Encryption(self.recipients.replace(",", " ").split(), passphrase)
 
 
-class Attempt(msgspec.Struct):
+class BackupAttempt(msgspec.Struct):
     """The last try at a scheduled backup. It lies in the data folder, so a backup disk can sleep until it is needed."""
 
     at: float = 0

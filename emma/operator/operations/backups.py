@@ -33,7 +33,7 @@ from emma.operator.archive import restore
 from emma.operator.archive.backup import DRAFT_LINK, SCRATCH_PREFIX, Backup, discard_draft, draft_backup
 from emma.operator.archive.backup_status import BackupStatus, backup_status
 from emma.operator.archive.encryption import PLAIN_FILE, Encryption, decrypt, encrypt, is_encrypted, plain_file
-from emma.operator.archive.schedule import Attempt, BackupFolder, BackupSettings, check_room
+from emma.operator.archive.schedule import BackupAttempt, BackupFolder, BackupSettings, check_room
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +96,7 @@ class BackupOperations:
         if settings.folder is None:
             raise Invalid("No backups are scheduled. Run `emma backups schedule FOLDER`.")
         async with self.upkeep:
-            attempt = Attempt(time.time(), str(settings.folder))
+            attempt = BackupAttempt(time.time(), str(settings.folder))
             try:
                 written = await self._write_and_rotate(operator, BackupFolder(settings.folder, self.folder), settings)
             except Interrupted:
@@ -180,7 +180,7 @@ class BackupOperations:
     async def _back_up_if_due(self, operator: Operator) -> None:
         with suppress(EmmaError, OSError):  # The status tells of it.
             settings = await asyncio.to_thread(BackupSettings.load, self.folder)
-            if settings.folder and (last := Attempt.load(self.folder, settings)).next_at(settings) <= time.time():
+            if settings.folder and (last := BackupAttempt.load(self.folder, settings)).next_at(settings) <= time.time():
                 # If this cannot be written, a backup each minute would soon have pushed out all the earlier ones.
                 last.save(self.folder)
                 with staying_responsive():
