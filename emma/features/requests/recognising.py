@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from emma.features.requests.matching import telling_words
 from emma.features.requests.wording import Slots, Wording, wording_of
 from emma.text.languages import language_named, languages_of, plain
 from emma.text.times.finding import GAP, find_time, outside_quotes, read_time
@@ -51,7 +52,7 @@ def yes_or_no(message: str, names: Sequence[str] = ()) -> bool | None:
         for answer, part in ((False, "no"), (True, "yes")):
             around = f"(?:<{part}>|<with_{part}>|<with_answer>|<sign>)*"
             if wording.search(f"^{around}<{part}>{around}$", seen):
-                return answer
+                return None if wording.has("no_answer", seen) else answer
     return None
 
 
@@ -103,10 +104,14 @@ def _filled(wording: Wording, entry: dict[str, Any], text: str, slots: Slots) ->
     if request.intent in ("move", "snooze", "done", "cancel"):
         request = replace(request, is_sure=wording.has("about_a_reminder", plain(text)), points=bool(said.get("which")))
     what = _trimmed(wording, said.get("what") or said.get("which", ""), "nothing", "nothing")
+    if not wording.allows(entry, outside_quotes(what)):
+        return None
     if "which" in said and (number := _number(wording, what)):
         return replace(request, number=number)
     if wording.is_only("that_one", plain(what)):
         what = ""
+    elif request.intent == "forget" and what and not telling_words(what, wording.language):
+        return None  # "I was wrong, forget that" names no note.
     if ("what" in said and not what) or (request.intent == "move" and not request.when):
         return None
     return replace(request, what=what)
@@ -123,7 +128,7 @@ def _reminder(
     pieces = [_trimmed(wording, piece, "before_subject", "after_subject") for piece in found.rest]
     pieces = [piece for piece in pieces if piece and not wording.is_only("that_one", plain(piece))]
     what = wording.joiner.join(pieces)
-    if "not_of" in entry and wording.search(entry["not_of"], outside_quotes(what)):
+    if not wording.allows(entry, outside_quotes(what)):
         return None
     if found.when is None or not found.words:
         # With no time of its own, only the wording of a task shows that this is not "remind me of her name".

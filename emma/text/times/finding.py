@@ -27,10 +27,13 @@ def outside_quotes(text: str) -> str:
 def find_time(text: str, language: str) -> Found:
     """Finds the time that is nearest to `GAP`, with whatever else completes it."""
     grammar, seen = grammar_of(language), outside_quotes(text)
-    runs = [run for run in _runs(grammar, seen) if not run.is_weak]
-    gap = max(seen.find(GAP), 0)
+    every_run, gap = _runs(grammar, seen), max(seen.find(GAP), 0)
+    # A bare "10 minutes" is the time only beside the asking, and if nothing else is: "set a timer for 10 minutes".
+    runs = [run for run in every_run if not run.is_weak] or [
+        run for run in every_run if run.when.wait and not _between(seen, run, gap).strip(f" ,、:の的{GAP}")
+    ]
     free = [run for run in runs if not _belongs_to_subject(grammar, seen, run)]
-    ranked = sorted(free, key=lambda run: (bool(run.when.vague), min(abs(run.start - gap), abs(run.end - gap))))
+    ranked = sorted(free, key=lambda run: (bool(run.when.vague), _distance(_between(seen, run, gap))))
     if not ranked or all(run.when.early for run in ranked):
         # "Ten minutes before the meeting at 3" and "the party is on Friday" have only the subject's time.
         borrowed = next((run.when for run in runs if run not in free), None)
@@ -78,6 +81,15 @@ def _runs(grammar: Grammar, text: str) -> list[Phrase]:
                 continue
         runs.append(phrase)
     return runs
+
+
+def _between(text: str, run: Phrase, gap: int) -> str:
+    return text[run.end : gap] if run.end <= gap else text[gap : run.start]
+
+
+def _distance(between: str) -> tuple[bool, int]:
+    """Ranks a time in the asking's own clause first: "I leave at 4. Remind me at 3:30"."""
+    return any(sign in between for sign in ",.;!?。"), len(between)
 
 
 def _belongs_to_subject(grammar: Grammar, text: str, run: Phrase) -> bool:

@@ -52,7 +52,7 @@ class Grammar:
             **{name: f"(?P<{name}><number>)" for name in NUMBERS},
             **data["parts"],
         }
-        edges = r"(?<![\w:/$#]){}(?![\w/%]|[:.]\d)" if data["spaced"] else r"(?<!\d){}(?!(?<=\d)\d)"
+        edges = r"(?<![\w:/$#]){}(?![\w/%]|[:.]\d)" if data["spaced"] else r"(?!(?<=\d)\d){}(?!(?<=\d)\d)"
         self._rules = [
             (re.compile(edges.format(f"(?:{expanded(pattern, parts)})")), dict(re.findall(r"(\w+)=?(\S*)", meaning)))
             for pattern, meaning in data["times"].items()
