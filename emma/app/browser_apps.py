@@ -18,6 +18,9 @@ from emma.operator.console.usage import UsagePage
 from emma.operator.operations import Operations
 from emma.operator.operations.data import SelfService
 from emma.web import files, rendering, signing_in
+from emma.web.chat.page import ChatPage
+from emma.web.chat.sending import ChatTurns
+from emma.web.chat.showing import Typesetter
 from emma.web.locales import own_locale
 from emma.web.me.access import AccessPage
 from emma.web.me.conversations import ConversationsPage
@@ -28,6 +31,7 @@ from emma.web.me.profile import ProfilePage
 from emma.web.me.proposals import ProposalsPage
 from emma.web.me.reminders import RemindersPage
 from emma.web.me.tools import ToolsPage
+from emma.web.missing import with_pages_for_missing
 from emma.web.origins import Address, PagesApp
 from emma.web.site import Site
 
@@ -44,7 +48,7 @@ def public_app(services: Services, operations: Operations, operator: Operator) -
         health.routes(services.safety),
     ]
     address = Address(services.settings.public_port, services.settings.public_url)
-    return PagesApp(routers, address, services.homes.locale, is_english=False)
+    return with_pages_for_missing(PagesApp(routers, address, services.homes.locale, is_english=False), site)
 
 
 def console_app(services: Services, operations: Operations, operator: Operator) -> PagesApp:
@@ -56,18 +60,26 @@ def console_app(services: Services, operations: Operations, operator: Operator) 
         rendering.router,
         health.routes(services.safety),
     ]
-    return PagesApp(routers, Address(services.settings.console_port), services.homes.locale, is_english=True)
+    address = Address(services.settings.console_port)
+    return with_pages_for_missing(PagesApp(routers, address, services.homes.locale, is_english=True), site)
 
 
 def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
     """Returns a person's own pages, in the order of their menu."""
     memories = MemoriesPage(homes=services.homes, memory=services.memory)
+    typesetter = Typesetter(services.worker, services.settings.link_base)
+    turns = ChatTurns(
+        homes=services.homes, assistant=services.assistant, transcriber=services.transcriber, typesetter=typesetter
+    )
     sections = [
+        ChatPage(homes=services.homes, models=services.models, turns=turns).section(),
+        ConversationsPage(
+            homes=services.homes, runs=services.runs, search=services.conversation_search, typesetter=typesetter
+        ).section(),
         memories.section(),
         ProposalsPage(
             homes=services.homes, memory=services.memory, assistant=services.assistant, memories_page=memories
         ).section(),
-        ConversationsPage(homes=services.homes, runs=services.runs, search=services.conversation_search).section(),
         RemindersPage(homes=services.homes, due_list=services.due_list, phones=services.phones).section(),
         FilesPage(homes=services.homes, downloads=services.downloads).section(),
         ToolsPage(toolbox=services.toolbox).section(),

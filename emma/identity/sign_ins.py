@@ -46,12 +46,14 @@ def ticket(tx: Transaction, site: Site, secret: str) -> SignIn | None:
     return _unexpired(tx, hash=digest("ticket", site, secret))
 
 
-def redeem(tx: Transaction, site: Site, secret: str) -> str | None:
-    """Spends the ticket, and returns the new session's secret."""
+def redeem(tx: Transaction, site: Site, secret: str, replacing: str | None = None) -> str | None:
+    """Spends the ticket, and returns the new session's secret. `replacing` is the lesser secret of one to end."""
     spent = ticket(tx, site, secret)
     if spent is None:
         return None
     tx.delete(SignIn, hash=spent.hash)
+    if replacing:
+        tx.delete(SignIn, files_hash=digest("files", site, replacing))
     secret = new_id(64)
     hashes = digest("session", site, secret), digest("files", site, files_secret(secret))
     _add(tx, hashes[0], spent.principal_id, spent.holder, SESSION_LIFETIMES[site], hashes[1])

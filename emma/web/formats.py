@@ -7,25 +7,20 @@ from typing import Any
 
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
+from emma.features.account.clearance import COMMON_NOUNS
 from emma.identity.channel_registry import TITLES
+from emma.text.sentences import LEVEL_NAMES
 
 # Splitting by either puts what it matches at the odd places.
 REDACTION = re.compile(r"(\[REDACTED:[A-Z_]{2,20}\])")
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
 LINK_TEXT = re.compile(r"\[([^]]+)]")
 
-LEVEL_WORDS = {
-    "open": Phrase("open"),
-    "private": Phrase("private"),
-    "sensitive": Phrase("sensitive"),
-    "forbidden": Phrase("forbidden"),
-}
-# The other channels have names of their own.
-CHANNEL_WORDS = {"api": Phrase("Personal key"), "voice": Phrase("Voice"), "email": Phrase("Email")}
+CHANNEL_WORDS = {"api": Phrase("Personal key"), **COMMON_NOUNS}  # The others have names of their own.
 
 
 def level_word(level: Level | int | str) -> Phrase:
-    return LEVEL_WORDS[level if isinstance(level, str) else str(Level(level))]
+    return LEVEL_NAMES[Level.of_label(level) if isinstance(level, str) else Level(level)]
 
 
 def channel_word(name: str) -> str | Phrase:

@@ -1,17 +1,15 @@
 """Where a port's pages live, and whether a request came from there."""
 
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request
 
 from emma.api.app import BaseApp
-from emma.api.bodies import BoundedRequest
-from emma.base.errors import Invalid, Refused
+from emma.base.errors import Refused
 from emma.base.phrases import Phrase
 from emma.text.install_locale import InstallLocale
 
-MAX_FORM_FIELDS = 100
 WRONG_NAME = Phrase("Emma's pages are not served under this name. The operator sets it in EMMA_PUBLIC_URL.")
 
 
@@ -59,23 +57,6 @@ def check_host(request: Request) -> None:
     names = {_without_port(urlsplit(origin).netloc) for origin in address_of(request).origins}
     if _without_port(request.headers.get("host", "").lower()) not in names:
         raise Misdirected(WRONG_NAME)
-
-
-class _FormRequest(BoundedRequest):
-    limit = 1_000_000
-
-
-async def own_form(request: Request) -> dict[str, str]:
-    """Returns a form's fields, unless the browser says that a page of another site or port sent it."""
-    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
-    if origin not in (None, *address_of(request).origins) or site not in (None, "same-origin"):
-        raise Refused(Phrase("That form was sent from another site, so nothing was done."), code="cross_site")
-    body = await _FormRequest(request.scope, request.receive).body()
-    try:
-        fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FORM_FIELDS)
-    except ValueError:
-        raise Invalid(Phrase("That form could not be read.")) from None
-    return {name: value.replace("\r\n", "\n") for name, value in fields}
 
 
 def _without_port(host: str) -> str:

@@ -1,16 +1,16 @@
-"""Pages. Every value is escaped, and the policy lets a page load only Emma's own style sheet and script."""
+"""Pages. Every value is escaped, and the policy lets a page load only Emma's own style sheets and scripts."""
 
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
-from emma.base.errors import NotFound
+from emma.base.ids import new_id
 from emma.base.phrases import Phrase
-from emma.web import formats
+from emma.web import formats, typed
 from emma.web.locales import PageLocale, visitors_locale
 from emma.web.origins import address_of
 
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     import jinja2
 
 FOLDER = Path(__file__).parent
-STATIC_TYPES = {"emma.css": "text/css", "emma.js": "text/javascript", "icon.svg": "image/svg+xml"}
+STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 PAGE_HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -36,10 +36,13 @@ router = APIRouter()
 def render(
     request: Request, template: str, values: dict[str, Any], status: int = 200, locale: PageLocale | None = None
 ) -> Response:
-    """Returns a page. Its template gets `say`, and `counted` by that name, under which its sentences are found."""
-    locale = locale or visitors_locale(request)
+    return HTMLResponse(markup(request, template, values, locale or visitors_locale(request)), status, PAGE_HEADERS)
+
+
+def markup(request: Request, template: str, values: dict[str, Any], locale: PageLocale) -> str:
+    """Fills a template. It gets `say`, and `counted` by that name, under which its sentences are found."""
     shared = {"base": address_of(request).prefix, "locale": locale, "say": locale.say, "counted": locale.say.counted}
-    return HTMLResponse(_environment().get_template(template).render(values | shared), status, PAGE_HEADERS)
+    return _environment().get_template(template).render(values | shared)
 
 
 def message_page(
@@ -50,14 +53,14 @@ def message_page(
 
 @router.get("/static/{name}")
 async def static(name: str) -> Response:
-    if name not in STATIC_TYPES:
-        raise NotFound("There is no such file.")
-    return Response(_static_file(name), media_type=STATIC_TYPES[name])
+    if (content := _static_files().get(name)) is None:
+        raise HTTPException(404)
+    return Response(content, media_type=STATIC_TYPES[Path(name).suffix])
 
 
 @cache
-def _static_file(name: str) -> bytes:
-    return (FOLDER / "static" / name).read_bytes()
+def _static_files() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in (FOLDER / "static").iterdir() if path.suffix in STATIC_TYPES}
 
 
 def _said(word_for: Callable[[Any], str | Phrase], context: "jinja2.runtime.Context", value: object) -> str:
@@ -77,7 +80,8 @@ def _environment() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(formats.FILTERS)
+    environment.filters.update(formats.FILTERS, fingerprint=typed.fingerprint)
+    environment.globals.update(new_id=new_id, SEEN=typed.SEEN)
     for name, word_for in formats.SAID_FILTERS.items():
         environment.filters[name] = jinja2.pass_context(partial(_said, word_for))
     return environment

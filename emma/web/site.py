@@ -2,14 +2,16 @@
 
 import hmac
 import math
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import TTLCache
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
+from emma.api.bodies import Json
 from emma.api.paging import Paging
 from emma.base.db import Database
 from emma.base.errors import EmmaError, Invalid, Refused
@@ -18,10 +20,13 @@ from emma.base.phrases import Phrase
 from emma.identity import sign_ins
 from emma.identity.sign_ins import SignIn
 from emma.text.translations import Translator
-from emma.web.cookies import SESSION_COOKIE, path_segment_of, root_of
+from emma.web.cookies import SESSION_COOKIE, clear_cookies, path_segment_of, root_of
+from emma.web.double_taps import DoubleTaps
+from emma.web.forms import SentForm, Upload, has_uploads, is_from_script, own_form
 from emma.web.locales import PageLocale, visitors_locale
-from emma.web.origins import check_host, own_form
-from emma.web.rendering import message_page, render
+from emma.web.origins import address_of, check_host
+from emma.web.rendering import markup, message_page, render
+from emma.web.typed import Outdated, Typed, require_unchanged
 
 Who = TypeVar("Who")
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -30,15 +35,22 @@ PAGE_SIZE = 50
 NOTICE_KEPT = 300
 
 
+class SignedOut(Exception):
+    """The request has no session that still stands."""
+
+
 @dataclass(frozen=True)
 class Feedback:
     """What a form did. It is shown once, on the page that the browser goes to next."""
 
     text: str | Phrase
-    failed: bool = False
-    secret: str | None = None  # A new key or code
+    failed: bool = False  # If so, the form keeps what was typed.
+    secret: str | None = None  # A new key, code or link
     qr: str | None = None  # What a QR code beside the secret holds
     to: str | None = None  # Another page than the form's own
+    quoted: Sequence[str] = ()  # Texts to show below it
+    typed: Typed | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)  # For the page's template, as `notice.values`
 
 
 @dataclass(frozen=True)
@@ -50,13 +62,30 @@ class Visit(Generic[Who]):
     session: SignIn
     fields: Mapping[str, str]  # A page's query, or a form's fields
     locale: PageLocale
+    section: "Section[Who]"
+    root: str  # The path that the session's pages start with
+    uploads: Sequence[Upload] = ()
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "")
 
     @property
     def say(self) -> Translator:
         return self.locale.say
 
-    def __getitem__(self, name: str) -> str:
-        return self.fields.get(name, "")
+    @property
+    def csrf(self) -> str:
+        return digest("csrf", self.session.hash)[:32]
+
+    @property
+    def paging(self) -> Paging:
+        return Paging(PAGE_SIZE, (max(self.number("page", 1), 1) - 1) * PAGE_SIZE)
+
+    @property
+    def frame(self) -> dict[str, Any]:
+        """What every template of a section is given."""
+        shared = {"visit": self, "root": self.root, "section": self.section, "csrf": self.csrf}
+        return shared | {"page_size": PAGE_SIZE, "notice": None}
 
     def number(self, name: str, default: int | None = None) -> int:
         text = self[name].strip()
@@ -66,26 +95,17 @@ class Visit(Generic[Who]):
             raise Invalid(Phrase("“{field}” must be a whole number.", field=name.replace("_", " ").capitalize()))
         return int(text)
 
-    @property
-    def paging(self) -> Paging:
-        return Paging(PAGE_SIZE, (max(self.number("page", 1), 1) - 1) * PAGE_SIZE)
+    def require_unchanged(self, stored: Mapping[str, object]) -> None:
+        """Refuses a form unless these values are still the ones that it was given as `seen`."""
+        require_unchanged(self.fields, stored)
+
+    def fragment(self, template: str, **values: Any) -> str:
+        """Returns a piece of this section's page, for its script to put in place."""
+        return markup(self.request, template, self.frame | values, self.locale)
 
 
-View = Callable[[Visit[Who]], Awaitable[dict[str, Any]]]
+View = Callable[[Visit[Who]], Awaitable[dict[str, Any] | Response]]
 Action = Callable[[Visit[Who]], Awaitable[str | Phrase | Feedback | Response]]
-
-
-def as_page(endpoint: Endpoint) -> Endpoint:
-    """Checks the host, and shows an error as a page."""
-
-    async def guarded(request: Request) -> Response:
-        try:
-            check_host(request)
-            return await endpoint(request)
-        except EmmaError as error:
-            return message_page(request, Phrase("That did not work"), error.phrase, error.status)
-
-    return guarded
 
 
 class Section(Generic[Who]):
@@ -96,6 +116,15 @@ class Section(Generic[Who]):
         self.title = title
         self.page = page
         self.actions = actions
+
+
+class FormAnswer(NamedTuple):
+    response: Response
+    notice: Feedback | None = None
+
+    def is_page(self) -> bool:
+        """A download or a stream is not kept for a second tap."""
+        return isinstance(self.response, HTMLResponse | RedirectResponse)
 
 
 class Site(Generic[Who]):
@@ -112,81 +141,108 @@ class Site(Generic[Who]):
         self.name = name
         self.system = system  # It holds the sign-ins.
         self.router = APIRouter()
+        self.sections = sections
         self._identify = identify
         self._locale_of = locale_of
-        self.sections = sections
+        self._double_taps = DoubleTaps(FormAnswer.is_page)
         # By session, and in memory, since one may hold a new key. Nobody's pushes out another's.
         self._notices: MutableMapping[str, Feedback] = TTLCache(math.inf, NOTICE_KEPT)
-        root = f"/{name}/{{segment}}/"
-        self._route("GET", root, self._showing(sections[0]))
-        self._route("POST", f"{root}sign-out", self._acting(sections[0], self._sign_out))
+        self._route("GET", "", partial(self._show, sections[0]))
+        self._route("POST", "sign-out", partial(self._receive, sections[0], "", self._sign_out))
         for section in sections:
-            self._route("GET", root + section.name, self._showing(section))
+            self._route("GET", section.name, partial(self._show, section))
             for verb, action in section.actions.items():
-                self._route("POST", f"{root}{section.name}/{verb}", self._acting(section, action))
+                self._route("POST", f"{section.name}/{verb}", partial(self._receive, section, verb, action))
 
-    def signed_out(self, request: Request, status: int = 401, problem: Phrase | None = None) -> Response:
+    def signed_out(self, request: Request, status: int = 401, problem: str | Phrase | None = None) -> Response:
         return render(request, f"{self.name}/signed_out.html", {"problem": problem}, status)
 
-    def _route(self, method: str, path: str, handle: Callable[[Visit[Who]], Awaitable[Response]]) -> None:
-        async def endpoint(request: Request) -> Response:
-            secret = request.cookies.get(SESSION_COOKIE, "")
-            session = await self.system.read(lambda tx: sign_ins.session(tx, self.name, secret))
-            if session is None or request.path_params["segment"] != path_segment_of(secret):
-                return self.signed_out(request)
+    def as_page(self, endpoint: Endpoint) -> Endpoint:
+        """Checks the host, and shows an error as a page."""
+
+        async def guarded(request: Request) -> Response:
             try:
-                who = await self._identify(session)
-            except Refused:
+                check_host(request)
+                return await endpoint(request)
+            except SignedOut:
                 return self.signed_out(request)
-            fields = await own_form(request) if method == "POST" else request.query_params
-            if method == "POST" and not hmac.compare_digest(fields.get("csrf", "").encode(), _csrf(session).encode()):
+            except EmmaError as error:
+                if is_from_script(request):
+                    return Json({"failed": visitors_locale(request).say.text(error.phrase)}, error.status)
+                return message_page(request, Phrase("That did not work"), error.phrase, error.status)
+
+        return guarded
+
+    def _route(self, method: str, path: str, endpoint: Endpoint) -> None:
+        self.router.add_route(f"/{self.name}/{{segment}}/{path}", self.as_page(endpoint), methods=[method])
+
+    async def _visit(self, request: Request, section: Section[Who]) -> Visit[Who]:
+        secret = request.cookies.get(SESSION_COOKIE, "")
+        session = await self.system.read(lambda tx: sign_ins.session(tx, self.name, secret))
+        if session is None or request.path_params["segment"] != path_segment_of(secret):
+            raise SignedOut
+        try:
+            who = await self._identify(session)
+        except Refused:
+            raise SignedOut from None
+        locale = await self._locale_of(request, who) if self._locale_of else visitors_locale(request)
+        return Visit(request, who, session, request.query_params, locale, section, root_of(request, self.name, secret))
+
+    async def _show(self, section: Section[Who], request: Request) -> Response:
+        visit = await self._visit(request, section)
+        frame = visit.frame | {"sections": self.sections}
+        try:
+            values = await section.page(visit)
+        except EmmaError as error:
+            frame["notice"] = Feedback(error.phrase, failed=True)
+            return render(request, f"{self.name}/frame.html", frame, error.status, visit.locale)
+        if isinstance(values, Response):
+            return values
+        frame["notice"] = self._notices.pop(_browser_of(request), None)
+        return render(request, f"{self.name}/{section.name}.html", frame | values, locale=visit.locale)
+
+    async def _receive(self, section: Section[Who], verb: str, action: Action[Who], request: Request) -> Response:
+        async def act(form: SentForm | None) -> FormAnswer:
+            visit = await self._visit(request, section)
+            form = form or await own_form(request, takes_uploads=True)
+            if not hmac.compare_digest(form.fields.get("csrf", "").encode(), visit.csrf.encode()):
                 raise Refused(Phrase("That form is out of date. Go back and reload the page."), code="cross_site")
-            locale = await self._locale_of(request, who) if self._locale_of else visitors_locale(request)
-            return await handle(Visit(request, who, session, fields, locale))
+            return await _answer(replace(visit, fields=form.fields, uploads=form.uploads), verb, action)
 
-        self.router.add_route(path, as_page(endpoint), methods=[method])
-
-    def _showing(self, section: Section[Who]) -> Callable[[Visit[Who]], Awaitable[Response]]:
-        async def show(visit: Visit[Who]) -> Response:
-            frame = {
-                "visit": visit,
-                "root": self._root(visit),
-                "sections": self.sections,
-                "section": section,
-                "csrf": _csrf(visit.session),
-                "page_size": PAGE_SIZE,
-                "notice": self._notices.pop(visit.session.hash, None),
-            }
-            try:
-                values = await section.page(visit)
-            except EmmaError as error:
-                frame["notice"] = Feedback(error.phrase, failed=True)
-                return render(visit.request, f"{self.name}/frame.html", frame, error.status, visit.locale)
-            return render(visit.request, f"{self.name}/{section.name}.html", frame | values, locale=visit.locale)
-
-        return show
-
-    def _acting(self, section: Section[Who], action: Action[Who]) -> Callable[[Visit[Who]], Awaitable[Response]]:
-        async def act(visit: Visit[Who]) -> Response:
-            try:
-                outcome = await action(visit)
-            except EmmaError as error:
-                outcome = Feedback(error.phrase, failed=True)
-            if isinstance(outcome, Response):
-                return outcome
-            self._notices[visit.session.hash] = notice = outcome if isinstance(outcome, Feedback) else Feedback(outcome)
-            query = visit.request.url.query
-            return RedirectResponse(self._root(visit) + (notice.to or section.name + (query and f"?{query}")), 303)
-
-        return act
+        if has_uploads(request):
+            answer = await act(None)  # So much is read only from someone who is signed in.
+        else:
+            # Before the session is looked for, since the first tap may have ended it
+            form = await own_form(request)
+            answer = await self._double_taps.once(_browser_of(request) + request.url.path, form, partial(act, form))
+        if answer.notice:
+            self._notices[_browser_of(request)] = answer.notice
+        return answer.response
 
     async def _sign_out(self, visit: Visit[Who]) -> Response:
         await self.system.write(lambda tx: tx.delete(sign_ins.SignIn, hash=visit.session.hash))
-        return self.signed_out(visit.request, 200)
+        response = RedirectResponse(f"{address_of(visit.request).prefix}/", 303)
+        clear_cookies(visit.request, response, self.name)
+        return response
 
-    def _root(self, visit: Visit[Who]) -> str:
-        return root_of(visit.request, self.name, visit.request.cookies[SESSION_COOKIE])
+
+async def _answer(visit: Visit[Who], verb: str, action: Action[Who]) -> FormAnswer:
+    """Runs a form's action. The browser is sent on to a page, so that reloading repeats nothing."""
+    try:
+        outcome = await action(visit)
+    except EmmaError as error:
+        outcome = Feedback(error.phrase, failed=True, quoted=error.newer if isinstance(error, Outdated) else ())
+    if isinstance(outcome, Response):
+        return FormAnswer(outcome)
+    notice = outcome if isinstance(outcome, Feedback) else Feedback(outcome)
+    if is_from_script(visit.request):
+        return FormAnswer(Json({"failed" if notice.failed else "text": visit.say.text(notice.text)}))
+    if notice.failed or notice.values:
+        notice = replace(notice, typed=Typed(f"{visit.section.name}/{verb}", visit.fields))
+    query = visit.request.url.query
+    next_page = notice.to or visit.section.name + (query and f"?{query}")
+    return FormAnswer(RedirectResponse(visit.root + next_page, 303), notice)
 
 
-def _csrf(session: SignIn) -> str:
-    return digest("csrf", session.hash)[:32]
+def _browser_of(request: Request) -> str:
+    return digest("browser", request.cookies.get(SESSION_COOKIE, ""))

@@ -24,8 +24,11 @@ def press(page, name, within=None):
 
 
 def follow(page, name):
+    link = page.get_by_role("link", name=name).first
+    if not link.is_visible():
+        page.get_by_role("button", name="Menu").click()
     with page.expect_navigation():
-        page.get_by_role("link", name=name).first.click()
+        link.click()
     check(page)
 
 
@@ -102,6 +105,7 @@ def test_the_own_page_shows_hostile_text_as_text(world, model, page):
     person.request("POST", "/v1/entities", {"type": HOSTILE, "name": HOSTILE, "pending": True}).raise_for_status()
 
     sign_in(page, login_link(person))
+    follow(page, "Memory")
     page.get_by_label("Something to remember").fill(LONG)
     press(page, "Save")
     shows(page, LONG)

@@ -82,9 +82,9 @@ def test_a_forbidden_note_is_listed_by_id_and_shown_only_in_the_export(alice):
     note = alice.request("POST", "/v1/memories", {"text": "quince", "sensitivity": "forbidden"}).json()["id"]
     owner = Visitor.by_chat(alice)
 
-    assert (note in owner.read(), "quince" in owner.read()) == (True, False)
+    assert (note in owner.read("memories"), "quince" in owner.read("memories")) == (True, False)
     assert "quince" in owner.post("data/export").text
-    assert note not in Visitor.by_chat(alice, "telegram").read()
+    assert note not in Visitor.by_chat(alice, "telegram").read("memories")
 
 
 def test_a_tool_credential_is_taken_and_never_shown(world, calendar, alice):
@@ -127,7 +127,7 @@ def test_someone_who_has_only_telegram_can_erase_themselves_there(world):
 
 
 def test_every_page_and_form_needs_a_session_and_survives_nonsense(world, alice):
-    queries = ["id", "q", "kind", "page", "version"]
+    queries = ["id", "q", "kind", "page", "version", "at", "picture"]
     names = [*queries, "name", "text", "level", "channel", "subject", "role", "target", "turns", "timezone", "secret"]
     for site, visitor in (
         (own_site(world.services, None), Visitor.by_chat(alice)),

@@ -2,10 +2,23 @@ import html
 import re
 
 import httpx
+import lxml.html
+
+from emma.app.selftest.person import events_of
 
 
 def login_link(person, via="api"):
     return re.search(r"http\S+/login/\w+", person.say("/login", via=via))[0]
+
+
+def text_of(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def fields_of(page, action):
+    """What a page's first form with this action would send."""
+    form = next(form for form in lxml.html.fromstring(page).forms if (form.action or "").startswith(action))
+    return dict(form.form_values())
 
 
 class Visitor:
@@ -38,4 +51,19 @@ class Visitor:
         """The notice that the form leads to."""
         page = self.post(action, **fields).raise_for_status().text
         notice = re.search(r'<div class="notice.*?</div>', page, re.S)[0]
-        return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", notice)).split())
+        return text_of(notice)
+
+    def fails(self, action, **fields):
+        """The same, for a form that has to look like a failure."""
+        page = self.post(action, **fields).raise_for_status().text
+        return text_of(re.search(r'<div class="notice failed" role="alert">.*?</div>', page, re.S)[0])
+
+    def events(self, action, files=None, **fields):
+        """What the chat's script is sent."""
+        data, headers = {"csrf": self.csrf, **fields}, {"Accept": "text/event-stream"}
+        answer = self.http.post(self.root + action, data=data, files=files, headers=headers, timeout=60)
+        return events_of(answer) or [answer.json()]
+
+    def say(self, text, id="talk", **fields):
+        """The last event of a reply in the chat."""
+        return self.events("chat/send", id=id, text=text, **fields)[-1]

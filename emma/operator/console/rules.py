@@ -32,6 +32,7 @@ class RulesPage:
 
     async def replace(self, visit: Visit[Operator]) -> str:
         operator, text = visit.who, visit["text"]
+        visit.require_unchanged({"text": (await self.operations.history(operator))[-1]["text"]})
         return f"Version {await self.operations.replace(operator, text)} is in force."
 
     async def revert(self, visit: Visit[Operator]) -> str:

@@ -37,7 +37,7 @@ class AccessPage:
     async def set_clearance(self, visit: Visit[Caller]) -> str:
         level = Level.of_clearance(visit["level"])
         account = await set_own_clearance(self.directory, visit.who, visit["channel"], visit["subject"], level)
-        return clearance_receipt(account)
+        return clearance_receipt(account, visit.say)
 
     async def sign_others_out(self, visit: Visit[Caller]) -> str:
         others = "DELETE FROM sign_ins WHERE principal_id = :id AND hash != :hash"

@@ -76,7 +76,8 @@ class MemoriesPage:
 
     async def pin(self, visit: Visit[Caller]) -> str:
         standing = visit["pinned"] == "yes"
-        return pin_receipt(await self.memory.change(self.homes.of(visit.who), chosen(visit), standing=standing))
+        note = await self.memory.change(self.homes.of(visit.who), chosen(visit), standing=standing)
+        return pin_receipt(note, visit.say)
 
     async def prefer(self, visit: Visit[Caller]) -> str:
         changes = {name: visit[name] for name in CHOICES if visit[name]}
@@ -94,7 +95,7 @@ class MemoriesPage:
             receipt = visit.say("It is now {label}, so this sign-in no longer shows it.", label=level_word(level))
         else:
             receipt = visit.say("It is now {label}.", label=level_word(level))
-        return with_pin_warning(receipt, note)
+        return with_pin_warning(receipt, note, visit.say)
 
     async def forget(self, visit: Visit[Caller]) -> str:
         await self.memory.forget(self.homes.of(visit.who), chosen(visit))

@@ -31,8 +31,12 @@ class ProfilePage:
         }
 
     async def save(self, visit: Visit[Caller]) -> Phrase:
-        changes = {name: visit[name].strip() for name in ALLOWED_FIELDS if name in visit.fields}
-        await change_profile(self.due_list, self.homes.of(visit.who), changes)
+        home = self.homes.of(visit.who)
+        stored = await home.state.read(read_profile)
+        visit.require_unchanged({name: stored.get(name) for name in ALLOWED_FIELDS})
+        await change_profile(
+            self.due_list, home, {name: visit[name] for name in ALLOWED_FIELDS if name in visit.fields}
+        )
         return Phrase("Saved.")  # Said on the next page, whose language may just have changed
 
 
