@@ -1,7 +1,5 @@
 """`/v1/audio/transcriptions`, as OpenAI serves it. Nothing of a recording is kept."""
 
-import asyncio
-from collections.abc import AsyncGenerator
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,19 +7,16 @@ from fastapi import APIRouter, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.datastructures import FormData, UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from emma.api.bodies import Json
+from emma.api.multipart import MULTIPART, is_multipart, read_multipart
 from emma.api.routing import ApiRequest, private_router
 from emma.base.errors import Invalid
 from emma.models.transcription.audio import MAX_RECORDING_BYTES
 from emma.models.transcription.speech import Speech, SpeechHints, SpokenPhrase
 from emma.models.transcription.transcriber import Recording, Transcriber
 
-FORM = "multipart/form-data"
 MAX_BODY = MAX_RECORDING_BYTES + 100_000
-MAX_FIELDS = 50
-PARSED_AT_ONCE = 1 << 16
 
 
 class TranscriptionOptions(BaseModel):
@@ -58,26 +53,16 @@ def _request_body() -> dict[str, Any]:
     """Describes the form, which FastAPI is not left to read: it would put no limit on it."""
     schema: dict[str, Any] = TranscriptionOptions.model_json_schema() | {"required": ["file"]}
     schema["properties"]["file"] = {"type": "string", "format": "binary"}
-    return {"requestBody": {"required": True, "content": {FORM: {"schema": schema}}}}
+    return {"requestBody": {"required": True, "content": {MULTIPART: {"schema": schema}}}}
 
 
 async def _read_form(request: ApiRequest) -> FormData:
-    if not request.headers.get("content-type", "").lower().startswith(FORM):
-        raise Invalid(f"The body must be sent as {FORM}.")
+    if not is_multipart(request):
+        raise Invalid(f"The body must be sent as {MULTIPART}.")
     request.limit = MAX_BODY
-    body = await request.body()
-
-    async def pieces() -> AsyncGenerator[bytes, None]:
-        for start in range(0, len(body), PARSED_AT_ONCE):
-            yield body[start : start + PARSED_AT_ONCE]
-            await asyncio.sleep(0)
-
-    parser = MultiPartParser(request.headers, pieces(), max_files=1, max_fields=MAX_FIELDS)
-    parser.spool_max_size = MAX_BODY  # Or the recording would be written to a temporary file.
-    try:
-        return await parser.parse()
-    except (MultiPartException, ValueError):
-        raise Invalid(f"The body is not valid {FORM} with one file.") from None
+    if (form := await read_multipart(request, max_files=1)) is None:
+        raise Invalid(f"The body is not valid {MULTIPART} with one file.")
+    return form
 
 
 def _options_in(form: FormData) -> TranscriptionOptions:

@@ -14,7 +14,6 @@ COMPARED_ELSEWHERE = {
     "/telegram/webhook",
     "/line/webhook",
     "/mcp",
-    "/login/{token}",
     "/v1/tools/{name}/credential",
     "/api/jobs/{job_id}/run",
 }
@@ -34,7 +33,7 @@ def test_every_route_is_in_the_comparison(world):
         (method, path)
         for _, method, path in routes(world, "api", "openwebui", "public")
         if path not in OPEN_TO_ALL | COMPARED_ELSEWHERE
-        and not path.startswith("/me/")  # The own page's test walks its routes itself.
+        and not path.startswith(("/me/", "/login/", "/join/"))  # The pages' own tests walk these.
         and not any(re.fullmatch(re.sub(r"\{.*?\}", "[^/]+", f"{method} {path}"), route) for route in tried)
     ]
     assert missed == []
