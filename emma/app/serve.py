@@ -22,6 +22,7 @@ from emma.app.services import Services
 from emma.base.background import keep_running
 from emma.base.interruption import SIGNALS
 from emma.base.ownership import own_for_daemon
+from emma.base.responsiveness import USUAL_THRESHOLDS
 from emma.base.settings import Settings
 from emma.identity.authority import Operator
 from emma.operator.listener import admin_socket
@@ -71,6 +72,7 @@ def run(folder: Path, on_ready: Callable[[Settings, bool], None]) -> None:
 
     def ready(services: Services) -> None:
         gc.freeze()  # What start-up made lives for ever, so the collector need not walk it again.
+        gc.set_threshold(*USUAL_THRESHOLDS)
         on_ready(services.settings, bool(services.models.offered))
 
     async def main() -> None:

@@ -16,7 +16,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 USUAL_INTERVAL, BRIEF_INTERVAL = sys.getswitchinterval(), 0.00002
-USUAL_THRESHOLDS = gc.get_threshold()
+USUAL_THRESHOLDS = (5000, 10, 10)  # By Python's own 700, most turns would stop to look for garbage among live objects.
 RARELY = 1000  # Young collections between two full ones
 FEW = 100  # Fewer items are somebody's ordinary request, which must not wait.
 STRETCH = 0.0003  # Seconds of work between two looks at whether other threads are busy

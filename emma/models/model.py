@@ -38,7 +38,7 @@ from emma.models.refusals import (
     unreachable,
 )
 from emma.models.tokens import TokenCounter
-from emma.models.traits import CLOUD_NAME, LLAMA_CPP, OLLAMA, Traits, ask_traits
+from emma.models.traits import CLOUD_NAME, OLLAMA, Traits, ask_traits
 from emma.models.wire import ReplyReader
 from emma.text.scanner import Placeholders, Scanner
 from emma.text.scanner.jobs import TextJobs
@@ -57,7 +57,6 @@ TRAITS_LIFETIME = 300  # For a server that people run themselves, and restart wi
 HOSTED_TRAITS_LIFETIME = 24 * 3600
 LARGEST_UNSET_CONTEXT = 32_768  # Filling a hosted model's million tokens on every turn would be costly.
 THINKING_TOKENS = 4000
-SHORTEST_REUSED = 16  # Tokens that llama-server moves up in its cache, when the notes before them have gone
 THINKER = re.compile(r"think|qwq|\br1\b", re.I)
 
 Part = str | Thought | Finish
@@ -207,7 +206,6 @@ class Model:
         learnt, pauses = self._learnt, iter(RETRY_PAUSES)
         fields = {"stream": stream, **({"model": self.settings.name} if self.settings.name else {}), **options}
         fields |= {"stream_options": {"include_usage": True}} if stream else {}
-        fields |= {"n_cache_reuse": SHORTEST_REUSED} if learnt.traits.server == LLAMA_CPP else {}
         dialect, adaptations, speaker = learnt.dialect, 0, f"{self._url} {fields.get('model')}"
         while True:
             body, spoken = dialect.body(messages, fields, speaker), False

@@ -7,18 +7,21 @@ from typing import Any
 
 import msgspec
 
+from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.ability import Context, Tool
 from emma.models.messages import Message
 from emma.models.model import Model, Part
 from emma.models.refusals import ContextOverflow, ImagesUnsupported, ToolsUnsupported, told_context, told_size
 from emma.models.room import most_room, planned_room
+from emma.models.traits import LLAMA_CPP
 from emma.turn.budget import Fitted, fitted, start_of_turn
 from emma.turn.earlier_pictures import without_old_pictures
 from emma.turn.prompt import Layers
 
 ANSWER_LIMITS = ("max_tokens", "max_completion_tokens")
 AFTER_OVERFLOW = 0.6
+SHORTEST_REUSED = 16  # Tokens that llama-server moves up in its cache, when the notes before them have gone
 LEAST_PROMPT = 1200  # Tokens. No refusal makes Emma plan with less.
 PART_READ = Phrase("That was too long for the model, so it read only the start and the end.")
 
@@ -33,6 +36,9 @@ async def ask(
     answer = max(options.get(name, 0) for name in ANSWER_LIMITS)
     may_pass_on = bool(context.model and context.model.may_pass_on_pictures)
     sees_earlier, has_overflowed = traits.vision is not False or may_pass_on, False
+    # What is moved up in the cache was worked out beside the notes before it, which a lower surface must not feel.
+    if traits.server == LLAMA_CPP and context.caller.clearance >= Level.SENSITIVE:
+        options = {**options, "n_cache_reuse": SHORTEST_REUSED}
     room = _room(model, layers.messages, answer, is_planned=turn.compact and not theirs)
     while True:
         for_tools = model.counter.text(msgspec.json.encode([*ours, *theirs]).decode())

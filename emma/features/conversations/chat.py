@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, tzinfo
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
 from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
@@ -21,7 +21,7 @@ Day = Annotated[date | None, BeforeValidator(lambda day: day[:10] or None if isi
 
 
 class Lookup(BaseModel):
-    words: str = ""
+    words: str = Field("", validation_alias=AliasChoices("words", "query"))  # As the other searches name it
     since: Day = None
     until: Day = None
 

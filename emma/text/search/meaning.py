@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin after each of these small products.
 
@@ -89,8 +89,8 @@ class Meaning:
         """Scores texts by similarity plus a bonus, such as for shared words, and returns the `most` best in order."""
         if not vectors:
             return {}
-        ids, matrix = np.array(list(vectors)), _stored(list(vectors.values()))
-        scores = self._similarities(matrix) + np.array([bonuses.get(id, 0) for id in vectors], np.float32)
+        ids, matrix = np.fromiter(vectors, np.int64), _stored(list(vectors.values()))
+        scores = self._similarities(matrix) + np.fromiter(map(bonuses.get, vectors, repeat(0)), np.float32)
         order = np.lexsort((-ids, -scores))[: max(1, min(most, np.count_nonzero(scores > 0)))]
         scores = scores[order]
         scores[1:] -= _crowding(matrix[order])[1:]  # The very best is spared, so that a crowd can still be the answer.

@@ -217,3 +217,11 @@ def test_after_a_failure_the_person_is_told_what_was_done(meet, stream):
     assert "could not finish" in reply and "make tea" in reply
     server.will(Says(calls=(("search_memory", {"query": "tea"}),)), Refusal("Something else is wrong."))
     assert person.complete("Any tea?").status_code == 502
+
+
+def test_llama_server_moves_its_cache_only_for_a_surface_from_which_nothing_is_hidden(meet):
+    server, person = meet(LlamaServer())
+    person.say("hello", via="api")
+    person.say("hello", via="telegram")
+
+    assert ["n_cache_reuse" in request for request in server.requests[-2:]] == [True, False]
