@@ -10,23 +10,23 @@ RELEASED = Path(__file__).parents[2] / "homes" / "released"
 
 
 def test_the_doctor_finishes_an_upgrade_and_names_the_copy_of_one_that_fails(run_emma, tmp_path):
-    def failures():
-        output = run_emma(tmp_path, "doctor", "--json", ok=False).stdout  # Unpacking has opened its permissions.
-        return {row["check"]: row["detail"] for row in json.loads(output) if row["status"] == "fail"}
-
     def change(database, statement):
         with closing(sqlite3.connect(database)) as connection:
             connection.execute(statement)
 
     shutil.unpack_archive(RELEASED / "folder.zip", tmp_path)
+    for path in tmp_path.rglob("*"):
+        path.chmod(path.stat().st_mode & 0o700)
     (tmp_path / "emma.env").write_text("")  # Its model and its bot are long gone.
     home = tmp_path / "profiles" / json.loads((RELEASED / "answers.json").read_text())["people"]["Mei"]["id"]
     change(home / "state.db", "CREATE TABLE question_vectors (in_the_way)")
-    found, copy = failures(), home / "state.db.before-upgrade"
+    findings = json.loads(run_emma(tmp_path, "doctor", "--json", ok=False).stdout)
+    found = {row["check"]: row["detail"] for row in findings if row["status"] == "fail"}
+    copy = home / "state.db.before-upgrade"
     assert "Mei's state.db" in found["databases"] and str(copy) in found["upgrade"]
     assert list(tmp_path.rglob("*.before-upgrade*")) == [copy]
 
     change(home / "state.db", "DROP TABLE question_vectors")
-    assert failures().keys() == {"permissions"}
+    run_emma(tmp_path, "doctor")
     assert list(tmp_path.rglob("*.before-upgrade*")) == []
     assert "warfarin" in run_emma(tmp_path, "people", "export", "Mei").stdout
