@@ -15,8 +15,10 @@ Scores = dict[int, float]
 BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
 SAME_TRANSCRIPT = 0.2  # Of its best match's score
 NAMED_SPEAKER, TELLS_WHEN = 1.7, 1.3
+TELLS_OF_SELF, ONLY_ASKS = 1.1, 0.9  # Facts are mostly in what people say of themselves.
 
 ASKS_WHEN = re.compile(r"^(when|how long|når|hvor lenge)\b|いつ|何時|什麼時候|多久|เมื่อไห?ร|นานแค่ไหน", re.IGNORECASE)
+OF_SELF = re.compile(r"\b(i|my|we|our|jeg|min|mitt|vi)\b|[私僕俺我]|ฉัน|ผม|เรา", re.IGNORECASE)
 TIME_WORDS = re.compile(
     r"\b(last|ago|next|week|month|year|recently|\w+day|i går|siden|neste|forrige|uke|måned|år|\w+dag)\b"
     r"|昨日|今日|明日|先[週月]|来[週月年]|去年|曜日|[昨今明]天|[上下]個?[週月]|星期|เมื่อวาน|พรุ่งนี้|ที่แล้ว|สัปดาห์|เดือน",
@@ -29,7 +31,7 @@ def spread_to_neighbours(tx: HomeTransaction, scores: Scores, seeds: Sequence[No
     segments = {note.key: note for note in seeds if note.kind == "segment"}
     own = {key: scores[key] for key in segments}
     for key, before, after in notes.neighbours(tx, segments):
-        later = AFTER_QUESTION if "?" in segments[key].text or "？" in segments[key].text else AFTER
+        later = AFTER_QUESTION if _asks(segments[key]) else AFTER
         for neighbour, share in (*zip(before, BEFORE, strict=False), *zip(after, later, strict=False)):
             scores[neighbour] = scores.get(neighbour, 0) + share * own[key]
     return {note.session_id: own[key] for key, note in reversed(segments.items())}
@@ -47,9 +49,14 @@ def reranked(
             return scores[note.key]
         in_context = scores[note.key] + SAME_TRANSCRIPT * transcripts.get(note.session_id, 0)
         tells_when = asks_when and TIME_WORDS.search(note.text)
-        return in_context * (NAMED_SPEAKER if note.speaker in named else 1) * (TELLS_WHEN if tells_when else 1)
+        in_context *= (NAMED_SPEAKER if note.speaker in named else 1) * (TELLS_WHEN if tells_when else 1)
+        return in_context * (TELLS_OF_SELF if OF_SELF.search(note.text) else ONLY_ASKS if _asks(note) else 1)
 
     return sorted(candidates, key=score, reverse=True)
+
+
+def _asks(segment: Note) -> bool:
+    return "?" in segment.text or "？" in segment.text
 
 
 def _is_in(speaker: str, asked: str) -> bool:
