@@ -1,14 +1,19 @@
 """Decides whether some words name a note or a reminder."""
 
+import re
+
 from emma.features.requests.wording import wording_of
 from emma.text.languages import plain
 from emma.text.search.terms import UNSPACED_LETTER, folded, main_terms, text_terms, words_of
 from emma.text.search.vocabulary import STOP_WORDS
 
+KATAKANA_OR_NOT = re.compile("[ァ-ー]+|[^ァ-ー]+")  # A change of script ends a Japanese word.
+
 
 def telling_words(words: str, language: str) -> list[str]:
     """Returns the words that tell one thing from another: not "my", "old" or "any more"."""
-    return [word for word in words_of(wording_of(language).without("filler", plain(words))) if word not in STOP_WORDS]
+    runs = words_of(wording_of(language).without("filler", plain(words)))
+    return [word for run in runs for word in KATAKANA_OR_NOT.findall(run) if word not in STOP_WORDS]
 
 
 def share_found(words: list[str], text: str) -> float:
