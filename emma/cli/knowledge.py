@@ -8,7 +8,7 @@ from emma.app.admin import open_admin
 from emma.base.errors import Invalid
 from emma.base.paths import data_folder
 from emma.cli.common import AsJson, call, group, show, tell
-from emma.cli.knowledge_add import add, printable
+from emma.cli.knowledge_add import InSpace, add, printable
 from emma.operator.client import operations
 
 app = group("Shared knowledge, which everyone can ask about.")
@@ -16,8 +16,11 @@ app.command()(add)
 
 
 @app.command("list")
-def listing(as_json: AsJson = False) -> None:
+def listing(as_json: AsJson = False, space: InSpace = None) -> None:
     """List every document."""
+    if space:
+        show(call(operations.spaces.documents, space), as_json, "id", "source", "added_at")
+        return
     documents = call(operations.knowledge.listing)
     for document in [] if as_json else documents:
         if document["replaces"]:
@@ -28,9 +31,10 @@ def listing(as_json: AsJson = False) -> None:
 
 
 @app.command("show")
-def show_text(id: str) -> None:
+def show_text(id: str, space: InSpace = None) -> None:
     """Print a document as it is stored, after redaction."""
-    typer.echo(printable(call(operations.knowledge.show, id=id)["text"]))
+    text = call(operations.spaces.document_text, space, id) if space else call(operations.knowledge.show, id=id)["text"]
+    typer.echo(printable(text))
 
 
 @app.command()
@@ -77,8 +81,11 @@ def approve(
 
 
 @app.command()
-def remove(ids: list[str]) -> None:
+def remove(ids: list[str], space: InSpace = None) -> None:
     """Delete documents, or turn proposals and rewrites down."""
+    if space:
+        call(operations.spaces.remove_documents, space, ids)
+        return
     with open_admin(data_folder()) as admin:
         rewrites = [document for document in admin.call(operations.knowledge.listing) if document["replaces"]]
         admin.call(operations.knowledge.remove, ids=ids)

@@ -24,6 +24,10 @@ READING_SECONDS = 600
 READING_MEGABYTES = 1000
 
 Reader = Callable[[str, bytes], tuple[str, str]]  # A file's text, and what in it was not read
+NotRead = Callable[[object, Invalid | OSError], None]
+InSpace = Annotated[
+    str | None, typer.Option(metavar="NAME", help="In this space, where nothing is redacted and only members read it.")
+]
 
 
 def add(
@@ -31,8 +35,11 @@ def add(
     label: Annotated[
         str, typer.Option(help="At least this: internal, confidential, strictly-confidential.")
     ] = "public",
+    space: InSpace = None,
 ) -> None:
     """Add text, HTML, PDF, Word, spreadsheet, slide and CSV files, or replace those that changed. Prints their ids."""
+    if space and label != "public":
+        raise Invalid("In a space, a document has that space's label. `emma spaces set` changes it.")
     tally: Counter[str] = Counter()
     files: dict[Path, str] = {}
     hashes: dict[str, str] = {}
@@ -50,6 +57,39 @@ def add(
                 not_read(file, error)
     if not files and not tally:
         raise Invalid("There is no file there of a kind that Emma reads.")
+    if space:
+        _add_to_space(space, files, tally, not_read)
+    else:
+        _add_for_everyone(files, hashes, label, tally, not_read)
+    tell(", ".join(f"{count} {outcome}" for outcome, count in tally.items()) + ".")
+    if tally["held"]:
+        tell(
+            "What is held is not used in replies yet. Read it with `emma knowledge review`, "
+            "then publish it with `emma knowledge approve ID` or `emma knowledge approve --all`."
+        )
+    if tally[UNREADABLE]:
+        raise typer.Exit(1)
+
+
+def _add_to_space(space: str, files: dict[Path, str], tally: Counter[str], not_read: NotRead) -> None:
+    with open_admin(data_folder()) as admin, _reader() as reader:
+        admin.call(operations.spaces.documents, space)  # So that a wrong name fails once, and before any reading
+        for number, (file, name) in enumerate(files.items(), start=1):
+            progress = f"[{number}/{len(files)}] {name}"
+            try:
+                text, unread = reader(name, _read(file))
+                document = admin.call(operations.spaces.add_document, space, name, text, _key(file))
+            except (Invalid, OSError) as error:
+                not_read(progress, error)
+                continue
+            tally[document["change"]] += 1
+            tell(f"{progress}: {document['change']}, as it is written." + f"\n  {unread}" * bool(unread))
+            typer.echo(document["id"])
+
+
+def _add_for_everyone(
+    files: dict[Path, str], hashes: dict[str, str], label: str, tally: Counter[str], not_read: NotRead
+) -> None:
     with open_admin(data_folder()) as admin, _reader() as reader:
         known, failures = admin.call(operations.knowledge.unchanged, file_hashes=hashes, label=label), 0
         for number, (file, name) in enumerate(files.items(), start=1):
@@ -66,14 +106,6 @@ def add(
             _report(progress, document)
             is_skipped = document["change"] == "unchanged" and document["status"] == "published"
             tally["unchanged" if is_skipped else document["status"]] += 1
-    tell(", ".join(f"{count} {outcome}" for outcome, count in tally.items()) + ".")
-    if tally["held"]:
-        tell(
-            "What is held is not used in replies yet. Read it with `emma knowledge review`, "
-            "then publish it with `emma knowledge approve ID` or `emma knowledge approve --all`."
-        )
-    if tally[UNREADABLE]:
-        raise typer.Exit(1)
 
 
 def printable(text: object) -> str:

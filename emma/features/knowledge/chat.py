@@ -1,17 +1,15 @@
 """Shared knowledge in a chat. `/share` is the only way from a person into it: the model can only search."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic import BaseModel
 
 from emma.base.errors import Invalid, Refused
 from emma.features.ability import Ability, Command, Context, Tool
-from emma.features.knowledge.library import Knowledge
+from emma.features.knowledge.library import Knowledge, question_asked
 from emma.features.knowledge.proposals import MAX_CHARACTERS, members, propose
 from emma.homes.sharing import require_shareable
 from emma.identity.directory import Directory
-from emma.text.search.question import Question
 
 # The same whatever was redacted, or it would tell who else uses Emma.
 RECEIPT = (
@@ -43,11 +41,8 @@ def searching_again(knowledge: Knowledge) -> Ability:
     """Each message is searched for as it stands. The model often knows better words, or another language's."""
 
     async def search(context: Context, arguments: KnowledgeQuery) -> str:
-        meaning = await knowledge.embedder.meaning_of(
-            arguments.query, context.caller.principal_id, context.sources.label
-        )
-        # A message that looks like general knowledge is given less, but this was asked for.
-        found = await knowledge.search(Question(arguments.query, meaning and replace(meaning, floor=0)))
+        asker, label = context.caller.principal_id, context.sources.label
+        found = await knowledge.search(await question_asked(knowledge.embedder, arguments.query, asker, label))
         new = [passage for passage in found if passage not in context.passages]
         context.passages = [*context.passages, *new]
         passages = "\n\n".join(f"From {passage.source}:\n{passage.text}" for passage in new)

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,22 +14,18 @@ from emma.base.db.database import Work
 from emma.base.errors import StorageError
 from emma.base.levels import Level
 from emma.base.worker import Worker
+from emma.features.knowledge.ranking import NEAREST, relevant
 from emma.features.knowledge.tables import INDEX, KNOWLEDGE, VECTORS, StoredPassage
 from emma.models.embedding.embedder import Embedder
 from emma.models.registry import Models
 from emma.text.scanner import SanitizedText, Scanner
-from emma.text.search.index import best_of
-from emma.text.search.question import Question, word_bonuses
+from emma.text.search.question import Question
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MOST_BY_WORDS = 3
-NEAR_THE_BEST = 0.5  # By words, a passage that scores less than this share of the best one is left out.
-MOST_BY_MEANING, NEAREST, PASSAGE_BYTES = 10, 64, 2700
-BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.2, 0.25  # By meaning, how far a passage may fall short of each
-BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
+MOST_BY_WORDS, PASSAGE_BYTES = 3, 2700
 INDEXED_AT_ONCE = 64
 
 PASSAGES = """
@@ -38,15 +34,24 @@ PASSAGES = """
 """
 
 
+class SpaceText(str):
+    """Text as a space's members wrote it. Only `emma.features.spaces` makes one, for a reader who is in that space."""
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
-    source: SanitizedText
-    text: SanitizedText
+    source: SanitizedText | SpaceText
+    text: SanitizedText | SpaceText
+
+    @property
+    def tag(self) -> str:
+        """What it is wrapped in."""
+        return "shared_space" if isinstance(self.text, SpaceText) else "shared_knowledge"
 
     @property
     def size(self) -> int:
         """About how many bytes of a prompt it takes."""
-        return len(f'<shared_knowledge source="{self.source}">{self.text}</shared_knowledge>'.encode())
+        return len(f'<{self.tag} source="{self.source}">{self.text}</{self.tag}>'.encode())
 
 
 class Knowledge:
@@ -155,17 +160,19 @@ class Knowledge:
 
 def _ranked(tx: Transaction, question: Question, best_note: float) -> list[int]:
     """Returns the ids of the relevant passages, best first."""
-    scores, meaning = INDEX.scores(tx, question.words, Level.OPEN), question.meaning
-    if not (meaning and VECTORS.model(tx) == meaning.model):
-        best = best_of(scores, MOST_BY_WORDS)
-        return [id for id in best if scores[id] >= NEAR_THE_BEST * scores[best[0]]]
-    bonuses = word_bonuses(scores, best_of(scores, MOST_BY_MEANING))
-    near = VECTORS.vectors(tx, {*VECTORS.nearest(tx, meaning, [0], NEAREST), *bonuses}, [0])
-    similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
-    relevance = {id: similarities.get(id, BY_WORDS_ALONE) + bonuses.get(id, 0) for id in {*near, *bonuses}}
-    best = best_of(relevance, MOST_BY_MEANING)
-    least = max(meaning.floor, max(relevance.values(), default=0) - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
-    return [id for id in best if relevance[id] >= least]
+    meaning = question.meaning if question.meaning and VECTORS.model(tx) == question.meaning.model else None
+
+    def vectors(ids: Iterable[int]) -> dict[int, bytes]:
+        assert meaning
+        return VECTORS.vectors(tx, {*VECTORS.nearest(tx, meaning, [0], NEAREST), *ids}, [0])
+
+    return relevant(INDEX.scores(tx, question.words, Level.OPEN), meaning, vectors, best_note, MOST_BY_WORDS)
+
+
+async def question_asked(embedder: Embedder, words: str, owner: str, label: Level) -> Question:
+    """Returns a search that was asked for. A mere message that looks like general knowledge is given less."""
+    meaning = await embedder.meaning_of(words, owner, label)
+    return Question(words, meaning and replace(meaning, floor=0))
 
 
 def _texts(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:

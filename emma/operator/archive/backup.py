@@ -14,6 +14,8 @@ from emma.base.db.schema import sync_folder
 from emma.base.errors import StorageError
 from emma.base.ids import new_id
 from emma.base.interruption import stop_if_interrupted
+from emma.features.spaces.tables import SPACE
+from emma.homes.space_files import SpaceFiles
 from emma.operator.archive.layout import OWN_FILE
 
 MARK = b"Emma backup, format 1"
@@ -59,6 +61,17 @@ class Backup:
             await asyncio.to_thread(check_and_add)
         finally:
             self._snapshot.unlink(missing_ok=True)
+
+    async def add_spaces(self, files: SpaceFiles) -> list[str]:
+        """Copies every space, and returns why any was left out."""
+        left_out = []
+        for space_id in files.ids():
+            try:
+                async with files.lend(space_id, SPACE) as database:
+                    await self.add_database(database.path, database.visit)
+            except StorageError as error:
+                left_out += [f"Space {space_id}: {error}"] * (space_id in files.ids())  # Or it has just been erased.
+        return left_out
 
     async def add_files(self, path: Path) -> None:
         """Copies a file, or Emma's files in a folder. None ever changes, but one may expire meanwhile."""

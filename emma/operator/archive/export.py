@@ -12,7 +12,7 @@ from emma.homes.export import Export
 
 BOOKKEEPING = frozenset(
     {"key", "own_label", "origin", "replaces", "surface", "seq", "parent", "author", "principal_id", "issuer"}
-)
+) | {"space_id"}
 
 
 def as_json(export: Export) -> str:

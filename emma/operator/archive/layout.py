@@ -9,11 +9,12 @@ from emma.base.paths import SETTINGS_FILE, TERMINAL_KEY_FILE
 
 _HOME = "profiles/[0-9a-f]{24}"
 _GROUP = "groups/[0-9a-f]{32}"
-_DATABASE = f"system|channels|shared/knowledge|{_HOME}/(state|response_store)|{_GROUP}/state"
+_SPACE = "spaces/[0-9a-f]{24}"
+_DATABASE = f"system|channels|shared/knowledge|{_HOME}/(state|response_store)|{_GROUP}/state|{_SPACE}/space"
 
 # Relative to the data folder. A new kind of file is listed here, or it can be neither backed up nor restored.
-COMMON_FOLDERS = ("shared", "public", "profiles", "groups")  # Names that someone else may have chosen too
-OWN_FOLDER = re.compile(f"{_HOME}(/files)?|{_GROUP}")
+COMMON_FOLDERS = ("shared", "public", "profiles", "groups", "spaces")  # Names that someone else may have chosen too
+OWN_FOLDER = re.compile(f"{_HOME}(/files)?|{_GROUP}|{_SPACE}")
 OWN_FILE = re.compile(
     rf"({_DATABASE})\.(db|db-wal|db-shm|db-journal|new)"
     rf"|(public|{_HOME}/files)/[0-9a-f]{{16}}(\.new)?"

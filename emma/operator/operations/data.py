@@ -17,6 +17,8 @@ from emma.features.files.downloads import Downloads
 from emma.features.knowledge.library import Knowledge
 from emma.features.knowledge.proposals import erase_author, offered_by
 from emma.features.knowledge.tables import Status
+from emma.features.spaces.door import Spaces
+from emma.features.spaces.views import written_by
 from emma.homes.export import Export, export_home, plain_row
 from emma.homes.home import HomeFiles
 from emma.homes.homes import Homes
@@ -38,6 +40,7 @@ class DataOperations:
     homes: Homes
     worker: Worker
     knowledge: Knowledge
+    spaces: Spaces
     downloads: Downloads
     channel_manager: ChannelManager
     upkeep: asyncio.Lock
@@ -56,7 +59,7 @@ class DataOperations:
         return await _export(self.homes.whole(operator, person["id"]), person["name"], elsewhere, markdown)
 
     async def kept_elsewhere(self, operator: Operator, principal_id: str) -> Export:
-        """Returns a person's accounts, their turns in groups, and what they offered for sharing."""
+        """Returns a person's accounts, their turns in groups, and what they put in spaces or offered for sharing."""
         bindings = await self.directory.read(lambda tx: people.bindings_of(tx, principal_id))
         in_groups, unreadable = [], []
         for group in self.homes.groups(operator):
@@ -69,6 +72,8 @@ class DataOperations:
             "group_messages": [plain_row(dict(row)) for row in in_groups],
         }
         found["offered_for_sharing"] = await offered_by(self.knowledge, principal_id)
+        found["written_in_spaces"], damaged = await written_by(self.spaces, principal_id)
+        unreadable += [{"what": "A space, which may hold something of yours", "why": why} for why in damaged]
         return found | ({"left_out": unreadable} if unreadable else {})
 
     async def erase(self, operator: Operator, name: str) -> None:
@@ -106,6 +111,7 @@ class DataOperations:
         steps: list[Callable[[], Awaitable[None]]] = [
             partial(self.channel_manager.store.erase, principal_id),
             partial(erase_author, self.knowledge, principal_id),
+            partial(self.spaces.upkeep.erase_author, principal_id),
             *(partial(erase_member, group, self.worker, principal_id) for group in self.homes.groups(operator)),
             remove_public_links,
             partial(self.homes.remove, operator, principal_id),
@@ -140,6 +146,10 @@ class SelfService:
     async def export(self, caller: Caller, markdown: bool) -> str:
         await self._data.system.write(lambda tx: audit.record(tx, caller.principal_id, "own.export"))
         elsewhere = await self._data.kept_elsewhere(self._operator, caller.principal_id)
+        # A space that they have left, or that is above this surface, does not exist here. The operator's export has it.
+        theirs = {space.id for space in await self._data.spaces.open_to(caller)}
+        written = elsewhere["written_in_spaces"]
+        elsewhere["written_in_spaces"] = [row for row in written if row["space_id"] in theirs or not row["space"]]
         if not await self.sees_all(caller):
             # An offer carries no label, and until it is published it may be as private as where it was made.
             offers = elsewhere["offered_for_sharing"]

@@ -1,0 +1,195 @@
+"""Acts on requests about spaces in a person's own words, with any model or none."""
+
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from msgspec import structs
+
+from emma.base.errors import Invalid, NotFound
+from emma.base.phrases import Phrase
+from emma.features.ability import Context
+from emma.features.reminders import schedule
+from emma.features.requests import recognising
+from emma.features.requests.acts import Act, AskedWhat
+from emma.features.requests.recognising import PlainRequest
+from emma.features.spaces.choosing import list_choice, spaces_called, the_one, usual_places
+from emma.features.spaces.commands import SpaceCommands, clearing, show_list
+from emma.features.spaces.deeds import AboutAList, Deed, Deeds, Verb, items_named
+from emma.features.spaces.door import Space
+from emma.features.spaces.lists import SharedList, lists_in
+from emma.features.spaces.recognising import SpaceWords, cued, readings
+from emma.features.spaces.reminders import addressees
+from emma.features.spaces.roster import LONGEST_NAME, NAME
+from emma.features.spaces.showing import readers_zone
+from emma.features.spaces.wording import is_everyday_list, items_in, list_key, space_key, space_wording
+
+LONGEST_NEW_NAME = 3  # Words
+
+
+@dataclass(frozen=True)
+class AskedWhere:
+    deed: Deed
+    among: Sequence[str]  # Spaces' ids
+
+
+@dataclass(frozen=True)
+class AskedWhenFor:
+    name: str
+    request: PlainRequest
+
+
+@dataclass(frozen=True)
+class SpaceRequests:
+    deeds: Deeds
+    commands: SpaceCommands
+    emmas_names: Sequence[str]
+
+    async def act_for(self, context: Context) -> Act | None:
+        """Returns what to do about a message that a person wrote themself, or None. Nothing has been changed yet."""
+        message, spaces = context.turn.said[0], await self.deeds.spaces.of(context)
+        if spaces and (act := self._answer(context, spaces, message.text)):
+            return act
+        if message.attachments or isinstance(context.topic.before.question, AskedWhat):
+            return None
+        if wordings := cued(message.text, has_spaces=bool(spaces)):
+            known = [*(space.name for space in spaces), *await addressees(spaces)]
+            for words in readings(message.text, wordings, known, self.emmas_names):
+                if act := await self._act(context, spaces, words):
+                    return act
+        return self._in_group(context, spaces[0], message.text) if spaces and not context.caller.is_direct else None
+
+    def _answer(self, context: Context, spaces: Sequence[Space], text: str) -> Act | None:
+        """Takes the answer to Emma's last question."""
+        if not context.caller.is_direct and (waiting := self.deeds.just_proposed_in_group(context)):
+            said_yes = recognising.yes_or_no(text, self.emmas_names)
+            if said_yes is not None:
+                return Act(partial(self.deeds.decide_in_group, context, waiting, is_yes=said_yes))
+        match context.topic.before.question:
+            case AskedWhere(deed, among):
+                words = text.strip(" .。!").split()
+                for space in spaces_called(spaces, " ".join(words)) or spaces_called(spaces, " ".join(words[1:])):
+                    if space.id in among:
+                        return Act(partial(self.deeds.carry_out, context, structs.replace(deed, space_id=space.id)))
+            case AskedWhenFor(name, asked) if timed := recognising.time_in_answer(text):
+                when = (asked.when and timed.when and asked.when.joined(timed.when)) or timed.when
+                return Act(partial(self._remind, context, name, replace(asked, when=when, time_words=timed.time_words)))
+        return None
+
+    async def _act(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
+        if words.intent == "remind":
+            return await self._reminding(context, spaces, words)
+        if not spaces:
+            return None
+        if words.intent == "lists":
+            return Act(partial(self.commands.lists, context, spaces))
+        if words.intent in ("tell", "note"):
+            named, text = spaces_called(spaces, words.said["who"]), words.said["what"]
+            if not (named or space_key(words.said["who"]) in space_wording("en").spaces):
+                return None
+            is_sure = words.is_sure and bool(named or not context.caller.is_direct)
+            deed = Deed("tell" if words.intent == "tell" else "note", "", (text,))
+            return replace(self._doing(context, deed, named or usual_places(spaces), is_sure=is_sure), unsaid=text)
+        try:
+            return await self._about_a_list(context, spaces, words)
+        except NotFound:
+            return None
+
+    async def _about_a_list(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
+        said, last = words.said, context.topic.before.question
+        choice = await list_choice(spaces, said.get("list", ""), said.get("space", ""))
+        just_shown = [each for each in choice.existing if AboutAList(each.space.id, each.key) == last]
+        lists, is_named = just_shown or choice.existing, bool(choice.name or choice.names_space)
+        if words.intent == "tick" and "list" not in said:
+            lists = [each for each in await lists_in(spaces) if await _holds(each, said["items"])]
+            lists, is_named = [each for each in lists if each in just_shown] or lists, True
+        elif not (is_named or just_shown or ("list" in said and len(lists) == 1 and words.intent != "show")):
+            return None
+        if words.intent == "add":
+            name = lists[0].title if lists else choice.name
+            texts = items_in(said["items"], splits_at_and=list_key(name) in ("shopping", "packing"))
+            deed = Deed("add", "", tuple(texts), name)
+            if not lists:
+                return self._starting(context, deed, choice.places, is_placed=choice.names_space, said=said)
+        elif not lists:
+            return None
+        elif words.intent == "show":
+            return Act(partial(_show_all, context, lists))
+        elif words.intent == "clear":
+            return Act(partial(self.deeds.propose, context, await clearing(lists[0]))) if len(lists) == 1 else None
+        else:
+            verb: Verb = "tick" if words.intent == "tick" else "remove"
+            deed = Deed(verb, "", (said["items"],), lists[0].title)
+        if len({each.key for each in lists}) > 1:
+            return None
+        is_sure = is_named or bool(just_shown) or not context.caller.is_direct
+        return self._doing(context, deed, [each.space for each in lists], is_sure=is_sure)
+
+    def _starting(
+        self, context: Context, deed: Deed, places: Sequence[Space], *, is_placed: bool, said: dict[str, str]
+    ) -> Act | None:
+        """Starts a list at once only if it is plainly meant for others. "My list" and "the gift list" may not be."""
+        name = deed.list_name
+        if not NAME.fullmatch(name) or len(name) > LONGEST_NAME or len(name.split()) > LONGEST_NEW_NAME:
+            return None
+        is_for_others = is_placed or not context.caller.is_direct or (is_everyday_list(name) and "whose" not in said)
+        is_for_many = not is_placed and any(space.seat.is_following for space in places)
+        return self._doing(context, deed, places, is_sure=is_for_others and not is_for_many)
+
+    def _doing(self, context: Context, deed: Deed, places: Sequence[Space], *, is_sure: bool) -> Act:
+        async def do() -> str:
+            if len(places) > 1:
+                context.topic.now.question = AskedWhere(deed, [space.id for space in places])
+            act: Callable[[Context, Deed], Awaitable[str]] = self.deeds.carry_out if is_sure else self.deeds.propose
+            return await act(context, structs.replace(deed, space_id=the_one(context, places).id))
+
+        return Act(do)
+
+    async def _reminding(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
+        request, name = recognising.recognise(words.as_own), words.said["who"]
+        if not (request and request.intent == "remind" and request.what) or recognising.time_in_answer(name):
+            return None
+        if not context.caller.is_direct:
+            is_for_all = space_key(name) in space_wording("en").spaces
+            request = request if is_for_all else replace(request, what=f"{name}: {request.what}")
+        # With no time either, it may well be an instruction for a letter that is being drafted.
+        elif not (request.when or space_key(name) in await addressees(spaces)):
+            return None
+        return Act(partial(self._remind, context, name, request))
+
+    async def _remind(self, context: Context, name: str, request: PlainRequest) -> str:
+        reminders, now = self.deeds.reminders, time.time()
+        to, zone = await reminders.addressee(context, name), await readers_zone(reminders.homes, context)
+        when = request.when and schedule.spoken(request.when, request.time_words, now, zone)
+        if not when or (when.first(now, zone) or 0) <= now:
+            if not context.caller.is_direct:
+                raise Invalid(Phrase("Please ask again with a day and a time that are still to come."))
+            context.topic.now.question = AskedWhenFor(name, request)
+            raise Invalid(Phrase("When shall I remind {name}? Give me a day and a time.", name=to.name))
+        deed = Deed("remind", to.space.id, (request.what,), recipient=to.principal_id, when=when)
+        return await self.deeds.carry_out(context, deed)
+
+    def _in_group(self, context: Context, own: Space, text: str) -> Act | None:
+        """In a group, "remember" and "remind us" are about the chat's own notes and reminders."""
+        request = recognising.recognise(text, self.emmas_names)
+        if request and request.intent == "remind" and request.what:
+            return Act(partial(self._remind, context, "", request))
+        if request and request.intent == "remember" and request.what and request.is_sure:
+            return Act(partial(self.deeds.carry_out, context, Deed("note", own.id, (request.what,))), request.what)
+        if request and request.intent == "reminders":
+            return Act(partial(self.deeds.reminders.listed_in_group, context))
+        return None
+
+
+async def _holds(shared: SharedList, words: str) -> bool:
+    try:
+        return bool(await items_named(shared, [words], "tick"))
+    except NotFound:
+        return False
+    except Invalid:  # Several of its items fit.
+        return True
+
+
+async def _show_all(context: Context, lists: Sequence[SharedList]) -> str:
+    return "\n\n".join([await show_list(context, shared) for shared in lists])

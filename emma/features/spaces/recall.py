@@ -1,0 +1,101 @@
+"""What spaces bring to a turn that the model answers, and the check that its caller still has them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from emma.base.errors import Conflict, StorageError
+from emma.base.phrases import Phrase
+from emma.features.ability import Context
+from emma.features.knowledge.library import PASSAGE_BYTES, Passage, SpaceText
+from emma.features.spaces.contents import Contents, Entry
+from emma.features.spaces.door import Space, Spaces
+from emma.features.spaces.reminders import SharedReminders
+from emma.features.spaces.search import matches
+from emma.features.spaces.showing import author_of
+from emma.homes.space_files import FROM_A_SPACE
+from emma.identity.authority import Caller
+from emma.text.search.question import Question
+
+log = logging.getLogger(__name__)
+
+MOST_ITEMS = 60
+GONE = Phrase("I was drawing on something in a space that you no longer have, so I have dropped my answer. Ask again.")
+
+
+@dataclass(frozen=True)
+class SpaceRecall:
+    spaces: Spaces
+    reminders: SharedReminders
+
+    async def admit(self, caller: Caller) -> None:
+        """Comes before the conversation is read, so that nothing is left in it of a space that has been lost."""
+        await self.spaces.open_to(caller)
+
+    async def recall(self, context: Context, question: Question, zone: tzinfo, best_note: float = 0) -> list[Passage]:
+        """Returns what the caller's spaces hold on a question, best first. A damaged space gives nothing."""
+        if not (question.words and (spaces := await self._opened(context))):
+            return []
+        by_id, passages, room = {space.id: contents for space, contents in spaces}, list[Passage](), PASSAGE_BYTES
+        lists: set[tuple[str, str]] = set()
+        for space, entry in matches(spaces, question, best_note):
+            if room > 0 and (space.id, entry.part_of) not in lists:
+                if entry.kind == "item":
+                    lists.add((space.id, entry.part_of))
+                passages.append(await _passage(context, space, by_id[space.id], entry, zone))
+                room -= passages[-1].size
+        return passages
+
+    async def confirm(self, context: Context) -> None:
+        """Raises if the caller has lost a space that the turn has read. Leaving holds at once, in mid-reply too."""
+        if read := context.sources.spaces:
+            has = {
+                seat.id for seat in await self.spaces.seats(context.caller) if seat.label <= context.caller.clearance
+            }
+            if not read <= has:
+                raise Conflict(GONE, code="source_withdrawn")
+
+    async def finish(self, context: Context) -> None:
+        """Comes before the reply is stored, which then records all that it restates, also from earlier replies."""
+        if not context.caller.is_direct and context.turn.is_read_by_a_person:
+            await self.reminders.hand_over(context)
+        if not (named := _from_spaces(context)):
+            return
+        await self.confirm(context)
+        spaces = {space.id: (space, contents) for space, contents in await self._opened(context)}
+        for name, text in named:
+            _, space_id, entry_id = name.split(":")
+            space, contents = spaces.get(space_id, (None, None))
+            if space and contents and (entry := contents.entries.get(entry_id)):
+                await space.read([entry])
+            elif text and self.spaces.store.was_withdrawn(name):
+                raise Conflict(GONE, code="source_withdrawn")
+
+    async def _opened(self, context: Context) -> list[tuple[Space, Contents]]:
+        opened = []
+        for space in await self.spaces.of(context):
+            try:
+                opened.append((space, await space.contents()))
+            except StorageError as error:
+                log.error("Space %s cannot be searched: %s", space.id, error)
+        return opened
+
+
+def _from_spaces(context: Context) -> Sequence[tuple[str, str]]:
+    """Returns the turn's sources that lie in spaces. One that only an earlier reply restates has no text yet."""
+    notes = context.sources.notes
+    return [(name, text) for name, text in notes.items() if isinstance(name, str) and name.startswith(FROM_A_SPACE)]
+
+
+async def _passage(context: Context, space: Space, contents: Contents, entry: Entry, zone: tzinfo) -> Passage:
+    say, text, where = context.say, entry.text, entry.title
+    if entry.kind == "item":
+        items = list(contents.lists.get(entry.part_of, {}).values())
+        items = await space.read(sorted(items, key=lambda item: (bool(item.done_at), item is not entry))[:MOST_ITEMS])
+        text = "\n".join(f"- [{'x' if item.done_at else ' '}] {item.text}" for item in items)
+    else:
+        await space.read([entry])
+    if entry.kind == "note":
+        where = f"{author_of(say, entry, await space.fellows())} · {datetime.fromtimestamp(entry.at, zone):%Y-%m-%d}"
+    return Passage(SpaceText(f"{say.text(space.title)} · {where}"), SpaceText(text))

@@ -1,0 +1,68 @@
+"""Tells a clear request about a list, a space or another person from conversation."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from emma.features.requests.recognising import LONGEST_REQUEST, without_name
+from emma.features.spaces.wording import BLOT, QUOTE_MARKS, SpaceWording, space_wording
+from emma.text.languages import languages_of, plain
+from emma.text.times.finding import outside_quotes
+
+MOST_MENTIONS = 12
+
+
+@dataclass(frozen=True)
+class SpaceWords:
+    intent: str
+    said: dict[str, str] = field(default_factory=dict)  # By slot, in the person's own spelling
+    is_sure: bool = True  # If not, it is put to the person first.
+    as_own: str = ""  # A reminder for someone else, reworded as one for oneself
+
+
+def cued(message: str, *, has_spaces: bool) -> list[SpaceWording]:
+    """Returns the wordings that are worth trying. For most messages there are none."""
+    if len(message) > LONGEST_REQUEST:
+        return []
+    seen, cue = plain(message), "cue" if has_spaces else "cue_to_remind"
+    return [wording for wording in map(space_wording, languages_of(seen)) if wording.has(cue, seen)]
+
+
+def readings(
+    message: str, wordings: Iterable[SpaceWording], known: Iterable[str], emmas_names: Sequence[str]
+) -> Iterator[SpaceWords]:
+    """Yields what a message could ask for, the likeliest first. `known` are the names of spaces and fellows."""
+    text = without_name(message, emmas_names)
+    seen = outside_quotes(text)
+    mentioned = [name for name in map(plain, known) if name and name in seen]
+    for wording in wordings:
+        for start, end in [*_mentions(wording, seen, mentioned), (0, 0)]:
+            for entry, slots in wording.matches(seen[:start] + BLOT * (end - start) + seen[end:]):
+                said = {name: _unquoted(text[a:b]) for name, (a, b) in slots.items()}
+                words = said.get("items") or said.get("what", "-")
+                if slots.get("who", (0, 0)) != (start, end) or not words:
+                    continue
+                if wording.search("^<only_points>$", plain(words)):  # Only the model knows what is meant.
+                    return
+                before, after = slots.get("target", (0, 0))
+                as_own = text[:before] + entry["own"] + text[after:] if "own" in entry else ""
+                yield SpaceWords(entry["intent"], said, entry.get("sure", True), as_own)
+
+
+def _mentions(wording: SpaceWording, seen: str, known: Sequence[str]) -> list[tuple[int, int]]:
+    """Returns where someone may be named: known names before any others, and the longest first."""
+    everyday = (name for names in wording.spaces.values() for name in names if name in seen)
+    spans = [(at, at + len(name)) for name in {*known, *everyday} for at in _places(name, seen)]
+    others = [found.span() for found in wording.someone.finditer(seen)]
+    return list(dict.fromkeys([*sorted(spans, key=lambda span: (span[0] - span[1], span)), *others]))[:MOST_MENTIONS]
+
+
+def _places(name: str, seen: str) -> Iterator[int]:
+    return (found.start() for found in re.finditer(f"(?<![a-z]){re.escape(name)}(?![a-z])", seen))
+
+
+def _unquoted(words: str) -> str:
+    words = words.strip()
+    inside = words[1:-1]
+    is_quoted = len(words) > 2 and words[0] in QUOTE_MARKS and words[-1] in QUOTE_MARKS
+    return inside if is_quoted and not set(inside) & set(QUOTE_MARKS.strip(" '")) else words

@@ -1,0 +1,194 @@
+"""Reminders for a fellow member, for a whole space, and for a group chat.
+
+They stay in the space until they are due. So a sender sees the same whatever the recipient has, declines or mutes.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from msgspec.structs import replace
+
+from emma.base.errors import Conflict, Invalid, NotFound
+from emma.base.phrases import Phrase
+from emma.features.ability import Context
+from emma.features.reminders import schedule
+from emma.features.reminders.schedule import Schedule
+from emma.features.spaces.announcing import said_in_group
+from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, Ringing
+from emma.features.spaces.door import Space, Spaces
+from emma.features.spaces.notes import checked_text
+from emma.features.spaces.showing import author_of, readers_zone, with_audience
+from emma.features.spaces.tables import Mute
+from emma.features.spaces.wording import space_key
+from emma.features.topics import id_numbered, short_number
+from emma.homes.homes import Homes
+from emma.identity.authority import Caller
+from emma.identity.people import folded
+
+LONGEST_REMINDER = 1000
+MOST_ACTIVE = 100  # Of one author in one space
+
+
+@dataclass(frozen=True)
+class Addressee:
+    space: Space
+    name: str
+    principal_id: str = ""  # Without one, it is for everyone in the space.
+
+
+async def addressees(spaces: Sequence[Space]) -> dict[str, list[Addressee]]:
+    """Returns, by folded name, whom a caller may remind. A first name counts too."""
+    found: dict[str, dict[str, Addressee]] = {}
+    for space in sorted((each for each in spaces if each.may_write), key=lambda each: each.seat.label):
+        found.setdefault(space_key(space.name), {}).setdefault(space.id, Addressee(space, space.name))
+        for fellow in (await space.fellows()).values():
+            for name in {folded(fellow.name), folded(fellow.name).split()[0]}:
+                found.setdefault(name, {}).setdefault(fellow.id, Addressee(space, fellow.name, fellow.id))
+    return {name: list(alike.values()) for name, alike in found.items()}
+
+
+@dataclass(frozen=True)
+class SharedReminders:
+    spaces: Spaces
+    homes: Homes
+
+    async def addressee(self, context: Context, name: str) -> Addressee:
+        """Returns whom a name means. The answer is the same for a stranger as for nobody."""
+        spaces = await self.spaces.of(context)
+        if not context.caller.is_direct:
+            return Addressee(_chats_own(spaces), "")
+        known = await addressees(spaces)
+        alike = known.get(folded(name)) or known.get(space_key(name), [])
+        if len(alike := [each for each in alike if folded(each.name) == folded(name)] or alike) > 1:
+            names = context.say.listed([each.name for each in alike], any_of=True)
+            raise Invalid(Phrase("Whom do you mean, {names}? Please ask again with the whole name.", names=names))
+        if not alike:
+            raise NotFound(
+                Phrase(
+                    "I can remind only you and those who share a space with you, and I find no “{name}” among them. "
+                    "Nothing is set. /spaces shows who they are.",
+                    name=name,
+                )
+            )
+        return alike[0]
+
+    async def add(self, context: Context, to: Addressee, when: Schedule, text: str, *, is_steered: bool = False) -> str:
+        """Sets a reminder, at a time on the sender's own clock."""
+        say, space, now, zone = context.say, to.space, time.time(), await readers_zone(self.homes, context)
+        ringing = Ringing(schedule.parse(when, now, zone).first(now, zone), when, str(zone), to.principal_id)
+        if not space.name:
+            ringing = replace(ringing, claim=context.caller.claim, language=say.language)
+        fields = {"ringing": ringing, "is_steered": is_steered}
+        entry = space.new_entry(context.new_id("entry", 12), "reminder", checked_text(text, LONGEST_REMINDER), **fields)
+
+        def adding(contents: Contents) -> Edit:
+            if sum(each.author == space.author for each in _coming(contents)) >= MOST_ACTIVE:
+                raise Conflict(Phrase("There is no room for more reminders there. Cancel some first."))
+            return Edit([] if entry.id in contents.entries else [NewEntry(entry)])
+
+        await space.change(adding, follows_up=True)
+        await space.read([entry])
+        whom = to.name if to.principal_id else await with_audience(context, space)
+        return "\n".join(
+            [
+                say("Reminder set for {name}. {line}", name=whom, line=_line(context, entry, zone)),
+                say("To cancel it, send `/reminders cancel {number}`.", number=short_number(entry.id)),
+            ]
+        )
+
+    async def coming(self, caller: Caller, spaces: Sequence[Space]) -> list[tuple[Space, Entry]]:
+        """Returns those that the caller set or will get, soonest first. A group is shown only its own."""
+        muted, found = await self.muted(caller) if spaces and caller.is_direct else [], []
+        for space in spaces if caller.is_direct else spaces[:1]:
+            wanted = [
+                entry
+                for entry in _coming(await space.contents())
+                if entry.ringing and caller.principal_id not in entry.ringing.declined and entry.author not in muted
+            ]
+            found += [(space, entry) for entry in await space.read(wanted)]
+        return sorted(found, key=lambda each: (each[1].ringing and each[1].ringing.next_at) or 0)
+
+    async def listed(self, context: Context) -> str:
+        say, lines = context.say, []
+        coming = await self.coming(context.caller, await self.spaces.of(context))
+        zone = await readers_zone(self.homes, context) if coming else None
+        for space, entry in coming:
+            assert entry.ringing and zone
+            fellows = await space.fellows()
+            recipient = fellows.get(entry.ringing.recipient)
+            route = f"{author_of(say, entry, fellows)} → {recipient.name if recipient else say.text(space.title)}"
+            lines.append(f"- `{short_number(entry.id)}` {_line(context, entry, zone)} · {route}")
+        if lines and context.caller.is_direct:
+            how = say("`/reminders decline NUMBER` drops one, and `/reminders mute NAME` stops all from a person.")
+            lines += ["", how]
+        return "\n".join(lines)
+
+    async def listed_in_group(self, context: Context) -> str:
+        await self.hand_over(context)
+        return await self.listed(context) or context.say("This chat has no reminders.")
+
+    async def drop(self, caller: Caller, spaces: Sequence[Space], number: str) -> Entry | None:
+        """Cancels one that the caller set, or declines another's for them alone. Returns None if there is none."""
+        coming = {entry.id: (space, entry) for space, entry in await self.coming(caller, spaces)}
+        if not (found := coming.get(id_numbered(number.strip("`#"), coming))):
+            return None
+        space, chosen = found
+
+        def dropping(contents: Contents) -> Edit:
+            if not ((entry := contents.entries.get(chosen.id)) and entry.ringing):
+                return Edit()
+            if entry.author == space.author or not space.name:
+                return Edit(dropped=[entry])
+            declined = (*entry.ringing.declined, space.author)
+            return Edit(changed=[replace(entry, ringing=replace(entry.ringing, declined=declined))])
+
+        await space.change(dropping, as_reader=True)
+        return chosen
+
+    async def mute(self, caller: Caller, name: str, *, is_muted: bool) -> str:
+        """Stops, or lets through again, all that a fellow member sends. Returns their name."""
+        fellows = [each for space in await self.spaces.open_to(caller) for each in (await space.fellows()).values()]
+        others = [each for each in fellows if each.id != caller.principal_id and folded(each.name) == folded(name)]
+        if not others:
+            raise NotFound(Phrase("Nobody who shares a space with you has that name."))
+        row = {"principal_id": caller.principal_id, "sender_id": others[0].id}
+        await self.spaces.directory.note(lambda tx: tx.put(Mute, **row) if is_muted else tx.delete(Mute, **row))
+        return others[0].name
+
+    async def muted(self, caller: Caller) -> list[str]:
+        mutes = await self.spaces.directory.read(lambda tx: tx.find(Mute, principal_id=caller.principal_id))
+        return [mute.sender_id for mute in mutes]
+
+    async def hand_over(self, context: Context) -> None:
+        """Adds to a group's reply the reminders that have waited, because its chat cannot be written to unasked."""
+
+        def taking(contents: Contents) -> Edit:
+            taken = [(entry, entry.ringing) for entry in _waiting(contents) if entry.ringing]
+            context.receipts[:0] = [said_in_group(context.say, entry, at.waits_since or 0) for entry, at in taken]
+            return Edit(changed=[replace(entry, ringing=replace(at, waits_since=None)) for entry, at in taken])
+
+        for space in (await self.spaces.of(context))[:1]:
+            if await space.read(_waiting(await space.contents())):
+                await space.change(taking)
+
+
+def _chats_own(spaces: Sequence[Space]) -> Space:
+    if not spaces:
+        raise Invalid(Phrase("This chat has no name, so I cannot keep anything for it."))
+    return spaces[0]
+
+
+def _coming(contents: Contents) -> list[Entry]:
+    return [e for e in contents.ringing.values() if e.kind == "reminder" and e.ringing and e.ringing.next_at]
+
+
+def _waiting(contents: Contents) -> list[Entry]:
+    return [entry for entry in contents.ringing.values() if entry.ringing and entry.ringing.waits_since]
+
+
+def _line(context: Context, entry: Entry, zone: tzinfo) -> str:
+    assert entry.ringing and entry.ringing.next_at and entry.ringing.schedule
+    when, timetable = context.say.moment(datetime.fromtimestamp(entry.ringing.next_at, zone)), entry.ringing.schedule
+    return f"{when}: {entry.text}" if timetable.kind == "once" else f"{when} ↻ `{timetable.display}`: {entry.text}"
