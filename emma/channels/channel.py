@@ -126,6 +126,10 @@ class Channel(ABC, Generic[Part]):
         """Whether `show_progress` shows the text so far."""
         return False
 
+    async def speaker_of(self, message: Incoming) -> str:
+        """Returns the name that a known sender shows in a group, or nothing."""
+        return message.speaker
+
     async def show_progress(self, chat: Chat, progress: Progress) -> None:
         """Shows that a reply is under way, beside a turn that is not done at once. A failure here is harmless."""
 

@@ -115,6 +115,7 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     withdraws: str | None = None  # This is no message, but the taking back of the one with that handle
     piece: Piece | None = None
     language_hint: str = ""  # The language of the sender's app
+    speaker: str = ""  # The name that the sender shows in a group
     is_automatic: bool = False  # Their app sent it by itself, as an away message is
     is_read_only: bool = False  # It may not have been meant for Emma, so it is answered but changes nothing.
     remark: StoredPhrase | str = ""  # Emma's own words about the message, which follow the reply
@@ -137,6 +138,7 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     files: tuple[str, ...] = ()  # Ids of files in the person's home, to attach
     intact_links: tuple[str, ...] | None = ()  # Those that a service may fetch by itself. None allows all.
     is_receipt: bool = False  # It may promise that something is gone.
+    spaces: tuple[str, ...] = ()  # The ids of those that it drew on, which the chat must still have
     language: str = ""  # Of its buttons and subject. Without those it may be just the sender's hint.
 
     @classmethod
@@ -151,6 +153,7 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
             caller.clearance,
             dependencies=dependencies,
             intact_links=intact_links(text, sources),
+            spaces=tuple(sorted(sources.spaces)),
             language=language,
         )
 

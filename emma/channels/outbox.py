@@ -23,6 +23,7 @@ from emma.channels.message_store import Delivery, MessageStore, Seen, State
 from emma.channels.messages import Outgoing
 from emma.channels.per_chat_queue import PerChatQueue
 from emma.features.account.profile import translator_for
+from emma.features.spaces.door import Spaces
 from emma.homes.dependencies import Dependencies
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -38,6 +39,7 @@ CLOSING_GRACE = 5
 WITHDRAWN = Phrase(
     "A message for you was held up, and drew on a note that you have withdrawn since, so I have dropped it."
 )
+SPACE_LOST = Phrase("A message was held up, and drew on a space that this chat no longer has, so I have dropped it.")
 
 _decode = msgspec.json.Decoder(Outgoing).decode
 
@@ -68,6 +70,7 @@ class Outbox:
         homes: Homes,
         worker: Worker,
         made_files: MadeFiles,
+        spaces: Spaces,
         channels: Mapping[str, AnyChannel],
     ) -> None:
         self.channels = channels
@@ -76,6 +79,7 @@ class Outbox:
         self._homes = homes
         self._worker = worker
         self._made_files = made_files
+        self._spaces = spaces
         self._chats = PerChatQueue(self._deliver)
         self._closing = asyncio.Event()
         self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
@@ -151,6 +155,8 @@ class Outbox:
             raise Rejected("This channel is not set up")
         if delivery.has_waited and not await self._sources_stand(message):
             return await self._withdraw(message)
+        if message.spaces and not await self._has_its_spaces(message):
+            return await self._withdraw(message, SPACE_LOST)
         if is_light(message.text):
             parts = channel.render(message)
         else:
@@ -174,8 +180,12 @@ class Outbox:
         caller = await self._check_recipient(message)
         return caller is None or await self._homes.of(caller).state.read(message.dependencies.hold)
 
-    async def _withdraw(self, message: Outgoing) -> None:
-        await self._send_instead(message, WITHDRAWN)
+    async def _has_its_spaces(self, message: Outgoing) -> bool:
+        caller = await self._check_recipient(message)
+        return caller is None or {space.id for space in await self._spaces.open_to(caller)} >= set(message.spaces)
+
+    async def _withdraw(self, message: Outgoing, why: Phrase = WITHDRAWN) -> None:
+        await self._send_instead(message, why)
         await self._remove(message)
 
     async def _check_recipient(self, message: Outgoing) -> Caller | None:

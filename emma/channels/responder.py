@@ -19,7 +19,7 @@ from emma.channels.voice import with_speech_heard
 from emma.channels.withdrawal import drop_from_conversation
 from emma.features.account.profile import translator_for
 from emma.features.conversations.threads import Place
-from emma.features.turns import Done, Text, Turn
+from emma.features.turns import Done, Text, Turn, shown_name
 from emma.homes.dependencies import Dependencies
 from emma.identity.authority import Caller
 from emma.identity.enrollment import Enrollment
@@ -96,6 +96,7 @@ class Responder:
             files,
             links,
             is_receipt=done.is_receipt,
+            spaces=tuple(sorted(done.sources.spaces)),
             language=language,
         )
 
@@ -122,6 +123,8 @@ class Responder:
             said = [await with_files_read(channel, message, self.worker, caller.principal_id)]
             turn = Turn(said, place=Place(chat=chat.name), stream=channel.streams(chat), key=key)
             turn = replace(turn, language_hint=message.language_hint, is_automatic=message.is_automatic)
+            if chat.is_group:
+                turn = replace(turn, speaker=shown_name(await channel.speaker_of(message)))
             if message.is_read_only:
                 if self.assistant.commands.match(said[0]):
                     return Done("")

@@ -17,6 +17,7 @@ from emma.app.selftest.level_checks import LEVEL_CHECKS, LONG
 from emma.app.selftest.levels import HighAndLow, while_model_answers
 from emma.app.selftest.model import echo
 from emma.app.selftest.person import SURFACES
+from emma.app.selftest.space_checks import SPACE_CHECKS
 from emma.app.selftest.twins import SECRETS, Broken, Twins, require, twin_worlds
 
 T = TypeVar("T")
@@ -165,6 +166,8 @@ def run_checks(scratch: Path) -> Iterator[tuple[str, str | None]]:
     """Yields each check's description, with what went wrong if it failed."""
     with twin_worlds(scratch / "people") as twins:
         yield from (_outcome(check, twins) for check in CHECKS)
+    with twin_worlds(scratch / "spaces") as twins:
+        yield from (_outcome(check, twins) for check in SPACE_CHECKS)
     with twin_worlds(scratch / "levels") as twins:
         yield from (_outcome(check, HighAndLow(twins)) for check in LEVEL_CHECKS)
 

@@ -32,7 +32,7 @@ from emma.app.selftest.person import Person
 from emma.app.selftest.twins import SECRETS, require
 
 # The profile, own choices and offers for sharing are meant for every surface, and usage is counted across all of them.
-FOR_EVERY_SURFACE = re.compile(r"PATCH /v1/(profile|accounts|preferences)|/share |/label \S+ open|/usage")
+FOR_EVERY_SURFACE = re.compile(r"/spaces|/list|PATCH /v1/(profile|accounts|preferences)|/share |/label \S+ open|/usage")
 IN_CHAT = {"X-Emma-Chat": "7"}
 OPEN_NOTE = Action("POST /v1/memories", {"text": FACT, "sensitivity": "open"}, makes=("memory", ID))
 LONG = "And so on. " * 1500  # Enough to be summarised after its reply

@@ -1,5 +1,6 @@
 """LINE as a channel: checking its webhook's signature, and sending by reply token or by push."""
 
+import asyncio
 import base64
 import hmac
 import logging
@@ -11,11 +12,12 @@ from functools import partial
 from typing import Any
 
 import msgspec
+from cachetools import TTLCache
 from msgspec import Raw, Struct
 
 from emma.base.errors import Invalid, Refused
 from emma.base.ids import digest
-from emma.channels.channel import Attempt, Channel, ChannelContext, Inbox, Progress, Rejected, TryAgain
+from emma.channels.channel import Attempt, Channel, ChannelContext, ChannelError, Inbox, Progress, Rejected, TryAgain
 from emma.channels.line.api import InvalidReplyToken, MessagingApi
 from emma.channels.line.events import NAME, Event, NoSender, ReplyToken, read_event
 from emma.channels.line.languages import AppLanguages
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 REPLY_WINDOW = 50  # LINE allows a minute.
 LOADING_SECONDS = 60
 OWN_MESSAGES_REMEMBERED = 1000
+NAMES_KEPT, NAME_LIFETIME, NAME_PATIENCE = 10_000, 3600, 2
 
 
 class Webhook(Struct):
@@ -46,6 +49,7 @@ class Line(Channel[Part]):
         self._api = MessagingApi(settings)
         self._own_messages: deque[str] = deque(maxlen=OWN_MESSAGES_REMEMBERED)  # In groups, to know a quote of one
         self._recent = RecentMessages()
+        self._speakers: TTLCache[str, str] = TTLCache(NAMES_KEPT, NAME_LIFETIME)
         self._languages = AppLanguages(self._api)
 
     async def listen(self, inbox: Inbox) -> None:
@@ -91,6 +95,16 @@ class Line(Channel[Part]):
 
     async def fetch(self, file: RemoteFile, limit: int) -> bytes:
         return await self._api.download(file.id, limit)
+
+    async def speaker_of(self, message: Incoming) -> str:
+        """LINE's events carry no name, so it is asked for."""
+        chat, account = message.chat.address, message.chat.claim.account
+        path = f"{'room' if chat.startswith('R') else 'group'}/{chat}/member/{account and account.subject}"
+        if path not in self._speakers:
+            with suppress(ChannelError, TimeoutError):
+                async with asyncio.timeout(NAME_PATIENCE):
+                    self._speakers[path] = str((await self._api.call("GET", path)).get("displayName", ""))
+        return self._speakers.get(path, "")
 
     async def show_progress(self, chat: Chat, progress: Progress) -> None:
         wait = 0

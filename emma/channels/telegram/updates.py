@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from emma.base.errors import Invalid, Refused
 from emma.base.phrases import Phrase
@@ -31,6 +32,11 @@ class User(Struct):
     is_bot: bool = False
     username: str = ""
     language_code: str = ""
+    first_name: str = ""
+    last_name: str = ""
+
+    def name_in(self, group: str | None) -> str:
+        return f"{self.first_name} {self.last_name}".strip() if group else ""
 
 
 class TelegramChat(Struct):
@@ -177,6 +183,7 @@ def read_message(update_id: str, message: TelegramMessage, bot: User, group: str
         quoted + attachments,
         files=quoted_files + files,
         language_hint=hint,
+        speaker=message.sender.name_in(group) if message.sender else "",
         is_automatic=message.is_from_offline,
     )
 
@@ -189,7 +196,8 @@ def read_press(update_id: str, press: Press, group: str | None) -> Incoming | No
     if not press.message.is_in_our_chat:
         raise NotAPerson
     chat = _chat(press.message, _claim(press.sender, press.message, group))
-    return Incoming(update_id, chat, f"/{button[1]} {button[2]}", language_hint=press.sender.language_code)
+    sender = {"language_hint": press.sender.language_code, "speaker": press.sender.name_in(group)}
+    return replace(Incoming(update_id, chat, f"/{button[1]} {button[2]}"), **sender)
 
 
 def is_for(bot: User, message: TelegramMessage, group: str | None, names: Sequence[str]) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from emma.base.errors import Invalid, NotFound
 from emma.base.phrases import Phrase
@@ -18,6 +18,7 @@ from emma.features.reminders.described import how_often
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.phones import NOWHERE, PHONE, Phones
 from emma.features.reminders.schedule import Schedule
+from emma.features.spaces.reminder_chat import RemindingOthers
 from emma.features.undo import undo_with
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
@@ -43,20 +44,32 @@ class ReminderRequest(BaseModel):
     text: str | None = None
     ask: bool | None = None
     cancel: str | int | None = None
+    recipient: str | None = Field(None, alias="for")
 
 
 @dataclass(frozen=True)
 class ReminderChat:
     due_list: DueList
     phones: Phones
+    others: RemindingOthers
 
     def ability(self) -> Ability:
-        schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in TOOL_FIELDS.items()}}
+        def tool(purpose: str, fields: dict[str, str]) -> Tool[ReminderRequest]:
+            schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in fields.items()}}
+            return Tool("remind", purpose, ReminderRequest, self._tool, writes=True, schema=schema)
+
+        with_others = tool(f"{TOOL_PURPOSE}. for: another person or a space", TOOL_FIELDS | {"for": "string"})
+
+        async def in_its_place(context: Context) -> Sequence[Tool[ReminderRequest]]:
+            return [with_others] if await self.others.is_possible(context) else ()
+
         return Ability(
             commands=[
                 Command("reminders", USAGE, Phrase("List, add, move or cancel reminders and prompts"), self._command)
             ],
-            tools=[Tool("remind", TOOL_PURPOSE, ReminderRequest, self._tool, writes=True, schema=schema)],
+            tools=[tool(TOOL_PURPOSE, TOOL_FIELDS)],
+            tools_for=in_its_place,
+            in_groups=True,
             actions={"schedule_prompt": self._confirmed, "restore_reminder": self._restore, "uncancel": _uncancel},
         )
 
@@ -112,6 +125,7 @@ class ReminderChat:
         lines = "\n".join(
             f"{context.topic.number('reminder', each.id)}. {_line(context.say, each, zone)}" for each in shown
         )
+        lines = "\n\n".join(filter(None, [lines, "" if only else await self.others.listed(context)]))
         return lines or context.say(
             "You have no reminders. Ask for one, as in “remind me tomorrow at 9 to call the dentist”."
         )
@@ -123,6 +137,8 @@ class ReminderChat:
         return context.say("Reminders that you set where I can't write first will go to {app}.", app=TITLES[channel])
 
     async def _command(self, context: Context, text: str) -> str:
+        if reply := await self.others.command(context, text):
+            return reply
         verb, rest = _first_word(text)
         match verb.lower():
             case "" | "list":
@@ -151,10 +167,14 @@ class ReminderChat:
         return await self.add(context, due, text, is_prompt=verb.lower() == "ask")
 
     async def _tool(self, context: Context, request: ReminderRequest) -> str:
-        if request.cancel:
+        if not (context.caller.is_direct or request.when or request.text):
+            return await self.others.listed(context) or "There are none. Only /reminders cancels one here."
+        if request.cancel and context.caller.is_direct:
             context.receipts.append(await self.cancel(context, _chosen(context, str(request.cancel))))
         if request.when or request.text:
             when, text = request.when or "", records.checked_text(request.text or "")
+            if asked := await self.others.proposed(context, request.recipient, when, text):
+                return asked
             if request.ask:
                 # A prompt comes back later as the person's own words, so the model cannot plant one by itself.
                 await context.home.state.read(lambda tx: records.timing(tx, when))

@@ -16,6 +16,7 @@ from emma.features.reminders.phones import PHONE, Phones
 from emma.homes.home import Store
 from emma.homes.homes import Homes
 from emma.homes.sources import Sources
+from emma.homes.space_files import FROM_A_SPACE
 from emma.homes.tables.reminders import Notice, Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller, Operator
@@ -120,6 +121,8 @@ class Scheduler:
         """Returns None if the notice is above what that chat is cleared for."""
         home = self._homes.of(caller)
         seen = await home.state.read(lambda tx: (row := tx.get(Notice, key=notice.key)) and records.translated(tx, row))
+        if notice.surface.startswith(FROM_A_SPACE):  # If it is held up, it goes only while they are in that space.
+            home.sources.spaces.add(notice.surface.split(":")[1])
         return await self._sender.push(caller, notice.key, seen.text, home.sources) if seen and seen.text else None
 
     async def _ring_phone(self, store: Store, principal_id: str, notice: Notice) -> str:

@@ -7,6 +7,8 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
 from emma.features.requests.recognising import PlainRequest
 
+QUOTES = ("quoted message", "quoted text")  # As the channels name them
+
 
 @dataclass(frozen=True)
 class Act:
@@ -14,6 +16,7 @@ class Act:
     # Words to leave out of the stored message. A note lives in one place, so that forgetting it leaves no copy.
     unsaid: str = ""
     kept_receipt: str | None = None  # What the conversation keeps, if not the receipt itself
+    language: str = ""  # That it was asked for in, where no `PlainRequest` says
 
     @property
     def command(self) -> Command:

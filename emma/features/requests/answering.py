@@ -11,11 +11,12 @@ from emma.features.account.profile import read_profile
 from emma.features.reminders import changes
 from emma.features.reminders.chat import ReminderChat
 from emma.features.requests import recognising
-from emma.features.requests.acts import Act, AskedProfile, AskedWhat, AskedWhen, AskedWhich, saying
+from emma.features.requests.acts import QUOTES, Act, AskedProfile, AskedWhat, AskedWhen, AskedWhich, saying
 from emma.features.requests.notes import NoteRequests
 from emma.features.requests.profile import ProfileRequests
 from emma.features.requests.recognising import LONGEST_ANSWER, PlainRequest
 from emma.features.requests.reminders import ReminderRequests
+from emma.features.spaces.plain_words import SpaceRequests
 from emma.features.topics import short_number
 from emma.features.turns import Turn
 from emma.features.undo import last_act
@@ -23,30 +24,37 @@ from emma.text.languages import language_named, likely_language
 from emma.text.times.when import When
 
 ABOUT_NOTES = ("remember", "forget", "forget_all", "list")
-QUOTES = ("quoted message", "quoted text")  # As the channels name them
 SEVERAL = Phrase("I asked about more than one thing. Please use the buttons or the commands above, one for each.")
 
 
 class PlainRequests:
     def __init__(
-        self, commands: Iterable[Command], reminders: ReminderChat, profile: ProfileRequests, names: Sequence[str]
+        self,
+        commands: Iterable[Command],
+        reminders: ReminderChat,
+        profile: ProfileRequests,
+        spaces: SpaceRequests,
+        names: Sequence[str],
     ) -> None:
         self._commands = {command.name: command for command in commands}
         self._notes = NoteRequests(self._commands)
         self._reminders = ReminderRequests(reminders)
         self._profile = profile
+        self._spaces = spaces
         self._names = names
 
     async def act_for(self, context: Context) -> Act | None:
         """Returns what to do, or None for conversation. Nothing has been changed yet."""
-        if not (context.caller.is_direct and _is_a_persons_own(context.turn)):
+        if not _is_a_persons_own(context.turn):
             return None
-        text = context.turn.said[0].text
+        text, is_direct = context.turn.said[0].text, context.caller.is_direct
         request = recognising.recognise(text, self._names)
-        act = await self._chosen(context, request)
+        act = await self._spaces.act_for(context, request)
+        if is_direct and not act:
+            act = await self._chosen(context, request)
         if act and not language_named(context.turn.language_hint):
-            usual = (await context.home.state.read(read_profile)).language()
-            written_in = request.language if request else likely_language("", text, usual)
+            usual = (await context.home.state.read(read_profile)).language() if is_direct else ""
+            written_in = act.language or (request.language if request else likely_language("", text, usual))
             context.turn = replace(context.turn, language_hint=written_in)
         return act
 

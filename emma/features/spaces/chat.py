@@ -12,6 +12,7 @@ from emma.features.spaces.door import Spaces
 from emma.features.spaces.membership import Memberships
 from emma.features.spaces.plain_words import SpaceRequests
 from emma.features.spaces.recall import SpaceRecall
+from emma.features.spaces.reminder_chat import RemindingOthers
 from emma.features.spaces.reminders import SharedReminders
 from emma.features.spaces.tools import SpaceTools
 from emma.homes.homes import Homes
@@ -25,6 +26,7 @@ class SpaceChat:
         self.deeds = Deeds(spaces, self.reminders)
         self.recall = SpaceRecall(spaces, self.reminders)
         self._commands = SpaceCommands(spaces, self.memberships, self.deeds)
+        self.reminding = RemindingOthers(self.deeds)
         self.requests = SpaceRequests(self.deeds, self._commands, emmas_names)
 
     def ability(self) -> Ability:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from emma.base.errors import Invalid, NotFound
 from emma.base.phrases import Phrase
 from emma.features.ability import Context, how_to_answer
+from emma.features.reminders.described import how_often
 from emma.features.reminders.schedule import Schedule
 from emma.features.spaces import notes
 from emma.features.spaces.contents import Entry
@@ -95,7 +96,7 @@ class Deeds:
             self._in_groups.setdefault(_asker(context), {})[proposed.id] = deed
             context.proposals.append(proposed)
             self._just_proposed[_asker(context)] = [each.id for each in context.proposals]
-            context.receipts.append(f"{summary}\n{how_to_answer(proposed.id)}")
+            context.receipts.append(f"{summary}\n{how_to_answer(proposed.id, context.say)}")
         return ""
 
     async def confirmed(self, context: Context, arguments: dict[str, Any]) -> str:
@@ -135,7 +136,7 @@ class Deeds:
         if deed.when:
             zone, to = await readers_zone(self.reminders.homes, context), await _addressee(space, deed)
             when = say.moment(datetime.fromtimestamp(deed.when.first(time.time(), zone) or 0, zone))
-            when += f" ↻ `{deed.when.display}`" * (deed.when.kind != "once")
+            when += f" ↻ `{how_often(say, deed.when)}`" if deed.when.kind != "once" else ""
             name = to.name if to.principal_id else words["space"]
             summary = say("Remind {name} at {when}: {text}", name=name, when=when, text=words["text"])
         elif deed.verb in ("note", "tell"):

@@ -12,7 +12,7 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import schedule
 from emma.features.requests import recognising
-from emma.features.requests.acts import Act, AskedWhat
+from emma.features.requests.acts import QUOTES, Act, AskedWhat
 from emma.features.requests.recognising import PlainRequest
 from emma.features.spaces.choosing import list_choice, spaces_called, the_one, usual_places
 from emma.features.spaces.commands import SpaceCommands, clearing, show_list
@@ -46,19 +46,21 @@ class SpaceRequests:
     commands: SpaceCommands
     emmas_names: Sequence[str]
 
-    async def act_for(self, context: Context) -> Act | None:
-        """Returns what to do about a message that a person wrote themself, or None. Nothing has been changed yet."""
+    async def act_for(self, context: Context, request: PlainRequest | None) -> Act | None:
+        """Returns what to do about a person's own message, or None. `request` is what it asks for themself, if any."""
         message, spaces = context.turn.said[0], await self.deeds.spaces.of(context)
         if spaces and (act := self._answer(context, spaces, message.text)):
             return act
-        if message.attachments or isinstance(context.topic.before.question, AskedWhat):
+        # In a group, answering one of Emma's messages is how she is spoken to. Only the speaker's own words count.
+        is_a_reply = not context.caller.is_direct and all(each.name in QUOTES for each in message.attachments)
+        if (message.attachments and not is_a_reply) or isinstance(context.topic.before.question, AskedWhat):
             return None
         if wordings := cued(message.text, has_spaces=bool(spaces)):
             known = [*(space.name for space in spaces), *await addressees(spaces)]
             for words in readings(message.text, wordings, known, self.emmas_names):
                 if act := await self._act(context, spaces, words):
-                    return act
-        return self._in_group(context, spaces[0], message.text) if spaces and not context.caller.is_direct else None
+                    return replace(act, language=words.language)
+        return self._in_group(context, spaces[0], request) if spaces and not context.caller.is_direct else None
 
     def _answer(self, context: Context, spaces: Sequence[Space], text: str) -> Act | None:
         """Takes the answer to Emma's last question."""
@@ -170,9 +172,8 @@ class SpaceRequests:
         deed = Deed("remind", to.space.id, (request.what,), recipient=to.principal_id, when=when)
         return await self.deeds.carry_out(context, deed)
 
-    def _in_group(self, context: Context, own: Space, text: str) -> Act | None:
+    def _in_group(self, context: Context, own: Space, request: PlainRequest | None) -> Act | None:
         """In a group, "remember" and "remind us" are about the chat's own notes and reminders."""
-        request = recognising.recognise(text, self.emmas_names)
         if request and request.intent == "remind" and request.what:
             return Act(partial(self._remind, context, "", request))
         if request and request.intent == "remember" and request.what and request.is_sure:

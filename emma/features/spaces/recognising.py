@@ -15,6 +15,7 @@ MOST_MENTIONS = 12
 @dataclass(frozen=True)
 class SpaceWords:
     intent: str
+    language: str
     said: dict[str, str] = field(default_factory=dict)  # By slot, in the person's own spelling
     is_sure: bool = True  # If not, it is put to the person first.
     as_own: str = ""  # A reminder for someone else, reworded as one for oneself
@@ -46,7 +47,7 @@ def readings(
                     return
                 before, after = slots.get("target", (0, 0))
                 as_own = text[:before] + entry["own"] + text[after:] if "own" in entry else ""
-                yield SpaceWords(entry["intent"], said, entry.get("sure", True), as_own)
+                yield SpaceWords(entry["intent"], wording.language, said, entry.get("sure", True), as_own)
 
 
 def _mentions(wording: SpaceWording, seen: str, known: Sequence[str]) -> list[tuple[int, int]]:

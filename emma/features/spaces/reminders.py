@@ -6,7 +6,7 @@ They stay in the space until they are due. So a sender sees the same whatever th
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from emma.base.errors import Conflict, Invalid, NotFound
 from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import schedule
+from emma.features.reminders.described import how_often
 from emma.features.reminders.schedule import Schedule
 from emma.features.spaces.announcing import said_in_group
 from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, Ringing
@@ -190,5 +191,8 @@ def _waiting(contents: Contents) -> list[Entry]:
 
 def _line(context: Context, entry: Entry, zone: tzinfo) -> str:
     assert entry.ringing and entry.ringing.next_at and entry.ringing.schedule
-    when, timetable = context.say.moment(datetime.fromtimestamp(entry.ringing.next_at, zone)), entry.ringing.schedule
-    return f"{when}: {entry.text}" if timetable.kind == "once" else f"{when} ↻ `{timetable.display}`: {entry.text}"
+    say, timetable = context.say, entry.ringing.schedule
+    when = schedule.shown(entry.ringing.next_at, zone, say)
+    if timetable.kind == "once":
+        return f"{when}: {entry.text}"
+    return say("{when}, repeating `{schedule}`: {text}", when=when, schedule=how_often(say, timetable), text=entry.text)

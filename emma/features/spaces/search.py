@@ -52,7 +52,7 @@ def _nearest(every: Sequence[Contents], meaning: "Meaning") -> list[int]:
     for each in every:
         numbers += each.codes[0]
     codes = b"".join(each.codes[1] for each in every)
-    return [numbers[place] for place in meaning.nearest(_places(len(numbers)), codes, NEAREST)]
+    return [numbers[place] for place in meaning.nearest([(_places(len(numbers)), codes)], NEAREST)]
 
 
 def _places(count: int) -> bytes:

@@ -42,6 +42,7 @@ class FakeLine(FakeService):
         self.quota = 200
         self.content = {}
         self.languages = {}  # Of the apps of those who have agreed to share it
+        self.names = {}  # That people show in groups
         self.not_ready = 0  # How many requests for content get 202
         self.reply_tokens = {}
         self._retry_keys = {}
@@ -113,6 +114,9 @@ class FakeLine(FakeService):
                 displayName="Someone", userId=wanted[1], language=self.languages.get(wanted[1])
             )
             return web.json_response(profile.to_dict())
+        if wanted := re.fullmatch(r"(?:group/C|room/R)\w+/member/(U[0-9a-f]{32})", path):
+            name = self.names.get(wanted[1], "Someone")
+            return web.json_response(messaging.GroupUserProfileResponse(displayName=name, userId=wanted[1]).to_dict())
         body = await request.json() if request.method == "POST" else None
         return self.answer(request, path, body, lambda: self._act(path, body, request.headers.get("X-Line-Retry-Key")))
 
