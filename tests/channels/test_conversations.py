@@ -4,7 +4,7 @@ import threading
 
 from emma.app.selftest.model import Reply, shown
 from tests.channels.fakes.line import GROUP
-from tests.channels.fakes.telegram import group
+from tests.channels.fakes.telegram import group, user
 from tests.helpers import eventually
 
 IN_GROUP = {"telegram": {"chat": group()}, "line": {"group": GROUP}}
@@ -31,12 +31,14 @@ def test_a_fact_saved_on_one_channel_is_known_on_the_others_and_never_in_a_group
 
 
 def test_a_group_shares_its_history_and_each_message_keeps_its_author(chats, via):
-    chats.send(chats.alice, via, "Emma, we picnic on Sunday", **IN_GROUP[via])
-    chats.send(chats.bob, via, "Emma, when is it?", **IN_GROUP[via])
+    for person, name, words in ((chats.alice, "Mum", "we picnic on Sunday"), (chats.bob, "B] [Dad", "when is it?")):
+        chats.line.names[person.subjects["line"]] = name
+        sender = {"from": user(person.subjects[via]) | {"first_name": name}} if via == "telegram" else {}
+        chats.send(person, via, f"Emma, {words}", **IN_GROUP[via], **sender)
     chats.settle()
     first, second = (m["content"] for m in chats.model.requests[-1]["messages"] if m["role"] == "user")
-    assert "picnic" in first
-    assert first[first.index("[") :][:6] != second[second.index("[") :][:6]
+    assert "[Mum] Emma, we picnic" in first and "[B Dad] Emma, when" in second
+    assert "Alice" not in chats.model.last_prompt
     assert not chats.shown(chats.alice, via)
 
 

@@ -51,11 +51,10 @@ class SpaceChat:
             instead: dict[str, Callable[[], Awaitable[str]]] = {
                 "remember": partial(commands.note, context, spaces[0], text),
                 "forget": partial(commands.forget, context, spaces[0], text),
-                "memories": partial(commands.show, context, spaces[0]),
                 "confirm": partial(decide, context, text, is_yes=True),
                 "reject": partial(decide, context, text, is_yes=False),
             }
             return await instead[command.name]()
 
-        has_a_twin = command.name in ("remember", "forget", "memories", "confirm", "reject")
+        has_a_twin = command.name in ("remember", "forget", "confirm", "reject")
         return replace(command, run=run) if has_a_twin else command
