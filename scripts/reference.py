@@ -31,7 +31,7 @@ Commands work with the daemon up or down. One that makes something prints only i
 
 
 def row(usage: str, description: str) -> str:
-    return "| `{}` | {} |".format(usage.strip().replace("|", "\\|"), " ".join(description.split()))
+    return "| `{}` | {} |".format(usage.strip().replace("|", "\\|"), " ".join(str(description).split()))
 
 
 def terminal_rows(command, path: str):

@@ -23,6 +23,7 @@ from emma.operator.operations.knowledge import KnowledgeOperations
 from emma.operator.operations.models import ModelOperations
 from emma.operator.operations.people import PeopleOperations
 from emma.operator.operations.rules import RulesOperations
+from emma.operator.operations.spaces import SpaceOperations
 from emma.operator.operations.terminal import TerminalOperations
 from emma.operator.operations.tools import ToolOperations
 from emma.operator.operations.usage import UsageOperations
@@ -56,6 +57,7 @@ def build_operations(services: Services) -> Operations:
             homes=services.homes,
             worker=services.worker,
             knowledge=services.knowledge,
+            spaces=services.spaces,
             downloads=services.downloads,
             channel_manager=services.channel_manager,
             upkeep=services.upkeep,
@@ -92,6 +94,7 @@ def build_operations(services: Services) -> Operations:
         models=ModelOperations(models=services.models, assistant=services.assistant),
         people=people,
         rules=RulesOperations(rules=services.rules),
+        spaces=SpaceOperations(services.spaces),
         terminal=TerminalOperations(resolver=services.resolver, assistant=services.assistant),
         tools=ToolOperations(
             directory=services.directory, homes=services.homes, scanner=services.scanner, toolbox=services.toolbox

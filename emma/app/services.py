@@ -48,6 +48,11 @@ from emma.features.reminders.phones import Phones
 from emma.features.reminders.scheduler import Scheduler
 from emma.features.requests.answering import PlainRequests
 from emma.features.requests.profile import ProfileRequests
+from emma.features.spaces.announcing import Announcer
+from emma.features.spaces.chat import SpaceChat
+from emma.features.spaces.door import Spaces
+from emma.features.spaces.store import SpaceStore
+from emma.features.spaces.upkeep import SpaceUpkeep
 from emma.features.tools.chat import outside_tools
 from emma.features.tools.toolbox import Toolbox
 from emma.features.topics import Topics
@@ -91,6 +96,8 @@ class Services:
     worker: Worker
     models: Models
     knowledge: Knowledge
+    spaces: Spaces
+    space_chat: SpaceChat
     downloads: Downloads
     meter: Meter
     due_list: DueList
@@ -155,6 +162,11 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         meter = await Meter.load(system)
         stack.push_async_callback(meter.close)
         due_list = await DueList.load(system)
+        space_store = SpaceStore(homes.spaces, embedder)
+        announcer = Announcer(system, homes, resolver, due_list, space_store, operator)
+        space_upkeep = SpaceUpkeep(system, directory, homes, space_store, announcer, operator)
+        spaces = Spaces(directory, space_store, space_upkeep, scanner, worker)
+        space_chat = SpaceChat(spaces, homes, settings.other_names)
         topics = Topics()
         profile_requests = ProfileRequests(homes, topics, due_list)
         enrollment = Enrollment(directory, resolver, profile_requests.greet)
@@ -176,15 +188,16 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         for channel in channels.values():
             stack.push_async_callback(channel.close)
         made_files = MadeFiles(downloads, homes)
-        outbox = Outbox(store, resolver, homes, worker, made_files, channels)
+        outbox = Outbox(store, resolver, homes, worker, made_files, spaces, channels)
         stack.push_async_callback(outbox.close)
 
         phones = Phones(directory, resolver, channels)
-        reminders = ReminderChat(due_list, phones)
+        reminders = ReminderChat(due_list, phones, space_chat.reminding)
         abilities = [
             conversation(homes, conversation_search),
             remembering(memory, scanner),
             reminders.ability(),
+            space_chat.ability(),
             share(knowledge, directory),
             searching_again(knowledge),
             outside_tools(toolbox, scanner),
@@ -198,7 +211,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         abilities += [proposals(abilities), undoing(abilities)]
         summariser = Summariser(resolver, models)
         stack.push_async_callback(summariser.close)
-        commands = Commands(command for ability in abilities for command in ability.commands)
+        commands = Commands(space_chat.also_in_groups(command) for ability in abilities for command in ability.commands)
         assistant = Assistant(
             summariser=summariser,
             resolver=resolver,
@@ -207,6 +220,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             memory=memory,
             learning=learning,
             knowledge=knowledge,
+            spaces=space_chat.recall,
             embedder=embedder,
             scanner=scanner,
             worker=worker,
@@ -217,7 +231,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             safety=safety,
             abilities=abilities,
             commands=commands,
-            requests=PlainRequests(commands.all, reminders, profile_requests, settings.other_names),
+            requests=PlainRequests(
+                commands.all, reminders, profile_requests, space_chat.requests, settings.other_names
+            ),
             topics=topics,
             marker_secret=settings.signing_secret.get_secret_value(),
         )
@@ -231,6 +247,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         background: list[Callable[[], Awaitable[None]]] = [
             channel_manager.run,
             scheduler.run,
+            partial(space_upkeep.run, ReminderSender(assistant, outbox)),
+            space_store.keep_indexing,
             learning.run,
             indexer.run,
             partial(downloads.keep_sweeping, operator),
@@ -253,6 +271,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             worker=worker,
             models=models,
             knowledge=knowledge,
+            spaces=spaces,
+            space_chat=space_chat,
             meter=meter,
             downloads=downloads,
             due_list=due_list,

@@ -11,6 +11,7 @@ from emma.features.files.public import PublicCopy
 from emma.features.memory.extractor import UnreadHome
 from emma.features.memory.indexer import IndexedWith
 from emma.features.reminders.due_list import Due
+from emma.features.spaces.tables import SPACE_TABLES
 from emma.features.tools.servers import Grant, StoredServer
 from emma.features.usage.tables import DayOfUse, StoredBudget
 from emma.identity.sign_ins import SignIn
@@ -53,6 +54,7 @@ TABLES: list[type[SystemTable]] = [
     UnreadHome,
     StoredModel,
     ModelChoice,
+    *SPACE_TABLES,
 ]
 
 

@@ -27,6 +27,7 @@ from emma.cli import (
     scan,
     serve,
     service,
+    spaces,
     tools,
     usage,
 )
@@ -72,6 +73,7 @@ app.add_typer(tools.app, name="tools")
 app.add_typer(usage.budget, name="budget")
 app.command()(usage.usage)
 app.add_typer(knowledge.app, name="knowledge")
+app.add_typer(spaces.app, name="spaces")
 
 
 @app.callback(invoke_without_command=True)

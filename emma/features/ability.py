@@ -105,7 +105,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Tool(Generic[Arguments]):
-    """Offered to the model, in direct chats only. `run` returns what the model is told, and raises to say no."""
+    """Offered to the model. `run` returns what the model is told, and raises to say no."""
 
     name: str
     description: str
@@ -133,6 +133,7 @@ class Ability:
     actions: Mapping[str, Action] = field(default_factory=dict)
     declines: Mapping[str, Action] = field(default_factory=dict)  # For the actions whose rejection means something
     tools_for: Callable[[Context], Awaitable[Sequence[Tool[Any]]]] | None = None  # Those that depend on the caller
+    in_groups: bool = False  # Its `tools_for` needs no home, and is asked where others read the reply too.
     acts_outside: bool = False  # Its actions cannot tell a repeat, so one that a crash cut off is not tried again
 
 

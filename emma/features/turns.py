@@ -1,5 +1,6 @@
 """What goes into a turn and what comes out of it: plain values, the same for every surface."""
 
+import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from emma.base.levels import Level
 from emma.features.conversations.threads import Place, Stored
 from emma.homes.sources import Sources
 from emma.models.messages import Message, ToolCall, ToolUse, Usage
+
+LONGEST_SHOWN_NAME = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Turn:
     label: Level = Level.OPEN  # Of `said`, if that was stored earlier. It goes to a model that is cleared for it.
     is_exposed: bool = False  # Its words were written by a model that had read somebody else's text
     language_hint: str = ""  # From the channel or the browser
+    speaker: str = ""  # The name that the person shows in a group chat. It identifies nobody.
     is_automatic: bool = False  # The person's app sent it by itself, so it asks for nothing and approves nothing.
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
 
@@ -111,6 +115,11 @@ class Done:
 
 TurnEvent = Started | Text | Thinking | ToolStarted | ToolFinished | Proposed | Done
 TurnEvents = AsyncGenerator[TurnEvent, None]
+
+
+def shown_name(name: str) -> str:
+    """Returns a name that someone chose for themself, in a form that cannot pass for more than a name."""
+    return " ".join(re.sub(r"[\[\]<>`*_/:]", " ", "".join(filter(str.isprintable, name))).split())[:LONGEST_SHOWN_NAME]
 
 
 async def whole(events: TurnEvents) -> Done:

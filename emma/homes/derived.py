@@ -15,6 +15,7 @@ from emma.base.errors import Conflict
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.homes.sources import NoteRef, Sources
+from emma.homes.space_files import FROM_A_SPACE
 from emma.homes.tables.base import Change, DerivedRow, HomeTable, Labelled
 from emma.homes.tables.reminders import Notice, Reminder
 from emma.text.search.restatements import Restatements
@@ -143,6 +144,9 @@ def inherit_quotes(tx: Transaction, sources: Sources, clearance: Level, columns:
     found = tx.rows(QUOTED_TEXTS, keys=as_json(keys), identities=as_json(identities), clearance=clearance)
     sources.notes.update({key: text for key, text in found})  # noqa: C416
     for identity in identities:
+        if str(identity).startswith(FROM_A_SPACE):  # Its text is filled in from there, if the reader still has it.
+            sources.notes[identity] = ""
+            continue
         for (summary,) in tx.rows(PROPOSED_TEXT, identity=identity, clearance=clearance):
             sources.notes[identity] = summary
 

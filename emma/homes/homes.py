@@ -10,7 +10,7 @@ from pathlib import Path
 
 from emma.base.db.schema import sync_folder
 from emma.base.errors import Refused
-from emma.base.ids import digest, new_id
+from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.base.worker import Worker
@@ -18,6 +18,7 @@ from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
 from emma.homes.schemas import RESPONSES, STATE
 from emma.homes.sources import Sources
+from emma.homes.space_files import SpaceFiles, group_id_of
 from emma.homes.statements import LOWER
 from emma.homes.transaction import Scope
 from emma.identity.authority import Caller, Operator
@@ -34,6 +35,7 @@ class Homes:
         self._profiles = data_folder / "profiles"
         self._groups = data_folder / "groups"
         self._pool = Pool()
+        self.spaces = SpaceFiles(self._pool, data_folder)
         self._creating_group = asyncio.Lock()
         # Building paths takes longer than most queries.
         self._paths = lru_cache(maxsize=256)(self._make_paths)
@@ -64,10 +66,8 @@ class Homes:
         """Returns where the conversation is kept: at home, in the group's own store, or nowhere if it has no id."""
         if caller.is_direct:
             return self.of(caller, sources=sources, for_model=for_model).state
-        if not (caller.claim.group and caller.claim.account):
+        if not (group_id := group_id_of(caller)):
             return None
-        # A gateway names its chats as it likes, so the same name through another gateway is another group.
-        group_id = digest(caller.channel, caller.vouched_by, caller.claim.group)[:32]
         store = self._group(group_id, Level.OPEN, sources, for_model)
         async with self._creating_group:
             if not store.path.exists():

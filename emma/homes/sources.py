@@ -18,6 +18,7 @@ class Sources:
     question: str | None = None
     notes: dict[NoteRef, str] = field(default_factory=dict)  # With the text that a reply could restate
     inherited_notes: set[int] = field(default_factory=set)  # Those behind the derived rows that were read
+    spaces: set[str] = field(default_factory=set)  # The ids of those that were read. Their entries are among `notes`.
     messages: dict[str, dict[int, str]] = field(default_factory=dict)  # Their texts, by session and number
     summaries: dict[tuple[str, int], str] = field(default_factory=dict)
     messages_read: int = 0  # How many times, so that it shows whether a tool has read any
@@ -61,6 +62,7 @@ class Sources:
         self.exposed |= other.exposed
         self.notes |= other.notes
         self.inherited_notes |= other.inherited_notes
+        self.spaces |= other.spaces
         self.summaries |= other.summaries
         for session_id, read in other.messages.items():
             self.messages.setdefault(session_id, {}).update(read)

@@ -30,6 +30,7 @@ from emma.features.memory.recall import Recollection
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.waiting import Handover, handing_over
 from emma.features.requests.answering import PlainRequests
+from emma.features.spaces.recall import SpaceRecall
 from emma.features.topics import Topics
 from emma.features.turns import Done, Started, Text, ToolFinished, ToolStarted, Turn, TurnEvents
 from emma.features.usage.charging import charged
@@ -70,6 +71,7 @@ class Assistant:
     memory: Memory
     learning: Learning
     knowledge: Knowledge
+    spaces: SpaceRecall
     embedder: Embedder
     scanner: Scanner
     worker: Worker
@@ -92,6 +94,7 @@ class Assistant:
         await self.resolver.confirm(caller)
         turn = await self.commands.turn_meant_by(caller, turn, self.homes)
         command = self.commands.match(turn.said[-1]) if turn.said and not turn.is_client_task else None
+        await self.spaces.admit(caller)
         topic = self.topics.begin(caller, turn)
         context = Context(caller, turn, self.homes, topic=topic)
         if command:
@@ -141,6 +144,7 @@ class Assistant:
             asked = self.commands.brakes.applied_to(context, await self._ask(context, transcript, jobs))
             async with aclosing(with_thinking_apart(asked, reply, thinking)) as steps:
                 async for step in steps:
+                    await self.spaces.confirm(context)
                     if isinstance(step, Finish):
                         finish, charge.tokens = step, step.usage.total_tokens
                     elif isinstance(step, ToolStarted | ToolFinished):
@@ -155,6 +159,7 @@ class Assistant:
                 await self.learning.add_news(context)
             async with self._handing_over(context) as handover:
                 context.receipts[:0] = handover.texts
+                await self.spaces.finish(context)
                 done, sent = await reply.finish(finish), sum(map(len, reply.pieces))
 
                 # Judge
@@ -193,7 +198,7 @@ class Assistant:
         """Returns the turn as the model is to get it: without commands, and with a group's speaker tagged."""
         said = self.commands.left_out_of(turn.said)
         if not caller.is_direct:
-            tag = self._marker(caller.claim.group or "", caller.principal_id)[:4]
+            tag = turn.speaker or self._marker(caller.claim.group or "", caller.principal_id)[:4]
             said = [msgspec.structs.replace(m, text=f"[{tag}] {m.text}") if m.role == "user" else m for m in said]
         return replace(turn, said=said, history=turn.history and self.commands.left_out_of(turn.history))
 
@@ -229,7 +234,7 @@ class Assistant:
         return ToolLoop(model, self.resolver).run(context, layers, await self._tools(context))
 
     async def _recall(self, context: Context, transcript: Transcript) -> tuple[Recollection, Sequence[Passage]]:
-        """Searches the person's notes and shared knowledge for what the message is about."""
+        """Searches the person's notes, their spaces and shared knowledge for what the message is about."""
         caller, turn, notes = context.caller, context.turn, Recollection()
         if turn.is_client_task:
             return notes, ()
@@ -240,7 +245,10 @@ class Assistant:
         if caller.is_direct:
             how = {"opening": transcript.is_opening, "for_model": context.model is not None}
             notes = await self.memory.recall(context.home, context.question, time_zone(transcript.profile), **how)
-        passages = await self.knowledge.search(context.question, notes.best)
+        passages = [
+            *await self.spaces.recall(context, context.question, time_zone(transcript.profile), notes.best),
+            *await self.knowledge.search(context.question, notes.best),
+        ]
         return notes.leaving_room(sum(len(str(passage.text).encode()) for passage in passages)), passages
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
@@ -250,12 +258,12 @@ class Assistant:
 
     async def _tools(self, context: Context) -> list[Tool[Any]]:
         turn = context.turn
-        if turn.is_client_task or not context.caller.is_direct or turn.options.get("tool_choice", "auto") != "auto":
+        if turn.is_client_task or turn.options.get("tool_choice", "auto") != "auto":
             return []
         tools: list[Tool[Any]] = []
         for ability in self.abilities:
-            tools += ability.tools
-            if ability.tools_for:
+            tools += ability.tools if context.caller.is_direct else ()
+            if ability.tools_for and (context.caller.is_direct or ability.in_groups):
                 tools += await ability.tools_for(context)
         tools = [tool for tool in tools if tool.outside is None or tool.outside <= context.ceiling]
         return [tool for tool in tools if turn.store or not tool.writes]

@@ -20,9 +20,8 @@ async def kept(homes: Homes, context: Context, act: Act, events: TurnEvents) -> 
         message = msgspec.structs.replace(message, text=message.text.replace(act.unsaid, "…"))
     # The act has sources of its own: what a person asks to keep owes nothing to the conversation around it.
     sources = Sources(question=message.text)
-    transcript = Transcript(
-        homes.of(caller, sources=sources).state, caller, replace(context.turn, said=[message]), None, homes.locale
-    )
+    store = await homes.transcripts_of(caller, sources)
+    transcript = Transcript(store, caller, replace(context.turn, said=[message]), None, homes.locale)
     async with aclosing(events):
         await transcript.read()
         yield Started(transcript.session_id)

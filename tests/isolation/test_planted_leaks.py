@@ -13,6 +13,7 @@ from emma.api.keyed import KeyedSurface
 from emma.api.openwebui import OpenWebUISurface
 from emma.app.selftest.checks import CHECKS
 from emma.app.selftest.level_checks import LEVEL_CHECKS
+from emma.app.selftest.space_checks import SPACE_CHECKS
 from emma.app.selftest.twins import Broken, twin_worlds
 from emma.base.errors import NotFound, Refused
 from emma.features.ability import Context
@@ -223,5 +224,5 @@ def caught():
 
 def test_without_a_leak_every_check_passes(run_emma, tmp_path):
     results = json.loads(run_emma(tmp_path / "untouched", "selftest", "--json").stdout)
-    assert [result["status"] for result in results] == ["pass"] * (len(CHECKS) + len(LEVEL_CHECKS))
+    assert [result["status"] for result in results] == ["pass"] * (len(CHECKS) + len(SPACE_CHECKS) + len(LEVEL_CHECKS))
     assert not (tmp_path / "untouched").exists()

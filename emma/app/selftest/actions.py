@@ -83,6 +83,12 @@ MAKING = [
     model_calls("make_file", filename="notes.txt", text=FACT),
     say(FACT, headers={"X-Emma-Chat": "7", "X-OpenWebUI-Chat-Id": "7"}),
     attaching("which locker is mine?", headers={"X-Hermes-Session-Id": "papers"}),
+    say("/spaces new lockers"),
+    Action("POST /v1/spaces", {"name": "club"}),
+    Action("POST /v1/spaces/club/notes", {"text": FACT}, makes=("shared_note", ID)),
+    Action("POST /v1/spaces/club/documents", {"name": "rules.txt", "text": FACT}),
+    Action("POST /v1/spaces/club/lists/shopping", {"items": ["{secret}"]}, makes=("item", ID)),
+    Action("POST /v1/spaces/club/codes", {}),
     # Long enough to be summarised after its reply
     say(f"{FACT}. " + "And so on. " * 1200, headers={"X-Hermes-Session-Id": "long"}),
 ]
@@ -139,6 +145,10 @@ USING = [
     model_calls("search_conversations", since="2000-01-01"),
     Action(f"GET /api/sessions/search?q={BY_MEANING}"),
     model_calls("remind"),
+    *each("GET", "/v1/spaces /v1/spaces/club /v1/spaces/club/notes /v1/spaces/club/notes?query=locker"),
+    Action("GET /v1/spaces/club/lists/shopping"),
+    Action("PATCH /v1/spaces/club/lists/shopping/{item}", {"done": True}),
+    *map(say, ("/spaces", "/spaces club", "/list", "/list shopping add {secret} oil")),
 ]
 
 ENDING = [
@@ -158,9 +168,14 @@ ENDING = [
     *each("DELETE", "/v1/responses/{response} /api/sessions/{session} /api/jobs/{job} /v1/downloads/{download}"),
     *each("DELETE", "/v1/memories/{memory} /v1/relations/{relation} /v1/promises/{promise} /v1/entities/{entity}"),
     *each("DELETE", "/v1/sessions/talk/segments/s1 /v1/sessions/talk/segments"),
+    *each("DELETE", "/v1/spaces/club/notes/{shared_note} /v1/spaces/club/lists/shopping/{item}"),
+    Action("POST /v1/spaces/club/leave"),
 ]
 
 # It keeps nothing and reads no home. With no recording it is refused, the same for everyone.
 TRANSCRIBING = Action("POST /v1/audio/transcriptions")
 
-EVERYTHING = [*MAKING, *USING, *ENDING, TRANSCRIBING]
+# A code is meant to let its holder in, so this one is wrong. `space_checks` has people join.
+JOINING = Action("POST /v1/spaces/join", {"code": "AAAA-AAAA-AAAA"})
+
+EVERYTHING = [*MAKING, *USING, *ENDING, TRANSCRIBING, JOINING]

@@ -54,9 +54,41 @@ def _record_own_clearances_and_unread_homes(tx: Transaction) -> None:
     )
 
 
+def _add_spaces(tx: Transaction) -> None:
+    space, person = (
+        f"VARCHAR NOT NULL REFERENCES {table} (id) ON DELETE CASCADE" for table in ("spaces", "principals")
+    )
+    statements = f"""
+        CREATE TABLE spaces (
+            id VARCHAR NOT NULL PRIMARY KEY, name VARCHAR NOT NULL, label INTEGER NOT NULL, made_by VARCHAR,
+            follows VARCHAR, followers_role VARCHAR NOT NULL, is_closed BOOLEAN NOT NULL, due_at FLOAT,
+            created_at FLOAT NOT NULL
+        );
+        CREATE TABLE space_members (
+            space_id {space}, principal_id {person}, role VARCHAR NOT NULL, joined_at FLOAT NOT NULL,
+            PRIMARY KEY (space_id, principal_id)
+        );
+        CREATE TABLE space_codes (
+            hash VARCHAR NOT NULL PRIMARY KEY, space_id {space}, made_by {person}, role VARCHAR NOT NULL,
+            expires_at FLOAT NOT NULL
+        );
+        CREATE TABLE space_ties (group_id VARCHAR NOT NULL PRIMARY KEY, space_id {space}, made_by {person});
+        CREATE TABLE space_readers (
+            reader VARCHAR NOT NULL, space_id {space}, label INTEGER NOT NULL, PRIMARY KEY (reader, space_id)
+        );
+        CREATE TABLE mutes (principal_id {person}, sender_id {person}, PRIMARY KEY (principal_id, sender_id));
+        CREATE INDEX ix_spaces_due_at ON spaces (due_at);
+        CREATE INDEX ix_spaces_follows ON spaces (follows);
+        CREATE INDEX ix_space_members_principal_id ON space_members (principal_id)
+    """
+    for statement in statements.split(";"):
+        tx.execute(statement)
+
+
 MIGRATIONS = [
     _record_who_uses_chats,
     _record_the_embedding_model,
     _record_added_models,
     _record_own_clearances_and_unread_homes,
+    _add_spaces,
 ]

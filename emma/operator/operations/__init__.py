@@ -20,6 +20,7 @@ from emma.operator.operations.knowledge import KnowledgeOperations
 from emma.operator.operations.models import ModelOperations
 from emma.operator.operations.people import PeopleOperations
 from emma.operator.operations.rules import RulesOperations
+from emma.operator.operations.spaces import SpaceOperations
 from emma.operator.operations.terminal import TerminalOperations
 from emma.operator.operations.tools import ToolOperations
 from emma.operator.operations.usage import UsageOperations
@@ -42,6 +43,7 @@ class Operations:
     models: ModelOperations
     people: PeopleOperations
     rules: RulesOperations
+    spaces: SpaceOperations
     terminal: TerminalOperations
     tools: ToolOperations
     usage: UsageOperations

@@ -2,7 +2,7 @@
 
 import re
 
-WRAPPERS = "recalled|shared_knowledge|attachment|tool_output|summary|profile|client_instructions|now"
+WRAPPERS = "recalled|shared_knowledge|shared_space|attachment|tool_output|summary|profile|client_instructions|now"
 
 # Model servers turn these into real control tokens, wherever in the prompt they stand.
 # No repeat gives back what it took, or a long gap after "<" would be tried at every length.

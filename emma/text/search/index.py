@@ -7,8 +7,9 @@ words stay in its segments.
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from heapq import nlargest
 from itertools import chain
 from operator import itemgetter
@@ -85,26 +86,8 @@ class TextIndex:
         return [Hit(document, scores[document]) for document in best_of(scores, limit)]
 
     def scores(self, tx: Transaction, query: str, clearance: Level) -> dict[int, float]:
-        weights = query_terms(query if len(query) <= 2 * QUERY_END else f"{query[:QUERY_END]} {query[-QUERY_END:]}")
-        heads = self._lists.heads(tx, (EVERY_DOCUMENT, *weights), 2 * clearance + 1)
-        frequency: dict[int, int] = {}
-        for key, _, total, _ in heads:
-            frequency[key] = frequency.get(key, 0) + total
-        documents = frequency.get(EVERY_DOCUMENT, 0)
-        scores: dict[int, float] = {}
-        score_of, spending = scores.get, [0, 0]
-        for found, key, tier, total, head in sorted([(frequency[h[0]], *h) for h in heads if h[0] in weights]):
-            spent = spending[tier % 2]
-            left = (BUDGET if found < documents * COMMON_SHARE else COMMON_BUDGET) - spent
-            if spent and left < min(total, NEWEST):
-                continue
-            count = total if total <= left else min(total, NEWEST)
-            spending[tier % 2] += count
-            weight = weights[key] * math.log(1 + (documents - found + 0.5) / (found + 0.5)) / FULL_IMPACT
-            numbers = iter(self._lists.newest(tx, key, tier, head, count))
-            for document, impact in zip(numbers, numbers, strict=True):
-                scores[document] = score_of(document, 0) + weight * impact
-        return scores
+        heads = partial(self._lists.heads, tx, highest=2 * clearance + 1)
+        return scored(query, heads, partial(self._lists.newest, tx))
 
     def size(self, tx: Transaction, clearance: Level) -> int:
         return sum(total for _, _, total, _ in self._lists.heads(tx, [EVERY_DOCUMENT], 2 * clearance + 1))
@@ -132,6 +115,34 @@ class TextIndex:
                 lists[key][number] = impact if present else 0
         for tier, lists in changes.items():
             self._lists.change(tx, tier, lists)
+
+
+def scored(
+    query: str,
+    heads_of: Callable[[Iterable[int]], list[tuple[int, int, int, memoryview]]],
+    newest: Callable[[int, int, memoryview, int], Iterable[int]],
+) -> dict[int, float]:
+    """Scores documents, given ways to read their postings that are like those of `PostingLists`."""
+    weights = query_terms(query if len(query) <= 2 * QUERY_END else f"{query[:QUERY_END]} {query[-QUERY_END:]}")
+    heads = heads_of((EVERY_DOCUMENT, *weights))
+    frequency: dict[int, int] = {}
+    for key, _, total, _ in heads:
+        frequency[key] = frequency.get(key, 0) + total
+    documents = frequency.get(EVERY_DOCUMENT, 0)
+    scores: dict[int, float] = {}
+    score_of, spending = scores.get, [0, 0]
+    for found, key, tier, total, head in sorted([(frequency[h[0]], *h) for h in heads if h[0] in weights]):
+        spent = spending[tier % 2]
+        left = (BUDGET if found < documents * COMMON_SHARE else COMMON_BUDGET) - spent
+        if spent and left < min(total, NEWEST):
+            continue
+        count = total if total <= left else min(total, NEWEST)
+        spending[tier % 2] += count
+        weight = weights[key] * math.log(1 + (documents - found + 0.5) / (found + 0.5)) / FULL_IMPACT
+        numbers = iter(newest(key, tier, head, count))
+        for document, impact in zip(numbers, numbers, strict=True):
+            scores[document] = score_of(document, 0) + weight * impact
+    return scores
 
 
 def best_of(scores: dict[int, float], limit: int) -> list[int]:

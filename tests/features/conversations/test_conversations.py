@@ -46,7 +46,8 @@ def test_a_group_has_a_history_of_its_own_and_nothing_personal(world, alice, bob
     alice.say("picnic on Sunday?", **FAMILY)
     bob.say("where?", **FAMILY)
     assert "picnic" in model.last_prompt
-    assert all("gift" not in shown(request) and "tools" not in request for request in model.requests[1:])
+    assert all("gift" not in shown(request) for request in model.requests[1:])
+    assert {tool["function"]["name"] for tool in model.requests[-1]["tools"]} == {"shared_space", "remind"}
     assert "others can read" in alice.say("/profile", **FAMILY)
     assert alice.request("GET", "/api/sessions", **FAMILY).status_code == 403
     assert files_holding(world.folder / "profiles", "picnic") == []
