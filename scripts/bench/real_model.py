@@ -51,13 +51,16 @@ def weights(size: str) -> Path:
 
 
 @contextmanager
-def real_model(reply_tokens: int, size: str = "135M", context: int = 8192) -> Iterator[tuple[Server, list[Call]]]:
+def real_model(
+    reply_tokens: int, size: str = "135M", context: int = 8192, template: str = ""
+) -> Iterator[tuple[Server, list[Call]]]:
     """The address to give Emma, and the calls that have reached it so far."""
     [port] = free_ports(1)
     program = _program("llama.cpp", "llama-server")
     command = [program, "-m", weights(size), "--host", "127.0.0.1", "--port", port, "--jinja", "--offline"]
     # One thread: several wait on each other, and crawl when a browser takes a core from one of them.
     options = ["-c", context, "-t", 1, "--temp", 0, "--n-predict", reply_tokens]
+    options += ["--chat-template", template] if template else []
     with serving([*command, *options], port) as llama, _relayed(llama) as relayed:
         yield relayed
 

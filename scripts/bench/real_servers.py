@@ -37,8 +37,18 @@ REQUESTS = [
     "hi",
     "What is two and two?",
     "Don't let me forget the oven 20 minutes from now",
+    "Did I ever ask you about Lisbon?",
     "Make me a file a.txt with the word hello",
 ]
+# SmolLM2's own template leaves tools out, so Emma offers it none. This one lists them, as the model was trained.
+WITH_TOOLS = """{% for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content or "" }}{% if loop.first and tools %}
+
+You may call these functions: <tools>{{ tools | tojson }}</tools>
+To do so, answer <tool_call>[{"name": "function", "arguments": {"argument": "value"}}]</tool_call>{% endif %}\
+{% for call in message.tool_calls or [] %}<tool_call>[{{ call.function | tojson }}]</tool_call>{% endfor %}<|im_end|>
+{% endfor %}<|im_start|>assistant
+"""
 
 
 def converse(server: str, language: str) -> bool:
@@ -84,10 +94,11 @@ def report(name: str, calls: list[Call]) -> bool:
     return bool(not cut and used and has_lease)
 
 
-def try_tools() -> None:
+def try_tools(template: str) -> None:
+    print(f"SmolLM2-1.7B, with {'a template that lists tools' if template else 'its own template'}")
     with (
         scratch_emma() as emma,
-        real_model(64, "1.7B", CONTEXT) as (model, calls),
+        real_model(64, "1.7B", CONTEXT, template) as (model, calls),
         emma.serve(model, **SETTINGS) as daemon,
         daemon.client(emma.add_people(["Mei"])["Mei"]) as http,
     ):
@@ -110,7 +121,8 @@ def main() -> None:
     parts, languages = arguments.parts, [arguments.language] if arguments.language else LANGUAGES
     held = [converse(server, language) for server in SERVERS if server in parts for language in languages]
     if "tools" in parts:
-        try_tools()
+        try_tools("")
+        try_tools(WITH_TOOLS)
     sys.exit(0 if all(held) else 1)
 
 
