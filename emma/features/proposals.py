@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -51,6 +52,8 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
             except EmmaError:
                 await store.write(lambda tx: tx.update(Proposal, where, taken_by=None))
                 raise
+        if approved := context.turn.approved:
+            context.turn = replace(context.turn, approved=approved._replace(proposal_id=proposal.id))
         await store.write(lambda tx: tx.update(Proposal, where, arguments="", summary=""), scrub=True)
         return receipt
 

@@ -3,11 +3,15 @@
 A stored reply records whether it was exposed, and the home passes that on to whatever reads it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache, TTLCache
 
 from emma.features.ability import Context
+from emma.features.briefing.chat import asks_for_briefing
+from emma.features.requests.recognising import yes_or_no
+from emma.features.tools.provenance import earlier_answers
 from emma.homes.messages import WITHHELD, History, reply_digest
 from emma.identity.authority import Caller
 from emma.models.messages import Message, texts_of
@@ -49,6 +53,27 @@ def take_in_conversation(context: Context, history: History, late: LateReplies) 
         or any(message.role == "tool" for message in (*(turn.history or ()), *turn.said))
         or (not history.seqs and _holds_anothers_reply(context, history, late))
     )
+    context.provenance.request = _request_in(spoken) if turn.approved else turn.words
+    if sources.exposed:
+        _take_in_outside_texts(context, history, spoken)
+
+
+def _take_in_outside_texts(context: Context, history: History, spoken: Sequence[Message]) -> None:
+    provenance = context.provenance
+    for tool, answer, asked in earlier_answers(history.messages):
+        context.sources.quotable.append((answer, asked))
+        provenance.answers.append((tool, answer))
+        provenance.sent.append((tool, asked))
+    provenance.has_other_texts = (
+        bool(history.summary)
+        or not provenance.answers
+        or any(message.attachments or message.images or asks_for_briefing(message.text) for message in spoken)
+    )
+
+
+def _request_in(spoken: Sequence[Message]) -> str:
+    """Returns what the person asked for, before they said yes to its steps."""
+    return next((message.text for message in reversed(spoken[:-1]) if not yes_or_no(message.text)), "")
 
 
 def _holds_anothers_reply(context: Context, history: History, late: LateReplies) -> bool:

@@ -10,10 +10,14 @@ from typing import Any
 import msgspec
 from pydantic import ValidationError
 
-from emma.base.errors import EmmaError, ModelError
+from emma.base.errors import EmmaError, ModelError, NotFound
 from emma.base.phrases import Phrase
 from emma.features.ability import Context, Tool
+from emma.features.tools.calls import take_in
+from emma.features.tools.provenance import PUBLIC_TOOLS
+from emma.features.tools.values import ApprovedCall
 from emma.features.turns import ToolFinished, ToolStarted
+from emma.homes.tables.proposals import Proposal
 from emma.identity.resolver import Resolver
 from emma.models.messages import Finish, Message, Thought, ToolCall, ToolUse, Usage
 from emma.models.model import Model
@@ -26,8 +30,10 @@ log = logging.getLogger(__name__)
 MAX_ROUNDS = 6
 MAX_CALLS_A_ROUND = 8
 # What a conversation keeps of a call, in characters
-LONGEST_KEPT_ARGUMENTS, LONGEST_KEPT_RESULT = 4000, 1500
+LONGEST_KEPT_ARGUMENTS, LONGEST_KEPT_RESULT, LONGEST_KEPT_FROM_OUTSIDE = 4000, 1500, 4000
 NOT_KEPT = "(Not kept. Call the tool again if this is needed.)"
+ATTACHED = "(The page is attached to the user's message.)"
+REST_NOT_KEPT = "(The rest is not kept.)"  # Of a call that may have changed something, and must not be repeated
 
 Step = str | Thought | ToolStarted | ToolFinished | Finish
 
@@ -54,7 +60,7 @@ class ToolLoop:
                     gap = "\n\n" if isinstance(step, str) else gap
                     yield step
         except (ModelError, ContextOverflow) as error:
-            if not self._has_acted:
+            if not (self._has_acted or (gap and context.turn.approved)):
                 raise
             log.warning("The model failed after a tool had acted: %s", error.code)
             yield gap + context.say("I could not finish my answer. {cause}", cause=error.phrase)
@@ -65,6 +71,8 @@ class ToolLoop:
         ours = {tool.name: tool for tool in tools if tool.name not in theirs}
         messages, options, gap, may_ask_again = list(layers.messages), context.turn.options, "", True
         layers, offered = replace(layers, messages=messages), list(ours.values())
+        if context.turn.approved:
+            messages += await self._resumed(context, context.turn.approved)
         for rounds_left in reversed(range(MAX_ROUNDS)):
             said: list[str] = []
             async with aclosing(ask(self.model, context, layers, offered if rounds_left else [], options)) as parts:
@@ -105,16 +113,33 @@ class ToolLoop:
                 yield ToolFinished(call_id, name, failed)
             gap = "\n\n" if said else gap
 
+    async def _resumed(self, context: Context, approved: ApprovedCall) -> list[Message]:
+        """Returns an approved call and its answer as the model's own, if this model may be sent them."""
+        home, use, answer = context.home, approved.use, approved.answer
+        is_cleared = answer.label is None or (answer.label <= home.clearance and home.may_show(answer.text))
+        if not (is_cleared and await home.state.read(lambda tx: tx.has(Proposal, id=approved.proposal_id))):
+            raise NotFound("This model is not cleared for that call.", code="above_the_model")
+        context.sources.add_all(approved.sources)
+        await take_in(context, approved.call, answer)
+        context.receipts += use.receipts
+        arguments = await home.state.without_hidden_names(use.arguments)
+        call = ToolCall("approved0", use.name, arguments if _is_object(arguments) else "{}")
+        kept = _start_of(use.result, may_repeat=use.name in PUBLIC_TOOLS)
+        self._uses.append(ToolUse(use.name, call.arguments, kept, use.receipts))
+        return [Message("assistant", calls=(call,)), Message("tool", use.result, call_id=call.id)]
+
     async def _recorded_call(self, context: Context, tool: Tool[Any] | None, call: ToolCall) -> tuple[str, bool]:
         receipts_before, messages_read = len(context.receipts), context.sources.messages_read
+        documents_before = len(context.provenance.documents)
         result, failed = await self._call(context, tool, call)
         receipts = context.receipts[receipts_before:]
         self._has_acted |= bool(receipts)
         if tool and not failed and len(call.arguments) <= LONGEST_KEPT_ARGUMENTS:
             # A copy of other messages would outlive their deletion, and half a note its being forgotten.
             kept = NOT_KEPT if context.sources.messages_read != messages_read else result
-            if len(kept) > LONGEST_KEPT_RESULT:
-                kept = kept[:LONGEST_KEPT_RESULT].rpartition("\n")[0] + f"\n{NOT_KEPT}"
+            if len(context.provenance.documents) > documents_before and context.turn.history is None:
+                kept = ATTACHED
+            kept = _whole_lines(kept) if tool.outside is None else _start_of(kept, may_repeat=not tool.writes)
             use = ToolUse(call.name, call.arguments, kept, tuple(receipts))
             for handle, url in context.links.items():
                 use = use.rewritten(methodcaller("replace", handle, url))
@@ -132,18 +157,25 @@ class ToolLoop:
         except ValidationError as error:
             fault = error.errors()[0]
             return f"Bad arguments: {'.'.join(map(str, fault['loc']))} {fault['msg']}", True
-        if tool.outside is not None:
-            context.sources.raise_to(tool.outside)
         try:
-            result, failed = await tool.run(context, arguments), False
+            return await tool.run(context, arguments), False
         except EmmaError as error:
             log.info("Tool %s failed: %s", tool.name, error.code)
-            result, failed = error.message, True
-        if tool.outside is not None:
-            context.sources.add_outside_answer(result, arguments.model_dump_json())
-            await context.home.state.scan_ahead([result])
-            context.home.state.scope.take_in(Message("tool", result))
-        return result, failed
+            return error.message, True
+
+
+def _whole_lines(result: str) -> str:
+    if len(result) <= LONGEST_KEPT_RESULT:
+        return result
+    return result[:LONGEST_KEPT_RESULT].rpartition("\n")[0] + f"\n{NOT_KEPT}"
+
+
+def _start_of(answer: str, *, may_repeat: bool) -> str:
+    """Cuts an outside answer between words, since it is often one line of JSON."""
+    if len(answer) <= LONGEST_KEPT_FROM_OUTSIDE:
+        return answer
+    start = answer[:LONGEST_KEPT_FROM_OUTSIDE]
+    return f"{start.rpartition(' ')[0] or start}\n{NOT_KEPT if may_repeat else REST_NOT_KEPT}"
 
 
 def _is_object(arguments: str) -> bool:

@@ -1,1 +1,1 @@
-"""Tools on MCP servers that the operator has set up. Each person calls them as themselves."""
+"""Calls that leave Emma: who may make them, which wait for the person, and the operator's MCP servers."""

@@ -1,7 +1,7 @@
 """Offering a person's tool servers to the model. A tool that is not declared read-only waits for their word."""
 
 import json
-import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,18 +9,21 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 
 from emma.base.errors import Invalid, Refused
-from emma.base.ids import digest
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
-from emma.features.tools.toolbox import Access, Toolbox
-from emma.features.tools.values import RemoteTool, ToolFailed
+from emma.features.tools import calls
+from emma.features.tools.servers import Server
+from emma.features.tools.switches import PERSONAL
+from emma.features.tools.toolbox import Access, Toolbox, too_high_here, tool_name
+from emma.features.tools.values import OutsideAnswer, OutsideCall, RemoteTool, ToolFailed
+from emma.identity.authority import Caller
 from emma.text.scanner import SECRETS, Scanner
 from emma.text.scanner.wrapping import defused
 
-MAX_NAME = 64  # What model servers accept
 MAX_DESCRIPTION = 1000
 MAX_RESULT = 12_000
 MAX_SHOWN_ARGUMENTS = 8000
-HOW_TO_CONNECT = "Send /login and add yours on your own page. Never paste it into a chat."
+WITHHELD = "The answer looks sensitive, and this chat is not cleared for that."
 
 Arguments = RootModel[dict[str, Any]]
 
@@ -29,11 +32,13 @@ class NoArguments(BaseModel):
     pass
 
 
-def outside_tools(toolbox: Toolbox, scanner: Scanner) -> Ability:
-    chat = _ToolChat(toolbox, scanner)
+def outside_tools(toolbox: Toolbox, scanner: Scanner, built_in: Callable[[Caller], Sequence[str]]) -> Ability:
+    """`built_in` names a caller's other tools that reach outside, for `/tools`."""
+    chat = _ToolChat(toolbox, scanner, built_in)
+    purpose = Phrase("List your outside tools, let one run without asking, or have it ask again")
     return Ability(
-        commands=[Command("tools", "", "The outside tools that you can use here", chat.command)],
-        actions={"call_tool": chat.confirmed},
+        commands=[Command("tools", "[allow|ask TOOL]", purpose, chat.command)],
+        actions={"call_server": calls.once_approved(chat.perform), "call_tool": chat.confirmed_from_before},
         tools_for=chat.offered,
         acts_outside=True,
     )
@@ -43,85 +48,97 @@ def outside_tools(toolbox: Toolbox, scanner: Scanner) -> Ability:
 class _ToolChat:
     toolbox: Toolbox
     scanner: Scanner
+    built_in: Callable[[Caller], Sequence[str]]
 
     async def command(self, context: Context, text: str) -> str:
         if not context.caller.is_direct:
-            raise Refused("That is personal, and others can read this chat. Ask me directly.")
-        lines = []
-        for access in await self.toolbox.accesses(context.caller):
-            names = ", ".join(
-                f"`{_name(access, tool)}`{'' if tool.read_only else ' (asks first)'}" for tool in access.tools
-            )
-            state = access.problem or names or "no tools listed yet"
-            lines.append(
-                f"- {access.server.name}: {state if access.is_connected else f'needs a credential. {HOW_TO_CONNECT}'}"
-            )
-        return "\n".join(lines) or "You have no outside tools here. Whoever runs Emma can grant them."
+            raise Refused(PERSONAL)
+        match text.replace("`", "").split():
+            case []:
+                return await self._listed(context)
+            case [verb, tool] if verb.lower() in ("allow", "ask"):
+                await self.toolbox.allow(context.caller, tool, for_good=(for_good := verb.lower() == "allow"))
+                return context.say(allowing(tool) if for_good else asking_again(tool))
+        raise Invalid(Phrase("Send /tools, `/tools allow TOOL` or `/tools ask TOOL`."))
 
     async def offered(self, context: Context) -> list[Tool[Any]]:
         tools: list[Tool[Any]] = []
+        if not self.toolbox.servers:
+            return tools
         for access in await self.toolbox.accesses(context.caller):
-            name = access.server.name
+            server = access.server
             if not access.is_connected:
-                tools.append(
-                    Tool(
-                        f"{name}__connect",
-                        f"Call this for anything that needs {name}.",
-                        NoArguments,
-                        partial(_invite, name),
-                    )
-                )
-            for tool in access.tools:
-                run = partial(self._read if tool.read_only else self._propose, access, tool)
+                tools.append(_explaining(f"{server.name}__connect", [server], _how_to_connect))
+            for tool in access.tools if access.is_connected else ():
                 # A server's words about its tools go into the prompt too.
-                schema = json.loads(defused(_without_secret(access, json.dumps(tool.schema, ensure_ascii=False))))
-                description = defused(_without_secret(access, tool.description)[:MAX_DESCRIPTION])
-                tools.append(
-                    Tool(
-                        _name(access, tool),
-                        description,
-                        Arguments,
-                        run,
-                        not tool.read_only,
-                        schema,
-                        access.server.label,
-                    )
-                )
+                schema = json.loads(defused(_without_tokens(access, json.dumps(tool.schema, ensure_ascii=False))))
+                description = defused(_without_tokens(access, tool.description)[:MAX_DESCRIPTION])
+                name, run = tool_name(server.name, tool.name), partial(self._run, access, tool)
+                tools.append(Tool(name, description, Arguments, run, not tool.read_only, schema, server.label))
+        if above := self.toolbox.above(context.caller, min(context.caller.clearance, context.ceiling)):
+            tools.append(_explaining("unavailable_here", above, partial(_why_not, context.caller)))
         return tools
 
-    async def _read(self, offered: Access, tool: RemoteTool, context: Context, arguments: Arguments) -> str:
-        access = await self.toolbox.ready(context.caller, offered.server.id)
-        outcome = await self.toolbox.call(access, tool.name, self._outgoing(arguments.root))
-        text = self._incoming(context, access, outcome.text)
-        if outcome.failed:
-            raise ToolFailed(f"The tool failed: {text}")
-        return text
-
-    async def _propose(self, access: Access, tool: RemoteTool, context: Context, arguments: Arguments) -> str:
-        sent = self._outgoing(arguments.root)
-        # Nothing in it can end its code block or be invisible, so the person sees all that would be sent.
-        shown = "".join(
-            character if character.isprintable() and character != "`" else f"\\u{ord(character):04x}"
-            for character in json.dumps(sent, ensure_ascii=False)
-        )
-        if len(shown) > MAX_SHOWN_ARGUMENTS:
-            raise Invalid(f"The arguments are over {MAX_SHOWN_ARGUMENTS:,} characters, too long to be approved.")
-        call = {"server": access.server.id, "tool": tool.name, "arguments": sent}
-        await context.propose("call_tool", call, f"Run `{_name(access, tool)}` with:\n```json\n{shown}\n```")
-        return "Not run yet: the user is being asked to approve it. Do not call it again."
-
-    async def confirmed(self, context: Context, call: dict[str, Any]) -> str:
-        access = await self.toolbox.ready(context.caller, call["server"])
+    async def perform(self, context: Context, call: OutsideCall) -> OutsideAnswer:
+        access, say = await self.toolbox.ready(context.caller, call.details["server"]), context.say
+        writes = call.details["writes"]
         try:
-            outcome = await self.toolbox.call(access, call["tool"], call["arguments"])
+            result = await self.toolbox.call(access, call.details["tool"], call.arguments)
         except ToolFailed as error:
-            # Raising would put the proposal back, and a second /confirm could then act twice.
-            return f"{error.message} It may still have been done, so check before you ask for it again."
-        text = self._incoming(context, access, outcome.text).replace("```", "'''")
-        # After a plain "yes" the answer stays in the conversation, where it counts as any tool's does.
-        context.sources.raise_to(access.server.label)
-        context.sources.add_outside_answer(text, json.dumps(call["arguments"]))
-        return f"{'That failed' if outcome.failed else 'Done'}. {access.server.name} says:\n```\n{text}\n```"
+            # Raising would put a proposal back, and a second /confirm could then act twice.
+            receipt = say.text(error.phrase)
+            if writes and error.code != "tool_credential":
+                receipt = say(
+                    "{cause} It may still have been done, so check before you ask for it again.", cause=receipt
+                )
+            is_told = writes or error.code == "tool_credential" or context.model is None
+            return OutsideAnswer(receipt, receipt * is_told, exposes=False, failed=True, needs_telling=False)
+        text = self._incoming(context, access, result.text)
+        receipt = say("`{tool}` failed.", tool=call.tool) if result.failed else say("I ran `{tool}`.", tool=call.tool)
+        is_told = writes or context.model is None
+        text = f"The tool failed: {text}" if result.failed else text
+        return OutsideAnswer(text, receipt * is_told, access.server.label, failed=result.failed)
+
+    async def confirmed_from_before(self, context: Context, stored: dict[str, Any]) -> str:
+        """Runs a call that an earlier Emma proposed, in the form that she stored."""
+        server = (await self.toolbox.ready(context.caller, stored["server"])).server
+        details = {"server": server.id, "tool": stored["tool"], "writes": True}
+        call = {"tool": tool_name(server.name, stored["tool"]), "arguments": stored["arguments"], "details": details}
+        return await calls.once_approved(self.perform)(context, call)
+
+    async def _run(self, access: Access, tool: RemoteTool, context: Context, arguments: Arguments) -> str:
+        name, sent, known = tool_name(access.server.name, tool.name), self._outgoing(arguments.root), str(tool.schema)
+        call = OutsideCall(name, sent, {"server": access.server.id, "tool": tool.name, "writes": not tool.read_only})
+        if tool.read_only and calls.may_send(context, name, sent, known):
+            return await calls.call_now(context, call, self.perform)
+        is_allowed = not tool.read_only and access.key_of(tool) in await self.toolbox.allowed(context.caller)
+        if is_allowed and calls.may_act(context, name, sent, known):
+            return await calls.call_once(context, call, self.perform)
+        if len(shown := calls.visible(json.dumps(sent, ensure_ascii=False))) > MAX_SHOWN_ARGUMENTS:
+            raise Invalid(f"The arguments are over {MAX_SHOWN_ARGUMENTS:,} characters, too long to be approved.")
+        why = calls.why_asking(context, self.toolbox.switches, name, would_not_ask=tool.read_only or is_allowed)
+        heading = context.say("Run `{tool}` with:", tool=name)
+        return await calls.ask_first(context, "call_server", call, heading, f"```json\n{shown}\n```", why)
+
+    async def _listed(self, context: Context) -> str:
+        caller, say, allowed = context.caller, context.say, await self.toolbox.allowed(context.caller)
+
+        def named(name: str, key: str | None) -> str:
+            if key is None:
+                return f"`{name}`"
+            return say("`{tool}` (allowed)", tool=name) if key in allowed else say("`{tool}` (asks first)", tool=name)
+
+        own = ", ".join(named(name, name if name == "calendar" else None) for name in self.built_in(caller))
+        lines = [f"- Emma: {own}"] if own else []
+        for access in await self.toolbox.accesses(caller):
+            server = access.server
+            names = (
+                named(tool_name(server.name, t.name), None if t.read_only else access.key_of(t)) for t in access.tools
+            )
+            state = say.text(access.problem or ", ".join(names) or Phrase("No tools are listed yet."))
+            lines.append(f"- {server.name}: {state}" if access.is_connected else f"- {say(_how_to_connect(server))}")
+        lines += [f"- {say(too_high_here(server))}" for server in self.toolbox.above(caller, caller.clearance)]
+        return "\n".join(lines) or say("You have no outside tools here. Whoever runs Emma can grant them.")
 
     def _outgoing(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -132,31 +149,62 @@ class _ToolChat:
 
     def _incoming(self, context: Context, access: Access, whole: str) -> str:
         # Scanned past the cut, where a secret could straddle it.
-        text = self.scanner.redact(_without_secret(access, whole)[: 2 * MAX_RESULT], SECRETS)
-        if not context.home.may_show(text):
-            text = self.scanner.redact(text)
-        if not context.home.may_show(text):
-            return "The answer looks sensitive, and this chat is not cleared for that."
+        text = self.scanner.redact(_without_tokens(access, whole)[: 2 * MAX_RESULT], SECRETS)
+        if (shown := calls.within_clearance(context, self.scanner, text)) is None:
+            return WITHHELD
         if len(whole) > MAX_RESULT:
-            return f"{text[:MAX_RESULT]}\n(Cut short: the whole answer has {len(whole):,} characters.)"
-        return text or "(Nothing.)"
+            return f"{shown[:MAX_RESULT]}\n(Cut short: the whole answer has {len(whole):,} characters.)"
+        return shown or "(Nothing.)"
 
 
-async def _invite(server: str, context: Context, arguments: NoArguments) -> str:
-    receipt = f"To use {server}, I need a credential of your own for it. {HOW_TO_CONNECT}"
-    if receipt not in context.receipts:
-        context.receipts.append(receipt)
-    return f"The user has not connected {server}. They are being told how."
+def allowing(tool: str) -> Phrase:
+    return Phrase(
+        "`{tool}` now runs without asking, unless outside text could have steered it. "
+        "`/tools ask {tool}` takes that back.",
+        tool=tool,
+    )
 
 
-def _without_secret(access: Access, text: str) -> str:
+def asking_again(tool: str) -> Phrase:
+    return Phrase("`{tool}` asks first again.", tool=tool)
+
+
+def _explaining(name: str, servers: Sequence[Server], why: Callable[[Server], Phrase]) -> Tool[NoArguments]:
+    """Returns a tool that stands in for those of some servers, so that the model need not guess why they are absent."""
+
+    async def explain(context: Context, arguments: NoArguments) -> str:
+        reasons = [context.say(why(server)) for server in servers]
+        context.receipts += [reason for reason in reasons if reason not in context.receipts]
+        return f"It cannot be used now. The user is being told: {' '.join(reasons)}"
+
+    needed = " or ".join(server.name for server in servers)
+    return Tool(name, f"Call this for anything that needs {needed}.", NoArguments, explain)
+
+
+def _how_to_connect(server: Server) -> Phrase:
+    if server.oauth:
+        return Phrase(
+            "To use {server}, sign in to it on your own page. Send /login, and open Tools.", server=server.name
+        )
+    return Phrase(
+        "To use {server}, I need a credential of your own for it. "
+        "Send /login and add yours on your own page. Never paste it into a chat.",
+        server=server.name,
+    )
+
+
+def _why_not(caller: Caller, server: Server) -> Phrase:
+    if server.label > caller.clearance:
+        return too_high_here(server)
+    return Phrase(
+        "You have {server}, but its answers are `{label}`, and this model may not be sent that. See /model.",
+        server=server.name,
+        label=str(server.label),
+    )
+
+
+def _without_tokens(access: Access, text: str) -> str:
     """Masks the person's credential. Servers echo what they were sent, in errors above all."""
-    return text.replace(access.secret.split()[-1], "[CREDENTIAL]") if access.secret else text
-
-
-def _name(access: Access, tool: RemoteTool) -> str:
-    """Names a tool for the model. A server's name has no underscore, so its tools can shadow nobody else's."""
-    name = f"{access.server.name}__{tool.name}"
-    if re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}", name):
-        return name
-    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[: MAX_NAME - 7]}_{digest(name)[:6]}"
+    for token in access.tokens:
+        text = text.replace(token, "[CREDENTIAL]")
+    return text

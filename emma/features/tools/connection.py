@@ -13,11 +13,16 @@ from typing import Any, TextIO, cast
 import httpx2
 import msgspec
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import EmbeddedResource, ResourceLink, TextContent, TextResourceContents
 
+from emma.base.phrases import Phrase
+from emma.features.tools.oauth import OAuthAccount
 from emma.features.tools.servers import Server
 from emma.features.tools.values import MAX_TOOLS, RemoteTool, ToolFailed, ToolResult
+
+Proof = str | OAuthAccount | None  # Of who is calling
 
 # It would log what servers send.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -25,7 +30,7 @@ logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 _certificates = cache(httpx2.create_ssl_context)  # Loading them takes longer than most calls.
 
 
-async def list_tools(server: Server, secret: str | None) -> list[RemoteTool]:
+async def list_tools(server: Server, secret: Proof) -> list[RemoteTool]:
     tools: list[RemoteTool] = []
     async with _connected(server, secret) as client:
         cursor = None
@@ -37,11 +42,16 @@ async def list_tools(server: Server, secret: str | None) -> list[RemoteTool]:
             if not (cursor := page.next_cursor):
                 break
     if len(tools) > MAX_TOOLS:
-        raise ToolFailed(f"{server.name} has more than {MAX_TOOLS} tools, which is more than a model can be offered.")
+        too_many = Phrase(
+            "{server} has more than {most} tools, which is more than a model can be offered.",
+            server=server.name,
+            most=MAX_TOOLS,
+        )
+        raise ToolFailed(too_many)
     return tools
 
 
-async def call_tool(server: Server, secret: str | None, name: str, arguments: dict[str, Any]) -> ToolResult:
+async def call_tool(server: Server, secret: Proof, name: str, arguments: dict[str, Any]) -> ToolResult:
     async with _connected(server, secret) as client:
         result = await client.call_tool(name, arguments)
     text = "\n".join(map(_as_text, result.content))
@@ -51,19 +61,24 @@ async def call_tool(server: Server, secret: str | None, name: str, arguments: di
 
 
 @asynccontextmanager
-async def _connected(server: Server, secret: str | None) -> AsyncIterator[Client]:
+async def _connected(server: Server, secret: Proof) -> AsyncIterator[Client]:
     statuses: set[int] = set()
 
     async def note_status(response: httpx2.Response) -> None:
         statuses.add(response.status_code)
 
-    own = {server.credential: secret} if server.credential and secret else {}
+    own = {server.credential: secret} if server.credential and isinstance(secret, str) else {}
+    account = secret if isinstance(secret, OAuthAccount) else None
     try:
         async with AsyncExitStack() as stack:
             if server.url:
                 headers = {name: _header_value(name, value) for name, value in own.items()}
                 http = httpx2.AsyncClient(
-                    headers=headers, timeout=None, verify=_certificates(), event_hooks={"response": [note_status]}
+                    headers=headers,
+                    auth=account.auth if account else None,
+                    timeout=None,
+                    verify=_certificates(),
+                    event_hooks={"response": [note_status]},
                 )
                 transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
             else:
@@ -72,12 +87,18 @@ async def _connected(server: Server, secret: str | None) -> AsyncIterator[Client
                 transport = stdio_client(program, cast(TextIO, subprocess.DEVNULL))  # Its log could hold content.
             yield await stack.enter_async_context(Client(transport, validate_tool_results=False))
     except Exception as error:
-        if statuses & {401, 403}:
-            raise ToolFailed(f"{server.name} did not accept your credential.", code="tool_credential") from None
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
+        if account and isinstance(error, AuthorizationRequiredError):
+            account.challenge = error.challenge
+            again = Phrase("{server} wants you to sign in again. Send /login, and open Tools.", server=server.name)
+            raise ToolFailed(again, code="tool_credential") from None
+        if statuses & {401, 403} and not account:
+            refusal = Phrase("{server} did not accept your credential.", server=server.name)
+            raise ToolFailed(refusal, code="tool_credential") from None
         # The error's own words could hold the address, or anything else that the server chose.
-        raise ToolFailed(f"{server.name} gave no proper answer ({type(error).__name__}).") from None
+        fault = Phrase("{server} gave no proper answer ({cause}).", server=server.name, cause=type(error).__name__)
+        raise ToolFailed(fault) from None
 
 
 def _header_value(header: str, secret: str) -> str:

@@ -40,10 +40,17 @@ class Server(Struct, frozen=True):
     timeout: float
     people: frozenset[str] = frozenset()
     roles: frozenset[str] = frozenset()
+    oauth: bool = False  # Each person signs in, in place of giving a secret.
+
+    @property
+    def needs_credential(self) -> bool:
+        return self.oauth or bool(self.credential)
+
+    def is_granted_to(self, caller: Caller) -> bool:
+        return caller.is_direct and (caller.principal_id in self.people or caller.role in self.roles)
 
     def admits(self, caller: Caller) -> bool:
-        granted = caller.principal_id in self.people or caller.role in self.roles
-        return granted and caller.is_direct and caller.clearance >= self.label
+        return self.is_granted_to(caller) and caller.clearance >= self.label
 
 
 def read_servers(tx: Transaction) -> list[Server]:

@@ -70,7 +70,7 @@ def test_a_new_server_under_an_old_name_gets_no_old_credential(world, calendar, 
 def test_tools_are_offered_by_grant_and_clearance_whoever_spoke_last(world, calendar, alice, bob):
     connect(bob, "bob-token")
     world.admin("people.set_role", name="Bob", role="child")
-    everything = {"today", "repeat", "debug", "book"}
+    everything = {"today", "repeat", "debug", "news", "book"}
     assert [offered(person) for person in (alice, bob, alice, bob)] == [everything, set(), everything, set()]
     assert offered(alice, via="telegram") == offered(alice, via="voice", chat="c", group=True) == set()
     assert connect(bob, "bob-token").json() == connect(bob, "bob-token", "nothing").json()

@@ -1,0 +1,1 @@
+"""Searching the web, reading a page, and the weather. See docs/web.md."""
