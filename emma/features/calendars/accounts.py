@@ -1,4 +1,4 @@
-"""The calendars that a person has connected, and reading them."""
+"""The calendars that a person or their spaces have connected, and reading them."""
 
 import asyncio
 import re
@@ -16,6 +16,8 @@ from emma.base.worker import Worker
 from emma.features.calendars import ical
 from emma.features.calendars.caldav import CalendarClient
 from emma.features.calendars.values import CalendarAccount, CalendarEvent, ConnectedCalendar, TimeSpan
+from emma.features.spaces.door import Space, Spaces
+from emma.features.spaces.tables import SpaceRole
 from emma.features.web.fetching import FetchFailed
 from emma.features.web.settings import WebSettings
 from emma.homes.home import Home
@@ -24,6 +26,7 @@ from emma.homes.tables.tools import StoredCalendar
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
 
+SETTING = "calendar"  # Of a space
 MOST_CALENDARS = 20
 LONGEST_NAME, LONGEST_SECRET = 60, 500
 NO_SUCH_CALENDAR = Phrase("You have no such calendar here.")
@@ -38,6 +41,7 @@ class Agenda(NamedTuple):
 class Calendars:
     settings: WebSettings
     homes: Homes
+    spaces: Spaces
     worker: Worker
 
     def client(self, caller: Caller, account: CalendarAccount) -> CalendarClient:
@@ -47,6 +51,27 @@ class Calendars:
     async def own(self, caller: Caller, home: Home | None = None) -> list[ConnectedCalendar]:
         """`home` is a turn's, which is held to its model's clearance too."""
         return await (home or self.homes.of(caller)).state.read(_own)
+
+    async def shared(self, spaces: Sequence[Space]) -> list[ConnectedCalendar]:
+        """Returns the calendars of those spaces that have one."""
+        found = []
+        for space in spaces:
+            if kept := await space.setting(SETTING):
+                account = msgspec.json.decode(kept, type=CalendarAccount)
+                may_write = space.may_write and not account.is_feed
+                found.append(ConnectedCalendar(space.id, space.name, account, space.seat.label, may_write, True))
+        return found
+
+    async def give(self, caller: Caller, calendar_id: str, space_name: str) -> None:
+        """Moves one of a person's calendars, with its password, to a space that they own."""
+        space = await self.spaces.named(caller, space_name)
+        if not (calendar := next((each for each in await self.own(caller) if each.id == calendar_id), None)):
+            raise NotFound(NO_SUCH_CALENDAR)
+        await space.require(SpaceRole.OWNER)
+        if await space.setting(SETTING):
+            raise Conflict(Phrase("{space} has a calendar already. Disconnect that first.", space=space.name))
+        await space.keep_setting(SETTING, msgspec.json.encode(calendar.account).decode())
+        await self.disconnect(caller, calendar_id)
 
     async def found_at(
         self, caller: Caller, address: str, user: str, password: str
@@ -88,9 +113,10 @@ class Calendars:
         return len(found)
 
     async def disconnect(self, caller: Caller, calendar_id: str) -> None:
-        if not await self.homes.of(caller).state.write(
-            lambda tx: tx.delete(StoredCalendar, id=calendar_id), scrub=True
-        ):
+        store = self.homes.of(caller).state
+        if space := next((each for each in await self.spaces.open_to(caller) if each.id == calendar_id), None):
+            await space.keep_setting(SETTING, None)
+        elif not await store.write(lambda tx: tx.delete(StoredCalendar, id=calendar_id), scrub=True):
             raise NotFound(NO_SUCH_CALENDAR)
 
     async def agenda(self, caller: Caller, calendars: Sequence[ConnectedCalendar], period: TimeSpan) -> Agenda:

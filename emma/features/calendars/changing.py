@@ -80,11 +80,11 @@ class CalendarChanges:
         sent = asked.model_copy(update={"title": change.title or None, "location": change.location or None})
         call = OutsideCall("calendar", sent.model_dump(exclude_none=True), msgspec.to_builtins(change))
         # Only a person's own act writes to a space.
-        is_allowed = not calendar.space and "calendar" in await toolbox.allowed(context.caller)
+        is_allowed = not calendar.is_shared and "calendar" in await toolbox.allowed(context.caller)
         if is_allowed and context.turn.store and calls.may_act(context, call.tool, [change.title, change.location]):
             return await calls.call_once(context, call, self.perform)
-        if calendar.space:
-            why = say("Everyone in {space} can see that calendar.", space=calendar.space)
+        if calendar.is_shared:
+            why = say("Everyone in {space} can see that calendar.", space=calendar.name)
         else:
             why = calls.why_asking(context, toolbox.switches, call.tool, would_not_ask=is_allowed)
         return await calls.ask_first(context, ACTION, call, _question(say, calendar, change, zone), remark, why)

@@ -91,9 +91,7 @@ class CalendarChat:
 def _named(calendars: list[ConnectedCalendar], name: str | None) -> list[ConnectedCalendar]:
     if not name:
         return calendars
-    if named := [
-        each for each in calendars if name.strip().casefold() in (each.name.casefold(), each.space.casefold())
-    ]:
+    if named := [each for each in calendars if each.name.casefold() == name.strip().casefold()]:
         return named
     raise NotFound(f"The calendars here are: {', '.join(each.name for each in calendars)}")
 

@@ -31,7 +31,11 @@ class CalendarReader:
     async def visible(self, context: Context) -> list[ConnectedCalendar]:
         if not self.toolbox.switches.admit(context.caller, "calendar"):
             return []
-        return await self.calendars.own(context.caller, context.home)
+        own = await self.calendars.own(context.caller, context.home)
+        shared = await self.calendars.shared(await self.calendars.spaces.of(context))
+        context.sources.spaces.update(each.id for each in shared)
+        # One that is both counts as the space's, so that a change says who will see it.
+        return [*(each for each in own if each.account.url not in {s.account.url for s in shared}), *shared]
 
     async def required(self, context: Context) -> list[ConnectedCalendar]:
         self.toolbox.switches.require(context.caller, "calendar")
@@ -65,7 +69,7 @@ class CalendarReader:
 
     async def words_of(self, context: Context, calendar: ConnectedCalendar, event: CalendarEvent) -> str:
         """Returns an event's title and place, as far as this chat is cleared for them."""
-        if event.is_private and (calendar.space or context.home.clearance < Level.PRIVATE):
+        if event.is_private and (calendar.is_shared or context.home.clearance < Level.PRIVATE):
             return context.say("Busy")
         context.sources.raise_to(Level.PRIVATE if event.is_private else Level.OPEN)
         words = self.scanner.redact(" @ ".join(filter(None, (event.title, event.location))), SECRETS)

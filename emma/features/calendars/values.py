@@ -31,7 +31,7 @@ class ConnectedCalendar:
     account: CalendarAccount
     label: Level
     may_write: bool
-    space: str = ""  # The name of the space whose calendar it is
+    is_shared: bool = False  # It is a space's, and has that space's id, name and label.
 
 
 class Resource(NamedTuple):

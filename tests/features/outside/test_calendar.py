@@ -184,6 +184,38 @@ def test_a_calendar_is_its_owners_alone_and_is_held_to_the_clearance(world, alic
     assert not files_holding(world.folder / "profiles" / alice.id, PASSWORD)
 
 
+def test_a_spaces_calendar_is_for_its_members_for_as_long_as_they_are(world, alice, bob, home):
+    outsider, name = world.add_person("Carol"), "family"
+    space_id = world.admin("spaces.add", name=name, members=[alice.name, bob.name])
+    home.put("dentist", DENTIST)
+    home.put("gift", "SUMMARY:Buy a gift|CLASS:PRIVATE|DTSTART:20400320T120000Z|DURATION:PT1H")
+    owner = Visitor.by_chat(alice)
+    (calendar_id,) = set(re.findall(r'name="id" value="(\w+)"', owner.read("tools")))
+    assert "Everyone in family" in owner.do("tools/give_calendar", id=calendar_id, space=name)
+    assert files_holding(world.folder / "spaces" / space_id, PASSWORD)
+    assert not files_holding(world.folder / "profiles" / alice.id, PASSWORD)
+
+    talk = Talk(bob)
+    assert listed(talk, "2040-03-20") == [
+        "Tue 2040-03-20 09:00–09:45: Dentist @ Storgata",
+        "Tue 2040-03-20 12:00–13:00: Busy",
+    ]
+    assert "No calendar is connected" in outsider.say("/calendar 2040-03-20")
+    assert "Only an owner" in Visitor.by_chat(bob).do("tools/remove_calendar", id=space_id)
+    bob.say("/tools allow calendar")
+    for title in ("Picnic", "Party"):
+        question = Talk(bob).say("Put it in", calendar("add", title=title, start="2040-03-21"))
+        assert "Everyone in family can see" in question and title not in home.text()
+        if title == "Party":
+            world.admin("spaces.leave", name=name, members=[bob.name])
+        talk.say(re.search(r"/confirm \d+", question)[0])
+    assert "Picnic" in home.text() and "Party" not in home.text()
+    assert "No calendar is connected" in bob.say("/calendar 2040-03-20")
+
+    owner.do("tools/remove_calendar", id=space_id)
+    assert not files_holding(world.folder / "spaces" / space_id, PASSWORD)
+
+
 def test_calendars_are_found_from_any_address_of_the_server(alice, account):
     account.make("work", "Work")
     account.make("tasks", "Tasks", holding="VTODO")

@@ -137,7 +137,9 @@ def test_hi_stays_small_and_its_tools_stay_the_same_with_everything_on(start_wor
         document = world.admin("knowledge.add", name="house", text="The bins go out on Tuesdays.", hold=True)
         world.admin("knowledge.approve", id=document["id"])
         alice = world.add_person("Alice")
+        world.admin("spaces.add", name="family", members=["Alice"])
         names = tools_offered(alice)
+        assert "shared_space" in names
         assert {"web_search", "read_page", "weather", "calendar", "briefing", "search_knowledge", "email_me"} <= {
             *names
         }
