@@ -12,16 +12,19 @@ from emma.app.services import Services
 from emma.base.errors import SetupError
 from emma.base.settings import Settings
 from emma.identity.authority import Operator
+from emma.web.me import tool_sign_in
 
 BACKLOG = 2048
 
 
 def apps_by_port(services: Services, operator: Operator) -> dict[int, FastAPI]:
     settings, operations = services.settings, build_operations(services)
+    public = public_app(services, operations, operator)
+    public.include_router(tool_sign_in.routes(services.toolbox, services.resolver))
     return {
         settings.api_port: api_app(services),
         settings.openwebui_port: openwebui_app(services),
-        settings.public_port: public_app(services, operations, operator),
+        settings.public_port: public,
         settings.console_port: console_app(services, operations, operator),
     }
 

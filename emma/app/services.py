@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from emma.app.outside import outside_abilities
 from emma.app.system_schema import SYSTEM
 from emma.base.audit.refusals import Refusals
 from emma.base.background import every
@@ -26,6 +27,7 @@ from emma.channels.reminder_sender import ReminderSender
 from emma.channels.responder import Responder
 from emma.features.account.chat import account
 from emma.features.account.sign_in import sign_in
+from emma.features.calendars.accounts import Calendars
 from emma.features.conversations import retention
 from emma.features.conversations.chat import conversation
 from emma.features.conversations.searching import ConversationSearch
@@ -53,12 +55,12 @@ from emma.features.spaces.chat import SpaceChat
 from emma.features.spaces.door import Spaces
 from emma.features.spaces.store import SpaceStore
 from emma.features.spaces.upkeep import SpaceUpkeep
-from emma.features.tools.chat import outside_tools
 from emma.features.tools.toolbox import Toolbox
 from emma.features.topics import Topics
 from emma.features.undo import undoing
 from emma.features.usage.chat import usage
 from emma.features.usage.meter import Meter
+from emma.features.web.settings import WebSettings
 from emma.homes.homes import Homes
 from emma.homes.orphans import home_ids
 from emma.identity.authority import Operator
@@ -130,7 +132,8 @@ def _system_database(folder: Path) -> Database:
 async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Services]:
     settings, model_settings = load_settings(folder), ModelSettings.load(folder)
     channel_settings = load_channel_settings(folder)
-    sections = (settings, model_settings, *channel_settings.values())
+    web_settings = WebSettings.load(folder)
+    sections = (settings, model_settings, web_settings, *channel_settings.values())
     scanner = Scanner([str(folder), *(secret for section in sections for secret in section.secrets())])
     async with AsyncExitStack() as stack:
         worker = Worker()
@@ -170,8 +173,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         topics = Topics()
         profile_requests = ProfileRequests(homes, topics, due_list)
         enrollment = Enrollment(directory, resolver, profile_requests.greet)
-        toolbox = await Toolbox.load(system, homes)
+        toolbox = await Toolbox.load(system, homes, Calendars(web_settings, homes, spaces, worker), settings.link_base)
         stack.push_async_callback(toolbox.close)
+        outside, briefing = outside_abilities(toolbox, scanner, embedder)
 
         extractor = Extractor(ExtractionSettings.load(folder), system, homes, resolver, models)
         indexer = Indexer(embedder, system, homes, operator, knowledge.index_batch)
@@ -200,13 +204,13 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             space_chat.ability(),
             share(knowledge, directory),
             searching_again(knowledge),
-            outside_tools(toolbox, scanner),
             files(downloads, scanner),
             sign_in(system, settings.link_base),
             usage(meter),
             model_choice(models),
             account(directory, due_list),
             *(ability for channel in channels.values() for ability in channel.abilities(outbox.send)),
+            *outside,
         ]
         abilities += [proposals(abilities), undoing(abilities)]
         summariser = Summariser(resolver, models)
@@ -234,6 +238,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             requests=PlainRequests(
                 commands.all, reminders, profile_requests, space_chat.requests, settings.other_names
             ),
+            briefing=briefing,
             topics=topics,
             marker_secret=settings.signing_secret.get_secret_value(),
         )

@@ -13,6 +13,7 @@ from emma.features.memory.indexer import IndexedWith
 from emma.features.reminders.due_list import Due
 from emma.features.spaces.tables import SPACE_TABLES
 from emma.features.tools.servers import Grant, StoredServer
+from emma.features.tools.switches import StoredSwitch
 from emma.features.usage.tables import DayOfUse, StoredBudget
 from emma.identity.sign_ins import SignIn
 from emma.identity.tables import (
@@ -47,6 +48,7 @@ TABLES: list[type[SystemTable]] = [
     Due,
     StoredServer,
     Grant,
+    StoredSwitch,
     StoredBudget,
     DayOfUse,
     RulesVersion,

@@ -14,6 +14,7 @@ from emma.base.ids import digest, new_id
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.knowledge.library import Passage
+from emma.features.tools.provenance import Provenance
 from emma.features.topics import Topic, short_number
 from emma.features.turns import Proposed, Turn
 from emma.homes.home import Home
@@ -48,6 +49,7 @@ class Context:
     passages: Sequence[Passage] = ()  # The shared knowledge that the model was shown
     stand_ins: StandIns = field(default_factory=StandIns)  # The placeholders that the model got for secrets
     topic: Topic = field(default_factory=Topic)  # What this chat is in the middle of
+    provenance: Provenance = field(default_factory=Provenance)  # Of the words that a call would send outside
     say: Translator = ENGLISH  # Says Emma's own sentences in the person's language
     _ids_made: Counter[str] = field(default_factory=Counter)
 
@@ -113,7 +115,7 @@ class Tool(Generic[Arguments]):
     run: Callable[[Context, Arguments], Awaitable[str]]
     writes: bool = False  # Such a tool is not offered in a turn that stores nothing
     schema: Mapping[str, Any] | None = None  # Replaces the one that `arguments` implies
-    outside: Level | None = None  # For a tool whose answers come from outside the home, their least label
+    outside: Level | None = None  # For a tool that reaches outside, the least label of its answers
 
     @cached_property
     def definition(self) -> msgspec.Raw:

@@ -8,6 +8,7 @@ from typing import Any
 
 from emma.base.levels import Level
 from emma.features.conversations.threads import Place, Stored
+from emma.features.tools.values import ApprovedCall
 from emma.homes.sources import Sources
 from emma.models.messages import Message, ToolCall, ToolUse, Usage
 
@@ -33,6 +34,7 @@ class Turn:
     language_hint: str = ""  # From the channel or the browser
     speaker: str = ""  # The name that the person shows in a group chat. It identifies nobody.
     is_automatic: bool = False  # The person's app sent it by itself, so it asks for nothing and approves nothing.
+    approved: ApprovedCall | None = None  # The call that `said` has approved, for the model to go on from
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
 
     @property

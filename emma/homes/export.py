@@ -13,9 +13,9 @@ from emma.homes.transaction import HomeTransaction
 Export = dict[str, Any]
 
 # Passwords for other services, and what only points at or repeats other rows.
-NOT_EXPORTED = frozenset({"tool_credentials", "chats", "last_acts", "unread_messages"})
+NOT_EXPORTED = frozenset({"tool_credentials", "allowed_tools", "chats", "last_acts", "unread_messages"})
 INTERNAL_COLUMNS = frozenset(
-    {"claim", "identity", "unread", "turn_key", "taken_by", "sources", "quotes", "raised_to", "digest"}
+    {"account", "claim", "identity", "unread", "turn_key", "taken_by", "sources", "quotes", "raised_to", "digest"}
 )
 NOTE_NUMBERS = ("key", "origin", "replaces")  # Their gaps would count the notes that are hidden.
 JSON_COLUMNS = frozenset({"body", "extra", "outcome"})

@@ -99,6 +99,17 @@ def add_message_vectors(tx: Transaction) -> None:
         tx.execute(statement)
 
 
+def add_calendars(tx: Transaction) -> None:
+    """Adds a person's calendars, and the tools that they let run without asking."""
+    tx.execute("CREATE TABLE allowed_tools (key VARCHAR NOT NULL PRIMARY KEY)")
+    tx.execute(
+        """CREATE TABLE calendars (
+            label INTEGER NOT NULL, surface VARCHAR NOT NULL, id VARCHAR NOT NULL PRIMARY KEY, name VARCHAR NOT NULL,
+            account VARCHAR NOT NULL
+        )"""
+    )
+
+
 def _record_clear_restatements(tx: Transaction) -> None:
     notes: dict[NoteRef, tuple[str, float, int]] = {
         key: (text, time, min(label, Level.SENSITIVE))

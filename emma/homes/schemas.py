@@ -23,7 +23,13 @@ STATE = Schema(
     "state",
     StateTable.metadata,
     (*memory.EXTRA_DDL, *message_vectors.DDL),
-    [migrations.record_sources, migrations.add_vectors, migrations.add_learning, migrations.add_message_vectors],
+    [
+        migrations.record_sources,
+        migrations.add_vectors,
+        migrations.add_learning,
+        migrations.add_message_vectors,
+        migrations.add_calendars,
+    ],
 )
 RESPONSES = Schema("response_store", ResponseTable.metadata)
 

@@ -21,6 +21,7 @@ from emma.features.account.profile import time_zone, translator_for
 from emma.features.attachments.documents import LongDocuments
 from emma.features.attachments.reading import FileReader
 from emma.features.attachments.scans import with_scans_shown
+from emma.features.briefing.chat import Briefing
 from emma.features.conversations.searching import keep_meaning
 from emma.features.conversations.summariser import LongConversation, Summariser
 from emma.features.knowledge.library import Knowledge, Passage
@@ -50,6 +51,7 @@ from emma.text.translations import translator
 from emma.turn.commands import Commands
 from emma.turn.earlier_pictures import turn_without_old_pictures
 from emma.turn.exposure import LateRepliesByCaller, take_in_conversation
+from emma.turn.going_on import going_on, with_approvals_in_words
 from emma.turn.kept_exchange import kept
 from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
@@ -84,6 +86,7 @@ class Assistant:
     abilities: Sequence[Ability]
     commands: Commands
     requests: PlainRequests
+    briefing: Briefing
     topics: Topics
     marker_secret: str
     stats: TurnStats = field(default_factory=TurnStats)
@@ -99,10 +102,10 @@ class Assistant:
         context = Context(caller, turn, self.homes, topic=topic)
         if command:
             events = self._run_command(context, *command)
-        elif act := await self.requests.act_for(context):
+        elif act := await self.requests.act_for(context) or self.briefing.act_for(context):
             events = kept(self.homes, context, act, self._run_command(context, act.command, ""))
         else:
-            events = self.router.run(caller, self._as_heard(caller, turn), self._jobs_of(caller), self._converse)
+            events = self._to_a_model(caller, turn)
         noting_failure = self.commands.retries.noting_failure(caller, None if command else turn)
         with self.stats.counting(caller.channel) as count_answered, noting_failure:
             async with aclosing(events):
@@ -112,6 +115,9 @@ class Assistant:
                         count_answered(event.usage)
                         self.topics.end(caller, turn, topic, event)
                     yield event
+
+    def _to_a_model(self, caller: Caller, turn: Turn) -> TurnEvents:
+        return self.router.run(caller, self._as_heard(caller, turn), self._jobs_of(caller), self._converse)
 
     async def _converse(
         self, caller: Caller, turn: Turn, model: ListedModel | None, receipts: Sequence[str]
@@ -172,6 +178,7 @@ class Assistant:
 
                 # Store
                 await self.resolver.confirm(caller)
+                transcript.attach(context.provenance.documents)
                 done = await transcript.save(done, partial(self.learning.mark, context))
                 await self.learning.heard(context)
                 handover.was_said = not done.blocked
@@ -185,6 +192,12 @@ class Assistant:
         _, reply = self._ways_out(context)
         async with self.meter.queues.admit(caller.principal_id):
             await reply.add_answer(await self.commands.run(command, context, text))
+        if context.turn.approved and self.models.offered_to(caller.role):
+            async with aclosing(going_on(context, partial(self._to_a_model, caller))) as events:
+                async for event in events:
+                    yield event
+                    if type(event) is Done:
+                        return
         async with self._handing_over(context) as handover:
             context.receipts[:0] = handover.texts
             done = replace(await reply.finish(Finish()), is_receipt=True)
@@ -200,7 +213,8 @@ class Assistant:
         if not caller.is_direct:
             tag = turn.speaker or self._marker(caller.claim.group or "", caller.principal_id)[:4]
             said = [msgspec.structs.replace(m, text=f"[{tag}] {m.text}") if m.role == "user" else m for m in said]
-        return replace(turn, said=said, history=turn.history and self.commands.left_out_of(turn.history))
+        history = turn.history and self.commands.left_out_of(with_approvals_in_words(turn.history))
+        return replace(turn, said=said, history=history)
 
     async def _store_for(self, context: Context) -> Store | None:
         turn = context.turn

@@ -24,13 +24,16 @@ async def kept(homes: Homes, context: Context, act: Act, events: TurnEvents) -> 
     transcript = Transcript(store, caller, replace(context.turn, said=[message]), None, homes.locale)
     async with aclosing(events):
         await transcript.read()
-        yield Started(transcript.session_id)
         if transcript.earlier_reply is not None:
+            yield Started(transcript.session_id)
             yield Text(transcript.earlier_reply)
             yield Done(transcript.earlier_reply, sources, is_receipt=True)
             return
+        if not isinstance(first := await anext(events), Started):  # A model that goes on stores the exchange itself.
+            yield Started(transcript.session_id)
+        yield first
         async for event in events:
-            if isinstance(event, Done):
+            if isinstance(event, Done) and event.is_receipt:
                 sources.add_all(context.sources)
                 is_whole = act.kept_receipt is None or context.turn.history is not None
                 saved = await transcript.save(event if is_whole else Done(act.kept_receipt or ""), lambda *_: None)

@@ -14,7 +14,7 @@ from emma.base.errors import Conflict, EmmaError, NotFound, RateLimited
 from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.features.conversations import sessions
-from emma.features.conversations.threads import new_session_id
+from emma.features.conversations.threads import Place, new_session_id
 from emma.features.turns import Done, Proposed, Text, ToolFinished, ToolStarted, Turn, whole
 from emma.homes.dependencies import Dependencies
 from emma.homes.home import Home
@@ -156,20 +156,17 @@ class Runs:
     async def _settle(self, caller: Caller, done: Done, run: Run) -> str:
         """Waits for approvals, each carried out as the requester's own `/confirm`. Returns the receipts."""
         receipts = ""
-        needed = [proposed for proposed in done.proposals if not proposed.is_aside]
-        for proposed in needed:
-            run.status = "waiting_for_approval"
-            run.awaited.append(proposed)
-            run.emit("approval.request", command=proposed.summary, proposal_id=proposed.id, choices=["once", "deny"])
-        for _ in needed:
+        waiting = _ask_approvals(run, done)
+        while waiting:
             try:
                 proposed, approved = await asyncio.wait_for(run.decisions.get(), APPROVAL_PATIENCE)
             except TimeoutError:
                 break
-            answer = await whole(self._assistant.run(caller, _decision(proposed, approved)))
+            answer = await whole(self._assistant.run(caller, _decision(proposed, approved, run.session_id)))
             run.sources.add_all(answer.sources)
             run.emit("message.delta", delta=f"\n\n{answer.text}")
             receipts += f"\n\n{answer.text}"
+            waiting += _ask_approvals(run, answer) - 1  # The model may have gone on to another step.
         return receipts
 
     def _drop(self, principal_id: str, run: Run) -> None:
@@ -184,8 +181,17 @@ class Runs:
             self._by_principal.pop(principal_id, None)
 
 
-def _decision(proposed: Proposed, approved: bool) -> Turn:
-    return Turn([Message("user", f"/{'confirm' if approved else 'reject'} {proposed.id}")])
+def _ask_approvals(run: Run, done: Done) -> int:
+    needed = [proposed for proposed in done.proposals if not proposed.is_aside]
+    for proposed in needed:
+        run.status = "waiting_for_approval"
+        run.awaited.append(proposed)
+        run.emit("approval.request", command=proposed.summary, proposal_id=proposed.id, choices=["once", "deny"])
+    return len(needed)
+
+
+def _decision(proposed: Proposed, approved: bool, session_id: str) -> Turn:
+    return Turn([Message("user", f"/{'confirm' if approved else 'reject'} {proposed.id}")], place=Place(session_id))
 
 
 def _stands(run: Run, tx: HomeTransaction) -> bool:

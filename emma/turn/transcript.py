@@ -5,6 +5,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 
+from msgspec import structs
+
 from emma.base.responsiveness import staying_responsive
 from emma.features.account.profile import Profile, read_profile
 from emma.features.conversations import compaction
@@ -17,7 +19,7 @@ from emma.homes.messages import ROOT, WITHHELD, History
 from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.models.messages import Message, texts_of
+from emma.models.messages import Attachment, Message, texts_of
 from emma.models.model import Model
 from emma.text.install_locale import InstallLocale
 from emma.text.scanner.jobs import LIGHT
@@ -76,6 +78,11 @@ class Transcript:
     def needs_summary(self, done: Done) -> bool:
         exchange = [*self._turn.said, _as_message(done)]
         return self._turn.compact and self._is_too_long([*self.history.messages, *exchange])
+
+    def attach(self, pages: Sequence[Attachment]) -> None:
+        """Has the pages that were read for the person's message stored with it, as if they had attached them."""
+        if pages and (last := self._unstored[-1]).role == "user":
+            self._unstored = [*self._unstored[:-1], structs.replace(last, attachments=(*last.attachments, *pages))]
 
     async def save(self, done: Done, with_it: Callable[[HomeTransaction, Stored], None]) -> Done:
         """Stores the exchange, unless its conversation has been deleted meanwhile. `with_it` shares the commit."""

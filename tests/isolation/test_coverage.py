@@ -14,6 +14,7 @@ COMPARED_ELSEWHERE = {
     "/telegram/webhook",
     "/line/webhook",
     "/mcp",
+    "/oauth/{issuer}/callback",  # In test_oauth.py
     "/v1/tools/{name}/credential",
     "/api/jobs/{job_id}/run",
 }

@@ -137,6 +137,7 @@ USING = [
     *each("GET", "/v1/preferences /v1/accounts"),
     Action("PATCH /v1/preferences", {"learning": "offer"}),
     Action("PATCH /v1/accounts", {"channel": "line", "subject": "{line}", "clearance": "open"}),
+    *map(say, ("/calendar", "/briefing", "/tools allow calendar", "/tools", "/tools ask calendar")),
     *map(say, ("/stop", "/retry")),
     *map(say, ("What do you know about me?", "/reminders move {reminder} in 5h", "Move my locker reminder to Friday")),
     say("/share The bins go out on Tuesdays"),

@@ -85,10 +85,15 @@ def _add_spaces(tx: Transaction) -> None:
         tx.execute(statement)
 
 
+def _record_tool_switches(tx: Transaction) -> None:
+    tx.execute("CREATE TABLE tool_switches (name VARCHAR NOT NULL PRIMARY KEY, roles VARCHAR NOT NULL)")
+
+
 MIGRATIONS = [
     _record_who_uses_chats,
     _record_the_embedding_model,
     _record_added_models,
     _record_own_clearances_and_unread_homes,
     _add_spaces,
+    _record_tool_switches,
 ]

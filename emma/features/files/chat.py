@@ -10,6 +10,7 @@ from emma.base.errors import Invalid
 from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.files.downloads import DEFAULT_LIFETIME, Downloads, File
+from emma.features.tools.calls import visible
 from emma.features.topics import id_numbered, short_number, shortest_name
 from emma.text.scanner import SECRETS, Scanner
 from emma.text.translations import Translator
@@ -45,6 +46,8 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
         if new.public:
             context.receipts.append(receipt)
             summary = context.say("Make a public link to {name}, which anyone who has it can open.", name=_name(file))
+            if context.sources.exposed:  # Outside text may have chosen what is in it.
+                summary += "\n```\n{}\n```".format("\n".join(map(visible, text.split("\n"))))
             await context.propose("publish_file", {"id": file.id}, summary)
         else:
             how = context.say(
