@@ -20,7 +20,7 @@ from emma.app.selftest.model import Reply  # noqa: E402
 from emma.app.selftest.person import Person  # noqa: E402
 from emma.app.selftest.world import World  # noqa: E402
 from emma.features.usage.meter import today  # noqa: E402
-from emma.features.usage.tables import DayOfUse  # noqa: E402
+from emma.features.usage.tables import DayOfUse, DayTotal  # noqa: E402
 from tests.channels.fakes.line import FakeLine  # noqa: E402
 from tests.channels.fakes.telegram import FakeTelegram  # noqa: E402
 
@@ -49,7 +49,9 @@ def furnish(world: World) -> Person:
     for ago in range(30):
         turns = round(58 - ago + 16 * math.sin(ago * 0.9) + 7 * math.sin(ago * 2.3))
         row = {"principal_id": jonas.id, "day": today() - ago, "turns": turns, "tokens": turns * 1430}
+        total = {name: value for name, value in row.items() if name != "principal_id"}
         world.run(world.services.system.write(lambda tx, row=row: tx.put(DayOfUse, **row)))
+        world.run(world.services.system.write(lambda tx, total=total: tx.put(DayTotal, **total)))
     return mei
 
 

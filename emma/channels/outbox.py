@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +43,10 @@ SPACE_LOST = Phrase("A message was held up, and drew on a space that this chat n
 _decode = msgspec.json.Decoder(Outgoing).decode
 
 
+def held_for(refusal_code: str) -> str:
+    return f"The recipient's binding has changed ({refusal_code})"
+
+
 @dataclass(slots=True)
 class PendingDelivery:
     """A pending row of the outbox."""
@@ -71,7 +74,7 @@ class Outbox:
         worker: Worker,
         made_files: MadeFiles,
         spaces: Spaces,
-        channels: Mapping[str, AnyChannel],
+        channels: dict[str, AnyChannel],
     ) -> None:
         self.channels = channels
         self._store = store
@@ -82,6 +85,8 @@ class Outbox:
         self._spaces = spaces
         self._chats = PerChatQueue(self._deliver)
         self._closing = asyncio.Event()
+        self._pauses: dict[str, asyncio.Event] = {}  # By chat. Setting one ends the pause before its next try.
+        self.sending_problems: dict[str, str] = {}  # By channel: its last setback, until it accepts a message
         self.resume = Once(self._resume)  # Comes before anything new, to keep each chat's order.
 
     async def send(self, message: Outgoing) -> None:
@@ -115,7 +120,7 @@ class Outbox:
             try:
                 return await self._attempt(delivery)
             except Refused as refusal:
-                return await self._stop(delivery, "held", f"The recipient's binding has changed ({refusal.code})")
+                return await self._stop(delivery, "held", held_for(refusal.code))
             except Rejected as rejection:
                 return await self._stop(delivery, "failed", str(rejection))
             except JobFailed as failure:
@@ -123,6 +128,7 @@ class Outbox:
                 return await self._apologise(delivery.message, failure)
             except TryAgain as error:
                 setback = error
+                self.sending_problems[delivery.message.chat.channel] = str(error)
             except StorageError as error:
                 setback = TryAgain(error.message, unsure=delivery.unsure)
             except Exception as error:
@@ -137,9 +143,11 @@ class Outbox:
         """Waits out any pause, and returns whether the message is still to be sent."""
         # The clock may have gone back since. A service that still wants a longer pause will say so again.
         if (wait := min(delivery.not_before - time.time(), LONGEST_BACKOFF)) > 0:
-            delivery.has_waited = True
+            delivery.has_waited, chat = True, delivery.message.chat.name
+            self._pauses[chat] = asyncio.Event()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), wait)
+                await asyncio.wait_for(self._pauses[chat].wait(), 0 if self._closing.is_set() else wait)
+            del self._pauses[chat]
         if self._closing.is_set():
             return False
         return not delivery.has_waited or await self._is_queued(delivery.message)
@@ -168,6 +176,7 @@ class Outbox:
         for number in range(delivery.parts_sent, len(parts)):
             await self._check_recipient(message)
             await channel.send(Attempt(message, parts[number], number, delivery.unsure))
+            self.sending_problems.pop(channel.name, None)
             delivery.parts_sent, delivery.failures, delivery.unsure = number + 1, 0, False
             if delivery.parts_sent < len(parts):
                 await self._record(message, parts_sent=delivery.parts_sent, failures=0, reason=None)
@@ -242,17 +251,26 @@ class Outbox:
         return state
 
     async def retry(self, key: str) -> None:
-        """Make a held or failed message pending again."""
+        """Makes a held or failed message pending again, and has its chat's next try come at once."""
 
         def revive(tx: Transaction) -> Delivery | None:
-            stopped = (row := tx.get(Delivery, key=key)) and row.state != "pending"
-            fresh = {"state": "pending", "reason": None, "failures": 0, "not_before": 0, "queued_at": time.time()}
-            return tx.get(Delivery, key=key) if stopped and tx.update(Delivery, {"key": key}, **fresh) else None
+            """Returns the row as it was."""
+            if (row := tx.get(Delivery, key=key)) and row.state != "pending":
+                tx.update(Delivery, {"key": key}, state="pending", reason=None, failures=0, queued_at=time.time())
+            tx.update(Delivery, {"key": key}, not_before=0)
+            return row
 
         async with self.resume.lock:
             # With the daemon down nothing is sent, and the next start takes it up.
             if (row := await self._store.database.write(revive)) and self.resume.is_done:
-                self.dispatch(PendingDelivery.of(row))
+                delivery = PendingDelivery(_decode(row.body), time.time(), row.parts_sent, has_waited=True)
+                if row.state != "pending":
+                    self.dispatch(delivery)
+                self._end_pause(delivery.message.chat.name)
+
+    def _end_pause(self, chat: str) -> None:
+        if pause := self._pauses.get(chat):
+            pause.set()
 
     async def _resume(self) -> None:
         """Takes up the messages that the last run left unsent."""
@@ -263,6 +281,8 @@ class Outbox:
 
     async def close(self) -> None:
         self._closing.set()
+        for chat in self._pauses:
+            self._end_pause(chat)
         await self._chats.close(CLOSING_GRACE)
 
     async def _record(self, message: Outgoing, **columns: Any) -> None:

@@ -14,16 +14,19 @@ clearance = group("How much of a person's own data each surface may show.")
 
 @app.command()
 def add(
-    names: list[str], clearance: Annotated[str | None, typer.Option(help="open, private or sensitive.")] = None
+    names: list[str],
+    clearance: Annotated[str | None, typer.Option(help="open, private or sensitive.")] = None,
+    key_name: Annotated[str | None, typer.Option("--name", help="What the key is for, such as laptop.")] = None,
 ) -> None:
     """Print a new personal key for each person. It is shown only this once."""
-    typer.echo("\n".join(call(operations.keys.add, names=names, clearance=clearance)))
+    typer.echo("\n".join(call(operations.keys.add, names=names, clearance=clearance, key_name=key_name)))
 
 
 @app.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List personal and gateway keys by id."""
-    show(call(operations.keys.listing), as_json, "id", "kind", "name", "channels", "clearance", "created_at")
+    columns = ("id", "kind", "name", "key_name", "channels", "clearance", "created_at", "used_at")
+    show(call(operations.keys.listing), as_json, *columns)
 
 
 @app.command()
@@ -49,7 +52,7 @@ def list_clearances(as_json: AsJson = False) -> None:
 @clearance.command("set")
 def set_clearance(
     target: Annotated[str, typer.Argument(help="A channel, or a key's id.")],
-    level: Annotated[str, typer.Argument(help="open, private or sensitive.")],
+    level: Annotated[str, typer.Argument(help="open, private, sensitive, or default to undo it.")],
 ) -> None:
     """Change a channel's or a key's clearance."""
     call(operations.keys.set_clearance, target=target, clearance=level)

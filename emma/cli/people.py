@@ -36,11 +36,12 @@ def listing(as_json: AsJson = False) -> None:
 
 @app.command()
 def invite(name: str, days: Annotated[float, typer.Option(help="How long the code lasts.")] = 7) -> None:
-    """Print a one-time code, which the person sends to Emma from the account that they want to use."""
+    """Print a one-time code, which the person opens in a browser, or sends from the account that they want to use."""
     typer.echo(code := call(operations.people.invite, name=name, days=days))
+    tell(f"In a browser, opening this link uses it: {call(operations.channels.browser_link, code=code)}")
     if link := call(operations.channels.invitation_link, code=code):
         tell(f"On Telegram, opening this link sends it: {link}")
-    tell(f"Give this to {name} alone. Whoever sends it to Emma in a direct chat within {days:g} days becomes {name}.")
+    tell(f"Give this to {name} alone. Whoever uses it within {days:g} days becomes {name}.")
     tell(f"Any earlier code for {name} no longer works.")
 
 
@@ -76,8 +77,14 @@ def suspend(name: str) -> None:
 
 @app.command()
 def resume(name: str) -> None:
-    """End a suspension."""
+    """End a suspension, and send the replies that it held."""
     call(operations.people.resume, name=name)
+
+
+@app.command()
+def rename(name: str, new_name: str) -> None:
+    """Change what a person is called. Their accounts, keys and data stay theirs."""
+    call(operations.people.rename, name=name, new_name=new_name)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from emma.base.errors import Invalid
 from emma.base.levels import Level
 
+BROWSER = "browser"
 # Telegram puts these in `from` for anonymous admins, channel posts and its own services: everyone shares them.
 TELEGRAM_STAND_INS = frozenset({"1087968824", "136817688", "777000", "1271266957", "489000", "5434988373"})
 
@@ -19,7 +20,8 @@ class ChannelEntry(NamedTuple):
     name: str
     title: str  # As a page or a sentence words it
     # chat: Emma receives and sends its messages. account: another program vouches for an account. key: a personal key.
-    kind: Literal["chat", "account", "key"]
+    # browser: Emma makes the account herself, for someone who joins there, and nothing else can vouch for it.
+    kind: Literal["chat", "account", "key", "browser"]
     clearance: Level = Level.OPEN  # Until the operator changes it
     parse_subject: Callable[[str], str] = str  # Returns an account id's one spelling, or raises `Invalid`
 
@@ -57,6 +59,7 @@ REGISTRY = (
     ChannelEntry("line", "LINE", "chat", parse_subject=_line_user),
     ChannelEntry("email", "Email", "chat", parse_subject=_email_address),
     ChannelEntry("mcp", "MCP", "key"),
+    ChannelEntry(BROWSER, "Browser", "browser", Level.SENSITIVE),
 )
 
 BY_NAME = {entry.name: entry for entry in REGISTRY}

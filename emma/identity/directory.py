@@ -7,6 +7,7 @@ from cachetools import FIFOCache
 from emma.base.db import Database
 from emma.base.db.database import Work
 from emma.identity.authority import Caller, Claim
+from emma.identity.key_records import KeyRecords
 
 T = TypeVar("T")
 
@@ -16,6 +17,7 @@ MAX_REMEMBERED_CLAIMS = 20_000
 class Directory:
     def __init__(self, system: Database) -> None:
         self._system = system
+        self.key_records = KeyRecords(system)
         # Only this process writes `system.db`, and only through `change`, so these are never stale.
         self.resolved: FIFOCache[Claim, Caller] = FIFOCache(MAX_REMEMBERED_CLAIMS)
         self.changes = 0  # Goes up with each change, for whoever keeps answers of their own

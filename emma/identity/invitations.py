@@ -18,6 +18,7 @@ ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # Nothing that reads as something
 CODE = re.compile(r"(?<![\w-])[A-HJ-NP-Z2-9]{4}(?:-[A-HJ-NP-Z2-9]{4}){2}(?![\w-])", re.I | re.ASCII)
 SEARCHED_LENGTH = 500
 LINK_LIFETIME = 600
+BAD_CODE = Phrase("That code is wrong, used or expired. Ask for a new one.")
 
 END = "DELETE FROM invitations WHERE principal_id = :id AND asked_on IS :asked_on RETURNING expires_at"
 OPEN = """
@@ -52,6 +53,12 @@ def still_open(tx: Transaction) -> list[Row]:
     return tx.rows(OPEN, now=time.time())
 
 
+def is_open_invitation(tx: Transaction, code: str) -> bool:
+    """Returns whether a code is one of the operator's that can still be used."""
+    invitation = tx.get(Invitation, hash=digest(code))
+    return invitation is not None and not invitation.asked_on and invitation.expires_at >= time.time()
+
+
 def cancel(tx: Transaction, principal_id: str) -> None:
     if not any(row["expires_at"] >= time.time() for row in tx.rows(END, id=principal_id, asked_on=None)):
         raise NotFound("That person has no open invitation. `emma people invitations` shows who has.")
@@ -84,7 +91,7 @@ def redeem(tx: Transaction, code: str, account: Account) -> Phrase:
     invitation = tx.get(Invitation, hash=digest(code))
     person = invitation and tx.get(Principal, id=invitation.principal_id, suspended=False)
     if not invitation or not person or invitation.expires_at < time.time() or invitation.confirmation:
-        raise Refused(Phrase("That code is wrong, used or expired. Ask for a new one."), code="invalid_code")
+        raise Refused(BAD_CODE, code="invalid_code")
     if invitation.asked_on:
         # Whoever saw the code could have sent it, so the person must bring this number back from the new account.
         number = new_code(string.digits, 6)

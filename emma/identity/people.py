@@ -12,11 +12,15 @@ from emma.text.scanner.normalizing import normalized
 
 MAX_NAME_LENGTH = 100
 DEFAULT_ROLE = "member"
+WORD_BREAK = "\u200b"  # Unseen in Thai that has been copied from a page
+# Persian and Indic names are spelt with joiners. They cannot be seen, so they tell no two people apart.
+WITHOUT_JOINERS = str.maketrans("", "", f"\u200c\u200d{WORD_BREAK}")
 
 
 def checked_name(name: str) -> str:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+    name = " ".join(name.replace(WORD_BREAK, "").split())
+    letters = name.translate(WITHOUT_JOINERS)
+    if not (letters.strip() and letters.isprintable() and len(name) <= MAX_NAME_LENGTH):
         raise Invalid(f"A name is 1 to {MAX_NAME_LENGTH} printable characters.")
     return name
 
@@ -37,6 +41,13 @@ def add(tx: Transaction, principal_id: str, name: str) -> None:
     fields = {"role": DEFAULT_ROLE, "suspended": False, "created_at": time.time()}
     if not tx.insert_new(Principal, id=principal_id, name=name, folded_name=folded(name), **fields):
         raise Conflict(f"Someone is already called {name!r}.")
+
+
+def rename(tx: Transaction, principal_id: str, name: str) -> None:
+    name = checked_name(name)
+    if (namesake := find(tx, name)) and namesake.id != principal_id:
+        raise Conflict(f"Someone is already called {name!r}.")
+    tx.update(Principal, {"id": principal_id}, name=name, folded_name=folded(name))
 
 
 def bind(tx: Transaction, principal_id: str, account: Account, ceiling: Level | None = None) -> None:
@@ -68,4 +79,4 @@ def keys_of(tx: Transaction, principal_id: str) -> list[Key]:
 
 
 def folded(name: str) -> str:
-    return normalized("NFKC", " ".join(name.split())).casefold()
+    return normalized("NFKC", " ".join(name.translate(WITHOUT_JOINERS).split())).casefold()

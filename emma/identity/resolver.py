@@ -31,20 +31,29 @@ class Resolver:
         self._directory = directory
         self._refusals = refusals
 
-    async def resolve(self, claim: Claim) -> Caller:
+    async def resolve(self, claim: Claim, *, may_join: bool = False) -> Caller:
+        """Resolves a claim that has just been made. A stranger who `may_join` is not counted as refused yet."""
+        caller = await self._resolve(claim, may_join)
+        if claim.key_hash:
+            self._directory.key_records.note_use(claim.key_hash)
+        return caller
+
+    async def _resolve(self, claim: Claim, may_join: bool) -> Caller:
         resolved = self._directory.resolved
         if caller := resolved.get(claim):
             return caller
         try:
             caller = await self._directory.read(lambda tx: _caller(tx, claim))
         except Refused as refusal:
+            if may_join and isinstance(refusal, Stranger):
+                raise
             raise self.refuse(claim.account.channel if claim.account else claim.key_channel, refusal) from None
         resolved[claim] = caller
         return caller
 
     async def resolve_again(self, claim: Claim, principal_id: str) -> Caller:
         """Resolves a stored claim, which counts only while it still leads to the same person."""
-        caller = await self.resolve(claim)
+        caller = await self._resolve(claim, may_join=False)
         if caller.principal_id != principal_id:
             raise self.refuse(
                 caller.channel, Refused(Phrase("This account has changed hands."), code="binding_changed")
@@ -64,6 +73,15 @@ class Resolver:
         """Audit a refusal by its code. Surfaces use this too, when their own proof is missing or in doubt."""
         self._refusals.count(channel, refusal.code)
         return refusal
+
+
+def clearance_behind(tx: Transaction, claim: Claim, principal_id: str) -> Level | None:
+    """Returns the clearance that a stored claim would be given, or None if it no longer leads to that person."""
+    try:
+        caller = _caller(tx, claim)
+    except Refused:
+        return None
+    return caller.clearance if caller.principal_id == principal_id else None
 
 
 def _caller(tx: Transaction, claim: Claim) -> Caller:

@@ -42,6 +42,18 @@ class Key(SystemTable, table=True):
     created_at: float
 
 
+class KeyRecord(SystemTable, table=True):
+    """A key's name and last use. It stays when the key is revoked, and goes when its person is erased."""
+
+    __tablename__ = "key_records"
+
+    key_id: str = Field(primary_key=True)
+    principal_id: str | None = Field(foreign_key="principals.id", ondelete="CASCADE", index=True)
+    number: int  # Among that person's keys, for one that has no name
+    name: str | None
+    used_at: float | None
+
+
 class Invitation(SystemTable, table=True):
     """A one-time code, from the operator or from a person's own `/link`."""
 

@@ -46,7 +46,7 @@ class Feedback:
     text: str | Phrase
     failed: bool = False  # If so, the form keeps what was typed.
     secret: str | None = None  # A new key, code or link
-    qr: str | None = None  # What a QR code beside the secret holds
+    links: Mapping[str, str] = field(default_factory=dict)  # By their titles. Each is shown with its QR code.
     to: str | None = None  # Another page than the form's own
     quoted: Sequence[str] = ()  # Texts to show below it
     typed: Typed | None = None

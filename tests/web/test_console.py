@@ -73,7 +73,7 @@ def test_a_persons_own_limit_leaves_the_others_following_everyones(world, operat
 
 def test_a_persons_limit_that_equals_everyones_is_stored(world, operator, alice):
     operator.do("usage/budget", turns="50", tokens="9000")
-    assert 'name="turns" value="" placeholder="50"' in operator.read("people", id=alice.id)
+    assert 'name="turns" value="" placeholder="Everyone’s: 50"' in operator.read("people", id=alice.id)
     operator.do("people/budget", id=alice.id, turns="50", tokens="", at_once="0")
     assert "own budget" in operator.read("usage")
     operator.do("usage/budget", turns="10", tokens="", at_once="2")
@@ -141,3 +141,4 @@ def test_an_invitations_qr_code_leads_to_the_telegram_bot(start_world):
         code = re.search(r"<code>([A-Z2-9-]{14})</code>", page)[1]
 
         assert qr_code(world.admin("channels.invitation_link", code=code))[1] in page
+        assert qr_code(world.admin("channels.browser_link", code=code))[1] in page

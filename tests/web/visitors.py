@@ -24,9 +24,9 @@ def fields_of(page, action):
 class Visitor:
     """A signed-in browser that runs no script."""
 
-    def __init__(self, link):
+    def __init__(self, link, **fields):
         self.http = httpx.Client(follow_redirects=True, trust_env=False, verify=False)
-        landing = self.http.post(link).raise_for_status()
+        landing = self.http.post(link, data=fields).raise_for_status()
         self.root = str(landing.url)
         self.csrf = re.search(r'name="csrf" value="(\w+)"', landing.text)[1]
 

@@ -18,6 +18,10 @@ log = logging.getLogger(__name__)
 HOUR = 3600
 KEPT_FOR = 30 * 24 * HOUR
 PAUSE_BETWEEN_WRITES = 1
+ADD = """
+    INSERT INTO refusals VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET count = count + excluded.count, last_at = excluded.last_at
+"""
 
 
 class RefusalCount(SystemTable, table=True):
@@ -27,18 +31,23 @@ class RefusalCount(SystemTable, table=True):
     channel: str = Field(primary_key=True)
     reason: str = Field(primary_key=True)
     count: int
+    last_at: float | None
 
 
 class Refusals:
     def __init__(self, system: Database) -> None:
         self._system = system
         self._unwritten: Counter[tuple[int, str, str]] = Counter()
+        self._last_at: dict[tuple[int, str, str], float] = {}
         self.totals: Counter[tuple[str, str]] = Counter()  # Since start-up
         self._writer = Deferred(0, self._write_and_pause)
 
     def count(self, channel: str, reason: str) -> None:
         """Counts one refusal. The channel and the reason are Emma's own words, never the caller's."""
-        self._unwritten[int(time.time()) // HOUR * HOUR, channel, reason] += 1
+        now = time.time()
+        key = int(now) // HOUR * HOUR, channel, reason
+        self._unwritten[key] += 1
+        self._last_at[key] = now
         self.totals[channel, reason] += 1
         self._writer.request()
 
@@ -57,12 +66,10 @@ class Refusals:
 
     async def _write(self) -> None:
         counts, self._unwritten = self._unwritten, Counter()
+        last_at, self._last_at = self._last_at, {}
 
         def add(tx: Transaction) -> None:
-            tx.connection.executemany(
-                "INSERT INTO refusals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-                [(*key, count) for key, count in counts.items()],
-            )
+            tx.connection.executemany(ADD, [(*key, count, last_at[key]) for key, count in counts.items()])
             tx.execute("DELETE FROM refusals WHERE hour < :oldest", oldest=time.time() - KEPT_FOR)
 
         try:

@@ -13,7 +13,8 @@ from emma.text.sentences import LEVEL_NAMES
 from emma.text.translations import ENGLISH, Translator
 
 USAGE = Phrase("To change one, send `/clearance ACCOUNT LEVEL`, as in `/clearance telegram private`.")
-COMMON_NOUNS = {"email": Phrase("Email"), "voice": Phrase("Voice")}  # The other titles are names.
+# The other titles are names.
+COMMON_NOUNS = {"email": Phrase("Email"), "voice": Phrase("Voice"), "browser": Phrase("Browser")}
 SEES = {
     Level.OPEN: Phrase("only what is open"),
     Level.PRIVATE: Phrase("your private notes, conversations and files too"),

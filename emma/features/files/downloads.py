@@ -126,6 +126,13 @@ class Downloads:
             await self._public.add(public_id, row.filename, content, row.expires_at)
             return self._file(await _live(home, file_id))
 
+    async def withdraw(self, home: Home, file_id: str) -> None:
+        """Removes the public copy and keeps the file. Published again, it gets another link."""
+        async with self._due.lock(home.caller.principal_id):
+            if public_id := (await _live(home, file_id)).public_id:
+                await self._public.remove([public_id])
+                await home.state.write(lambda tx: tx.update(Download, {"id": file_id}, public_id=None))
+
     async def revoke(self, home: Home, file_id: str) -> None:
         async with self._due.lock(home.caller.principal_id):
             await self._remove(home, [await _live(home, file_id)])

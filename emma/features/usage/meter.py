@@ -32,7 +32,12 @@ ADD = """
     INSERT INTO usage SELECT id, ?2, ?3, ?4 FROM principals WHERE id = ?1
     ON CONFLICT DO UPDATE SET turns = turns + excluded.turns, tokens = tokens + excluded.tokens
 """
-BY_DAY = "SELECT day, sum(turns), sum(tokens) FROM usage WHERE day >= :first {} GROUP BY day"
+ADD_TO_TOTAL = """
+    INSERT INTO usage_totals VALUES (?2, ?3, ?4)
+    ON CONFLICT DO UPDATE SET turns = turns + excluded.turns, tokens = tokens + excluded.tokens
+"""
+OWN_DAYS = "SELECT day, turns, tokens FROM usage WHERE day >= :first AND principal_id = :id"
+ALL_DAYS = "SELECT day, turns, tokens FROM usage_totals WHERE day >= :first"
 
 
 class Budget(NamedTuple):
@@ -120,7 +125,7 @@ class Meter:
     async def by_day(self, principal_id: str | None, days: int) -> list[dict[str, Any]]:
         """Returns one person's use or everyone's, oldest day first, with the idle days too."""
         await self.write()
-        first, query = today() - days + 1, BY_DAY.format("AND principal_id = :id" if principal_id else "")
+        first, query = today() - days + 1, OWN_DAYS if principal_id else ALL_DAYS
         rows = await self._system.read(lambda tx: tx.rows(query, first=first, id=principal_id))
         used = {day: {"turns": turns, "tokens": tokens} for day, turns, tokens in rows}
         return [
@@ -130,8 +135,10 @@ class Meter:
 
     async def write(self) -> None:
         def add(tx: Transaction) -> None:
-            tx.connection.executemany(ADD, [(*key, spent.turns, spent.tokens) for key, spent in counts.items()])
-            tx.execute("DELETE FROM usage WHERE day < :oldest", oldest=today() - DAYS_KEPT)
+            rows = [(*key, spent.turns, spent.tokens) for key, spent in counts.items()]
+            for table, statement in (("usage", ADD), ("usage_totals", ADD_TO_TOTAL)):
+                tx.connection.executemany(statement, rows)
+                tx.execute(f"DELETE FROM {table} WHERE day < :oldest", oldest=today() - DAYS_KEPT)
 
         async with self._writing:
             counts, self._unwritten = self._unwritten, {}

@@ -23,3 +23,13 @@ class DayOfUse(SystemTable, table=True):
     day: int = Field(primary_key=True, index=True)  # Since 1970, in UTC: nobody gets a new day by changing zone.
     turns: int
     tokens: int
+
+
+class DayTotal(SystemTable, table=True):
+    """Everyone's use together. It names nobody, so an erasure leaves it as it is."""
+
+    __tablename__ = "usage_totals"
+
+    day: int = Field(primary_key=True)
+    turns: int
+    tokens: int

@@ -5,6 +5,7 @@ from typing import Any
 
 from emma.identity.accounts import CHANNELS
 from emma.identity.authority import Operator
+from emma.identity.clearances import DEFAULT_CLEARANCES
 from emma.operator.operations.keys import KeyOperations
 from emma.web.site import Feedback, Section, Visit
 
@@ -22,6 +23,8 @@ class KeysPage:
         return {
             "keys": visit.paging.cut((await self.keys.listing(visit.who))[::-1]),
             "clearances": await self.keys.clearances(visit.who),
+            "capped": await self.keys.capped_channels(visit.who),
+            "defaults": DEFAULT_CLEARANCES,
             "channels": CHANNELS,
         }
 
@@ -35,4 +38,6 @@ class KeysPage:
 
     async def set_clearance(self, visit: Visit[Operator]) -> str:
         await self.keys.set_clearance(visit.who, visit["target"], visit["level"])
-        return f"The clearance is now {visit['level']}."
+        if visit["level"] == "default":
+            return "The clearance is back to its default."
+        return f"The clearance is now {visit['level']}. Choosing the default undoes that."

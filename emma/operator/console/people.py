@@ -36,6 +36,7 @@ class PeoplePage:
             bind=self.bind,
             unbind=self.unbind,
             role=self.set_role,
+            rename=self.rename,
             suspend=self.suspend,
             resume=self.resume,
             budget=self.usage_page.set_budget,
@@ -71,12 +72,15 @@ class PeoplePage:
 
     async def invite(self, visit: Visit[Operator]) -> Feedback:
         code = await self.people.invite(visit.who, visit["id"])
-        link = await self.channels.invitation_link(visit.who, code)
-        how = "scan the QR code to join on Telegram, or send" if link else "send"
+        where = "a browser" if self.channels.context.settings.public_url else "a browser on this machine"
+        links = {f"Join in {where}": await self.channels.browser_link(visit.who, code)}
+        if telegram := await self.channels.invitation_link(visit.who, code):
+            links["Join on Telegram"] = telegram
         return Feedback(
-            f"Within 7 days, they {how} this to Emma in a direct chat. It works once, and ends any earlier one.",
+            "Within 7 days, they open a link below, or send this code to Emma in a direct chat. "
+            "It works once, and ends any earlier one.",
             secret=code,
-            qr=link or code,
+            links=links,
         )
 
     async def uninvite(self, visit: Visit[Operator]) -> str:
@@ -84,7 +88,7 @@ class PeoplePage:
         return "The invitation is cancelled. Its code no longer works."
 
     async def add_key(self, visit: Visit[Operator]) -> Feedback:
-        (key,) = await self.keys.add(visit.who, [visit["id"]], visit["clearance"] or None)
+        (key,) = await self.keys.add(visit.who, [visit["id"]], visit["clearance"] or None, visit["key_name"].strip())
         return Feedback("Here is the new key. It is shown only this once.", secret=key)
 
     async def bind(self, visit: Visit[Operator]) -> str:
@@ -98,6 +102,10 @@ class PeoplePage:
     async def set_role(self, visit: Visit[Operator]) -> str:
         await self.people.set_role(visit.who, visit["id"], visit["role"])
         return "The role is changed."
+
+    async def rename(self, visit: Visit[Operator]) -> str:
+        await self.people.rename(visit.who, visit["id"], visit["name"])
+        return "The name is changed."
 
     async def suspend(self, visit: Visit[Operator]) -> str:
         await self.people.suspend(visit.who, visit["id"])

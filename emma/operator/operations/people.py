@@ -18,8 +18,10 @@ from emma.homes.homes import Homes
 from emma.identity import invitations, people
 from emma.identity.accounts import Account
 from emma.identity.authority import Operator
+from emma.identity.channel_registry import BROWSER
 from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Principal
+from emma.operator.operations.channels import ChannelOperations
 from emma.operator.operations.keys import KeyOperations
 
 T = TypeVar("T")
@@ -35,6 +37,7 @@ class PeopleOperations:
     directory: Directory
     homes: Homes
     keys: KeyOperations
+    channels: ChannelOperations
 
     async def add(self, operator: Operator, names: list[str]) -> list[str]:
         """Adds all of these people or none. Returns their principal ids."""
@@ -109,7 +112,7 @@ class PeopleOperations:
         await self._change(operator, name, "bind", lambda tx, who: people.bind(tx, who, account), account.channel)
 
     async def unbind(self, operator: Operator, name: str, channel: str, subject: str) -> None:
-        account = Account.parse(channel, subject)
+        account = Account(channel, subject) if channel == BROWSER else Account.parse(channel, subject)
         await self._change(operator, name, "unbind", lambda tx, who: people.unbind(tx, who, account), account.channel)
 
     async def invite(self, operator: Operator, name: str, days: float = 7) -> str:
@@ -129,7 +132,16 @@ class PeopleOperations:
         await self._change(operator, name, "suspend", lambda tx, who: tx.update(Principal, {"id": who}, suspended=True))
 
     async def resume(self, operator: Operator, name: str) -> None:
-        await self._change(operator, name, "resume", lambda tx, who: tx.update(Principal, {"id": who}, suspended=False))
+        """Ends a suspension, and sends the replies that it held."""
+
+        def resume(tx: Transaction, principal_id: str) -> str:
+            tx.update(Principal, {"id": principal_id}, suspended=False)
+            return principal_id
+
+        await self.channels.release(operator, await self._change(operator, name, "resume", resume))
+
+    async def rename(self, operator: Operator, name: str, new_name: str) -> None:
+        await self._change(operator, name, "rename", lambda tx, who: people.rename(tx, who, new_name))
 
     async def set_role(self, operator: Operator, name: str, role: str) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", role):

@@ -18,6 +18,8 @@ from emma.homes.homes import Homes
 from emma.homes.paths import messages_at, path_through
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
+from emma.identity.channel_registry import BROWSER
+from emma.identity.passkeys import Passkeys
 from emma.models.messages import stored_message
 from emma.models.registry import Models
 from emma.web.chat.sending import ChatTurns
@@ -35,6 +37,7 @@ class ChatPage:
     homes: Homes
     models: Models
     turns: ChatTurns
+    passkeys: Passkeys
 
     def section(self) -> Section[Caller]:
         turns = self.turns
@@ -76,6 +79,7 @@ class ChatPage:
             "live": live,
             "models": self.models.offered_to(caller.role),
             "model": self.models.for_chat(caller.role, caller.principal_id),
+            "needs_passkey": caller.channel == BROWSER and not await self.passkeys.of(caller.principal_id),
             "hears": self._hears(),
             "limits": {"files": MAX_UPLOADS, "megabytes": MAX_UPLOAD_MEGABYTES},
         }
