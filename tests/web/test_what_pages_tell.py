@@ -103,7 +103,7 @@ def test_a_gateways_clearance_says_what_it_replaces_and_can_be_taken_back(world,
     alice.say("/remember my locker code is quince")
     assert "quince" not in alice.say("my locker code?", via="telegram")
     gateway = world.admin("keys.listing")[-1]["id"]
-    assert "Telegram open, Voice sensitive" in operator.read("keys")
+    assert "Voice sensitive, Telegram open" in operator.read("keys")
 
     for target in (gateway, "telegram"):
         for level, is_shown in (("private", True), ("default", False)):
