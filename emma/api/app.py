@@ -71,16 +71,20 @@ class ApiApp(BaseApp):
         self.replies = Replies()
         self._resolver = resolver
 
-    async def identify(self, request: Request) -> Requester:
-        """Returns who sent a request, or raises `Refused`."""
+    async def identify(self, request: Request, *, may_join: bool = False) -> Requester:
+        """Returns who sent a request, or raises `Refused`. A stranger who `may_join` is not counted as refused yet."""
         try:
             claim = await self.surface.with_audience(request, self.surface.claim(request))
         except Refused as refusal:
             raise self._resolver.refuse(self.surface.name, refusal) from None
         try:
-            return await self._resolver.resolve(claim)
+            return await self._resolver.resolve(claim, may_join=may_join)
         except Stranger as stranger:
             return Newcomer(claim, stranger)
+
+    def count_refusal(self, newcomer: Newcomer, refusal: Refused) -> Refused:
+        assert newcomer.claim.account
+        return self._resolver.refuse(newcomer.claim.account.channel, refusal)
 
     def openapi(self) -> dict[str, Any]:
         """Returns the document, with the need for a key. FastAPI cannot see it, as it precedes any dependency."""

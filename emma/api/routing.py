@@ -12,13 +12,14 @@ from fastapi.routing import APIRoute
 from emma.api.app import ApiApp, Newcomer, Requester
 from emma.api.bodies import FILE_ALLOWANCE, BoundedRequest
 from emma.api.errors import ERROR_RESPONSES
-from emma.base.errors import EmmaError
+from emma.base.errors import EmmaError, Refused
 from emma.base.levels import Level
 from emma.base.responsiveness import staying_responsive
 from emma.features.account.profile import translator_for
 from emma.features.turns import Done, Text, Turn, TurnEvents
 from emma.homes.home import Home
 from emma.identity.authority import Caller
+from emma.identity.invitations import code_in
 from emma.text.languages import likely_language
 from emma.text.translations import Translator, translator
 
@@ -37,14 +38,18 @@ class PrivateRoute(APIRoute):
 
         async def handle_for_caller(plain: Request) -> Response:
             request = ApiRequest(plain.scope, plain.receive)
-            request.sender = sender = await request.app.identify(request)
+            request.sender = sender = await request.app.identify(request, may_join=self.admits_strangers)
             if isinstance(sender, Newcomer) and not self.admits_strangers:
                 raise sender.refusal
-            if self.body_field and await request.body():
-                await request.json()  # Here, because FastAPI would hide the cause of a failure.
-            if request.method == "POST" and "idempotency-key" in request.headers and isinstance(sender, Caller):
-                return await request.app.replies.once(sender, request, handle_in_queue)
-            return await handle_in_queue(request)
+            try:
+                if self.body_field and await request.body():
+                    await request.json()  # Here, because FastAPI would hide the cause of a failure.
+                if request.method == "POST" and "idempotency-key" in request.headers and isinstance(sender, Caller):
+                    return await request.app.replies.once(sender, request, handle_in_queue)
+                return await handle_in_queue(request)
+            finally:
+                if isinstance(sender, Newcomer) and not request.brings_code:  # A code is counted by what comes of it.
+                    request.app.count_refusal(sender, sender.refusal)
 
         async def handle_in_queue(request: ApiRequest) -> Response:
             if self.admits_strangers:  # A chat route's turn takes its own place in the queue.
@@ -72,6 +77,7 @@ class ApiRequest(BoundedRequest):
     """A request whose sender has been verified."""
 
     file_allowance = FILE_ALLOWANCE
+    brings_code = False
     app: ApiApp
     sender: Requester  # It has no default, so nothing passes for verified by omission.
 
@@ -93,6 +99,7 @@ class ApiRequest(BoundedRequest):
     def start_turn(self, turn: Turn) -> TurnEvents:
         """Returns the events of the assistant's answer or, to a stranger, those of their joining."""
         app, sender = self.app, self.sender
+        self.brings_code = isinstance(sender, Newcomer) and code_in(turn.words) is not None
         start = partial(app.assistant.run, sender) if isinstance(sender, Caller) else partial(self._join, sender)
         turn = replace(turn, language_hint=self.headers.get("accept-language", ""))
         events = app.surface.answer(self, sender.claim, turn, start)
@@ -114,7 +121,10 @@ class ApiRequest(BoundedRequest):
         return translator(likely_language(turn.language_hint, turn.words, self.app.homes.locale.language))
 
     async def _join(self, newcomer: Newcomer, turn: Turn) -> TurnEvents:
-        self.app.surface.check_may_join(self)
+        try:
+            self.app.surface.check_may_join(self)
+        except Refused as refusal:
+            raise self.app.count_refusal(newcomer, refusal) if self.brings_code else refusal from None
         reply = await self.app.enrollment.join(newcomer.claim, turn.words, newcomer.refusal, turn.language_hint)
         welcome = (await self._translator(turn)).text(reply)
         yield Text(welcome)

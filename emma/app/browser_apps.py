@@ -11,13 +11,14 @@ from emma.operator.console.audit import AuditPage
 from emma.operator.console.channels import ChannelsPage
 from emma.operator.console.keys import KeysPage
 from emma.operator.console.knowledge import KnowledgePage
+from emma.operator.console.models import ModelsPage
 from emma.operator.console.overview import OverviewPage
 from emma.operator.console.people import PeoplePage
 from emma.operator.console.rules import RulesPage
 from emma.operator.console.usage import UsagePage
 from emma.operator.operations import Operations
 from emma.operator.operations.data import SelfService
-from emma.web import files, rendering, signing_in
+from emma.web import files, joining, rendering, signing_in
 from emma.web.chat.page import ChatPage
 from emma.web.chat.sending import ChatTurns
 from emma.web.chat.showing import Typesetter
@@ -44,6 +45,8 @@ def public_app(services: Services, operations: Operations, operator: Operator) -
         site.router,
         signing_in.by_link(site),
         signing_in.by_key(site, services.resolver),
+        joining.by_invitation(site, services.enrollment, services.homes, services.due_list),
+        joining.by_passkey(site, services.passkeys),
         rendering.router,
         health.routes(services.safety),
     ]
@@ -72,7 +75,7 @@ def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
         homes=services.homes, assistant=services.assistant, transcriber=services.transcriber, typesetter=typesetter
     )
     sections = [
-        ChatPage(homes=services.homes, models=services.models, turns=turns).section(),
+        ChatPage(homes=services.homes, models=services.models, turns=turns, passkeys=services.passkeys).section(),
         ConversationsPage(
             homes=services.homes, runs=services.runs, search=services.conversation_search, typesetter=typesetter
         ).section(),
@@ -84,7 +87,7 @@ def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
         FilesPage(homes=services.homes, downloads=services.downloads).section(),
         ToolsPage(toolbox=services.toolbox).section(),
         ProfilePage(homes=services.homes, due_list=services.due_list).section(),
-        AccessPage(system=services.system, directory=services.directory).section(),
+        AccessPage(system=services.system, directory=services.directory, passkeys=services.passkeys).section(),
         DataPage(own_data).section(),
     ]
     signed_in = partial(sign_ins.signed_in, services.resolver)
@@ -98,14 +101,17 @@ def console_site(services: Services, operations: Operations, operator: Operator)
         return operator.acting_for(session.holder)
 
     usage = UsagePage(usage=operations.usage)
+    models = ModelsPage(operations=operations.models, models=services.models, health=services.assistant.router.health)
     sections = [
         OverviewPage(
-            models=services.models,
+            models_page=models,
             people=operations.people,
             knowledge=operations.knowledge,
             usage=operations.usage,
             channels=operations.channels,
             audit=operations.audit,
+            backups=operations.backups,
+            public_url=services.settings.public_url,
         ).section(),
         PeoplePage(
             people=operations.people,
@@ -118,6 +124,7 @@ def console_site(services: Services, operations: Operations, operator: Operator)
         KeysPage(keys=operations.keys).section(),
         RulesPage(operations=operations.rules).section(),
         KnowledgePage(knowledge=operations.knowledge).section(),
+        models.section(),
         ChannelsPage(channels=operations.channels).section(),
         usage.section(),
         AuditPage(audit=operations.audit, people=operations.people).section(),

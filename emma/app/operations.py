@@ -33,12 +33,17 @@ log = logging.getLogger(__name__)
 
 def build_operations(services: Services) -> Operations:
     channels = ChannelOperations(
-        system=services.system, directory=services.directory, channel_manager=services.channel_manager
+        system=services.system,
+        directory=services.directory,
+        channel_manager=services.channel_manager,
+        context=services.channel_context,
     )
     keys = KeyOperations(directory=services.directory)
-    people = PeopleOperations(folder=services.folder, directory=services.directory, homes=services.homes, keys=keys)
+    people = PeopleOperations(
+        folder=services.folder, directory=services.directory, homes=services.homes, keys=keys, channels=channels
+    )
     return Operations(
-        audit=AuditOperations(system=services.system, refusals=services.refusals),
+        audit=AuditOperations(system=services.system, refusals=services.refusals, directory=services.directory),
         backups=BackupOperations(
             folder=services.folder,
             system=services.system,

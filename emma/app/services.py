@@ -18,7 +18,7 @@ from emma.base.settings import ModelSettings, Settings, load_settings
 from emma.base.worker import Worker
 from emma.channels.channel import ChannelContext
 from emma.channels.intake import Intake
-from emma.channels.loading import load_channel_settings, open_channels
+from emma.channels.loading import close_channels, load_channel_settings, open_channels
 from emma.channels.made_files import MadeFiles
 from emma.channels.manager import ChannelManager
 from emma.channels.message_store import MessageStore
@@ -66,6 +66,7 @@ from emma.homes.orphans import home_ids
 from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.enrollment import Enrollment
+from emma.identity.passkeys import Passkeys
 from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder, EmbeddingSettings, open_embedder
 from emma.models.registry import DefaultModelSettings, Models
@@ -114,6 +115,8 @@ class Services:
     assistant: Assistant
     runs: Runs
     channel_manager: ChannelManager
+    channel_context: ChannelContext
+    passkeys: Passkeys
     databases: Sequence[Database]  # Those that belong to the whole install
     list_earlier_chats: Callable[[], Awaitable[None]]
     upkeep: asyncio.Lock  # Held by backup, restore and erasure, which must not overlap
@@ -158,6 +161,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         safety = SafetyFilter(SafetySettings.load(folder), models)
 
         directory = Directory(system)
+        stack.push_async_callback(directory.key_records.close)
         resolver = Resolver(directory, refusals)
         rules = await SystemRules.load(system)
         links = Links(settings.link_base, settings.signing_secret.get_secret_value())
@@ -186,11 +190,9 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
 
         store = MessageStore(folder)
         stack.push_async_callback(store.close)
-        channels = open_channels(
-            channel_settings, ChannelContext(folder, settings, worker, scanner, directory, resolver)
-        )
-        for channel in channels.values():
-            stack.push_async_callback(channel.close)
+        channel_context = ChannelContext(folder, settings, worker, scanner, directory, resolver)
+        channels = open_channels(channel_settings, channel_context)
+        stack.push_async_callback(close_channels, channels)
         made_files = MadeFiles(downloads, homes)
         outbox = Outbox(store, resolver, homes, worker, made_files, spaces, channels)
         stack.push_async_callback(outbox.close)
@@ -286,6 +288,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             assistant=assistant,
             runs=runs,
             channel_manager=channel_manager,
+            channel_context=channel_context,
+            passkeys=Passkeys(system, resolver),
             databases=[store.database, knowledge.database, system],
             list_earlier_chats=partial(list_earlier_chats, directory, homes, operator),
             upkeep=asyncio.Lock(),

@@ -14,7 +14,8 @@ from emma.features.reminders.due_list import Due
 from emma.features.spaces.tables import SPACE_TABLES
 from emma.features.tools.servers import Grant, StoredServer
 from emma.features.tools.switches import StoredSwitch
-from emma.features.usage.tables import DayOfUse, StoredBudget
+from emma.features.usage.tables import DayOfUse, DayTotal, StoredBudget
+from emma.identity.passkeys import Passkey
 from emma.identity.sign_ins import SignIn
 from emma.identity.tables import (
     Binding,
@@ -24,6 +25,7 @@ from emma.identity.tables import (
     Erasure,
     Invitation,
     Key,
+    KeyRecord,
     ListedHome,
     Principal,
 )
@@ -35,6 +37,8 @@ TABLES: list[type[SystemTable]] = [
     Principal,
     Binding,
     Key,
+    KeyRecord,
+    Passkey,
     Invitation,
     ChannelClearance,
     Erasure,
@@ -51,6 +55,7 @@ TABLES: list[type[SystemTable]] = [
     StoredSwitch,
     StoredBudget,
     DayOfUse,
+    DayTotal,
     RulesVersion,
     IndexedWith,
     UnreadHome,

@@ -98,12 +98,15 @@ class Intake:
             if not message.chat.claim.account:
                 return None
         try:
-            return Arrival(message.key, message, (await self._resolver.resolve(message.chat.claim)).principal_id)
+            caller = await self._resolver.resolve(message.chat.claim, may_join=True)
+            return Arrival(message.key, message, caller.principal_id)
         except Refused as refusal:
             ahead = earlier[chat.claim] + self._queued[chat.name, chat.claim]
             joining = isinstance(refusal, Stranger) and (ahead or code_in(message.text))
             if joining and ahead < MAX_WAITING_FROM_STRANGER:
                 return Arrival(message.key, message, None)
+            if isinstance(refusal, Stranger):
+                self._resolver.refuse(chat.channel, refusal)
             if not message.withdraws:
                 await self._send_note(message, refusal)
             return None

@@ -13,7 +13,7 @@ from emma.identity.channel_registry import CHAT_CHANNELS
 
 
 def load_channel_settings(folder: Path) -> dict[str, ChannelSettings]:
-    return {name: _settings_class(name).load(folder) for name in CHAT_CHANNELS}
+    return {name: settings_class(name).load(folder) for name in CHAT_CHANNELS}
 
 
 def open_channels(settings: Mapping[str, ChannelSettings], context: ChannelContext) -> dict[str, AnyChannel]:
@@ -27,9 +27,14 @@ def open_channels(settings: Mapping[str, ChannelSettings], context: ChannelConte
 
 def webhook_routes() -> dict[str, WebhookRoute]:
     """Returns where each channel's service posts, whether or not the channel is set up."""
-    return {name: route for name in CHAT_CHANNELS if (route := _settings_class(name).webhook)}
+    return {name: route for name in CHAT_CHANNELS if (route := settings_class(name).webhook)}
 
 
-def _settings_class(name: str) -> type[ChannelSettings]:
+def settings_class(name: str) -> type[ChannelSettings]:
     found: type[ChannelSettings] = resolve_name(f"emma.channels.{name}.settings:{name.capitalize()}Settings")
     return found
+
+
+async def close_channels(channels: Mapping[str, AnyChannel]) -> None:
+    for channel in channels.values():
+        await channel.close()

@@ -19,15 +19,30 @@ class ChannelManager:
         self.intake = intake
         self.outbox = outbox
         self.is_running = False
+        self._listening: dict[str, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
         """Takes up what the last run left, and then has every channel listen, until cancelled."""
         await self.intake.resume()
         self.is_running = True
-        async with asyncio.TaskGroup() as listeners:
+        async with asyncio.TaskGroup() as self._listeners:
             for channel in self.channels.values():
-                listeners.create_task(self._keep_listening(channel))
+                self._start(channel)
             await every(EXPIRY_INTERVAL, self.store.expire)
+
+    async def put(self, channel: AnyChannel) -> None:
+        """Adds a channel, or has it take the place of the one with its name."""
+        old, listening = self.channels.get(channel.name), self._listening.get(channel.name)
+        self.channels[channel.name] = channel
+        if listening:
+            listening.cancel()
+        if self.is_running:
+            self._start(channel)
+        if old:
+            await old.close()
+
+    def _start(self, channel: AnyChannel) -> None:
+        self._listening[channel.name] = self._listeners.create_task(self._keep_listening(channel))
 
     async def _keep_listening(self, channel: AnyChannel) -> None:
         """Restarts a channel that fails, and shows the operator why. The other channels carry on."""

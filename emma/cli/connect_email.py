@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,6 @@ from emma.base.errors import SetupError
 from emma.base.paths import data_folder
 from emma.cli.common import tell
 from emma.cli.connecting import ask_secret, check_credentials, save_and_tell, settings_with
-
-if TYPE_CHECKING:
-    from emma.channels.email.login import Login
 
 PREFIX = "EMMA_EMAIL_"
 KNOWN_DOMAINS = {
@@ -38,6 +35,7 @@ def email(
     """Set up Emma's mailbox and test its login."""
     from emma.channels.email.login import Login
     from emma.channels.email.settings import EmailSettings
+    from emma.channels.email.setup import log_in
 
     address = address or _ask_openly("Emma's email address", "ADDRESS", "Give the mailbox's address.")
     provider = provider.lower() or KNOWN_DOMAINS.get(address.lower().rpartition("@")[2], "microsoft" if tenant else "")
@@ -63,7 +61,7 @@ def email(
     names = (name.removeprefix(PREFIX).lower() for name, value in values.items() if not value)
     settings = settings.model_copy(update={name: EmailSettings.model_fields[name].default for name in names})
     login = Login(settings, data_folder())
-    check_credentials(_log_in(login))
+    check_credentials(log_in(login))
     tell(f"The login works: Emma can read {settings.mailbox} and send as {settings.address}.")
     values[f"{PREFIX}OAUTH_REFRESH_TOKEN"] = login.refresh_token
     save_and_tell(values, "Give each person a code from `emma people invite NAME`, to mail to that address.")
@@ -75,11 +73,3 @@ def _ask_openly(label: str, setting: str, otherwise: str) -> str:
     if not sys.stdin.isatty():
         raise SetupError(otherwise)
     return str(typer.prompt(label, err=True)).strip()
-
-
-async def _log_in(login: "Login") -> None:
-    from emma.channels.email.mailbox import open_mailbox
-    from emma.channels.email.sending import open_smtp
-
-    async with open_mailbox(login), open_smtp(login):
-        pass

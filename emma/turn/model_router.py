@@ -14,6 +14,7 @@ from emma.features.turns import Done, Started, Turn, TurnEvents
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.models.catalog import Purpose
+from emma.models.health import ModelHealth
 from emma.models.messages import Message, texts_of
 from emma.models.refusals import ImagesUnsupported
 from emma.models.registry import ListedModel, Models
@@ -29,6 +30,7 @@ Converse = Callable[[Caller, Turn, ListedModel | None, Sequence[str]], TurnEvent
 
 class ModelRouter:
     def __init__(self, models: Models, homes: Homes) -> None:
+        self.health = ModelHealth()
         self._models = models
         self._homes = homes
         self._histories = ClientHistories(homes)
@@ -49,12 +51,16 @@ class ModelRouter:
                 async with aclosing(converse(caller, held, model, receipts)) as events:
                     async for event in events:
                         has_begun = has_begun or type(event) is not Started
+                        if model and type(event) is Done:
+                            self.health.answered(model.client)
                         if lower and type(event) is Done:
                             reply = Message("assistant", event.text, calls=tuple(event.calls))
                             self._histories.note(caller, lower.clearance, [reply])
                         yield event
                 return
             except ModelError as error:
+                if model:
+                    self.health.failed(model.client, error)
                 if has_begun or model is None:
                     raise
                 if seeing and isinstance(error, ImagesUnsupported):

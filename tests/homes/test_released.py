@@ -106,7 +106,9 @@ def test_everything_that_the_first_release_stored_is_there(source, start, telegr
     mei, ola = (Person(world, name, **fields) for name, fields in THEN["people"].items())
 
     for words, then in THEN["commands"].items():
-        assert as_then(json.loads(run_emma(tmp_path, *words.split(), "--json").stdout), then) == then, words
+        now = json.loads(run_emma(tmp_path, *words.split(), "--json").stdout)
+        now = [row for row in now if row["channel"] != "browser"] if words == "clearance list" else now
+        assert as_then(now, then) == then, words
     audit = json.loads(run_emma(tmp_path, "audit", "--limit", 1000, "--json").stdout)
     assert {entry["hash"] for entry in THEN["audit"]} <= {entry["hash"] for entry in audit}
     for person in (mei, ola):

@@ -89,6 +89,30 @@ def _record_tool_switches(tx: Transaction) -> None:
     tx.execute("CREATE TABLE tool_switches (name VARCHAR NOT NULL PRIMARY KEY, roles VARCHAR NOT NULL)")
 
 
+def _add_passkeys_key_records_and_totals(tx: Transaction) -> None:
+    person = "REFERENCES principals (id) ON DELETE CASCADE"
+    statements = f"""
+        CREATE TABLE passkeys (
+            id VARCHAR NOT NULL PRIMARY KEY, principal_id VARCHAR NOT NULL {person}, holder VARCHAR NOT NULL,
+            public_key BLOB NOT NULL, sign_count INTEGER NOT NULL, created_at FLOAT NOT NULL, used_at FLOAT
+        );
+        CREATE INDEX ix_passkeys_principal_id ON passkeys (principal_id);
+        CREATE TABLE key_records (
+            key_id VARCHAR NOT NULL PRIMARY KEY, principal_id VARCHAR {person}, number INTEGER NOT NULL,
+            name VARCHAR, used_at FLOAT
+        );
+        CREATE INDEX ix_key_records_principal_id ON key_records (principal_id);
+        INSERT INTO key_records
+            SELECT id, principal_id, row_number() OVER (PARTITION BY principal_id ORDER BY rowid), gateway, NULL
+            FROM keys;
+        CREATE TABLE usage_totals (day INTEGER NOT NULL PRIMARY KEY, turns INTEGER NOT NULL, tokens INTEGER NOT NULL);
+        INSERT INTO usage_totals SELECT day, sum(turns), sum(tokens) FROM usage GROUP BY day;
+        ALTER TABLE refusals ADD COLUMN last_at FLOAT
+    """
+    for statement in statements.split(";"):
+        tx.execute(statement)
+
+
 MIGRATIONS = [
     _record_who_uses_chats,
     _record_the_embedding_model,
@@ -96,4 +120,5 @@ MIGRATIONS = [
     _record_own_clearances_and_unread_homes,
     _add_spaces,
     _record_tool_switches,
+    _add_passkeys_key_records_and_totals,
 ]

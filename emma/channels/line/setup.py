@@ -1,6 +1,7 @@
 """What `emma connect line` asks LINE."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from emma.channels.channel import ChannelError
 from emma.channels.line.api import MessagingApi
@@ -18,3 +19,7 @@ async def describe_account(settings: LineSettings) -> str:
         return description
     finally:
         await api.close()
+
+
+async def check(settings: LineSettings, folder: Path) -> str:
+    return await describe_account(settings)

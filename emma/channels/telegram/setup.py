@@ -1,5 +1,7 @@
 """What `emma connect telegram` asks Telegram."""
 
+from pathlib import Path
+
 from emma.channels.telegram.api import BotApi
 from emma.channels.telegram.settings import TelegramSettings
 from emma.channels.telegram.updates import User
@@ -12,3 +14,7 @@ async def identify_bot(settings: TelegramSettings) -> str:
         return (await api.get(User, "getMe")).username
     finally:
         await api.close()
+
+
+async def check(settings: TelegramSettings, folder: Path) -> str:
+    return f"the bot is @{await identify_bot(settings)}"

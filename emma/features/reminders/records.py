@@ -17,6 +17,7 @@ from emma.homes.home import Home
 from emma.homes.tables.reminders import Notice, Reminder
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller, Claim
+from emma.identity.channel_registry import CHAT_CHANNELS
 
 REMINDER = Phrase("Reminder")
 MAX_TEXT = 5000
@@ -57,7 +58,7 @@ def timing(tx: HomeTransaction, when: str | Schedule) -> dict[str, Any]:
 
 def addressed(to: Caller, otherwise: str = "local") -> dict[str, str]:
     """Returns the columns that say where it goes. A key's or a gateway's chat cannot be written to unasked."""
-    pushed = to.claim.key_hash is None and to.channel != "openwebui"
+    pushed = to.claim.key_hash is None and to.channel in CHAT_CHANNELS
     return {"claim": msgspec.json.encode(to.claim).decode(), "deliver": to.channel if pushed else otherwise}
 
 
