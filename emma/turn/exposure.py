@@ -63,10 +63,12 @@ def _take_in_outside_texts(context: Context, history: History, spoken: Sequence[
     for tool, answer, asked in earlier_answers(history.messages):
         context.sources.quotable.append((answer, asked))
         provenance.answers.append((tool, answer))
-        provenance.sent.append((tool, asked))
+        if tool == "web_search":  # Another tool's kept arguments can hold what was never sent.
+            provenance.sent.append((tool, asked))
     provenance.has_other_texts = (
         bool(history.summary)
         or not provenance.answers
+        or any(use.name == "briefing" for message in history.messages for use in message.uses)
         or any(message.attachments or message.images or asks_for_briefing(message.text) for message in spoken)
     )
 

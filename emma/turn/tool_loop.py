@@ -103,6 +103,7 @@ class ToolLoop:
             calls = finish.calls[:MAX_CALLS_A_ROUND]
             echoed = tuple(call if _is_object(call.arguments) else ToolCall(call.id, call.name, "{}") for call in calls)
             messages.append(Message("assistant", "".join(said), calls=echoed, echo=finish.echo))
+            context.provenance.may_be_steered = context.sources.exposed
             for call in calls:
                 # The name is the model's own text until it is known to be a tool's.
                 name = call.name if call.name in ours else "unknown"
@@ -130,7 +131,7 @@ class ToolLoop:
 
     async def _recorded_call(self, context: Context, tool: Tool[Any] | None, call: ToolCall) -> tuple[str, bool]:
         receipts_before, messages_read = len(context.receipts), context.sources.messages_read
-        documents_before = len(context.provenance.documents)
+        documents_before, sent_before = len(context.provenance.documents), len(context.provenance.sent)
         result, failed = await self._call(context, tool, call)
         receipts = context.receipts[receipts_before:]
         self._has_acted |= bool(receipts)
@@ -140,7 +141,9 @@ class ToolLoop:
             if len(context.provenance.documents) > documents_before and context.turn.history is None:
                 kept = ATTACHED
             kept = _whole_lines(kept) if tool.outside is None else _start_of(kept, may_repeat=not tool.writes)
-            use = ToolUse(call.name, call.arguments, kept, tuple(receipts))
+            # Later turns trust a search's words to have been sent, so they are kept as they were sent.
+            sent = [asked for name, asked in context.provenance.sent[sent_before:] if name in PUBLIC_TOOLS]
+            use = ToolUse(call.name, sent[0] if sent else call.arguments, kept, tuple(receipts))
             for handle, url in context.links.items():
                 use = use.rewritten(methodcaller("replace", handle, url))
             self._uses.append(use)

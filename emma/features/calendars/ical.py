@@ -1,5 +1,6 @@
 """Reads and rewrites iCalendar text. A calendar decides what that costs, so run these in the worker."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
@@ -11,6 +12,7 @@ from emma.features.calendars.values import CalendarEvent, Repeat, Resource, Time
 MOST_EVENTS = 2000  # In one period
 LONGEST_TEXT = 200
 MARGIN = timedelta(days=1)  # Whose day it is depends on the zone.
+_TOO_OFTEN = re.compile("SECONDLY|MINUTELY", re.IGNORECASE)
 RULES = ("RRULE", "RDATE", "EXDATE", "EXRULE")
 CHANGED = Phrase("That event has changed or gone since I looked. Ask me again.")
 NO_CALENDAR = Phrase("That address gives no calendar.")
@@ -115,6 +117,8 @@ def _series_in(calendar: Any) -> Iterator[Any]:
 def _occurrences(calendar: Any, period: TimeSpan) -> Iterator[Any]:
     import recurring_ical_events
 
+    if any(_TOO_OFTEN.search(str(event.get("RRULE", ""))) for event in calendar.events):
+        raise ValueError  # One such invitation would use up the job's time, and hide the whole calendar.
     for event in recurring_ical_events.of(calendar).between(period.start - MARGIN, period.end + MARGIN):
         if str(event.get("STATUS", "")).upper() != "CANCELLED":
             yield event

@@ -10,11 +10,12 @@ import msgspec
 
 from emma.base.errors import Refused
 from emma.base.phrases import Phrase
-from emma.features.ability import Action, Context
+from emma.features.ability import PROPOSAL_LIFETIME, Action, Context
 from emma.features.proposals import INTERRUPTED
 from emma.features.tools.switches import Switches
 from emma.features.tools.values import WAITING, ApprovedCall, OutsideAnswer, OutsideCall, ToolFailed
 from emma.homes.tables.proposals import Proposal
+from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message, ToolUse
 from emma.text.scanner import Scanner
 
@@ -45,7 +46,12 @@ async def call_once(context: Context, call: OutsideCall, perform: Perform) -> st
     """Makes a call that changes something, unless a turn that a crash cut off may have made it already."""
     if context.turn.key:
         row = {"id": context.new_id("proposal", 8), "action": "", "arguments": "", "summary": "", "taken_by": "allowed"}
-        if not await context.home.state.write(lambda tx: tx.insert_new(Proposal, **row, created_at=time.time())):
+
+        def claim(tx: HomeTransaction) -> bool:
+            tx.delete_where(Proposal, "created_at < :oldest", oldest=time.time() - PROPOSAL_LIFETIME)
+            return tx.insert_new(Proposal, **row, created_at=time.time())
+
+        if not await context.home.state.write(claim):
             context.receipts.append(context.say(INTERRUPTED))
             raise ToolFailed(INTERRUPTED)
     return await call_now(context, call, perform)
@@ -91,6 +97,11 @@ async def take_in(context: Context, call: OutsideCall, answer: OutsideAnswer) ->
         context.home.state.scope.take_in(Message("tool", answer.text))
 
 
+def follows_approval(context: Context) -> bool:
+    """Returns whether a call is being made by `/confirm`, which has no model, rather than by the model itself."""
+    return context.model is None
+
+
 def can_give_receipts(context: Context) -> bool:
     """A reply that has to be JSON has no room for one, and nothing leaves without it."""
     return bool(context.turn.options.get("response_format", {}).get("type", "text") == "text")
@@ -98,12 +109,12 @@ def can_give_receipts(context: Context) -> bool:
 
 def may_send(context: Context, tool: str, value: Any, known: str = "") -> bool:
     """Returns whether a value may go to a tool's service without the person seeing it first."""
-    return not context.sources.exposed or context.provenance.vouches_for_words(tool, value, known)
+    return not context.provenance.may_be_steered or context.provenance.vouches_for_words(tool, value, known)
 
 
 def may_act(context: Context, tool: str, value: Any, known: str = "") -> bool:
     """Returns whether a tool that is allowed for good may change something now. No other source may have a say."""
-    is_alone = not context.sources.exposed or context.provenance.has_read_only(tool)
+    is_alone = not context.provenance.may_be_steered or context.provenance.has_read_only(tool)
     return is_alone and may_send(context, tool, value, known)
 
 

@@ -91,11 +91,11 @@ class _ToolChat:
                 receipt = say(
                     "{cause} It may still have been done, so check before you ask for it again.", cause=receipt
                 )
-            is_told = writes or error.code == "tool_credential" or context.model is None
+            is_told = writes or error.code == "tool_credential" or calls.follows_approval(context)
             return OutsideAnswer(receipt, receipt * is_told, exposes=False, failed=True, needs_telling=False)
         text = self._incoming(context, access, result.text)
         receipt = say("`{tool}` failed.", tool=call.tool) if result.failed else say("I ran `{tool}`.", tool=call.tool)
-        is_told = writes or context.model is None
+        is_told = writes or calls.follows_approval(context)
         text = f"The tool failed: {text}" if result.failed else text
         return OutsideAnswer(text, receipt * is_told, access.server.label, failed=result.failed)
 

@@ -38,6 +38,7 @@ _SIGNS_AROUND = re.compile(r"""^["'(「]|["')」]?[,.?!:、。]?$""")
 class Provenance:
     """What one turn has read, by where it came from."""
 
+    may_be_steered: bool = True  # Whether the model had read outside text when it wrote the calls that are being run
     request: str = ""  # What the person is asking for now, in their own words
     answers: list[tuple[str, str]] = field(default_factory=list)  # Each with the tool that gave it
     sent: list[tuple[str, str]] = field(default_factory=list)  # The arguments that each tool has had
@@ -96,7 +97,8 @@ def service_of(tool: str) -> str:
 
 
 def is_answered_from_outside(tool: str) -> bool:
-    return tool in (*PUBLIC_TOOLS, "calendar", "briefing") or "__" in tool
+    """The briefing is not, since it repeats reminders, which a steered model can word as it likes."""
+    return tool in (*PUBLIC_TOOLS, "calendar") or "__" in tool
 
 
 def earlier_answers(messages: Sequence[Message]) -> Iterator[tuple[str, str, str]]:

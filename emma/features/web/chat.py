@@ -114,7 +114,7 @@ class WebChat:
         url = given if "://" in given else f"https://{given}"
         web_address(url)
         call = OutsideCall("read_page", {"url": url})
-        if not context.sources.exposed or context.provenance.vouches_for_address(url, context.sources):
+        if not context.provenance.may_be_steered or context.provenance.vouches_for_address(url, context.sources):
             return await calls.call_now(context, call, self._page)
         question = context.say("Open {address}?", address=as_code(url))
         return await calls.ask_first(context, call.tool, call, question, context.say(STEERED))
@@ -140,7 +140,7 @@ class WebChat:
 
     async def _for_the_question(self, context: Context, document: Attachment) -> str:
         """Returns what the model would be shown of a page if it had come attached to the question."""
-        if context.model is None:  # It is approved, and comes attached to the approval.
+        if calls.follows_approval(context):  # The page comes attached to the approval.
             return document.text[:SHORT_PAGE].rpartition(" ")[0] + "\n(The whole page is attached.)"
         asked = Message("user", context.provenance.request.replace(document.name, ""), attachments=(document,))
         apart = replace(context, turn=replace(context.turn, said=[asked], history=None))

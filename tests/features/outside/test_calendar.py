@@ -248,6 +248,7 @@ def test_a_feed_is_read_only_and_its_faults_are_told(alice, talk, account, inter
         "|END:STANDARD|END:VTIMEZONE|X-WR-CALNAME:School"
     )
     play = "UID:1|SUMMARY:Play|DTSTART;TZID=School time:20400320T120000|DURATION:PT1H"
+    endless = "UID:3|SUMMARY:Spam|DTSTART:20000101T000000Z|RRULE:FREQ=SECONDLY"
     serve_feed(internet, "<html>Sign in</html>")
     assert "gives no calendar" in account.connect(alice, address=FEED, user="", password="")
     serve_feed(internet, ics(play, header=zone.format("+0300")))
@@ -256,7 +257,7 @@ def test_a_feed_is_read_only_and_its_faults_are_told(alice, talk, account, inter
     talk.say("Put it in", calendar("add", title="Run", start="2040-03-20"))
     assert "only be read" in talk.result
 
-    serve_feed(internet, ics(play, "UID:2|SUMMARY:Broken|DTSTART:never", header=zone.format("+0100")))
+    serve_feed(internet, ics(play, "UID:2|SUMMARY:Broken|DTSTART:never", endless, header=zone.format("+0100")))
     assert listed(talk, "2040-03-20") == ["Tue 2040-03-20 11:00–12:00: Play"]
     assert "Some events in School could not be read." in talk.result
     internet.pages.clear()

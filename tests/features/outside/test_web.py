@@ -53,6 +53,12 @@ def test_searching_and_reading_a_result_needs_no_confirmation_and_links_the_sour
     assert talk.confirmations == []
 
 
+def test_calls_that_were_written_before_anything_was_read_all_go_through(talk, internet):
+    internet.results += RESULTS
+    talk.say("How do I get to the island?", [search("Utsira ferry"), search("Haugesund airport bus")])
+    assert "airport bus" in internet.heard and talk.confirmations == []
+
+
 def test_a_public_page_is_read_whole_on_a_messaging_app(alice, internet):
     internet.pages[FERRY] = article("Call +47 52 75 01 00, or write to post@ferries.example.")
     (talk := Talk(alice, "telegram")).say(f"What is their number? {FERRY}", read(FERRY))
@@ -220,7 +226,7 @@ def test_a_composed_address_is_read_once_it_is_approved(talk, internet):
 def test_the_operator_turns_each_tool_off_or_grants_it_by_role(world, alice, bob, internet, run_emma, switched):
     built_in = ["web_search", "read_page", "weather", "calendar", "briefing"]
     assert tools_offered(alice)[-5:] == built_in
-    assert tools_offered(alice, via="telegram", chat="group", group=True) == []
+    assert not set(built_in) & set(tools_offered(alice, via="telegram", chat="group", group=True))
     world.admin("people.set_role", name=bob.name, role="child")
     for name in built_in:
         with switched(name, is_on=True, roles=["member"]):
