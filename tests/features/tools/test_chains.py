@@ -149,3 +149,8 @@ def test_hi_stays_small_and_its_tools_stay_the_same_with_everything_on(start_wor
         alice.say("/tools allow calendar")
         alice.say("What is the weather like?")
         assert world.model.requests[-1]["tools"] == first["tools"]
+
+
+def test_a_model_with_no_room_for_the_outside_tools_keeps_the_others(start_world):
+    names = tools_offered(start_world(EMMA_MODEL_CONTEXT="2500").add_person("Alice"))
+    assert "remind" in names and "calendar" not in names
