@@ -5,14 +5,30 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from aiohttp import ThreadedResolver
 from hypothesis import settings
 
 from emma.app.selftest.world import World
+from emma.features.web import fetching
 
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class NoNames(ThreadedResolver):
+    async def resolve(self, host, port=0, family=0):
+        raise OSError(f"Tests reach no real service, such as {host}.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_internet():
+    """A scripted model may ask for the weather, or for any page."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fetching, "ThreadedResolver", NoNames)
+        patch.setattr(fetching, "proxy_for", lambda url: None)
+        yield
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import msgspec
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.ability import Context, Tool
+from emma.features.tools.switches import BUILT_IN
 from emma.models.messages import Message
 from emma.models.model import Model, Part
 from emma.models.refusals import ContextOverflow, ImagesUnsupported, ToolsUnsupported, told_context, told_size
@@ -23,6 +24,7 @@ ANSWER_LIMITS = ("max_tokens", "max_completion_tokens")
 AFTER_OVERFLOW = 0.6
 SHORTEST_REUSED = 16  # Tokens that llama-server moves up in its cache, when the notes before them have gone
 LEAST_PROMPT = 1200  # Tokens. No refusal makes Emma plan with less.
+TOOL_BYTES = 0.75  # For each token of context. Unlike the count of tokens, this is the same on every turn.
 PART_READ = Phrase("That was too long for the model, so it read only the start and the end.")
 
 
@@ -32,6 +34,7 @@ async def ask(
     """A server that cannot take Emma's tools or an earlier picture, or finds the prompt too long, still answers."""
     turn, traits = context.turn, await model.learn()
     ours = [tool.definition for tool in tools] if model.settings.tools and traits.tools is not False else []
+    spare = [tool.definition for tool in tools if tool.name in BUILT_IN]  # A small context does without the last ones.
     theirs = [{"type": "function", "function": function} for function in turn.client_tools]
     answer = max(options.get(name, 0) for name in ANSWER_LIMITS)
     may_pass_on = bool(context.model and context.model.may_pass_on_pictures)
@@ -42,6 +45,9 @@ async def ask(
     room = _room(model, layers.messages, answer, is_planned=turn.compact and not theirs)
     while True:
         for_tools = model.counter.text(msgspec.json.encode([*ours, *theirs]).decode())
+        if spare and ours and (sum(map(len, ours)) > TOOL_BYTES * model.context or for_tools > room // 2):
+            ours.remove(spare.pop())
+            continue
         if ours and for_tools > room // 2:  # They would leave no room to talk.
             ours = []
             continue

@@ -48,8 +48,9 @@ def test_long_notes_a_long_chat_and_a_long_message_all_fit(meet, family, languag
     assert "only the start" not in person.say("hi", chat="c")
     assert "In short" in shown(turns(server)[-1])
     assert all(GUARDRAIL in shown(body) for body in turns(server))
-    assert max(map(server.size, server.answered)) < server.context - 400
-    assert len(server.refused) <= 1  # The first guess at a small vocabulary can be too low.
+    # The first guess at a small vocabulary can be too low: that request is refused, or leaves a shorter answer.
+    assert max(map(server.size, server.answered[0 if server.refused else 1 :])) < server.context - 400
+    assert len(server.refused) <= 1
 
 
 @pytest.mark.parametrize("family", [OpenAI, Anthropic, Server])
