@@ -24,7 +24,7 @@ ANSWER_LIMITS = ("max_tokens", "max_completion_tokens")
 AFTER_OVERFLOW = 0.6
 SHORTEST_REUSED = 16  # Tokens that llama-server moves up in its cache, when the notes before them have gone
 LEAST_PROMPT = 1200  # Tokens. No refusal makes Emma plan with less.
-TOOL_BYTES = 0.75  # For each token of context. Unlike the count of tokens, this is the same on every turn.
+TOOL_BYTES = 0.6  # For each token of context. Unlike the count of tokens, this is the same on every turn.
 PART_READ = Phrase("That was too long for the model, so it read only the start and the end.")
 
 

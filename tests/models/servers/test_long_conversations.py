@@ -48,9 +48,8 @@ def test_long_notes_a_long_chat_and_a_long_message_all_fit(meet, family, languag
     assert "only the start" not in person.say("hi", chat="c")
     assert "In short" in shown(turns(server)[-1])
     assert all(GUARDRAIL in shown(body) for body in turns(server))
-    # The first guess at a small vocabulary can be too low: that request is refused, or leaves a shorter answer.
-    assert max(map(server.size, server.answered[0 if server.refused else 1 :])) < server.context - 400
-    assert len(server.refused) <= 1
+    assert max(map(server.size, server.answered)) < server.context - 400
+    assert len(server.refused) <= 1  # The first guess at a small vocabulary can be too low.
 
 
 @pytest.mark.parametrize("family", [OpenAI, Anthropic, Server])
