@@ -14,6 +14,11 @@ from emma.operator.client import operations
 app = group("Shared knowledge, which everyone can ask about.")
 app.command()(add)
 
+NOWHERE = (
+    "No document changed, since none is known to lack exactly that value. In files that you add from now on it is "
+    "kept, unless it stands there as a password."
+)
+
 
 @app.command("list")
 def listing(as_json: AsJson = False, space: InSpace = None) -> None:
@@ -51,6 +56,8 @@ def review(as_json: AsJson = False) -> None:
             typer.echo(f"    A rewrite of {document['replaces']}, which stays in force until this is published.")
         for line in filter(None, printable(document["text"]).split("\n")):
             typer.echo(f"    | {line}")
+        if document["numbers"]:
+            typer.echo(f"    Not redacted, and maybe a phone number or a code: {', '.join(document['numbers'])}")
         if len(document["text"]) < document["characters"]:
             typer.echo(f"    ... `emma knowledge show {document['id']}` prints the rest.")
     if waiting:
@@ -73,6 +80,8 @@ def approve(
         for id in dict.fromkeys(ids or [document["id"] for document in waiting if document["status"] == "held"]):
             document = admin.call(operations.knowledge.approve, id=id)
             tell(f"{printable(document['source'])}: {document['status']}. {document['reason']}")
+            if document["caveat"]:
+                tell(f"  {document['caveat']}")
             typer.echo(document["id"])
     if proposals := sum(document["status"] == "proposed" for document in waiting):
         tell(f"Proposals still waiting: {proposals}. Approve each by its id from `emma knowledge review`.")
@@ -98,12 +107,12 @@ def remove(ids: list[str], space: InSpace = None) -> None:
 
 @app.command()
 def allow(value: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
-    """Let one finding through, such as the office's phone number. Without a value, list those allowed."""
+    """Put one finding back, such as the office's phone number. Without a value, list those allowed."""
     if value is None:
         show([{"value": value} for value in call(operations.knowledge.allowed)], as_json, "value")
     else:
-        call(operations.knowledge.allow, value=value)
-        tell("Allowed. Run `emma knowledge add` again on the files that hold it.")
+        restored = call(operations.knowledge.allow, value=value)
+        tell(f"Allowed. Documents in which it is back: {restored}." if restored else NOWHERE)
 
 
 @app.command()

@@ -17,7 +17,6 @@ from emma.base.paths import data_folder
 from emma.cli.common import tell
 from emma.operator.client import Admin, operations
 
-FINDINGS_SHOWN = 5
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
 UNREADABLE = "not read"
 READING_SECONDS = 600
@@ -36,6 +35,7 @@ def add(
         str, typer.Option(help="At least this: internal, confidential, strictly-confidential.")
     ] = "public",
     space: InSpace = None,
+    ask: Annotated[bool, typer.Option("--ask", help="Show each phone number and address, and ask to keep it.")] = False,
 ) -> None:
     """Add text, HTML, PDF, Word, spreadsheet, slide and CSV files, or replace those that changed. Prints their ids."""
     if space and label != "public":
@@ -60,7 +60,7 @@ def add(
     if space:
         _add_to_space(space, files, tally, not_read)
     else:
-        _add_for_everyone(files, hashes, label, tally, not_read)
+        _add_for_everyone(files, hashes, label, tally, not_read, ask=ask)
     tell(", ".join(f"{count} {outcome}" for outcome, count in tally.items()) + ".")
     if tally["held"]:
         tell(
@@ -88,10 +88,11 @@ def _add_to_space(space: str, files: dict[Path, str], tally: Counter[str], not_r
 
 
 def _add_for_everyone(
-    files: dict[Path, str], hashes: dict[str, str], label: str, tally: Counter[str], not_read: NotRead
+    files: dict[Path, str], hashes: dict[str, str], label: str, tally: Counter[str], not_read: NotRead, *, ask: bool
 ) -> None:
-    with open_admin(data_folder()) as admin, _reader() as reader:
-        known, failures = admin.call(operations.knowledge.unchanged, file_hashes=hashes, label=label), 0
+    with open_admin(data_folder()) as admin, _reader() as plain_reader:
+        reader = _asking(admin, plain_reader) if ask else plain_reader
+        known, failures = admin.call(operations.knowledge.unchanged, file_hashes={} if ask else hashes, label=label), 0
         for number, (file, name) in enumerate(files.items(), start=1):
             progress = f"[{number}/{len(files)}] {name}"
             try:
@@ -169,6 +170,26 @@ def _reader() -> Iterator[Reader]:
             runner.run(worker.close())
 
 
+def _asking(admin: Admin, reader: Reader) -> Reader:
+    """Returns a reader that shows each contact detail in its context, and allows those that the operator keeps."""
+    from emma.features.knowledge.findings import CONTACT_DETAILS, allowance_key, around
+    from emma.text.scanner import Scanner
+
+    scanner, settled = Scanner(), set(map(allowance_key, admin.call(operations.knowledge.allowed)))
+
+    def read(name: str, data: bytes) -> tuple[str, str]:
+        text, unread = reader(name, data)
+        for start, end, kind in scanner.scan(text):
+            if kind in CONTACT_DETAILS and (key := allowance_key(value := text[start:end])) not in settled:
+                settled.add(key)
+                tell(f"\n{name}: {printable(around(text, start, end))}")
+                if typer.confirm(f"Keep {printable(value)} for everyone?", err=True):
+                    admin.call(operations.knowledge.allow, value=value)
+        return text, unread
+
+    return read
+
+
 def _send(admin: Admin, reader: Reader, file: Path, name: str, label: str, hold: bool, progress: str) -> Any:
     if is_terminal := sys.stderr.isatty():
         typer.echo(f"{progress} ...", err=True, nl=False)
@@ -198,8 +219,10 @@ def _report(progress: str, document: dict[str, Any]) -> None:
         tell("  Its unpublished rewrite is dropped.")
     if change != "unchanged" and (redacted := document["redacted"]):
         tell("  Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redacted.items()))
-        for finding in document["findings"][:FINDINGS_SHOWN]:
+        for finding in document["findings"]:
             tell(f"    line {finding['line']}: {printable(finding['context'])}")
-        if document["findings"] and (more := sum(redacted.values()) - FINDINGS_SHOWN) > 0:
+        if document["findings"] and (more := sum(redacted.values()) - len(document["findings"])) > 0:
             tell(f"    and {more} more: see `emma knowledge show {document['id']}`")
+        if any("mark" in finding for finding in document["findings"]):
+            tell("  `emma knowledge allow VALUE` puts a number or an address back. `--space` keeps them all.")
     typer.echo(document["id"])

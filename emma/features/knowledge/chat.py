@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from emma.base.errors import Invalid, Refused
+from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.knowledge.library import Knowledge, question_asked
 from emma.features.knowledge.proposals import MAX_CHARACTERS, members, propose
@@ -12,9 +13,10 @@ from emma.homes.sharing import require_shareable
 from emma.identity.directory import Directory
 
 # The same whatever was redacted, or it would tell who else uses Emma.
-RECEIPT = (
+RECEIPT = Phrase(
     "I've passed that to the operator, who sees it with your name. If they approve it, everyone here can read it. "
-    "Members' names and all contact details are taken out first."
+    "I take out members' names, and the phone numbers and email addresses that I recognise. Other names, street "
+    "addresses and bare numbers stay. To share something word for word with people you choose, see /spaces."
 )
 
 
@@ -25,16 +27,18 @@ class KnowledgeQuery(BaseModel):
 def share(knowledge: Knowledge, directory: Directory) -> Ability:
     async def run(context: Context, text: str) -> str:
         if not context.caller.is_direct:
-            raise Refused("Send /share to me in a direct chat.")
+            raise Refused(Phrase("Send /share to me in a direct chat."))
         if not text:
-            raise Invalid("Say what to share, as in `/share The bins go out on Tuesdays`.")
+            raise Invalid(Phrase("Say what to share, as in `/share The bins go out on Tuesdays`."))
         if len(text) > MAX_CHARACTERS:
-            raise Invalid(f"That is over {MAX_CHARACTERS:,} characters. Give it to the operator as a file.")
+            raise Invalid(
+                Phrase("That is over {most:,} characters. Give it to the operator as a file.", most=MAX_CHARACTERS)
+            )
         await require_shareable(context.home, text)
         await propose(knowledge, context.caller, text, await directory.read(members))
-        return RECEIPT
+        return context.say(RECEIPT)
 
-    return Ability(commands=[Command("share", "TEXT", "Offer something for everyone to know", run)])
+    return Ability(commands=[Command("share", "TEXT", Phrase("Offer something for everyone to know"), run)])
 
 
 def searching_again(knowledge: Knowledge) -> Ability:

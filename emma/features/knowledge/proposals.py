@@ -7,6 +7,7 @@ from typing import Any
 from emma.base.db import Transaction
 from emma.base.errors import RateLimited
 from emma.base.ids import digest, new_id
+from emma.base.phrases import Phrase
 from emma.features.knowledge import storage
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.library import Knowledge
@@ -26,7 +27,7 @@ def members(tx: Transaction) -> Names:
     names = [row.name for row in tx.find(Principal)]
     parts = [part for name in names for part in name.split() if len(part) > 2 and not part.islower()]
     addresses = [row.subject for row in tx.find(Binding) if len(row.subject) >= SHORTEST_ADDRESS]
-    return Names([*names, *parts, *addresses])
+    return Names([*names, *parts, *addresses], spares_words=True)
 
 
 async def propose(knowledge: Knowledge, author: Caller, text: str, names: Names) -> None:
@@ -38,7 +39,9 @@ async def propose(knowledge: Knowledge, author: Caller, text: str, names: Names)
         if tx.get(Document, author=author.principal_id, text_hash=text_hash):
             return
         if len(tx.find(Document, author=author.principal_id, status=Status.PROPOSED)) >= MAX_WAITING:
-            raise RateLimited(f"You have {MAX_WAITING} proposals waiting. Ask the operator to review them first.")
+            raise RateLimited(
+                Phrase("You have {most} proposals waiting. Ask the operator to review them first.", most=MAX_WAITING)
+            )
         document_id = new_id(8)
         document = {
             "id": document_id,

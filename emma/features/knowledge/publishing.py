@@ -21,19 +21,22 @@ from emma.base.ids import digest, new_id
 from emma.base.interruption import unless_interrupted
 from emma.features.knowledge import storage
 from emma.features.knowledge.chain import Chain, Review
+from emma.features.knowledge.findings import allowance_key, joined, mark_of, put_back
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.library import Knowledge
 from emma.features.knowledge.passages import analysed_passages
-from emma.features.knowledge.redactor import Redactor, allowance_key
+from emma.features.knowledge.redactor import Redactor
 from emma.features.knowledge.tables import Allowance, Body, Document, Status
 from emma.identity.authority import Operator
-from emma.text.scanner import SECRETS
+from emma.text.scanner import SECRETS, Scanner
 from emma.text.scanner.jobs import LIGHT, TextJobs
 
 T = TypeVar("T")
 
 MAX_SOURCE_LENGTH = 200
 APPROVED = "The operator approved it."
+UNCHECKED = "The model's checks could not run."
+CUES = ("", "Phone: ", "Account number: ", "National ID: ", "SSN: ")  # Some numbers are found only after such a word.
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,7 @@ class Publisher:
         if document.status == Status.PROPOSED:
             for_model = Redactor(self._knowledge.scanner).redact(text).for_model
             outcome = await unless_interrupted(self._chain.judge(for_model, Label.PUBLIC))
+        caveat = None if outcome.checked_by or outcome.status == Status.WITHHELD else f"{UNCHECKED} {outcome.reason}"
         if outcome.status != Status.WITHHELD:
             outcome = Review(Status.PUBLISHED, outcome.label, APPROVED, outcome.checked_by)
         passages = await self._passages(text, document.source, outcome.status)
@@ -150,7 +154,7 @@ class Publisher:
                 storage.remove(tx, document_id)
                 approved |= {"id": old.id, "origin": old.origin, "replaces": None}
             storage.put(tx, approved, outcome.placeholder or text, findings, passages)
-            return storage.summary(tx, storage.named(tx, approved["id"]))
+            return storage.summary(tx, storage.named(tx, approved["id"])) | {"caveat": caveat}
 
         return await self._knowledge.change(store)
 
@@ -159,13 +163,29 @@ class Publisher:
         await self._audit("remove", documents=ids)
         await self._knowledge.change(lambda tx: storage.remove(tx, *ids, *storage.rewrites_of(tx, *ids)))
 
-    async def allow(self, value: str) -> None:
-        if self._knowledge.scanner.scan(value, SECRETS):
-            raise Invalid("That is a secret, and secrets never reach a model or a reply.")
-        if not any(character.isdigit() or character == "@" for character in value):
-            raise Invalid("Give the number or address itself, as the file has it.")
+    async def allow(self, value: str) -> int:
+        """Lets a value through from now on, and puts it back. Returns in how many documents."""
+        value = value.strip()
+        documents = await self._read(
+            lambda tx: [(row, storage.full(tx, row.id)) for row in storage.marked_with(tx, mark_of(value))]
+        )
+        if not documents:
+            _require_allowable(self._knowledge.scanner, value)
+        restored = [(row, stored, *put_back(stored["text"], stored["findings"], value)) for row, stored in documents]
+        passages = {row.id: await self._passages(text, row.source, row.status) for row, _, text, _ in restored}
         await self._audit("allow")
-        await self._knowledge.change(lambda tx: tx.put(Allowance, key=allowance_key(value), value=value.strip()))
+
+        def store(tx: Transaction) -> int:
+            tx.put(Allowance, key=allowance_key(value), value=value)
+            for row, stored, text, left in restored:
+                if tx.get(Document, id=row.id) != row:
+                    raise Conflict(f"Document {row.id} changed meanwhile. Try again.")
+                counts = Counter(stored["redacted"]) - Counter(f["type"] for f in stored["findings"])
+                counts += Counter(finding["type"] for finding in left)
+                storage.put(tx, {**dict(row), "redacted": json.dumps(counts)}, text, left, passages[row.id])
+            return len(restored)
+
+        return await self._knowledge.change(store)
 
     async def disallow(self, value: str) -> int:
         key = allowance_key(value)
@@ -185,7 +205,8 @@ class Publisher:
                 after = ahead.get((redactor.allowed, before["text"])) or redactor.redact(before["text"])
                 if after.counts:
                     counts = Counter(before["redacted"]) + Counter(after.counts)
-                    storage.put(tx, {**dict(document), "redacted": json.dumps(counts)}, after.text, after.findings)
+                    findings = joined(before["text"], before["findings"], after.text, after.findings)
+                    storage.put(tx, {**dict(document), "redacted": json.dumps(counts)}, after.text, findings)
                     changed += 1
             return changed
 
@@ -212,6 +233,19 @@ class Publisher:
 
     async def _audit(self, verb: str, **details: Any) -> None:
         await self._system.write(lambda tx: audit.record(tx, self._operator.name, f"knowledge.{verb}", **details))
+
+
+def _require_allowable(scanner: Scanner, value: str) -> None:
+    """Raises unless the value is a whole finding that may be let through. Anything else would never match one."""
+    if scanner.scan(value, SECRETS):
+        raise Invalid("That is a secret, which is never published. A space can hold it: `emma knowledge add --space`.")
+    for cue in CUES:
+        if [(cue + value)[span.start : span.end] for span in scanner.scan(cue + value)] == [value]:
+            return
+    raise Invalid(
+        "That is no phone number, email address or other finding that can be let through. Give one alone, as the file "
+        "has it. A password is never published, but a space can hold it: `emma knowledge add --space`."
+    )
 
 
 def _versions(tx: Transaction, origin: str) -> list[Document]:

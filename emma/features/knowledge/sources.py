@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from emma.features.knowledge.library import Passage
 from emma.text.search.terms import main_terms
+from emma.text.translations import ENGLISH, Translator
 
 IN_COMMON = 0.6  # Of a sentence's terms
 AT_LEAST = 3  # Terms, unless the whole reply has fewer
@@ -14,7 +15,7 @@ SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 MARKUP = re.compile(r"[`\s]+")
 
 
-def source_note(question: str, reply: str, passages: Sequence[Passage]) -> str:
+def source_note(question: str, reply: str, passages: Sequence[Passage], say: Translator = ENGLISH) -> str:
     """Names each passage that gave a sentence of the reply most of its words, and one that the question lacked."""
     unnamed = [passage for passage in passages if str(passage.source) not in reply]
     if not unnamed:
@@ -28,7 +29,7 @@ def source_note(question: str, reply: str, passages: Sequence[Passage]) -> str:
         return bool(borrowed and set().union(*borrowed) - main_terms(question[:REACH]))
 
     sources = dict.fromkeys(f"`{MARKUP.sub(' ', str(passage.source))}`" for passage in filter(is_drawn_on, unnamed))
-    return f"Source{'s' * (len(sources) > 1)}: {', '.join(sources)}" if sources else ""
+    return say.counted("Source: {names}", "Sources: {names}", len(sources), names=", ".join(sources)) if sources else ""
 
 
 _passage_terms = lru_cache(maxsize=512)(main_terms)

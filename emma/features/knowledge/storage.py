@@ -7,12 +7,13 @@ from typing import Any
 
 from emma.base.db import Transaction
 from emma.base.errors import NotFound
+from emma.features.knowledge.findings import bare_numbers
 from emma.features.knowledge.passages import analysed_passages
 from emma.features.knowledge.tables import INDEX, VECTORS, Allowance, Body, Document, Status, StoredPassage
 from emma.text import search
 
 BATCH = 500  # Passages indexed at a time, which bounds the memory that a large document takes
-PREVIEW_CHARACTERS = 600
+PREVIEW_CHARACTERS, SEARCHED_FOR_NUMBERS = 600, 200_000
 SHOWN = ("id", "source", "author", "status", "label", "reason", "checked_by", "characters", "added_at", "replaces")
 
 
@@ -75,7 +76,8 @@ def rewrites_of(tx: Transaction, *ids: str) -> list[str]:
 
 def full(tx: Transaction, document_id: str) -> dict[str, Any]:
     document, stored = named(tx, document_id), body(tx, document_id)
-    return summary(tx, document) | {"text": stored.text, "findings": json.loads(stored.findings)}
+    numbers = bare_numbers(stored.text[:SEARCHED_FOR_NUMBERS]) if document.status != Status.PUBLISHED else []
+    return summary(tx, document) | {"text": stored.text, "findings": json.loads(stored.findings), "numbers": numbers}
 
 
 def waiting(tx: Transaction) -> list[dict[str, Any]]:
@@ -83,6 +85,11 @@ def waiting(tx: Transaction) -> list[dict[str, Any]]:
     documents = (full(tx, row.id) for row in rows)
     # A proposal is short, and is shown whole.
     return [item if item["author"] else item | {"text": item["text"][:PREVIEW_CHARACTERS]} for item in documents]
+
+
+def marked_with(tx: Transaction, mark: str) -> list[Document]:
+    """Returns the documents that the value with this mark was taken out of."""
+    return tx.select(Document, "id IN (SELECT document_id FROM bodies WHERE instr(findings, :mark))", mark=mark)
 
 
 def allowed(tx: Transaction) -> frozenset[str]:

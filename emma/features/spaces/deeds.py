@@ -17,12 +17,11 @@ from emma.features.reminders.described import how_often
 from emma.features.reminders.schedule import Schedule
 from emma.features.spaces import notes
 from emma.features.spaces.contents import Entry
-from emma.features.spaces.door import Space, Spaces
+from emma.features.spaces.door import Space, Spaces, space_with_id
 from emma.features.spaces.lists import SharedList, items_meant
 from emma.features.spaces.reminders import Addressee, SharedReminders
 from emma.features.spaces.showing import list_called, quoted, readers_zone, with_audience
 from emma.features.spaces.tables import SpaceRole
-from emma.features.spaces.upkeep import NO_SUCH_SPACE
 from emma.features.spaces.wording import items_in
 from emma.features.topics import short_number
 from emma.features.turns import Proposed
@@ -156,10 +155,7 @@ class Deeds:
         return summary
 
     async def _space(self, context: Context, space_id: str) -> Space:
-        for space in await self.spaces.of(context):
-            if space.id == space_id:
-                return space
-        raise NotFound(NO_SUCH_SPACE)
+        return space_with_id(await self.spaces.of(context), space_id)
 
 
 async def items_named(shared: SharedList, words: Sequence[str], verb: Verb) -> list[Entry]:

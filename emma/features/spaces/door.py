@@ -230,6 +230,13 @@ def space_called(spaces: Sequence[Space], name: str) -> Space:
     raise NotFound(NO_SUCH_SPACE)
 
 
+def space_with_id(spaces: Sequence[Space], space_id: str) -> Space:
+    for space in spaces:
+        if space.id == space_id:
+            return space
+    raise NotFound(NO_SUCH_SPACE)
+
+
 def _look_up(principal_id: str, group_id: str | None, tx: Transaction) -> tuple[Sequence[Seat], set[str]]:
     seats = roster.seats_in_group(tx, group_id, principal_id) if group_id else roster.seats_of(tx, principal_id)
     read = {row.space_id for row in tx.find(SpaceReader, reader=group_id or principal_id)}

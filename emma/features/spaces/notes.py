@@ -64,16 +64,21 @@ async def keep_document(space: Space, name: str, text: str, origin: str = "") ->
     return document, "replaced" if (await space.change(replacing)).dropped else "added"
 
 
+def may_remove(space: Space, entry: Entry) -> bool:
+    """Anyone may remove their own, an owner any member's, and anyone in a group chat any of that chat's."""
+    is_owners = space.seat.role == SpaceRole.OWNER and entry.author != OPERATOR and space.author != OPERATOR
+    return entry.author == space.author or is_owners or not space.name
+
+
 async def remove(space: Space, number_or_id: str) -> Entry:
-    """Removes one's own note or document, or as an owner any member's, with what Emma has repeated of it."""
+    """Removes a note or a document, with what Emma has repeated of it."""
 
     def without(contents: Contents) -> Edit:
         kept = {entry.id: entry for entry in contents.of_kind("note", "document")}
         entry = kept.get(number_or_id) or kept.get(id_numbered(number_or_id.strip("#`"), kept))
         if entry is None:
             raise NotFound(Phrase("{space} has no note or document with that number.", space=space.title))
-        may_remove_any = not space.name or (space.seat.role == SpaceRole.OWNER and entry.author != OPERATOR)
-        if entry.author != space.author and not may_remove_any:
+        if not may_remove(space, entry):
             raise Refused(Phrase("Someone else wrote that, so you cannot remove it."))
         return Edit(dropped=[entry, *contents.parts_of([entry])], withdraws=True)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emma.base.errors import Invalid
+from emma.features.knowledge.findings import mark_of
 from emma.identity.authority import Operator
 from emma.operator.operations.knowledge import KnowledgeOperations
 from emma.web.site import Feedback, Section, Visit
@@ -16,7 +17,9 @@ class KnowledgePage:
     knowledge: KnowledgeOperations
 
     def section(self) -> Section[Operator]:
-        return Section("knowledge", "Knowledge", self.page, add=self.add, approve=self.approve, remove=self.remove)
+        return Section(
+            "knowledge", "Knowledge", self.page, add=self.add, approve=self.approve, remove=self.remove, keep=self.keep
+        )
 
     async def page(self, visit: Visit[Operator]) -> dict[str, Any]:
         operator = visit.who
@@ -40,6 +43,13 @@ class KnowledgePage:
     async def approve(self, visit: Visit[Operator]) -> Feedback:
         return _outcome(await self.knowledge.approve(visit.who, visit["id"]))
 
+    async def keep(self, visit: Visit[Operator]) -> Feedback:
+        value, findings = visit["value"].strip(), (await self.knowledge.show(visit.who, visit["id"]))["findings"]
+        if all(finding.get("mark") != mark_of(value) for finding in findings):
+            raise Invalid("That is not what was taken out here. Type it as the document had it.")
+        restored = await self.knowledge.allow(visit.who, value)
+        return Feedback(f"Kept. Documents in which it is back: {restored}.")
+
     async def remove(self, visit: Visit[Operator]) -> Feedback:
         await self.knowledge.remove(visit.who, [visit["id"]])
         return Feedback("Removed.", to="knowledge")
@@ -47,5 +57,6 @@ class KnowledgePage:
 
 def _outcome(document: dict[str, Any]) -> Feedback:
     if document["status"] == "published":
-        return Feedback("Published. Emma can now use it for everyone.", to="knowledge")
+        caveat = "" if document["checked_by"] else document.get("caveat") or document["reason"]
+        return Feedback(f"Published. Emma can now use it for everyone. {caveat}".strip(), to="knowledge")
     return Feedback(f"It is {document['status']}: {document['reason']}", to=f"knowledge?id={document['id']}")

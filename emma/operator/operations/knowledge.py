@@ -60,7 +60,10 @@ class KnowledgeOperations:
         return document
 
     async def approve(self, operator: Operator, id: str) -> dict[str, Any]:
-        """Publishes what is held. A proposal passes the model's stages now, and a clear verdict against it stands."""
+        """Publishes what is held. A proposal passes the model's stages now, and a clear verdict against it stands.
+
+        `caveat` says so if they could not run.
+        """
         return await self._publisher(operator).approve(id)
 
     async def remove(self, operator: Operator, ids: list[str]) -> None:
@@ -71,9 +74,9 @@ class KnowledgeOperations:
         rows = await self.knowledge.database.read(lambda tx: tx.find(Allowance))
         return [row.value for row in rows]
 
-    async def allow(self, operator: Operator, value: str) -> None:
-        """Lets a value through from now on. Where it was redacted it was never stored, so it cannot be put back."""
-        await self._publisher(operator).allow(value)
+    async def allow(self, operator: Operator, value: str) -> int:
+        """Lets a value through from now on. Returns in how many documents it has been put back."""
+        return await self._publisher(operator).allow(value)
 
     async def disallow(self, operator: Operator, value: str) -> int:
         """Redacts the value wherever it was let through. Returns how many documents held it."""

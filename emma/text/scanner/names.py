@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ahocorasick_rs import AhoCorasick
 
+from emma.text.scanner.everyday_names import is_a_word_here
 from emma.text.scanner.folding import View, fold, rewrite
 from emma.text.scanner.spans import Kind, Span, mask, merged
 
@@ -29,7 +30,9 @@ _OVERLAP = 1 << 9
 
 
 class Names:
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], *, spares_words: bool = False) -> None:
+        """With `spares_words`, a name such as Will is not found where it is the everyday word."""
+        self._spares_words = spares_words
         plain = {_SPACES.sub(" ", _plain(name)[-1].text).strip() for name in names}
         spellings = {_INNER_SPACE.sub(gap, name) for name in plain if not name.isascii() for gap in ("", " ", "・")}
         # One letter is not a name, but one Chinese character can be.
@@ -65,8 +68,9 @@ class Names:
                     views.append(rewrite(views[-1].text, _SPACES, lambda _: " "))
                 for view in reversed(views):
                     start, end = view.original(start, end)
-                if lead <= start < lead + _WINDOW:
-                    yield Span(offset - lead + start, offset - lead + end, Kind.PERSON)
+                span = Span(offset - lead + start, offset - lead + end, Kind.PERSON)
+                if lead <= start < lead + _WINDOW and not (self._spares_words and is_a_word_here(text, *span[:2])):
+                    yield span
 
 
 def _stands_alone(text: str, index: int) -> bool:
