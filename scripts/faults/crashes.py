@@ -15,6 +15,7 @@ import aiohttp
 from channel_crashes import MARK, UNPREVENTABLE, Talker, behave, faults_in
 from chats import Chats, open_chats
 from rig import Rig, Tally, eventually, rows, scratch_rig
+from space_crashes import Sharing, repeating_spaces
 from surfaces import SEGMENTS, THINGS, TURNS, Person
 
 PEOPLE = 4
@@ -118,10 +119,12 @@ async def storm(rig: Rig, kills: int, chats: Chats, tally: Tally) -> None:
     for fake in fakes.values():
         fake.on_shown = lambda message: by_subject[str(message["to"])].hear(message["text"])
     await chats.bind(people)
+    sharing = await Sharing.begin(rig, tally, first=PEOPLE)
     async with aiohttp.ClientSession(rig.url("public"), raise_for_status=True) as webhooks:
         traffic = asyncio.gather(
             *(talker.talk(webhooks, stop) for talker in talkers),
             *(use(person, record, stop, tally) for person in people * 2),
+            *(sharing.use(person, stop) for person in sharing.people),
             *(write_mail(person, chats, record, stop) for person in people),
         )
         for _ in range(kills):
@@ -136,8 +139,10 @@ async def storm(rig: Rig, kills: int, chats: Chats, tally: Tally) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(traffic, 60)
     await eventually(lambda: not any(talker.unanswered for talker in talkers))
+    await sharing.settle()
     await check_through_the_api(rig, record, people, tally)
     await rig.inspect(tally)
+    sharing.check_on_disk()
     for person in people:
         check_on_disk(person, record, tally)
     mails = [entry for entry in record if entry.kind == "email"]
@@ -157,7 +162,7 @@ async def main(kills: int, tally: Tally) -> None:
     with open_chats() as chats:
         # No summaries: this model only repeats marks.
         async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="10000000", EMMA_EXTRACT="false") as rig:
-            rig.model.behave = behave
+            rig.model.behave = repeating_spaces(behave)
             await storm(rig, kills, chats, tally)
 
 
