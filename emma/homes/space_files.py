@@ -2,14 +2,19 @@
 
 import asyncio
 import shutil
+import sqlite3
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
+from typing import TypeVar
 
 from emma.base.db import Database, Schema
 from emma.base.db.schema import sync_folder
 from emma.base.ids import digest
 from emma.homes.pool import Pool
 from emma.identity.authority import Caller
+
+T = TypeVar("T")
 
 FROM_A_SPACE = "space:"  # How the name of anything in a space starts, where a home records it as a source
 
@@ -23,7 +28,7 @@ def group_id_of(caller: Caller) -> str | None:
 
 
 class SpaceFiles:
-    """Checks nobody's membership: `emma.features.spaces` does, and a test checks that nothing else comes here."""
+    """Checks nobody's membership: `emma.features.spaces` does, and a test checks that no surface goes round that."""
 
     def __init__(self, pool: Pool, data_folder: Path) -> None:
         self._pool = pool
@@ -37,6 +42,11 @@ class SpaceFiles:
 
     def lend(self, space_id: str, schema: Schema) -> AbstractAsyncContextManager[Database]:
         return self._pool.lend(self.path(space_id), schema, space_id)
+
+    async def visit(self, space_id: str, schema: Schema, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Lends the bare connection, for a backup or an integrity check."""
+        async with self.lend(space_id, schema) as database:
+            return await database.visit(work)
 
     async def create(self, space_id: str, schema: Schema) -> None:
         def create() -> None:

@@ -59,6 +59,13 @@ def test_a_reminder_for_someone_else_is_never_set_for_the_asker(chats, family):
         assert "no reminders" in person.say("/reminders")
 
 
+def test_a_reminder_to_remind_someone_is_ones_own_and_one_for_another_can_be_undone(chats, family):
+    chats.alice.say("Remind me tomorrow at 9 to remind Bob about the bins")
+    assert "for family" in chats.alice.say("Remind everyone tomorrow at 9 to lock up")
+    chats.alice.say("undo that")
+    assert "no reminders" in chats.bob.say("/reminders") and "bins" in chats.alice.say("/reminders")
+
+
 def test_a_held_up_message_is_dropped_once_its_reader_has_left(chats, family):
     chats.telegram.fail("sendMessage", error(429, "Too Many Requests", retry_after=2))
     chats.alice.say("Tell the family that the flamingo has moved")

@@ -11,6 +11,7 @@ from emma.features.spaces.door import Spaces
 from emma.features.spaces.reminders import SharedReminders
 from emma.features.spaces.tables import Mute, StoredSpace
 from tests.isolation.test_planted_leaks import caught, plant
+from tests.isolation.test_structure import calling, matching
 
 
 async def a_stale_membership(original, kept, spaces, caller):
@@ -58,3 +59,10 @@ def test_a_planted_leak_is_caught(monkeypatch, tmp_path, owner, name, leak):
     with twin_worlds(tmp_path) as twins, caught():
         for check in SPACE_CHECKS:
             check(twins)
+
+
+def test_only_the_door_hands_out_a_space_and_no_surface_reads_its_file():
+    assert calling("Space") == {"features/spaces/door.py"}
+    assert calling("SpaceText") == {"features/spaces/recall.py"}
+    behind_the_door = matching(r"spaces\.store\.(?!embedder)|homes\.spaces\b|\bSpaceStore\b|for_operator")
+    assert all(name.startswith(("features/spaces/", "operator/", "app/")) for name in behind_the_door)

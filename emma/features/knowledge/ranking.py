@@ -21,6 +21,7 @@ def relevant(
     vectors: Callable[[Iterable[int]], dict[int, bytes]],
     best_note: float,
     most_by_words: int,
+    below_the_floor: float = 0,
 ) -> list[int]:
     """Returns ids, best first. `scores` are by words. `vectors` gives those of some texts and of the nearest."""
     if not meaning:
@@ -31,5 +32,7 @@ def relevant(
     similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
     relevance = {id: similarities.get(id, BY_WORDS_ALONE) + bonuses.get(id, 0) for id in {*near, *bonuses}}
     best = best_of(relevance, MOST_BY_MEANING)
-    least = max(meaning.floor, max(relevance.values(), default=0) - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
+    highest = max(relevance.values(), default=0)
+    floor = meaning.floor - below_the_floor * (highest >= meaning.floor)
+    least = max(floor, highest - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
     return [id for id in best if relevance[id] >= least]

@@ -13,7 +13,15 @@ from emma.features.spaces.deeds import AboutAList, Deed, Deeds, Verb
 from emma.features.spaces.door import Space, Spaces
 from emma.features.spaces.lists import SharedList, lists_in
 from emma.features.spaces.membership import CODE_DAYS, Memberships
-from emma.features.spaces.showing import list_called, readers_zone, role_word, shown_list, shown_notes, with_audience
+from emma.features.spaces.showing import (
+    how_many_left,
+    list_called,
+    readers_zone,
+    role_word,
+    shown_list,
+    shown_notes,
+    with_audience,
+)
 from emma.features.spaces.tables import SpaceRole
 from emma.features.spaces.upkeep import NO_SUCH_SPACE
 from emma.features.spaces.wording import items_in
@@ -253,9 +261,7 @@ async def _list_request(spaces: Sequence[Space], text: str) -> tuple[str, str, s
 
 
 async def _list_line(context: Context, shared: SharedList) -> str:
-    left = sum(not item.done_at for item in await shared.items())
-    say = context.say
-    return f"{list_called(say, shared)}: {say.counted('{count} item is left.', '{count} items are left.', left)}"
+    return f"{list_called(context.say, shared)}: {await how_many_left(context.say, shared)}"
 
 
 def _role_named(word: str) -> SpaceRole:

@@ -112,6 +112,9 @@ class Contents:
         """The numbers of the entries that have vectors, and those vectors' signs."""
         return array("Q", self._codes), b"".join(self._codes.values())
 
+    def size_after(self, edit: Edit) -> int:
+        return self.size + sum(map(size_of, edit.added)) - sum(self._sizes[entry.id] for entry in edit.dropped)
+
     def apply(self, edit: Edit) -> None:
         for entry in edit.dropped:
             self._drop(entry)

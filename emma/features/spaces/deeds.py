@@ -20,7 +20,7 @@ from emma.features.spaces.contents import Entry
 from emma.features.spaces.door import Space, Spaces, space_with_id
 from emma.features.spaces.lists import SharedList, items_meant
 from emma.features.spaces.reminders import Addressee, SharedReminders
-from emma.features.spaces.showing import list_called, quoted, readers_zone, with_audience
+from emma.features.spaces.showing import how_many_left, list_called, quoted, readers_zone, with_audience
 from emma.features.spaces.tables import SpaceRole
 from emma.features.spaces.wording import items_in
 from emma.features.topics import short_number
@@ -67,15 +67,15 @@ class Deeds:
         say, space = context.say, await self._space(context, deed.space_id)
         if deed.verb == "remind":
             assert deed.when
-            to = await _addressee(space, deed)
-            receipt = await self.reminders.add(context, to, deed.when, deed.texts[0], is_steered=is_steered)
-            await _undo_by(context, deed, [])
+            to, id = await _addressee(space, deed), context.new_id("entry", 12)
+            receipt = await self.reminders.add(context, to, deed.when, deed.texts[0], id=id, is_steered=is_steered)
+            await _undo_by(context, deed, [id])
             return receipt
         if deed.verb in ("note", "tell"):
             how = {"tells": deed.verb == "tell", "is_steered": is_steered}
             note = await notes.keep_note(space, context.new_id("entry", 12), deed.texts[0], **how)
             await space.read([note])
-            await _undo_by(context, deed, [note])
+            await _undo_by(context, deed, [note.id])
             words = {"space": await with_audience(context, space), "text": note.text}
             return say("Told {space}: {text}", **words) if note.ringing else say("Kept in {space}: {text}", **words)
         shared = await SharedList.called(space, deed.list_name)
@@ -117,14 +117,14 @@ class Deeds:
     async def undo(self, context: Context, was: dict[str, Any]) -> str:
         space, verb, ids = await self._space(context, was["space"]), was["verb"], was["ids"]
         entries = [entry for id in ids if (entry := (await space.contents()).entries.get(id))]
-        if not entries:
+        if not entries or (verb == "remind" and not await self.reminders.drop(context.caller, [space], ids[0])):
             return context.say("I cannot take that back. /spaces, /list and /reminders show what is there now.")
         shared = SharedList(space, entries[0].part_of, entries[0].title)
         if verb in ("note", "tell"):
             await notes.remove(space, ids[0])
         elif verb == "add":
             await shared.remove(ids)
-        else:
+        elif verb != "remind":
             await shared.tick(ids, done=verb == "untick")
         return context.say("Undone in {space}.", space=space.title)
 
@@ -181,7 +181,7 @@ async def _add(context: Context, shared: SharedList, deed: Deed, is_steered: boo
     words = {"list": list_called(say, shared), "text": ", ".join([item.text for item in added] or deed.texts)}
     if not added:
         return say("Already on “{list}” in {space}: {text}", space=space.title, **words)
-    await _undo_by(context, deed, added)
+    await _undo_by(context, deed, [item.id for item in added])
     if is_new:
         return say("Started the list “{list}” in {space}: {text}", space=await with_audience(context, space), **words)
     return say("Added to “{list}” in {space}: {text}", space=space.title, **words)
@@ -192,16 +192,14 @@ async def _strike(context: Context, shared: SharedList, deed: Deed) -> str:
     await shared.space.require(SpaceRole.MEMBER)
     meant = {item.id: item for item in await items_named(shared, deed.texts, deed.verb)}
     await (shared.remove(meant) if deed.verb == "remove" else shared.tick(meant, done=deed.verb == "tick"))
-    await _undo_by(context, deed, list(meant.values()))
+    await _undo_by(context, deed, list(meant))
     text = ", ".join(item.text for item in meant.values())
     words = {"list": list_called(say, shared), "space": shared.space.title, "text": text}
     if deed.verb == "untick":
         return say("Added to “{list}” in {space}: {text}", **words)
     if deed.verb == "remove":
         return say("Removed from “{list}” in {space}: {text}", **words)
-    left = sum(not item.done_at for item in await shared.items())
-    ticked = say("Ticked off on “{list}” in {space}: {text}", **words)
-    return f"{ticked}\n{say.counted('{count} item is left.', '{count} items are left.', left)}"
+    return "\n".join([say("Ticked off on “{list}” in {space}: {text}", **words), await how_many_left(say, shared)])
 
 
 async def _addressee(space: Space, deed: Deed) -> Addressee:
@@ -212,9 +210,9 @@ async def _addressee(space: Space, deed: Deed) -> Addressee:
     raise NotFound(Phrase("Nobody in {space} has that name.", space=space.title))
 
 
-async def _undo_by(context: Context, deed: Deed, entries: Sequence[Entry]) -> None:
+async def _undo_by(context: Context, deed: Deed, ids: list[str]) -> None:
     if context.caller.is_direct:
-        await undo_with(context, UNDO, {"space": deed.space_id, "verb": deed.verb, "ids": [e.id for e in entries]})
+        await undo_with(context, UNDO, {"space": deed.space_id, "verb": deed.verb, "ids": ids})
 
 
 def _asker(context: Context) -> Asker:

@@ -35,6 +35,7 @@ class SpaceRecall:
 
     async def recall(self, context: Context, question: Question, zone: tzinfo, best_note: float = 0) -> list[Passage]:
         """Returns what the caller's spaces hold on a question, best first. A damaged space gives nothing."""
+        await self._read_inherited(context)
         if not (question.words and (spaces := await self._opened(context))):
             return []
         by_id, passages, room = {space.id: contents for space, contents in spaces}, list[Passage](), PASSAGE_BYTES
@@ -57,20 +58,22 @@ class SpaceRecall:
                 raise Conflict(GONE, code="source_withdrawn")
 
     async def finish(self, context: Context) -> None:
-        """Comes before the reply is stored, which then records all that it restates, also from earlier replies."""
-        if not context.caller.is_direct and context.turn.is_read_by_a_person:
+        """Comes before the reply is stored. It adds a group's waiting reminders, and checks that the sources stand."""
+        turn = context.turn
+        if not (context.caller.is_direct or turn.is_client_task or "response_format" in turn.options):
             await self.reminders.hand_over(context)
-        if not (named := _from_spaces(context)):
-            return
         await self.confirm(context)
-        spaces = {space.id: (space, contents) for space, contents in await self._opened(context)}
-        for name, text in named:
-            _, space_id, entry_id = name.split(":")
-            space, contents = spaces.get(space_id, (None, None))
-            if space and contents and (entry := contents.entries.get(entry_id)):
-                await space.read([entry])
-            elif text and self.spaces.store.was_withdrawn(name):
-                raise Conflict(GONE, code="source_withdrawn")
+        if any(text and self.spaces.store.was_withdrawn(name) for name, text in _from_spaces(context)):
+            raise Conflict(GONE, code="source_withdrawn")
+        await self._read_inherited(context)
+
+    async def _read_inherited(self, context: Context) -> None:
+        """Reads the entries that earlier replies restate, since whatever is written now may restate them again."""
+        if unread := [name.split(":")[1:] for name, text in _from_spaces(context) if not text]:
+            for space, contents in await self._opened(context):
+                await space.read(
+                    e for space_id, id in unread if space_id == space.id and (e := contents.entries.get(id))
+                )
 
     async def _opened(self, context: Context) -> list[tuple[Space, Contents]]:
         opened = []

@@ -22,7 +22,7 @@ from emma.features.spaces.door import Space, Spaces
 from emma.features.spaces.notes import checked_text
 from emma.features.spaces.showing import author_of, readers_zone, with_audience
 from emma.features.spaces.tables import Mute
-from emma.features.spaces.wording import space_key
+from emma.features.spaces.wording import space_key, space_wording
 from emma.features.topics import id_numbered, short_number
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -65,6 +65,9 @@ class SharedReminders:
         if len(alike := [each for each in alike if folded(each.name) == folded(name)] or alike) > 1:
             names = context.say.listed([each.name for each in alike], any_of=True)
             raise Invalid(Phrase("Whom do you mean, {names}? Please ask again with the whole name.", names=names))
+        writable = [space for space in spaces if space.may_write]
+        if not alike and len(writable) == 1 and space_key(name) in space_wording("en").spaces:  # Such as "everyone"
+            return Addressee(writable[0], writable[0].name)
         if not alike:
             raise NotFound(
                 Phrase(
@@ -75,14 +78,16 @@ class SharedReminders:
             )
         return alike[0]
 
-    async def add(self, context: Context, to: Addressee, when: Schedule, text: str, *, is_steered: bool = False) -> str:
+    async def add(
+        self, context: Context, to: Addressee, when: Schedule, text: str, *, id: str, is_steered: bool
+    ) -> str:
         """Sets a reminder, at a time on the sender's own clock."""
         say, space, now, zone = context.say, to.space, time.time(), await readers_zone(self.homes, context)
         ringing = Ringing(schedule.parse(when, now, zone).first(now, zone), when, str(zone), to.principal_id)
         if not space.name:
             ringing = replace(ringing, claim=context.caller.claim, language=say.language)
         fields = {"ringing": ringing, "is_steered": is_steered}
-        entry = space.new_entry(context.new_id("entry", 12), "reminder", checked_text(text, LONGEST_REMINDER), **fields)
+        entry = space.new_entry(id, "reminder", checked_text(text, LONGEST_REMINDER), **fields)
 
         def adding(contents: Contents) -> Edit:
             if sum(each.author == space.author for each in _coming(contents)) >= MOST_ACTIVE:

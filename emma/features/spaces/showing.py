@@ -55,6 +55,11 @@ def list_called(say: Translator, shared: SharedList) -> str:
     return list_title(say.language, shared.key, shared.title)
 
 
+async def how_many_left(say: Translator, shared: SharedList) -> str:
+    left = sum(not item.done_at for item in await shared.items())
+    return say.counted("{count} item is left.", "{count} items are left.", left)
+
+
 async def shown_list(say: Translator, shared: SharedList) -> str:
     """Returns a list with who added what. It has no numbers, since they would shift under another person's edit."""
     items, fellows = await shared.items(), await shared.space.fellows()

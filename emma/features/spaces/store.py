@@ -16,7 +16,7 @@ from emma.base.errors import Conflict, StorageError
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.base.responsiveness import paced, staying_responsive
-from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, decode_entry, size_of, source_name
+from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, decode_entry, source_name
 from emma.features.spaces.tables import SPACE, SpaceSetting, StoredEntry, Withdrawal
 from emma.homes.space_files import SpaceFiles
 from emma.models.embedding.embedder import PAUSE_AFTER_FAULT, Embedder
@@ -57,11 +57,12 @@ class SpaceStore:
         """Makes the edit that `plan` returns. Changes take turns, so each one's plan sees all that came before it."""
         async with self._changing(space_id, guard) as contents:
             edit = plan(contents)
-            growth = sum(map(size_of, edit.added)) - sum(len(entry.text) for entry in edit.dropped)
-            if edit.added and contents.size + growth > LARGEST_SPACE:
+            if edit.added and contents.size_after(edit) > LARGEST_SPACE:
                 raise Conflict(Phrase("That space is full. Remove something from it first."))
             if edit.added or edit.changed or edit.dropped:
                 await self.write(space_id, lambda tx: self._save(tx, edit), scrub=bool(edit.dropped))
+            for new in edit.added:  # A document that is added again has the ids that it had.
+                self._withdrawn.pop(source_name(space_id, new.entry.id), None)
             if edit.withdraws:
                 self._withdrawn.update(dict.fromkeys(source_name(space_id, entry.id) for entry in edit.dropped))
             if len(edit.added) + len(edit.dropped) > MANY or len(contents.dropped) > MOST_DROPPED:

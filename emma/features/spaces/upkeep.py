@@ -3,6 +3,7 @@
 A space is marked as due before it changes, and put back only by a visit, so a crash leaves nothing half done for good.
 """
 
+import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -81,8 +82,9 @@ class SpaceUpkeep(DueHomes):
                     await self._store.remove(space_id)
                     await self._store.files.create(space_id, SPACE)
                     await self._directory.change(finish)
-                finally:
-                    self._changed.set()
+                except BaseException:
+                    await asyncio.shield(self._visit_now(space_id))  # Which removes what there is of it
+                    raise
 
     async def rearrange(self, space_id: str, work: Work[T]) -> T:
         """Changes who is in a space, or its label. It holds at once, and what follows is done when this returns."""

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -67,8 +68,7 @@ class Backup:
         left_out = []
         for space_id in files.ids():
             try:
-                async with files.lend(space_id, SPACE) as database:
-                    await self.add_database(database.path, database.visit)
+                await self.add_database(files.path(space_id), partial(files.visit, space_id, SPACE))
             except StorageError as error:
                 left_out += [f"Space {space_id}: {error}"] * (space_id in files.ids())  # Or it has just been erased.
         return left_out

@@ -120,6 +120,19 @@ def test_leaving_holds_in_mid_turn(world, family, alice, bob, model, stream):
     assert all("space.db" in str(path) for path in files_holding(world.folder, "flamingo"))
 
 
+def test_leaving_takes_the_space_out_of_a_summary(family, alice, bob, model):
+    note(alice)
+    model.will(f"{NOTE}.", "I see.", f"They talked of the weather. {NOTE}.")
+    bob.say(QUESTION, **TELEGRAM)
+    bob.say("And so on. " * 1500, **TELEGRAM)
+    model.behave = lambda body: "Hello."
+    bob.say("hi", **TELEGRAM)
+    assert f"weather. {NOTE}" in model.last_prompt
+    bob.say("/spaces leave family")
+    bob.say("hi", **TELEGRAM)
+    assert "weather" in model.last_prompt and "flamingo" not in model.last_prompt
+
+
 def test_a_removed_note_goes_from_every_file(family, alice, bob, world):
     note_id = note(bob).json()["id"]
     others = note(alice, "Grandma visits in June").json()["id"]
