@@ -4,6 +4,7 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 """
 
 from dataclasses import replace
+from urllib.parse import unquote
 
 from starlette.requests import Request
 
@@ -11,7 +12,7 @@ from emma.api.streaming import sse
 from emma.api.surface import Start, bearer, sole_header
 from emma.base.errors import Invalid, Refused, Unauthenticated
 from emma.features.conversations.threads import Place
-from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents
+from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents, shown_name
 from emma.identity.accounts import Account
 from emma.identity.authority import UNNAMED_GROUP, Caller, Claim
 from emma.identity.keys import key_hash
@@ -49,6 +50,8 @@ class KeyedSurface:
         """Refuses nobody, since a gateway vouches that the account is one person's."""
 
     async def place_turn(self, request: Request, caller: Caller, turn: Turn) -> Turn:
+        if not caller.is_direct:
+            turn = replace(turn, speaker=shown_name(unquote(sole_header(request, "x-emma-speaker") or "")))
         if turn.place.is_named:
             return turn
         if session_id := sole_header(request, "x-hermes-session-id"):

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request, Response
 from emma.api.keyed import KeyedSurface
 from emma.base.errors import Refused
 from emma.features.memory.memory import Memory
+from emma.features.spaces.chat import SpaceChat
 from emma.features.usage.queues import Queues
 from emma.homes.homes import Homes
 from emma.identity.resolver import Resolver
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from emma.api.mcp_server import McpExchange
 
 
-def routes(resolver: Resolver, queues: Queues, homes: Homes, memory: Memory) -> APIRouter:
+def routes(resolver: Resolver, queues: Queues, homes: Homes, memory: Memory, space_chat: SpaceChat) -> APIRouter:
     router = APIRouter()
 
     @router.post("/mcp", include_in_schema=False)
@@ -31,7 +32,7 @@ def routes(resolver: Resolver, queues: Queues, homes: Homes, memory: Memory) -> 
             raise resolver.refuse("mcp", refusal) from None
         caller = await resolver.resolve(replace(claim, key_channel="mcp"))
         exchange = await asyncio.to_thread(_exchange_class)
-        return exchange(caller, resolver, queues, homes, memory)
+        return exchange(caller, resolver, queues, homes, memory, space_chat)
 
     return router
 

@@ -18,7 +18,7 @@ from emma.base.errors import Invalid, Refused, TooLarge, Unauthenticated
 from emma.base.ids import digest
 from emma.base.settings import Settings
 from emma.features.conversations.threads import Place
-from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents
+from emma.features.turns import ToolFinished, ToolStarted, Turn, TurnEvents, shown_name
 from emma.identity.accounts import Account
 from emma.identity.authority import Caller, Claim
 from emma.identity.chat_audiences import Audience
@@ -76,8 +76,7 @@ class OpenWebUISurface:
         return replace(claim, group=digest(chat)) if audience == Audience.SHARED else claim
 
     def check_may_join(self, request: Request) -> None:
-        _, email = self._signed_in(request)
-        if email == EVERYONE:
+        if self._signed_in(request)[1].get("email") == EVERYONE:
             raise Refused(
                 "Sign-in is off in this Open WebUI, so everyone here is one account. Turn it on to use Emma.",
                 code="shared_account",
@@ -93,7 +92,8 @@ class OpenWebUISurface:
             return replace(turn, store=False)
         if not caller.is_direct:
             # Its history can hold personal replies from before, which must not be copied to a group's store.
-            return replace(turn, store=False, compact=True)
+            speaker = shown_name(str(self._signed_in(request)[1].get("name") or ""))
+            return replace(turn, store=False, compact=True, speaker=speaker)
         if chat and not turn.place.is_named:
             return replace(turn, place=Place(chat=f"openwebui:{chat}"), history=turn.history or (), compact=True)
         return turn
@@ -112,8 +112,8 @@ class OpenWebUISurface:
         description = say("Used {tool}", tool=tool) if done else say("Using {tool}", tool=tool)
         return sse({**chunk, "event": {"type": "status", "data": {"description": description, "done": done}}})
 
-    def _signed_in(self, request: Request) -> tuple[Account, object]:
-        """Returns the account that the signed token names, and its email address."""
+    def _signed_in(self, request: Request) -> tuple[Account, dict[str, Any]]:
+        """Returns the account that the signed token names, and all that the token says."""
         import jwt  # It loads 10 MB of public-key cryptography, which an install without Open WebUI can spare.
 
         self.check_connection(request)
@@ -130,7 +130,7 @@ class OpenWebUISurface:
             raise Refused(f"Your Open WebUI token is not valid. {SETUP_HINT}", code="unverified_identity") from None
         if {sole_header(request, "x-openwebui-user-id"), sole_header(request, "x-emma-subject")} - {None, user["sub"]}:
             raise Refused("This request names two different people.", code="conflicting_identity")
-        return account, user.get("email")
+        return account, user
 
 
 def _chat_id(request: Request) -> str:

@@ -61,7 +61,7 @@ def api_app(services: Services) -> ApiApp:
         context.search_routes(services.memory),
         context.router,
         simple_chat.routes(services.models, services.safety),
-        mcp.routes(services.resolver, services.meter.queues, services.homes, services.memory),
+        mcp.routes(services.resolver, services.meter.queues, services.homes, services.memory, services.space_chat),
     ]
     return _app(services, routers, KeyedSurface(), "/openapi.json")
 

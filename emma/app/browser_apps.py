@@ -15,6 +15,7 @@ from emma.operator.console.models import ModelsPage
 from emma.operator.console.overview import OverviewPage
 from emma.operator.console.people import PeoplePage
 from emma.operator.console.rules import RulesPage
+from emma.operator.console.spaces import SpaceListPage
 from emma.operator.console.usage import UsagePage
 from emma.operator.operations import Operations
 from emma.operator.operations.data import SelfService
@@ -31,6 +32,7 @@ from emma.web.me.memories import MemoriesPage
 from emma.web.me.profile import ProfilePage
 from emma.web.me.proposals import ProposalsPage
 from emma.web.me.reminders import RemindersPage
+from emma.web.me.spaces import SpacesPage
 from emma.web.me.tools import ToolsPage
 from emma.web.missing import with_pages_for_missing
 from emma.web.origins import Address, PagesApp
@@ -84,6 +86,7 @@ def own_site(services: Services, own_data: SelfService) -> Site[Caller]:
             homes=services.homes, memory=services.memory, assistant=services.assistant, memories_page=memories
         ).section(),
         RemindersPage(homes=services.homes, due_list=services.due_list, phones=services.phones).section(),
+        SpacesPage(services.spaces, services.space_chat.memberships, services.space_chat.reminders).section(),
         FilesPage(homes=services.homes, downloads=services.downloads).section(),
         ToolsPage(toolbox=services.toolbox).section(),
         ProfilePage(homes=services.homes, due_list=services.due_list).section(),
@@ -125,6 +128,7 @@ def console_site(services: Services, operations: Operations, operator: Operator)
         RulesPage(operations=operations.rules).section(),
         KnowledgePage(knowledge=operations.knowledge).section(),
         models.section(),
+        SpaceListPage(operations.spaces).section(),
         ChannelsPage(channels=operations.channels).section(),
         usage.section(),
         AuditPage(audit=operations.audit, people=operations.people).section(),

@@ -17,6 +17,7 @@ from emma.base.phrases import Phrase
 from emma.homes.sources import NoteRef, Sources
 from emma.homes.space_files import FROM_A_SPACE
 from emma.homes.tables.base import Change, DerivedRow, HomeTable, Labelled
+from emma.homes.tables.conversations import Summary
 from emma.homes.tables.reminders import Notice, Reminder
 from emma.text.search.restatements import Restatements
 
@@ -106,6 +107,8 @@ def recorded(
         values = cleaned | {"text": str(WITHDRAWN)} if is_withdrawn else cleaned
     text = "\n".join([*texts_in(table, values), content])
     quotes = Restatements(sources.notes, recorded=True).sources_in(text, question) if sources.notes else set()
+    if table is Summary:  # It is made with no space at hand, so it counts as restating all that its messages do.
+        quotes |= {name for name in sources.notes if str(name).startswith(FROM_A_SPACE)}
     record, raised_to = Record(exposed=sources.exposed), changes.raised_to
     if table is Reminder:
         # The person asked for it and saw its words, so it must not be lost to a note that merely lay in the prompt.

@@ -76,7 +76,7 @@ class ReplyBuilder:
         """Returns the whole reply: the text, then its source, then Emma's receipts."""
         context, text = self._context, "".join([*self.pieces, await self.rest()])
         is_prose = not (finish.calls or "response_format" in context.turn.options)
-        source = source_note(context.turn.words, text, context.passages) if is_prose else None
+        source = source_note(context.turn.words, text, context.passages, context.say) if is_prose else None
         receipts = [await self._filtered(receipt) for receipt in (source, *context.receipts) if receipt]
         text = "\n\n".join(filter(None, [text, *receipts]))
         if not (text.strip() or finish.calls or finish.cut_short):

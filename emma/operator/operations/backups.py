@@ -24,6 +24,7 @@ from emma.base.settings import save_settings
 from emma.base.worker import Limits, Worker
 from emma.features.files.downloads import Downloads
 from emma.features.reminders.due_list import BRING_FORWARD, DueList
+from emma.features.spaces.tables import StoredSpace
 from emma.homes.homes import Homes
 from emma.identity import people
 from emma.identity.authority import Operator
@@ -175,6 +176,7 @@ class BackupOperations:
             await self.system.write(lambda tx: audit.record(tx, operator.name, "restore"))
             # A reminder may have been set between the copy of the due list and that of its home.
             await self.system.write(lambda tx: [tx.rows(BRING_FORWARD, id=row.id) for row in tx.find(Principal)])
+            await self.system.write(lambda tx: tx.update(StoredSpace, {}, due_at=0))
         note.unlink()
 
     async def _back_up_if_due(self, operator: Operator) -> None:
@@ -231,6 +233,7 @@ class BackupOperations:
                     await backup.add_database(group.path, group.visit)
                 except StorageError as error:
                     left_out.append(f"Group {group.owner}: {error}")
+            left_out += await backup.add_spaces(self.homes.spaces)
             await asyncio.to_thread(publish)
         return {"path": str(target), "people": len(principals), "left_out": left_out}
 

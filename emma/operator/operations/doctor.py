@@ -6,6 +6,7 @@ import shutil
 import stat
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -17,6 +18,7 @@ from emma.base.interruption import stop_if_interrupted, unless_interrupted
 from emma.base.levels import Level
 from emma.base.settings import Settings
 from emma.features.memory.indexer import Indexer
+from emma.features.spaces.tables import SPACE, StoredSpace
 from emma.homes.homes import Homes
 from emma.homes.orphans import is_unused
 from emma.identity.authority import Operator
@@ -107,6 +109,9 @@ class DoctorOperations:
             ]
         for group in self.homes.groups(operator):
             files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
+        for space in await self.directory.read(lambda tx: tx.find(StoredSpace, is_closed=False)):
+            fix = f"{restore.format('')} Or give it up: `emma spaces erase {space.id} --yes`."
+            files.append((f"Space {space.name or space.id}", partial(self.homes.spaces.visit, space.id, SPACE), fix))
         sound = 0
         for name, visit, fix in files:
             stop_if_interrupted()
