@@ -15,7 +15,7 @@ from emma.homes.derived import as_json
 from emma.homes.notes import BY_KEYS, Note
 from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message
-from emma.text.search.question import Question
+from emma.text.search.question import CLEAR_MATCH, Question
 from emma.text.search.restatements import Restatements
 
 MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
@@ -117,6 +117,8 @@ def _relevant(question: Question, matches: list[Match], given: set[int]) -> list
     least = _least_relevance(question, matches, NEAR_THE_BEST, 0)
     least_if_sensitive = _least_relevance(question, matches, SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST)
     chosen, room, segments = [], RECALLED_BYTES, 0
+    # A wide net is for when nothing fits well, since the person waits while the model reads it.
+    is_clear = bool(matches) and matches[0].relevance >= CLEAR_MATCH and matches[0].note.kind != "segment"
     for note, relevance in matches:
         segments += note.kind == "segment"
         is_one_too_many = note.kind == "segment" and segments > MOST_SEGMENTS
@@ -124,7 +126,7 @@ def _relevant(question: Question, matches: list[Match], given: set[int]) -> list
         if is_relevant and note.key not in given and not is_one_too_many and room > 0:
             chosen.append(note)
             room -= _size(note)
-    return chosen
+    return chosen[:MOST_BY_WORDS] if is_clear else chosen
 
 
 def _least_relevance(question: Question, matches: list[Match], near_the_best: float, at_least: float) -> float:
