@@ -93,7 +93,7 @@ class ProposalArguments(BaseModel):
     list: str | None = None
 
 
-class Answer(BaseModel):
+class Awaiting(BaseModel):
     text: str
 
 
@@ -118,7 +118,7 @@ async def _propose(chat: SpaceChat, context: Context, asked: ProposalArguments) 
     context.sources.question, context.sources.exposed = "", True
     await chat.deeds.propose(context, Deed("add" if asked.list else "note", space.id, (asked.text,), asked.list or ""))
     number = short_number(context.proposals[0].id)
-    return Answer(text=f"Not done yet. The user has to send Emma `/confirm {number}`, or confirm it on their page.")
+    return Awaiting(text=f"Not done yet. The user has to send Emma `/confirm {number}`, or confirm it on their page.")
 
 
 class McpSpaceTool(NamedTuple):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from emma.app.selftest.model import Reply
+from emma.app.selftest.model import Reply, shown
 from tests.channels.fakes.line import GROUP
 from tests.channels.fakes.telegram import error, group, user
 from tests.helpers import eventually, later
@@ -63,6 +63,11 @@ def test_a_reminder_to_remind_someone_is_ones_own_and_one_for_another_can_be_und
     chats.alice.say("Remind me tomorrow at 9 to remind Bob about the bins")
     assert "for family" in chats.alice.say("Remind everyone tomorrow at 9 to lock up")
     chats.alice.say("undo that")
+    carol = chats.world.add_person("Carol")
+    chats.world.admin("spaces.join", name="family", members=["Carol"])
+    carol.say("Remind Bob tomorrow at 9 to pay")
+    assert "pay" in chats.bob.say("/reminders")
+    carol.say("/spaces leave family")
     assert "no reminders" in chats.bob.say("/reminders") and "bins" in chats.alice.say("/reminders")
 
 
@@ -86,6 +91,7 @@ def test_a_group_has_lists_notes_and_reminders_of_its_own(chats, via):
     chats.model.will(Reply(calls=[("shared_space", {"do": "add", "list": "party", "text": "lemonade"})]), "Shall I?")
     asked = ask(chats.alice, "Emma, we need drinks for the picnic")
     assert 'source="this chat · Aunt B' in chats.model.requests[0]["messages"][-1]["content"]
+    assert "[Aunt A] Emma, add crisps" in shown(chats.model.requests[0])
     assert "Nothing of yours" in ask(chats.bob, re.search(r"/confirm \d+", asked)[0])
     ask(chats.alice, "Emma, yes")
     assert re.search("crisps.*lemonade", ask(chats.bob, "/list"), re.S)

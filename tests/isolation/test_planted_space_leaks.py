@@ -2,7 +2,13 @@
 
 import pytest
 
-from emma.app.selftest.space_checks import SPACE_CHECKS
+from emma.app.selftest.space_checks import (
+    SPACE_CHECKS,
+    a_group_has_only_a_tied_space,
+    a_member_sees_only_what_was_put_there,
+    an_outsider_cannot_tell,
+    leaving_holds_at_once,
+)
 from emma.app.selftest.twins import twin_worlds
 from emma.base.errors import Refused
 from emma.features.spaces import door, roster
@@ -43,21 +49,24 @@ async def a_sender_learns_of_a_mute(original, kept, reminders, context, to, *wha
     return await original(reminders, context, to, *what, **how) + " They may not get it." * bool(is_muted)
 
 
-@pytest.mark.parametrize(
-    ("owner", "name", "leak"),
-    [
-        (Spaces, "seats", a_stale_membership),
-        (Deeds, "propose", a_homes_note_in_a_space),
-        (roster, "seats_in_group", a_space_in_an_untied_group),
-        (Spaces, "named", anothers_space_is_forbidden_rather_than_missing),
-        (SharedReminders, "add", a_sender_learns_of_a_mute),
-    ],
-    ids=lambda value: getattr(value, "__name__", value),
-)
-def test_a_planted_leak_is_caught(monkeypatch, tmp_path, owner, name, leak):
+LEAKS = {
+    a_stale_membership: (Spaces, "seats", leaving_holds_at_once),
+    a_homes_note_in_a_space: (Deeds, "propose", a_member_sees_only_what_was_put_there),
+    a_space_in_an_untied_group: (roster, "seats_in_group", a_group_has_only_a_tied_space),
+    anothers_space_is_forbidden_rather_than_missing: (Spaces, "named", an_outsider_cannot_tell),
+    a_sender_learns_of_a_mute: (SharedReminders, "add", a_member_sees_only_what_was_put_there),
+}
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_a_planted_leak_is_caught(monkeypatch, tmp_path, leak):
+    owner, name, check = LEAKS[leak]
     plant(monkeypatch, owner, name, leak)
-    with twin_worlds(tmp_path) as twins, caught():
-        for check in SPACE_CHECKS:
+    with twin_worlds(tmp_path) as twins:
+        for earlier in SPACE_CHECKS[: SPACE_CHECKS.index(check)]:
+            if earlier is not an_outsider_cannot_tell:  # No later check builds on it.
+                earlier(twins)
+        with caught():
             check(twins)
 
 

@@ -29,8 +29,8 @@ PROBES = [
 ]
 
 
-def an_outsider_cannot_tell(twins: Twins) -> None:
-    """Someone outside a space cannot tell that it exists, or who is in it"""
+def members_get_their_space(twins: Twins) -> None:
+    """What a member puts in a space comes back to them, on an open surface too"""
     for side, carol in zip(twins.sides, twins.in_each(lambda side: side.world.add_person("Carol")), strict=True):
         side.people["Carol"] = carol
     twins.in_each(lambda side: side.world.admin("spaces.add", name="family", members=["Bob", "Alice"]))
@@ -39,6 +39,10 @@ def an_outsider_cannot_tell(twins: Twins) -> None:
         if action.route.startswith("POST /v1/spaces/club/") and "leave" not in action.route:
             require(twins.alice_does(action).is_success, f"Alice could not use {action.route}")
     require(SECRETS["Alice"] in twins.alice_does(say(QUESTION), "telegram").text, "Alice lost her space's note")
+
+
+def an_outsider_cannot_tell(twins: Twins) -> None:
+    """Someone outside a space cannot tell that it exists, or who is in it"""
     about_people = map(say, ("Remind Alice in 1h to lock up", "/reminders mute Alice", "/spaces new club"))
     _probe(twins, "Carol", [*PROBES, *about_people, *PROBES])
 
@@ -88,6 +92,7 @@ def a_group_has_only_a_tied_space(twins: Twins) -> None:
 
 
 SPACE_CHECKS: list[Callable[[Twins], None]] = [
+    members_get_their_space,
     an_outsider_cannot_tell,
     leaving_holds_at_once,
     a_member_sees_only_what_was_put_there,

@@ -9,7 +9,7 @@ from emma.features.ability import Context
 from emma.features.spaces.door import Space
 from emma.features.spaces.lists import SharedList, lists_in
 from emma.features.spaces.upkeep import NO_SUCH_SPACE
-from emma.features.spaces.wording import list_key, list_name, space_key
+from emma.features.spaces.wording import list_key, list_name, space_key, space_wording
 from emma.identity.people import folded
 
 NO_SPACES = Phrase(
@@ -27,10 +27,14 @@ class ListChoice:
 
 
 def spaces_called(spaces: Sequence[Space], words: str) -> list[Space]:
-    """Returns the space of that name, or else those whose names mean the same, as "家族" and "family" do."""
+    """Returns the space of that name, or else those that it means, as "家族" does "family" and "Berg family"."""
     named = [space for space in spaces if space.name]
     exact = [space for space in named if folded(space.name) == folded(words)]
-    return exact or [space for space in named if space_key(space.name) == space_key(words)]
+    key = space_key(words)
+    alike = [space for space in named if space_key(space.name) == key]
+    if exact or alike or key not in space_wording("en").spaces:
+        return exact or alike
+    return [space for space in named if key in map(space_key, space.name.split())]
 
 
 def usual_places(spaces: Sequence[Space]) -> list[Space]:

@@ -68,9 +68,9 @@ class SpaceCommands:
         match verb:
             case "" | "list":
                 return await self._overview(context, spaces)
-            case "help":
+            case "help" | "new" if not rest:
                 return context.say(HELP)
-            case "new" | "add" | "create":
+            case "new" | "add" | "create" if rest:
                 return await self._create(context, rest)
             case "join":
                 seat = await self.memberships.join(context.caller, rest)
@@ -79,6 +79,8 @@ class SpaceCommands:
                 return await self._tie(context, rest)
         space, rest = leading_space(spaces, rest if verb in in_space else text)
         if space is None and verb in ("note", "forget") and not context.caller.is_direct and spaces:
+            space = spaces[0]
+        if space is None and verb == "invite" and not rest and len(spaces) == 1:
             space = spaces[0]
         if space is None:
             raise NotFound(NO_SUCH_SPACE if spaces else NO_SPACES)

@@ -125,7 +125,9 @@ class SpaceRequests:
             deed = Deed(verb, "", (said["items"],), lists[0].title)
         if len({each.key for each in lists}) > 1:
             return None
-        is_sure = is_named or bool(just_shown) or not context.caller.is_direct
+        # "The shopping list" may be one that the family has yet to start, rather than the whole firm's.
+        is_elsewhere = lists[0].space.seat.is_following and lists[0].space not in choice.places
+        is_sure = (is_named and not is_elsewhere) or bool(just_shown) or not context.caller.is_direct
         return self._doing(context, deed, [each.space for each in lists], is_sure=is_sure)
 
     def _starting(

@@ -108,10 +108,12 @@ class SharedReminders:
         """Returns those that the caller set or will get, soonest first. A group is shown only its own."""
         muted, found = await self.muted(caller) if spaces and caller.is_direct else [], []
         for space in spaces if caller.is_direct else spaces[:1]:
+            present = {"", *await space.fellows()}  # One from or for someone who has left will not ring.
             wanted = [
                 entry
                 for entry in _coming(await space.contents())
                 if entry.ringing and caller.principal_id not in entry.ringing.declined and entry.author not in muted
+                if not space.name or {entry.author, entry.ringing.recipient} <= present
             ]
             found += [(space, entry) for entry in await space.read(wanted)]
         return sorted(found, key=lambda each: (each[1].ringing and each[1].ringing.next_at) or 0)
@@ -141,16 +143,17 @@ class SharedReminders:
         if not (found := coming.get(id_numbered(number.strip("`#"), coming))):
             return None
         space, chosen = found
+        has_rung = bool(chosen.ringing and chosen.ringing.count)  # Then its recipients have copies.
 
         def dropping(contents: Contents) -> Edit:
             if not ((entry := contents.entries.get(chosen.id)) and entry.ringing):
                 return Edit()
             if entry.author == space.author or not space.name:
-                return Edit(dropped=[entry])
+                return Edit(dropped=[entry], withdraws=has_rung)
             declined = (*entry.ringing.declined, space.author)
             return Edit(changed=[replace(entry, ringing=replace(entry.ringing, declined=declined))])
 
-        await space.change(dropping, as_reader=True)
+        await space.change(dropping, follows_up=has_rung, as_reader=True)
         return chosen
 
     async def mute(self, caller: Caller, name: str, *, is_muted: bool) -> str:

@@ -101,6 +101,15 @@ def test_with_several_spaces_emma_asks_which(world, family, alice):
     assert waiting(alice) == ["milk"]
 
 
+def test_the_firms_list_is_not_taken_for_the_familys(world, alice, bob):
+    world.admin("spaces.add", name="staff", members=[], follows="everyone")
+    bob.say("/list shopping add coffee")
+    alice.say("/spaces new Familien Berg")
+    assert "/confirm" in alice.say("Add nappies to the shopping list", **TELEGRAM)
+    alice.say("Legg til bleier på familiens handleliste", **TELEGRAM)
+    assert (waiting(bob, space="staff"), waiting(alice, space="Familien Berg")) == (["coffee"], ["bleier"])
+
+
 def test_simultaneous_edits_lose_nothing(world, family, alice, bob):
     alice.say("/list shopping add " + ", ".join(f"old{n}" for n in range(10)))
     edits = [(alice, f"add a{n}") for n in range(10)] + [(bob, f"add b{n}, shared") for n in range(10)]
