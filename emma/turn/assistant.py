@@ -103,6 +103,7 @@ class Assistant:
         if command:
             events = self._run_command(context, *command)
         elif act := await self.requests.act_for(context) or self.briefing.act_for(context):
+            context.turn = context.turn if caller.is_direct else self._as_heard(caller, context.turn)
             events = kept(self.homes, context, act, self._run_command(context, act.command, ""))
         else:
             events = self._to_a_model(caller, turn)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import traceback
+from contextlib import suppress
 from typing import NamedTuple
 
 from emma.base.errors import EmmaError
@@ -40,7 +41,12 @@ def serve() -> None:
     # The system closes the lifeline however the daemon dies, and then this whole process group is killed. A shell
     # watches it, because a thread could not run while a job is stuck in a library that holds the interpreter's lock.
     subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=lifeline, env={})
-    with os.fdopen(channel, "rb") as jobs, os.fdopen(channel, "wb", closefd=False) as answers:
+    # A daemon that is killed with an answer unread resets the connection.
+    with (
+        suppress(ConnectionError),
+        os.fdopen(channel, "rb") as jobs,
+        os.fdopen(channel, "wb", closefd=False) as answers,
+    ):
         while length := int.from_bytes(jobs.read(LENGTH)):
             answers.writelines(_answer(jobs.read(length)))
             answers.flush()
