@@ -27,6 +27,7 @@ class PlainRequest:
     is_sure: bool = True  # If not, it is conversation unless it fits something that the person has.
     is_delay: bool = False  # "By an hour", rather than "to an hour from now"
     points: bool = False  # It says "that one".
+    needs_a_ring: bool = False  # It means something only just after a reminder has gone off: "10 more minutes".
 
 
 def recognise(message: str, names: Sequence[str] = ()) -> PlainRequest | None:
@@ -95,6 +96,7 @@ def without_name(message: str, names: Sequence[str]) -> str:
 def _filled(wording: Wording, entry: dict[str, Any], text: str, slots: Slots) -> PlainRequest | None:
     said = {name: text[start:end].strip() for name, (start, end) in slots.items()}
     request = PlainRequest(entry["intent"], wording.language, is_sure=entry.get("sure", True))
+    request = replace(request, needs_a_ring=entry.get("rung", False))
     if request.intent == "remind":
         return _reminder(wording, entry, request, text, slots)
     if words := said.get("when"):
@@ -114,7 +116,8 @@ def _filled(wording: Wording, entry: dict[str, Any], text: str, slots: Slots) ->
         return None  # "I was wrong, forget that" names no note.
     if ("what" in said and not what) or (request.intent == "move" and not request.when):
         return None
-    return replace(request, what=what)
+    is_cut_short = f"{what}." in text and wording.search("<abbreviation>$", plain(what))
+    return replace(request, what=f"{what}." if is_cut_short else what)
 
 
 def _reminder(

@@ -9,7 +9,8 @@ stands for an entry under `[parts]`, and the slots are:
 
 An entry is tried only if the message has its `cue`. Its subject must have its `of`. It is passed over if the message
 has its `unless`, or the subject its `not_of`, once the language's `harmless` words are taken out. A part or an
-`unless` may be a list of alternatives. RE2 runs every pattern, so matching is linear.
+`unless` may be a list of alternatives. With `rung`, an entry counts only just after a reminder has gone off. RE2 runs
+every pattern, so matching is linear.
 """
 
 import tomllib
@@ -45,6 +46,10 @@ class Wording:
 
     def without(self, part: str, text: str) -> str:
         return str(self._pattern(f"<{part}>").sub(" ", text))
+
+    def without_filler(self, text: str) -> str:
+        """Where words are not spaced, a filler can be a piece of a longer word, which `whole_word` keeps."""
+        return str(self._pattern("(<whole_word>)|<filler>").sub(lambda found: found[1] or " ", text))
 
     def has(self, part: str, text: str) -> bool:
         return self.search(f"<{part}>", text) is not None

@@ -36,6 +36,14 @@ Emma您好，麻煩您記下[我的醫師是陳醫師]，謝謝您|記下來才�
 [媽媽生日5月4號]，幫我記一下齁|好方法，我記下來
 ช่วยจดไว้ให้ยายหน่อยนะจ๊ะ ว่า[ยายชอบผ้าไหม]|สูตรนี้อร่อย แม่จดไว้
 [ผมทำงานกะดึก]จำไว้ด้วยน้าา|จำได้ไหมว่าผมทำงานกะดึก
+[ย่าแพ้ยาซัลฟา] จดไว้ให้ย่าด้วยนะลูก|ย่าจดไว้ให้ลูกแล้ว
+เซฟไว้หน่อยดิ [สายชาร์จยาว 2 ม.]|เก็บไว้ให้หน่อย เดี๋ยวกลับไปกิน
+จำไว้ว่า[งานผมเกี่ยวกับบัญชี]|จำไว้ว่ากี่คน
+[bussen min er nr 31] husk det a|notert, jeg skal prøve
+Til fremtidig referanse: [sjefen heter Kari]. Hilsen Randi|Til senere bruk er det lurt å fryse suppa
+Kunne du notert at [jeg jobber deltid]?|Lagret at jeg var ferdig, men det ble borte
+For later use: [the gate shuts at 9 p.m.]|For later use, freeze the soup
+[藥放在電視櫃]，妳幫阿嬤記起來|抄下來的筆記不見了
 """
 
 
@@ -57,6 +65,14 @@ Notatet om portkoden, fjern det|Portkoden er 1188|Glemte portkoden igjen
 ピアノ教室のメモ、もう不要です。削除してください|ピアノ教室は金曜日|その段落のピアノ教室の情報消して
 大門密碼換了，不用記了|大門密碼是1188|忘記我的大門密碼了
 รหัสประตูไม่ต้องจำแล้ว เปลี่ยนไปละ|รหัสประตูคือ 1188|ลืมเรื่องรหัสประตูไปแล้ว
+ลบบันทึกเกี่ยวกับแฟนเก่าดิ เลิกคุยกันแล้ว|แฟนชื่อบอส|ลืมแฟนเก่าไม่ได้เลย
+เรื่องยาหยอดตาของยาย ลืมไปได้เลยนะจ๊ะ|ยาหยอดตาอยู่ในตู้เย็น|ยายลืมยาหยอดตา
+Det om hytta kan du stryke|Hytta ligger på Geilo|Slettet notatet om hytta ved et uhell
+Alarmkoden trenger du ikke huske lenger|Alarmkoden er 5521|Alarmkoden husker jeg ikke lenger
+The bit about the van you can scrap|The van is leased|The bit about the van you can scrap, it's too long
+忘了我說過討厭青椒這件事啦|我討厭青椒|忘了我說過什麼了
+房東電話幫我刪掉，他退休了|房東電話是2700|我把房東電話刪掉了
+たまごのメモ消して|たまごアレルギーがある|いやなことは忘れて
 """
 
 
@@ -66,6 +82,20 @@ def test_a_reason_for_forgetting_does_not_hide_the_note(message, note, look_alik
     assert request.intent == "forget" and wording_of(request.language).has("about_a_note", plain(message))
     assert share_found(telling_words(request.what, request.language), note) == 1
     assert recognise(look_alike) is None
+
+
+@pytest.mark.parametrize(
+    ("message", "other_note"),
+    [
+        ("はなちゃんの誕生日のメモ消して", "私の誕生日は5月3日"),
+        ("たまごのメモ消して", "たまに会うまごは5歳"),
+        ("ลบโน้ตเรื่องเที่ยว", "ชอบก๋วยเตี๋ยว"),
+        ("ลบโน้ตเรื่องเบอร์ของยาย", "เบอร์ช่างคือ 0812345678"),
+    ],
+)
+def test_a_piece_of_the_words_does_not_name_another_note(message, other_note):
+    request = recognise(message)
+    assert share_found(telling_words(request.what, request.language), other_note) < 1
 
 
 # A message, its time and subject, and a look-alike: mostly a reminder that is meant for somebody else
@@ -89,6 +119,14 @@ si fra om 2t at jeg må dra|03-10 16:20|dra|si fra til Ola kl 17 at vi kommer
 半小時候喊我關火|03-10 14:50|關火|護士每天八點提醒我吃藥
 พน 8 โมง เตือนซื้อนมให้ลูก|03-11 08:00|ซื้อนมให้ลูก|พรุ่งนี้เก้าโมงเตือนสมชายให้ส่งงาน
 เตือนตอนบ่ายสามครึ่งให้กินยา|03-10 15:30|กินยา|เตือนพ่อกินยาสองทุ่ม
+หกโมงเย็นเตือนยายให้รดน้ำหน่อยนะลูก|03-10 18:00|รดน้ำ|หกโมงเย็นเตือนยายให้รดน้ำหน่อยครับ
+อยากได้การแจ้งเตือนพรุ่งนี้บ่ายโมง เรื่องกรมธรรม์|03-11 13:00|กรมธรรม์|ขอเตือนว่าพรุ่งนี้รถติดมาก
+I morgen kl 14 vil jeg ha en påminnelse om timelister|03-11 14:00|timelister|I morgen kl 14 vil jeg ha en pause
+Kunne du satt en påminnelse imorgen 0730 om matpakke?|03-11 07:30|matpakke|Satt en påminnelse imorgen 0730 om matpakke
+pling meg om et kvarter om leksa|03-10 14:35|leksa|Meld meg på kurset om et kvarter
+明晚八點別忘了提醒我倒垃圾|03-11 20:00|倒垃圾|明晚八點別提醒我倒垃圾
+明天中午前傳訊息提醒我匯款|03-11 12:00|匯款|老闆傳訊息提醒我明天中午匯款
+明日7時にゴミ出しって連絡ちょうだい|03-11 07:00|ゴミ出し|明日7時に連絡ちょうだいって母に言われた
 """
 
 
@@ -108,6 +146,12 @@ move|bump it to 5pm|endre til i morgen kl 9|それ30分遅らせて|把看牙的
 done|already did it|har gjort det|やりました|搞定|ทำเสร็จละ
 yes|Yes, that would be lovely, thank you|ja det hadde vært fint|お願いしまーす|好的謝謝您|ตกลงค่ะ ขอบคุณมากค่ะ
 no|No, there's no need|nei det går bra|やっぱいいや|還是不要好了|ไม่ต้องจำก็ได้
+list|Can I get an overview of my notes?|Kan jeg få en oversikt over notatene mine?|俺のことどんだけ知ってんの|請顯示所有已儲存的筆記|หนูรู้อะไรเกี่ยวกับตาบ้างลูก
+undo|oops undo|Fjern det siste du lagret|今のなし|我講錯了，取消|ยายบอกผิด เอาอันเมื่อกี้ออก
+yes|yeah go on|ja a|うん、お願い|是的，請儲存|จ้ะ จำไว้เลยลูก
+profile|My time zone is Oslo|Tidssonen min er Oslo|タイムゾーンは東京です|我的時區是台北|เขตเวลาของฉันคือกรุงเทพ
+snooze|10 more minutes|ti minutter til|あと10分|再給我十分鐘|ขออีก 10 นาที
+neither|it takes 10 more minutes|ti minutter til bussen går|あと10分で着く|再十分鐘就到了|อีก 10 นาทีถึง
 neither|do you know me|husker du meg? hehe|私のこと覚えてる？|你記得我嗎|จำเราได้ไหม
 neither|I don't remember that|ja ja|いやー|對了|ไม่รู้
 """
