@@ -143,7 +143,7 @@ def _reminder(
 
 
 def _trimmed(wording: Wording, words: str, opening: str, closing: str) -> str:
-    return words[slice(*wording.inside(plain(words), opening, closing))]
+    return words[slice(*wording.inside(wording.whole_words_blotted(plain(words)), opening, closing))]
 
 
 def _number(wording: Wording, words: str) -> int | None:

@@ -51,6 +51,9 @@ class Wording:
         """Where words are not spaced, a filler can be a piece of a longer word, which `whole_word` keeps."""
         return str(self._pattern("(<whole_word>)|<filler>").sub(lambda found: found[1] or " ", text))
 
+    def whole_words_blotted(self, text: str) -> str:
+        return str(self._pattern("<whole_word>").sub(lambda found: "□" * len(found[0]), text))
+
     def has(self, part: str, text: str) -> bool:
         return self.search(f"<{part}>", text) is not None
 

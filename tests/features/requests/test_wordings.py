@@ -121,6 +121,9 @@ si fra om 2t at jeg må dra|03-10 16:20|dra|si fra til Ola kl 17 at vi kommer
 เตือนตอนบ่ายสามครึ่งให้กินยา|03-10 15:30|กินยา|เตือนพ่อกินยาสองทุ่ม
 หกโมงเย็นเตือนยายให้รดน้ำหน่อยนะลูก|03-10 18:00|รดน้ำ|หกโมงเย็นเตือนยายให้รดน้ำหน่อยครับ
 อยากได้การแจ้งเตือนพรุ่งนี้บ่ายโมง เรื่องกรมธรรม์|03-11 13:00|กรมธรรม์|ขอเตือนว่าพรุ่งนี้รถติดมาก
+ห้าโมงเย็นเตือนให้อาหารแมว|03-10 17:00|ให้อาหารแมว|เมื่อเช้าเตือนให้อาหารแมว
+ห้าโมงเย็นเตือนว่ายน้ำ|03-10 17:00|ว่ายน้ำ|ครูเตือนว่าห้าโมงเย็นสระปิด
+明天九點提醒我送出申請|03-11 09:00|送出申請|主管提醒我明天九點送出申請
 I morgen kl 14 vil jeg ha en påminnelse om timelister|03-11 14:00|timelister|I morgen kl 14 vil jeg ha en pause
 Kunne du satt en påminnelse imorgen 0730 om matpakke?|03-11 07:30|matpakke|Satt en påminnelse imorgen 0730 om matpakke
 pling meg om et kvarter om leksa|03-10 14:35|leksa|Meld meg på kurset om et kvarter
