@@ -140,6 +140,8 @@ async def _meant(context: Context, request: PlainRequest) -> list[Reminder]:
         return [each for each in known.values() if share_found(words, each.text) == 1]
     if just_rung := await _just_rung(context):
         return [just_rung]
+    if request.needs_a_ring:
+        return []
     # A bare "done" straight after setting a reminder only means that the person has finished.
     is_bare_done = request.intent == "done" and not request.points
     if that_one := [each for each in coming if each.id == topic.that_one("reminder") and not is_bare_done]:

@@ -39,3 +39,16 @@ def test_a_reminder_is_moved_snoozed_and_marked_done(chats, script):
         eventually(lambda: not any(job["next_run_at"] for job in jobs(chats.bob)))
         asked = len(chats.world.model.requests)
         assert minutes_left_after(done) == [] and len(chats.world.model.requests) == asked
+
+
+def test_more_minutes_snoozes_only_a_reminder_that_has_just_rung(chats):
+    def due_after(message):
+        chats.ask(chats.bob, "line", message)
+        chats.settle()
+        return jobs(chats.bob)[0]["next_run_at"]
+
+    assert due_after("remind me in 1 hour to stretch") == due_after("10 more minutes")
+    with later(hours=1, minutes=1):
+        eventually(lambda: jobs(chats.bob)[0]["last_status"] == "ok")
+        due = datetime.fromisoformat(due_after("10 more minutes"))
+        assert round((due - datetime.now(due.tzinfo)) / timedelta(minutes=10)) == 1
