@@ -4,6 +4,7 @@ python scripts/screenshots.py          the pictures in docs/images/
 python scripts/screenshots.py FOLDER   every page, on a light desktop and a dark phone
 """
 
+import io
 import math
 import re
 import shutil
@@ -11,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from PIL import Image
+from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
@@ -32,6 +34,14 @@ NOTES = {
     "I take my coffee black, and never after two": "open",
     "Ask about moving to a four-day week at the spring review": "private",
 }
+QUESTIONS = ("Any ideas for Jonas's birthday?", "Good plan. He is left-handed, by the way.")
+REPLIES = (
+    "You had a birthday idea for Jonas: **the pottery course by the harbour**. To make a day of it:\n\n"
+    "1. Book the morning class\n2. Have lunch at the fish market\n3. Collect what he made once it has been fired",
+    Reply(calls=[("propose_memory", {"text": "Jonas is left-handed"})]),
+    "Then mention it when you book, so that they set his wheel to turn clockwise.",
+)
+GAP = 40
 
 
 def furnish(world: World) -> Person:
@@ -55,14 +65,30 @@ def furnish(world: World) -> Person:
     return mei
 
 
-def photograph(browser: Browser, link: str, screen: str, scheme: str, path: Path, *, every_page: bool) -> None:
+def signed_in(browser: Browser, link: str, screen: str, scheme: str) -> Page:
     page = browser.new_page(viewport=SCREENS[screen], color_scheme=scheme, locale="en-GB")
     page.goto(link)
     with page.expect_navigation():
         page.get_by_role("button").click()
-    if not every_page:
-        page.screenshot(path=path)
-        return
+    return page
+
+
+def photograph_chat(world: World, desktop: Page, phone: Page, path: Path) -> None:
+    """Holds a conversation, and puts its two pictures side by side."""
+    world.model.will(*REPLIES)
+    for question in QUESTIONS:
+        desktop.get_by_label("Message Emma").fill(question)
+        desktop.keyboard.press("Enter")
+        desktop.locator(".writing").wait_for(state="detached")
+    phone.goto(f"{phone.url}chat?{desktop.url.partition('?')[2]}")
+    left, right = (Image.open(io.BytesIO(page.screenshot())) for page in (desktop, phone))
+    both = Image.new("RGBA", (left.width + GAP + right.width, left.height))
+    both.paste(left)
+    both.paste(right, (left.width + GAP, (left.height - right.height) // 2))
+    both.save(path, optimize=True)
+
+
+def photograph_sections(page: Page, path: Path) -> None:
     for url in page.locator(".side nav a").evaluate_all("links => links.map(link => link.href)"):
         page.goto(url)
         stem = f"{path.stem}-{url.rpartition('/')[2]}"
@@ -88,12 +114,15 @@ def main() -> None:
             "console": lambda: world.admin("console.link"),
             "own-page": lambda: re.findall(r"http\S+", person.say("/login"))[0],
         }
-        for (site, link), scheme in zip(links.items(), ("light", "dark"), strict=True):
-            if folder is None:
-                photograph(browser, link(), "desktop", scheme, ROOT / f"docs/images/{site}.png", every_page=False)
-                continue
-            for screen, colours in (("desktop", "light"), ("phone", "dark")):
-                photograph(browser, link(), screen, colours, folder / f"{site}-{screen}.png", every_page=True)
+        looks = (("desktop", "light"), ("phone", "dark"))
+        if folder is None:
+            signed_in(browser, links["console"](), *looks[0]).screenshot(path=ROOT / "docs/images/console.png")
+            desktop, phone = (signed_in(browser, links["own-page"](), *look) for look in looks)
+            photograph_chat(world, desktop, phone, ROOT / "docs/images/own-page.png")
+            return
+        for site, link in links.items():
+            for look in looks:
+                photograph_sections(signed_in(browser, link(), *look), folder / f"{site}-{look[0]}.png")
 
 
 if __name__ == "__main__":
