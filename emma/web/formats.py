@@ -11,9 +11,10 @@ from emma.features.account.clearance import COMMON_NOUNS
 from emma.identity.channel_registry import TITLES
 from emma.text.sentences import LEVEL_NAMES
 
-# Splitting by either puts what it matches at the odd places.
+# Splitting by any of these puts what it matches at the odd places.
 REDACTION = re.compile(r"(\[REDACTED:[A-Z_]{2,20}\])")
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
+CODE_BLOCK = re.compile(r"\n?^```\w*\n((?:(?!```).)*)\n```$\n?", re.MULTILINE | re.DOTALL)
 LINK_TEXT = re.compile(r"\[([^]]+)]")
 
 CHANNEL_WORDS = {"api": Phrase("Personal key"), **COMMON_NOUNS}  # The others have names of their own.
@@ -41,6 +42,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "redactions": REDACTION.split,
     "code_spans": CODE_SPAN.split,
     "day": lambda day: f"{date.fromisoformat(day):%d %b}".lstrip("0"),
+    "code_blocks": CODE_BLOCK.split,
     "link_texts": LINK_TEXT.split,
     "level": lambda label: str(Level(label)),
     "number": lambda count: f"{count:,}",

@@ -55,7 +55,7 @@ def test_an_answer_lists_its_notes_until_they_are_forgotten(model, alice, owner)
     note = alice.request("POST", "/v1/memories", {"text": "My bike is in the blue shed"}).json()["id"]
     model.will("Your bike is in the blue shed.")
     answer = text_of(owner.say("Where is my bike?")["done"])
-    assert "Drew on 1 note My bike is in the blue shed in the answer" in answer
+    assert "Used 1 note My bike is in the blue shed in the answer" in answer
 
     owner.do("memories/forget", id=note)
     assert "blue shed" not in owner.read("chat", id="talk")
@@ -79,6 +79,18 @@ def test_buttons_answer_a_proposal_once_and_show_its_own_words(model, owner):
     assert "chat/confirm" not in owner.read("chat", id="talk")
     assert "open" in text_of(owner.say("/label that open")["done"])
     assert "I keep bees" in owner.read("memories")
+
+
+def test_the_model_goes_on_from_an_approved_call_and_can_propose_the_next(model, calendar, owner):
+    owner.do("tools/connect", name="calendar", secret="alice-token")
+    book = [Reply(calls=[("calendar__book", {"title": title})]) for title in ("Dentist", "Lunch")]
+    model.will(book[0], "I will ask")
+    assert '<code class="block">' in owner.say("Book the dentist and lunch")["done"]
+
+    model.will(book[1], "One more")
+    reply = owner.events("chat/confirm", **fields_of(owner.get("chat", id="talk").text, "chat/confirm"))[-1]["done"]
+    assert all(shown in reply for shown in ("One more", "Lunch", "chat/confirm"))
+    assert "One more" in owner.read("chat", id="talk")
 
 
 def test_a_reply_is_stopped_with_its_start_kept_and_then_answered_again(model, alice, owner):
@@ -174,6 +186,8 @@ def test_a_search_hit_opens_the_page_that_holds_it_even_if_a_retry_replaced_it(m
         ("[run](javascript:alert(1))", "<p>run</p>"),
         ("これは**「大事」**です", "<p>これは<strong>「大事」</strong>です</p>"),
         (f"{BASE}/files/ab12.", f'<p><a href="/home/files/ab12">{BASE}/files/ab12</a>.</p>'),
+        ("3~5個と6~8個, 2*3*4", "<p>3~5個と6~8個, 2*3*4</p>"),
+        ("|a<br>b|\n|-|", '<div class="table" tabindex="0"><table><tr><th>a<br>b</th></tr></table></div>'),
         ("3. a\n4. b", '<ol start="3"><li>a</li><li>b</li></ol>'),
     ],
 )

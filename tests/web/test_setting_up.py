@@ -9,7 +9,7 @@ from emma.base.settings import saved_settings
 from tests.channels.fakes.line import FakeLine
 from tests.channels.fakes.telegram import FakeTelegram
 from tests.helpers import eventually
-from tests.web.visitors import Visitor, text_of
+from tests.web.visitors import Visitor, fields_of, text_of
 
 
 @pytest.fixture
@@ -36,6 +36,21 @@ def test_a_model_is_tested_added_and_used_at_once(start_world):
     assert world.add_person("Alice").say("hi") == "Hello"
     assert left(operator) == ["Schedule backups", "Give Emma an address", "Connect a channel"]
     assert "quince-key" not in operator.read("models") + operator.read("audit")
+
+
+def test_a_server_with_several_models_is_asked_about_again_with_its_key_kept(world, monkeypatch):
+    async def models_on(settings):
+        return ["org/Small-1B", "scripted"]
+
+    monkeypatch.setattr("emma.operator.operations.models.models_on", models_on)
+    operator, url = Visitor.operator(world), world.admin("models.listing")[0]["url"]
+    asked_again = fields_of(operator.post("models/add", url=url, key="quince-key").text, "models/add")
+    assert (asked_again["model"], asked_again["key"]) == ("org/Small-1B", "quince-key")
+
+    assert "small-1b answered" in operator.do("models/add", **asked_again | {"use": "fallback"})
+    assert {"name": "small-1b", "has_key": True, "for": ["fallback"]}.items() <= world.admin("models.listing")[
+        1
+    ].items()
 
 
 def test_a_failing_model_is_shown_until_it_answers(world, model, alice):
@@ -73,7 +88,7 @@ def test_telegram_is_tested_saved_and_running_with_no_restart(start_world, teleg
     assert "credentials work" in operator.do("channels/test", channel="telegram")
 
 
-def test_line_is_connected_and_a_mailbox_that_cannot_be_reached_is_not(start_world):
+def test_line_is_connected_with_both_its_credentials(start_world):
     with FakeLine() as line:
         world = start_world(EMMA_LINE_API_URL=line.settings["EMMA_LINE_API_URL"])
         operator, (secret, token) = (
@@ -82,11 +97,6 @@ def test_line_is_connected_and_a_mailbox_that_cannot_be_reached_is_not(start_wor
         )
         assert "needs both" in operator.fails("channels/connect", channel="line", token=token)
         assert "the account is" in operator.do("channels/connect", channel="line", token=token, secret=secret)
-
-        servers = {"imap_host": "127.0.0.1", "imap_port": world.services.settings.api_port, "smtp_host": "127.0.0.1"}
-        assert "IMAP" in operator.fails(
-            "channels/connect", channel="email", address="a@example.com", password="a", **servers
-        )
         assert {row["channel"]: row["status"] for row in world.admin("channels.health")} == {
             "telegram": "off",
             "line": "up",

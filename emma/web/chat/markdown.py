@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from emma.channels.markdown import AS_A_LETTER, BOLD, DEEP_NESTING, MAX_STYLED_LENGTH
+from emma.channels.markdown import AS_A_LETTER, DEEP_NESTING, MAX_STYLED_LENGTH, as_meant
 
 MAX_GROWTH = 40  # A table's missing cells, and links by reference, make more than was written.
 ALLOWANCE = 4000
@@ -21,6 +21,7 @@ TAGS = {
 }
 LONE_TAGS = {"SoftBreak": "<br>", "HardBreak": "<br>", "Rule": "<hr>"}
 BARE_ADDRESS = re.compile(r"""(https?://(?:[^\s<>()"\u3000-\u303f\uff00-\uffef]|\([^\s<>()]*\))+)""")
+CELL_BREAK = re.compile(r"<br ?/?>")  # A table has no other way to break a line.
 LINKED = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
@@ -30,8 +31,7 @@ def as_html(markdown: str, link_base: str, prefix: str) -> str:
 
     if len(markdown) <= MAX_STYLED_LENGTH and not DEEP_NESTING.search(f"\n{markdown}"):
         options = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH
-        source = markdown if markdown.isascii() else BOLD.sub(rf"**{AS_A_LETTER}\1{AS_A_LETTER}**", markdown)
-        events = pyromark.events(source, options=options | pyromark.Options.ENABLE_TASKLISTS)
+        events = pyromark.events(as_meant(markdown), options=options | pyromark.Options.ENABLE_TASKLISTS)
         writer, pieces, room = _HtmlWriter(link_base, prefix), [], ALLOWANCE + MAX_GROWTH * len(markdown)
         for event in events:
             pieces.append(piece := writer.written(event))
@@ -62,9 +62,8 @@ class _HtmlWriter:
         if kind == "TaskListMarker":
             return "☑ " if content else "☐ "
         if kind == "Text" and not self._is_in("CodeBlock", "Link", "Image"):
-            return "".join(self._with_links(content))
-        if kind == "InlineHtml" and re.fullmatch(r"<br ?/?>", content):  # A table's cell has no other line break.
-            return "<br>"
+            lines = CELL_BREAK.split(content) if self._is_in("TableCell") else [content]
+            return "<br>".join("".join(self._with_links(line)) for line in lines)
         return LONE_TAGS.get(kind) or escape(content)
 
     def _tags(self, name: str, detail: Any) -> tuple[str, str]:
@@ -76,8 +75,6 @@ class _HtmlWriter:
                 language = "".join(_kind_of(detail)[1].split()[:1])
                 caption = f"<figcaption>{escape(language)}</figcaption>"
                 return f'<figure>{caption}<pre tabindex="0"><code>', "</code></pre></figure>"
-            case "HtmlBlock":
-                return '<p class="text">', "</p>"
             case "List":
                 return ("<ul>", "</ul>") if detail is None else (f'<ol start="{int(detail)}">', "</ol>")
             case "Table":

@@ -31,7 +31,7 @@ from emma.web.chat.showing import ShownMessage, Typesetter, shown_message, shown
 from emma.web.chat.uploads import message_with
 from emma.web.forms import is_from_script
 from emma.web.locales import language_hint
-from emma.web.me.proposals import Verdict, answer_proposal
+from emma.web.me.proposals import Verdict, settling
 from emma.web.site import Feedback, Visit
 
 
@@ -54,11 +54,9 @@ class ChatTurns:
     async def retry(self, visit: Visit[Caller]) -> Response | Feedback:
         return await self._ask(visit, "/retry")
 
-    async def answer(self, verdict: Verdict, visit: Visit[Caller]) -> Response | str:
-        """Confirms or rejects a proposal."""
-        place = Place(checked_session_id(visit["id"]))
-        receipt = await answer_proposal(self.homes, self.assistant, visit, verdict, visit["proposal"], place)
-        return Json(await self._ending(visit, receipt, "")) if is_from_script(visit.request) else receipt.text
+    async def answer(self, verdict: Verdict, visit: Visit[Caller]) -> Response | Feedback:
+        """Confirms or rejects a proposal. The model may go on from a call that is approved."""
+        return await self._ask(visit, f"/{verdict} {visit['proposal']}", settles=visit["proposal"])
 
     async def stop(self, visit: Visit[Caller]) -> Phrase:
         for live in self.under_way.of(visit.who, visit["id"]):
@@ -72,7 +70,7 @@ class ChatTurns:
         here = _address_of(checked_session_id(visit["id"]))
         return Json({"go": here}) if is_from_script(visit.request) else RedirectResponse(visit.root + here, 303)
 
-    async def _ask(self, visit: Visit[Caller], text: str) -> Response | Feedback:
+    async def _ask(self, visit: Visit[Caller], text: str, settles: str | None = None) -> Response | Feedback:
         """A message that is sent again, after a double tap or a lost connection, has the same key and one reply."""
         caller, session_id = visit.who, checked_session_id(visit["id"])
         key = digest("browser", visit.session.hash, visit["once"] or new_id(), text)[:32]
@@ -87,8 +85,9 @@ class ChatTurns:
                 async for event in of_turn:
                     yield event
 
-        live, release = LiveReply(key, session_id, text), partial(self.assistant.commands.brakes.release, key)
-        return await self._reply(visit, live, self.under_way.start(caller, live, events(), release))
+        checked = events() if settles is None else settling(self.homes.of(caller), settles, events())
+        live, release = LiveReply(key, session_id, visit["text"]), partial(self.assistant.commands.brakes.release, key)
+        return await self._reply(visit, live, self.under_way.start(caller, live, checked, release))
 
     async def _reply(
         self, visit: Visit[Caller], live: LiveReply, turn: asyncio.Task[None] | None
@@ -120,7 +119,7 @@ class ChatTurns:
         """Returns the finished exchange. If it was stored, `after` is the message that it follows."""
 
         def read(tx: HomeTransaction) -> tuple[list[ShownMessage], int | None]:
-            row = tx.get(StoredMessage, turn_key=key) if key else None
+            row = tx.get(StoredMessage, turn_key=key)
             reply = shown_message(tx, row) if row else ShownMessage("assistant", "")
             # What was said may be more than is kept, as with the receipt for a forgotten note.
             reply = with_proposals(replace(reply, text=done.text), pending(tx))

@@ -1,16 +1,17 @@
 """What waits for a person's word: things that the model would like to do, and things that it thinks it has learned."""
 
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 from emma.base.errors import Conflict, NotFound
 from emma.base.phrases import Phrase
-from emma.features.conversations.threads import Place
 from emma.features.memory.memory import Memory
 from emma.features.proposals import pending
 from emma.features.topics import id_numbered
-from emma.features.turns import Done, Turn, whole
+from emma.features.turns import Done, Turn, TurnEvents, whole
+from emma.homes.home import Home
 from emma.homes.homes import Homes
 from emma.homes.notes import PENDING, newest
 from emma.homes.transaction import HomeTransaction
@@ -51,28 +52,30 @@ class ProposalsPage:
         return await self.homes.of(visit.who).state.read(read)
 
     async def answer(self, verdict: Verdict, visit: Visit[Caller]) -> str:
-        return (await answer_proposal(self.homes, self.assistant, visit, verdict, visit["id"], Place())).text
+        said = [Message("user", f"/{verdict} {visit['id']}")]
+        # A turn that stores nothing is not handed the reminders that wait for the person's next message.
+        events = self.assistant.run(visit.who, Turn(said, store=False, language_hint=language_hint(visit.request)))
+        return (await whole(settling(self.homes.of(visit.who), visit["id"], events))).text
 
     async def keep(self, visit: Visit[Caller]) -> str:
         note = await self.memory.change(self.homes.of(visit.who), chosen(visit), pending=False)
         return visit.say("Kept as {label}.", label=level_word(note.label))
 
 
-async def answer_proposal(
-    homes: Homes, assistant: Assistant, visit: Visit[Caller], verdict: Verdict, proposal_id: str, place: Place
-) -> Done:
-    """Runs the chat command, so that a button does exactly what the command does. Raises if that did not settle it."""
+async def settling(home: Home, proposal_id: str, events: TurnEvents) -> TurnEvents:
+    """Yields the events of a `/confirm` or `/reject`, so that a button does exactly what the command does.
+
+    A command says a refusal like any other answer. Here it is raised, to look like the failure that it is.
+    """
 
     async def is_waiting() -> bool:
-        ids = [each.id for each in await homes.of(visit.who).state.read(pending)]
+        ids = [each.id for each in await home.state.read(pending)]
         return id_numbered(proposal_id, ids) in ids
 
-    if not await is_waiting():
-        raise NotFound(Phrase("That is no longer waiting for you. It was answered elsewhere, or it has lapsed."))
-    # A turn that stores nothing is not handed the reminders that wait for the person's next message.
-    said = [Message("user", f"/{verdict} {proposal_id}")]
-    turn = Turn(said, place=place, store=False, language_hint=language_hint(visit.request))
-    done = await whole(assistant.run(visit.who, turn))
-    if await is_waiting():
-        raise Conflict(done.text)
-    return done
+    async with aclosing(events):
+        if not await is_waiting():
+            raise NotFound(Phrase("That is no longer waiting for you. It was answered elsewhere, or it has lapsed."))
+        async for event in events:
+            if isinstance(event, Done) and event.is_receipt and await is_waiting():
+                raise Conflict(event.text)
+            yield event
