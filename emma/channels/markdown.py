@@ -66,6 +66,12 @@ def is_light(markdown: str) -> bool:
     return len(markdown) <= MAX_LIGHT_LENGTH and sum(map(markdown.count, MARKS)) <= MAX_LIGHT_MARKS
 
 
+def as_meant(markdown: str) -> str:
+    """Returns what the parser will read as its writer meant. `AS_A_LETTER` has to be taken out of what it gives."""
+    source = _with_literals_escaped(markdown)
+    return source if source.isascii() else BOLD.sub(rf"**{AS_A_LETTER}\1{AS_A_LETTER}**", source)
+
+
 def styled(markdown: str) -> Styled:
     """Returns the text and its styles, with offsets in UTF-16 units.
 
@@ -78,8 +84,7 @@ def styled(markdown: str) -> Styled:
         return markdown, []
     # Not the library's `convert`: its passes for spoilers and formulas, which are unwanted, can take exponential time.
     options = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
-    source = _with_literals_escaped(markdown)
-    source = source if source.isascii() else BOLD.sub(rf"**{AS_A_LETTER}\1{AS_A_LETTER}**", source)
+    source = as_meant(markdown)
     most = FEW_EVENTS + MAX_EVENTS_A_CHARACTER * len(markdown)  # The parser fills in a table's missing cells.
     events = tuple(islice(pyromark.events_with_range(source, options=options), most))
     if len(events) == most or (len(events) > FEW_EVENTS and not _is_proportionate(events, len(markdown))):
