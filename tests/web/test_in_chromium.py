@@ -296,6 +296,11 @@ def test_a_double_click_and_a_long_paste(world, alice, open_page):
     expect(page.get_by_role("alert")).to_contain_text("20,000")
     assert len(page.get_by_label("The rules").input_value()) == 20_809
 
+    follow(page, "Knowledge")
+    (name := page.locator(".stack").get_by_label("Name")).focus()
+    page.keyboard.insert_text("x" * 201)
+    assert (len(name.input_value()), "200" in name.evaluate("field => field.validationMessage")) == (201, True)
+
 
 def test_signing_in_chatting_and_opening_a_file_through_an_https_proxy_with_a_prefix(start_world, open_page, tmp_path):
     (port,) = free_ports(1)
@@ -327,6 +332,8 @@ def test_axe_finds_nothing_serious_on_any_page(world, model, alice, open_page, s
     page, found = open_page(screen, color_scheme=colours, reduced_motion="reduce"), []
     for command in ("/remember I keep bees", "/reminders add tomorrow 9:00 Dentist", "/share Bins go out on Tuesdays"):
         alice.say(command)
+    for command in ("/spaces new family", "/spaces note family The key is under the mat", "/list shopping add milk"):
+        alice.say(command)
     alice.request("POST", "/v1/downloads", {"filename": "a.txt", "text": "a", "mode": "public"})
 
     def visit_each(*addresses):
@@ -348,6 +355,9 @@ def test_axe_finds_nothing_serious_on_any_page(world, model, alice, open_page, s
     say(page, "Do I keep bees?")
     found += serious_findings(page)
     visit_each(page.url.replace("chat?", "conversations?"), *sections())
+    follow(page, "Spaces")
+    follow(page, "family")
+    found += serious_findings(page)
 
     sign_in(page, world.admin("console.link"))
     person = f"{page.url}people?id={alice.id}"

@@ -149,3 +149,21 @@ def test_a_public_link_is_shown_and_withdrawn_and_the_file_stays(world, alice, b
 
     owner.do("files/withdraw", id=private["id"])
     assert (world.http.get(public).status_code, owner.http.get(private["url"]).text) == (404, "a")
+
+
+def test_a_document_that_is_not_published_looks_like_a_failure_and_its_preview_says_that_it_is_cut(model, operator):
+    model.behave = lambda body: "I cannot say"
+    assert "Not published" in operator.fails("knowledge/add", name="short", text="The bins go out on Tuesdays.")
+    assert "Read all" not in operator.read("knowledge")
+
+    operator.fails("knowledge/add", name="long", text="The gate sticks in winter. " * 200)
+    assert "Read all 5,399 characters" in operator.read("knowledge")
+
+
+def test_the_markdown_export_words_a_schedule_and_keeps_an_empty_conversation(alice):
+    alice.say("/reminders add every 2h Stretch")
+    alice.say("/spaces new family")
+    alice.request("POST", "/api/sessions", {"title": "Not begun"})
+    export = Visitor.by_chat(alice).post("data/export", format="markdown").text
+
+    assert ("schedule: every 2h" in export, "Not begun" in export, '{"' in export) == (True, True, False)
