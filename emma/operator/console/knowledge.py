@@ -59,4 +59,5 @@ def _outcome(document: dict[str, Any]) -> Feedback:
     if document["status"] == "published":
         caveat = "" if document["checked_by"] else document.get("caveat") or document["reason"]
         return Feedback(f"Published. Emma can now use it for everyone. {caveat}".strip(), to="knowledge")
-    return Feedback(f"It is {document['status']}: {document['reason']}", to=f"knowledge?id={document['id']}")
+    why = f"Not published. It is {document['status']}: {document['reason']}"
+    return Feedback(why, failed=True, to=f"knowledge?id={document['id']}")
