@@ -4,7 +4,8 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -14,11 +15,12 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.profile import keep_language
 from emma.features.reminders import changes, records, schedule
-from emma.features.reminders.described import how_often
+from emma.features.reminders.described import how_often, in_full
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.phones import NOWHERE, PHONE, Phones
 from emma.features.reminders.schedule import Schedule
 from emma.features.spaces.reminder_chat import RemindingOthers
+from emma.features.spaces.reminders import NoSuchFellow
 from emma.features.undo import undo_with
 from emma.homes.tables.reminders import Reminder
 from emma.homes.transaction import HomeTransaction
@@ -70,7 +72,12 @@ class ReminderChat:
             tools=[tool(TOOL_PURPOSE, TOOL_FIELDS)],
             tools_for=in_its_place,
             in_groups=True,
-            actions={"schedule_prompt": self._confirmed, "restore_reminder": self._restore, "uncancel": _uncancel},
+            actions={
+                "schedule_prompt": partial(self._confirmed, is_prompt=True),
+                "remind_oneself": self._confirmed,
+                "restore_reminder": self._restore,
+                "uncancel": _uncancel,
+            },
         )
 
     async def add(self, context: Context, when: str | Schedule, text: str, *, is_prompt: bool = False) -> str:
@@ -173,12 +180,19 @@ class ReminderChat:
             context.receipts.append(await self.cancel(context, _chosen(context, str(request.cancel))))
         if request.when or request.text:
             when, text = request.when or "", records.checked_text(request.text or "")
-            if asked := await self.others.proposed(context, request.recipient, when, text):
-                return asked
+            try:
+                if asked := await self.others.proposed(context, request.recipient, when, text):
+                    return asked
+            except NoSuchFellow:  # A grandmother may call herself "grandma".
+                if not request.ask:
+                    timetable = await _in_words(context, when)
+                    summary = context.say("Remind you yourself instead, `{when}`: {text}", when=timetable, text=text)
+                    await context.propose("remind_oneself", {"when": when, "text": text}, summary)
+                raise
             if request.ask:
                 # A prompt comes back later as the person's own words, so the model cannot plant one by itself.
-                await context.home.state.read(lambda tx: records.timing(tx, when))
-                summary = context.say("Answer this for you on the schedule `{when}`: {text}", when=when, text=text)
+                timetable = await _in_words(context, when)
+                summary = context.say("Answer this for you on the schedule `{when}`: {text}", when=timetable, text=text)
                 await context.propose("schedule_prompt", {"when": when, "text": text}, summary)
                 return "Not set yet: the user is being asked to confirm it."
             context.receipts.append(await self.add(context, when, text))
@@ -186,8 +200,8 @@ class ReminderChat:
             return await self.listed(context)
         return f"The user is shown this receipt: {context.receipts[-1]}"
 
-    async def _confirmed(self, context: Context, arguments: dict[str, Any]) -> str:
-        return await self.add(context, arguments["when"], arguments["text"], is_prompt=True)
+    async def _confirmed(self, context: Context, arguments: dict[str, Any], *, is_prompt: bool = False) -> str:
+        return await self.add(context, arguments["when"], arguments["text"], is_prompt=is_prompt)
 
     async def _restore(self, context: Context, was: dict[str, Any]) -> str:
         reminder, zone = await self.due_list.change(
@@ -222,6 +236,12 @@ class ReminderChat:
             "I will tell you on {app} when it is due. Its words are too private for there, so they will wait here.",
             app=app,
         )
+
+
+async def _in_words(context: Context, when: str) -> str:
+    now, zone = time.time(), await context.home.state.read(records.zone_of)
+    timetable = schedule.parse(when, now, zone)
+    return in_full(context.say, timetable, datetime.fromtimestamp(timetable.first(now, zone) or now, zone))
 
 
 def _chosen(context: Context, word: str) -> str:

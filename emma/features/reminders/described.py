@@ -1,5 +1,7 @@
 """Says how often a reminder repeats."""
 
+from datetime import datetime
+
 from emma.features.reminders.schedule import DAY, Schedule
 from emma.text.translations import Translator
 
@@ -11,6 +13,14 @@ def how_often(say: Translator, schedule: Schedule) -> str:
     if schedule.kind == "interval":
         return _every(say, int(schedule.expr)) or schedule.display
     return _on_days(say, schedule.expr) or schedule.display
+
+
+def in_full(say: Translator, schedule: Schedule, first: datetime) -> str:
+    """Returns a schedule with its time of day, for where no next firing is shown beside it."""
+    if schedule.kind == "once":
+        return say.moment(first)
+    often = how_often(say, schedule)
+    return f"{often} {first:%H:%M}" if schedule.follows_clock and often != schedule.display else often
 
 
 def _every(say: Translator, seconds: int) -> str | None:

@@ -40,6 +40,13 @@ class AskedWhich:
 
 
 @dataclass(frozen=True)
+class AskedIfOwn:
+    """The reminder named nobody whom the person can remind. A grandmother may call herself "grandma"."""
+
+    request: PlainRequest
+
+
+@dataclass(frozen=True)
 class AskedProfile:
     fields: dict[str, str]
 

@@ -11,7 +11,7 @@ from emma.features.account.profile import read_profile
 from emma.features.reminders import changes
 from emma.features.reminders.chat import ReminderChat
 from emma.features.requests import recognising
-from emma.features.requests.acts import QUOTES, Act, AskedProfile, AskedWhat, AskedWhen, AskedWhich, saying
+from emma.features.requests.acts import QUOTES, Act, AskedIfOwn, AskedProfile, AskedWhat, AskedWhen, AskedWhich, saying
 from emma.features.requests.notes import NoteRequests
 from emma.features.requests.profile import ProfileRequests
 from emma.features.requests.recognising import LONGEST_ANSWER, PlainRequest
@@ -104,7 +104,7 @@ class PlainRequests:
         said_yes = recognising.yes_or_no(text, self._names)
         if before.proposals and said_yes is not None and not await _has_rung_since(context):
             return self._deciding(context, said_yes)
-        if said_yes is False and isinstance(before.question, AskedWhen | AskedWhat | AskedWhich):
+        if said_yes is False and isinstance(before.question, AskedWhen | AskedWhat | AskedWhich | AskedIfOwn):
             return saying(context, Phrase("All right. I have changed nothing."))
         match before.question:
             case AskedProfile(fields) as asked if said_yes is not None:
@@ -115,6 +115,8 @@ class PlainRequests:
                 return Act(save if said_yes else ask)
             case AskedProfile(fields) if named := recognising.profile_in_answer(text):
                 return Act(partial(self._profile.save, context, fields | named))
+            case AskedIfOwn(asked) if said_yes:
+                return await self._act(context, asked)
             case AskedWhen(asked, reminder_id) if timed := recognising.time_in_answer(text):
                 asked = replace(asked, when=_completed(asked, timed), time_words=timed.time_words, is_delay=False)
                 if reminder_id:

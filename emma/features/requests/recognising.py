@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from emma.features.requests.endings import with_last_signs
 from emma.features.requests.matching import telling_words
 from emma.features.requests.wording import Slots, Wording, wording_of
 from emma.text.languages import language_named, languages_of, plain
@@ -117,7 +118,8 @@ def _filled(wording: Wording, entry: dict[str, Any], text: str, slots: Slots) ->
     if ("what" in said and not what) or (request.intent == "move" and not request.when):
         return None
     is_cut_short = f"{what}." in text and wording.search("<abbreviation>$", plain(what))
-    return replace(request, what=f"{what}." if is_cut_short else what)
+    whole = with_last_signs(what, text) if request.intent == "remember" else what
+    return replace(request, what=f"{what}." if is_cut_short and whole == what else whole)
 
 
 def _reminder(
@@ -130,7 +132,7 @@ def _reminder(
     found = find_time(f"{before}{GAP}{after}", wording.language)
     pieces = [_trimmed(wording, piece, "before_subject", "after_subject") for piece in found.rest]
     pieces = [piece for piece in pieces if piece and not wording.is_only("that_one", plain(piece))]
-    what = wording.joiner.join(pieces)
+    what = wording.joiner.join([*pieces[:-1], *(with_last_signs(last, text) for last in pieces[-1:])])
     if not wording.allows(entry, outside_quotes(what)):
         return None
     if found.when is None or not found.words:

@@ -42,7 +42,7 @@ def usual_places(spaces: Sequence[Space]) -> list[Space]:
     writable = [space for space in spaces if space.may_write]
     if any(not space.name for space in spaces):
         return writable[-1:]
-    return [space for space in writable if not space.seat.is_following] or writable or list(spaces)
+    return [space for space in writable if not space.seat.follows_a_role] or writable or list(spaces)
 
 
 def the_one(context: Context, spaces: Sequence[Space]) -> Space:

@@ -126,6 +126,11 @@ class Deeds:
             await shared.remove(ids)
         elif verb != "remind":
             await shared.tick(ids, done=verb == "untick")
+        if verb == "tell":
+            return context.say(
+                "I have removed the note from {space}, but its members already got the message. I cannot unsend it.",
+                space=space.title,
+            )
         return context.say("Undone in {space}.", space=space.title)
 
     async def _summary(self, context: Context, deed: Deed) -> str:

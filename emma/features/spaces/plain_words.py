@@ -12,7 +12,7 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import schedule
 from emma.features.requests import recognising
-from emma.features.requests.acts import QUOTES, Act, AskedWhat
+from emma.features.requests.acts import QUOTES, Act, AskedIfOwn, AskedWhat
 from emma.features.requests.recognising import PlainRequest
 from emma.features.spaces.choosing import list_choice, spaces_called, the_one, usual_places
 from emma.features.spaces.commands import SpaceCommands, clearing, show_list
@@ -20,7 +20,7 @@ from emma.features.spaces.deeds import AboutAList, Deed, Deeds, Verb, items_name
 from emma.features.spaces.door import Space
 from emma.features.spaces.lists import SharedList, lists_in
 from emma.features.spaces.recognising import SpaceWords, cued, readings
-from emma.features.spaces.reminders import addressees
+from emma.features.spaces.reminders import NoSuchFellow, addressees
 from emma.features.spaces.roster import LONGEST_NAME, NAME
 from emma.features.spaces.showing import readers_zone
 from emma.features.spaces.wording import is_everyday_list, items_in, list_key, space_key, space_wording
@@ -32,12 +32,14 @@ LONGEST_NEW_NAME = 3  # Words
 class AskedWhere:
     deed: Deed
     among: Sequence[str]  # Spaces' ids
+    is_sure: bool
 
 
 @dataclass(frozen=True)
 class AskedWhenFor:
     name: str
     request: PlainRequest
+    is_sure: bool
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class SpaceRequests:
         if wordings := cued(message.text, has_spaces=bool(spaces)):
             known = [*(space.name for space in spaces), *await addressees(spaces)]
             for words in readings(message.text, wordings, known, self.emmas_names):
-                if act := await self._act(context, spaces, words):
+                if act := await self._act(context, spaces, words, request):
                     return replace(act, language=words.language)
         return self._in_group(context, spaces[0], request) if spaces and not context.caller.is_direct else None
 
@@ -69,19 +71,22 @@ class SpaceRequests:
             if said_yes is not None:
                 return Act(partial(self.deeds.decide_in_group, context, waiting, is_yes=said_yes))
         match context.topic.before.question:
-            case AskedWhere(deed, among):
+            case AskedWhere(deed, among, is_sure):
                 words = text.strip(" .。!").split()
                 for space in spaces_called(spaces, " ".join(words)) or spaces_called(spaces, " ".join(words[1:])):
                     if space.id in among:
-                        return Act(partial(self.deeds.carry_out, context, structs.replace(deed, space_id=space.id)))
-            case AskedWhenFor(name, asked) if timed := recognising.time_in_answer(text):
+                        return self._doing(context, deed, [space], is_sure=is_sure)
+            case AskedWhenFor(name, asked, is_sure) if timed := recognising.time_in_answer(text):
                 when = (asked.when and timed.when and asked.when.joined(timed.when)) or timed.when
-                return Act(partial(self._remind, context, name, replace(asked, when=when, time_words=timed.time_words)))
+                asked = replace(asked, when=when, time_words=timed.time_words)
+                return Act(partial(self._remind, context, name, asked, is_sure=is_sure))
         return None
 
-    async def _act(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
+    async def _act(
+        self, context: Context, spaces: Sequence[Space], words: SpaceWords, own: PlainRequest | None
+    ) -> Act | None:
         if words.intent == "remind":
-            return await self._reminding(context, spaces, words)
+            return await self._reminding(context, spaces, words, own)
         if not spaces:
             return None
         if words.intent == "lists":
@@ -108,12 +113,15 @@ class SpaceRequests:
             lists, is_named = [each for each in lists if each in just_shown] or lists, True
         elif not (is_named or just_shown or ("list" in said and len(lists) == 1 and words.intent != "show")):
             return None
+        # "My list" may be a private one, whatever lists the person shares.
+        is_mine = words.intent == "add" and bool({"whose", "my"} & set(said)) and not choice.names_space
+        is_meant = words.is_sure and not is_mine
         if words.intent == "add":
             name = lists[0].title if lists else choice.name
             texts = items_in(said["items"], splits_at_and=list_key(name) in ("shopping", "packing"))
             deed = Deed("add", "", tuple(texts), name)
             if not lists:
-                return self._starting(context, deed, choice.places, is_placed=choice.names_space, said=said)
+                return self._starting(context, deed, choice.places, is_placed=choice.names_space, is_meant=is_meant)
         elif not lists:
             return None
         elif words.intent == "show":
@@ -126,31 +134,33 @@ class SpaceRequests:
         if len({each.key for each in lists}) > 1:
             return None
         # "The shopping list" may be one that the family has yet to start, rather than the whole firm's.
-        is_elsewhere = lists[0].space.seat.is_following and lists[0].space not in choice.places
+        is_elsewhere = lists[0].space.seat.follows_a_role and lists[0].space not in choice.places
         is_sure = (is_named and not is_elsewhere) or bool(just_shown) or not context.caller.is_direct
-        return self._doing(context, deed, [each.space for each in lists], is_sure=is_sure)
+        return self._doing(context, deed, [each.space for each in lists], is_sure=is_sure and is_meant)
 
     def _starting(
-        self, context: Context, deed: Deed, places: Sequence[Space], *, is_placed: bool, said: dict[str, str]
+        self, context: Context, deed: Deed, places: Sequence[Space], *, is_placed: bool, is_meant: bool
     ) -> Act | None:
-        """Starts a list at once only if it is plainly meant for others. "My list" and "the gift list" may not be."""
+        """Starts a list at once only if it is plainly meant for others. "The gift list" may not be."""
         name = deed.list_name
         if not NAME.fullmatch(name) or len(name) > LONGEST_NAME or len(name.split()) > LONGEST_NEW_NAME:
             return None
-        is_for_others = is_placed or not context.caller.is_direct or (is_everyday_list(name) and "whose" not in said)
-        is_for_many = not is_placed and any(space.seat.is_following for space in places)
-        return self._doing(context, deed, places, is_sure=is_for_others and not is_for_many)
+        is_for_others = is_placed or not context.caller.is_direct or is_everyday_list(name)
+        is_for_many = not is_placed and any(space.seat.follows_a_role for space in places)
+        return self._doing(context, deed, places, is_sure=is_meant and is_for_others and not is_for_many)
 
     def _doing(self, context: Context, deed: Deed, places: Sequence[Space], *, is_sure: bool) -> Act:
         async def do() -> str:
             if len(places) > 1:
-                context.topic.now.question = AskedWhere(deed, [space.id for space in places])
+                context.topic.now.question = AskedWhere(deed, [space.id for space in places], is_sure)
             act: Callable[[Context, Deed], Awaitable[str]] = self.deeds.carry_out if is_sure else self.deeds.propose
             return await act(context, structs.replace(deed, space_id=the_one(context, places).id))
 
         return Act(do)
 
-    async def _reminding(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
+    async def _reminding(
+        self, context: Context, spaces: Sequence[Space], words: SpaceWords, own: PlainRequest | None
+    ) -> Act | None:
         request, name = recognising.recognise(words.as_own), words.said["who"]
         if not (request and request.intent == "remind" and request.what) or recognising.time_in_answer(name):
             return None
@@ -160,19 +170,29 @@ class SpaceRequests:
         # With no time either, it may well be an instruction for a letter that is being drafted.
         elif not (request.when or space_key(name) in await addressees(spaces)):
             return None
-        return Act(partial(self._remind, context, name, request))
 
-    async def _remind(self, context: Context, name: str, request: PlainRequest) -> str:
+        async def remind() -> str:
+            try:
+                return await self._remind(context, name, request, is_sure=words.is_sure)
+            except NoSuchFellow as error:
+                # What was taken for a name may belong to the reminder's own words.
+                context.topic.now.question = AskedIfOwn(own if own and own.intent == "remind" else request)
+                question = context.say("Is this reminder for you yourself? Say yes, and I will set it for you.")
+                return f"{context.say.text(error.phrase)}\n{question}"
+
+        return Act(remind)
+
+    async def _remind(self, context: Context, name: str, request: PlainRequest, *, is_sure: bool = True) -> str:
         reminders, now = self.deeds.reminders, time.time()
         to, zone = await reminders.addressee(context, name), await readers_zone(reminders.homes, context)
         when = request.when and schedule.spoken(request.when, request.time_words, now, zone)
         if not when or (when.first(now, zone) or 0) <= now:
             if not context.caller.is_direct:
                 raise Invalid(Phrase("Please ask again with a day and a time that are still to come."))
-            context.topic.now.question = AskedWhenFor(name, request)
+            context.topic.now.question = AskedWhenFor(name, request, is_sure)
             raise Invalid(Phrase("When shall I remind {name}? Give me a day and a time.", name=to.name))
         deed = Deed("remind", to.space.id, (request.what,), recipient=to.principal_id, when=when)
-        return await self.deeds.carry_out(context, deed)
+        return await (self.deeds.carry_out if is_sure else self.deeds.propose)(context, deed)
 
     def _in_group(self, context: Context, own: Space, request: PlainRequest | None) -> Act | None:
         """In a group, "remember" and "remind us" are about the chat's own notes and reminders."""

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from emma.features.requests.endings import with_last_signs
 from emma.features.requests.recognising import LONGEST_REQUEST, without_name
 from emma.features.spaces.wording import BLOT, QUOTE_MARKS, SpaceWording, space_wording
 from emma.text.languages import languages_of, plain
 from emma.text.times.finding import outside_quotes
 
 MOST_MENTIONS = 12
+ONLY_READS = ("show", "lists")
+# What comes after a first clause can undo it in more ways than any list of words holds.
+SECOND_CLAUSE = re.compile(r"[,;.!]\s|[、。\n(—]| [-–] |[,;!][^ -~]|[ก-๛] +[ก-๛]")
+WAVERING = re.compile(r"\.\.\.|…|[😂🤣😅😆😜😝😛😉🙃🙄🤔🤡🤪😬💀]")
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,35 @@ def readings(
                     continue
                 if wording.search("^<only_points>$", plain(words)):  # Only the model knows what is meant.
                     return
+                intent = entry["intent"]
+                # A reminder is asked about instead, or it would pass for the person's own.
+                if intent not in (*ONLY_READS, "remind") and wording.has("musing", seen):
+                    return
+                is_sure = entry.get("sure", True) and not _is_in_doubt(wording, seen)
+                if "what" in slots:
+                    is_sure = is_sure and not SECOND_CLAUSE.search(seen[slice(*slots["what"])].strip())
+                    said["what"] = _to_its_end(wording, words, text)
                 before, after = slots.get("target", (0, 0))
                 as_own = text[:before] + entry["own"] + text[after:] if "own" in entry else ""
-                yield SpaceWords(entry["intent"], wording.language, said, entry.get("sure", True), as_own)
+                yield SpaceWords(intent, wording.language, said, is_sure, as_own)
+
+
+def _is_in_doubt(wording: SpaceWording, seen: str) -> bool:
+    asked = seen[slice(*wording.inside(seen, "opening", "closing"))] if wording.has("polite", seen) else seen
+    return (
+        bool(WAVERING.search(seen))
+        or wording.has("asking", asked)
+        or wording.search("<doubt>|<musing>", seen) is not None
+    )
+
+
+def _to_its_end(wording: SpaceWording, words: str, text: str) -> str:
+    """Returns a message for others with the signs that end it, less a full stop or a polite request's "?"."""
+    rest = text.rpartition(words)[2]
+    if not wording.search("^<sign>+$", plain(rest)):
+        return with_last_signs(words, text)
+    signs = rest.rstrip(" .。,、" + "?？" * wording.has("polite", plain(text)))
+    return max(words + signs, with_last_signs(words, text), key=len)
 
 
 def _mentions(wording: SpaceWording, seen: str, known: Sequence[str]) -> list[tuple[int, int]]:

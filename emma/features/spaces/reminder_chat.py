@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from emma.base.errors import Invalid, NotFound
+from emma.base.errors import Invalid, NotFound, Refused
 from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import schedule
@@ -69,7 +69,7 @@ class RemindingOthers:
         reminders = self.deeds.reminders
         try:
             to = await reminders.addressee(context, name)
-        except NotFound as error:
+        except (NotFound, Refused) as error:
             context.receipts.append(context.say.text(error.phrase))  # Whatever the model makes of it
             raise
         timetable = schedule.parse(when, time.time(), await readers_zone(reminders.homes, context))

@@ -10,7 +10,7 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
-from emma.base.errors import Conflict, Invalid, NotFound
+from emma.base.errors import Conflict, Invalid, NotFound, Refused
 from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import schedule
@@ -32,6 +32,10 @@ LONGEST_REMINDER = 1000
 MOST_ACTIVE = 100  # Of one author in one space
 
 
+class NoSuchFellow(NotFound):
+    """Nobody of that name shares a space with the caller."""
+
+
 @dataclass(frozen=True)
 class Addressee:
     space: Space
@@ -40,9 +44,9 @@ class Addressee:
 
 
 async def addressees(spaces: Sequence[Space]) -> dict[str, list[Addressee]]:
-    """Returns, by folded name, whom a caller may remind. A first name counts too."""
+    """Returns, by folded name, a caller's spaces and fellows, by a writable space if any. A first name counts too."""
     found: dict[str, dict[str, Addressee]] = {}
-    for space in sorted((each for each in spaces if each.may_write), key=lambda each: each.seat.label):
+    for space in sorted(spaces, key=lambda each: (not each.may_write, each.seat.label)):
         found.setdefault(space_key(space.name), {}).setdefault(space.id, Addressee(space, space.name))
         for fellow in (await space.fellows()).values():
             for name in {folded(fellow.name), folded(fellow.name).split()[0]}:
@@ -62,18 +66,27 @@ class SharedReminders:
             return Addressee(_chats_own(spaces), "")
         known = await addressees(spaces)
         alike = known.get(folded(name)) or known.get(space_key(name), [])
-        if len(alike := [each for each in alike if folded(each.name) == folded(name)] or alike) > 1:
+        alike = [each for each in alike if folded(each.name) == folded(name)] or alike
+        if len(alike := [each for each in alike if each.space.may_write] or alike[:1]) > 1:
             names = context.say.listed([each.name for each in alike], any_of=True)
             raise Invalid(Phrase("Whom do you mean, {names}? Please ask again with the whole name.", names=names))
-        writable = [space for space in spaces if space.may_write]
+        writable = [space for space in spaces if space.may_write] or spaces
         if not alike and len(writable) == 1 and space_key(name) in space_wording("en").spaces:  # Such as "everyone"
-            return Addressee(writable[0], writable[0].name)
+            alike = [Addressee(writable[0], writable[0].name)]
         if not alike:
-            raise NotFound(
+            raise NoSuchFellow(
                 Phrase(
                     "I can remind only you and those who share a space with you, and I find no “{name}” among them. "
                     "Nothing is set. /spaces shows who they are.",
                     name=name,
+                )
+            )
+        if not alike[0].space.may_write:
+            raise Refused(
+                Phrase(
+                    "You can only read {space}, so I cannot remind {name} for you. Nothing is set.",
+                    space=alike[0].space.title,
+                    name=alike[0].name,
                 )
             )
         return alike[0]

@@ -3,9 +3,15 @@
 The format is that of `emma.features.requests.wording`, whose parts are known here too. The slots are:
 
 - `<items>` and `<what>`: the person's own words
-- `<list>` and `<space>`: any words, which have to turn out to name one. `whose` is the word for "my".
+- `<list>` and `<space>`: any words, which have to turn out to name one. `whose` or `my` is the word for "my".
 - `<who>`: a name that the caller knows, or that `someone` finds. It is blotted out before matching.
 - `target`: the words around `<who>`. With `own` in their place, the message asks for a reminder of one's own.
+
+Sharing cannot be taken back, so these parts hold a request up:
+
+- `musing`: the person is weighing it, denying it or taking it back. It is left to the model.
+- `doubt`: a condition, a joke or a hedge. The person is asked first.
+- `asking`: a question. They are asked first too, unless it is only at the end of a request that is `polite`.
 
 `[lists]` and `[spaces]` give the everyday names that mean the same in each language, the usual one first.
 """
@@ -18,6 +24,7 @@ from pathlib import Path
 from emma.features.requests.wording import Wording
 from emma.identity.people import folded
 from emma.text.languages import LANGUAGES, languages_of
+from emma.text.times.grammar import expanded
 
 BLOT = "■"
 OWN_SLOTS = {
@@ -39,7 +46,8 @@ class SpaceWording(Wording):
         self.spaces: dict[str, list[str]] = own["spaces"]
         # These need to look around them, which RE2 cannot. They only ever see a short text.
         self.someone, self.around_a_name, self.conjunction = (
-            re.compile(own[name], re.IGNORECASE) for name in ("someone", "around_a_name", "conjunction")
+            re.compile(expanded(own[name], self._parts), re.IGNORECASE)
+            for name in ("someone", "around_a_name", "conjunction")
         )
 
 

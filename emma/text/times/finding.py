@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from emma.text.languages import languages_of, plain
-from emma.text.times.grammar import Grammar, Phrase, grammar_of
+from emma.text.times.grammar import Grammar, TimePhrase, grammar_of
 from emma.text.times.when import When
 
 GAP = "\x00"  # Stands in a text where the words of the request itself were
@@ -63,9 +63,9 @@ def read_time(text: str, language: str | None = None) -> When | None:
     return None
 
 
-def _runs(grammar: Grammar, text: str) -> list[Phrase]:
+def _runs(grammar: Grammar, text: str) -> list[TimePhrase]:
     """Joins the phrases that stand together and agree."""
-    runs: list[Phrase] = []
+    runs: list[TimePhrase] = []
     for phrase in grammar.phrases(text):
         if runs:
             last = runs[-1]
@@ -77,13 +77,13 @@ def _runs(grammar: Grammar, text: str) -> list[Phrase]:
             elif last.when.weekdays and phrase.when.days is not None:
                 both = None  # "A gift for Saturday tomorrow", unlike "tomorrow, Saturday"
             if both:
-                runs[-1] = Phrase(last.start, phrase.end, both, last.is_weak and phrase.is_weak)
+                runs[-1] = TimePhrase(last.start, phrase.end, both, last.is_weak and phrase.is_weak)
                 continue
         runs.append(phrase)
     return runs
 
 
-def _between(text: str, run: Phrase, gap: int) -> str:
+def _between(text: str, run: TimePhrase, gap: int) -> str:
     return text[run.end : gap] if run.end <= gap else text[gap : run.start]
 
 
@@ -92,12 +92,12 @@ def _distance(between: str) -> tuple[bool, int]:
     return any(sign in between for sign in ",.;!?。"), len(between)
 
 
-def _belongs_to_subject(grammar: Grammar, text: str, run: Phrase) -> bool:
+def _belongs_to_subject(grammar: Grammar, text: str, run: TimePhrase) -> bool:
     before = grammar.belongs_before.search(text, max(run.start - REACH, 0), run.start)
     return bool(before or grammar.belongs_after.match(text, run.end)) and not run.when.early
 
 
-def _cut(grammar: Grammar, text: str, seen: str, when: When | None, used: list[Phrase]) -> Found:
+def _cut(grammar: Grammar, text: str, seen: str, when: When | None, used: list[TimePhrase]) -> Found:
     pieces, at = [], 0
     for run in used:
         lead_in = grammar.leads_in.search(seen, max(run.start - REACH, at), run.start)

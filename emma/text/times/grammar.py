@@ -19,7 +19,7 @@ BUDDHIST_ERA = 543
 
 
 @dataclass(frozen=True)
-class Phrase:
+class TimePhrase:
     start: int
     end: int
     when: When
@@ -62,14 +62,14 @@ class Grammar:
             for name in ("glue", "conjunction", "leads_in", "leads_out", "belongs_after", "belongs_before")
         )
 
-    def phrases(self, text: str) -> list[Phrase]:
+    def phrases(self, text: str) -> list[TimePhrase]:
         """Returns the longest phrases from left to right. The text has been through `plain`."""
-        found: list[Phrase] = []
+        found: list[TimePhrase] = []
         ahead = [(match, meaning) for rule, meaning in self._rules if (match := rule.search(text))]
         while ahead:
             match, meaning = min(ahead, key=lambda each: (each[0].start(), -each[0].end()))
             said = meaning | {name: value for name, value in match.groupdict().items() if value}
-            found.append(Phrase(*match.span(), self._when(said), "weak" in said))
+            found.append(TimePhrase(*match.span(), self._when(said), "weak" in said))
             moved = ((m if m.start() >= match.end() else m.re.search(text, match.end()), its) for m, its in ahead)
             ahead = [(m, its) for m, its in moved if m]
         return found
