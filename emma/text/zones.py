@@ -5,7 +5,7 @@ import zoneinfo
 from functools import cache
 
 from emma.text.languages import languages_of
-from emma.text.search.terms import folded
+from emma.text.search.terms import UNSPACED_LETTER, folded
 
 # Large places that no zone is named after
 OTHER_PLACES = {
@@ -29,6 +29,22 @@ def zone_named(name: str) -> str | None:
         return exact if "/" in exact or exact.isupper() else _places("en").get(_key(name), exact)
     key = _key(name)
     return next(filter(None, (_places(language).get(key) for language in languages_of(name))), None)
+
+
+def zones_in(sentence: str) -> set[str]:
+    """Returns the zones of the places that a sentence mentions."""
+    words = re.findall(r"[a-zà-ÿ/_]+", sentence.lower())
+    runs = (" ".join(words[at : at + count]) for count in (3, 2, 1) for at in range(len(words)))
+    zones = {zone for run in runs if len(run) > 3 and (zone := zone_named(run))}
+    rest, places = _key(sentence), _places(languages_of(sentence)[0])
+    for place in sorted(
+        (each for each in places if len(each) > 1 and UNSPACED_LETTER.match(each)), key=len, reverse=True
+    ):
+        if place in rest:
+            # The longest name wins, and タイ is not in タイムゾーン.
+            rest, count = re.subn(f"(?<![ァ-ー]){re.escape(place)}(?![ァ-ー])", " ", rest)
+            zones |= {places[place]} if count else set()
+    return zones
 
 
 def _key(name: str) -> str:

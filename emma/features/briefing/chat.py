@@ -17,6 +17,7 @@ from emma.features.calendars.values import TimeSpan
 from emma.features.memory.briefing import DUE
 from emma.features.requests.acts import Act
 from emma.features.requests.recognising import LONGEST_ANSWER
+from emma.features.spaces.reminders import SharedReminders
 from emma.features.tools import calls
 from emma.features.tools.chat import NoArguments
 from emma.features.tools.values import OutsideCall
@@ -97,10 +98,14 @@ class Briefing:
             return f" ({say.day(datetime.fromtimestamp(promise.due, zone).date())})" if promise.due else ""
 
         reminders, promises = await context.home.state.read(read)
+        shared = SharedReminders(self.reader.calendars.spaces, self.reader.calendars.homes)
+        coming = [(each.next_at or 0, each.name) for each in reminders]
+        coming += await shared.due_before(context, today.end.timestamp())
         sections = {
             say("Events"): events,
             say("Reminders"): "\n".join(
-                f"- {datetime.fromtimestamp(r.next_at or 0, zone):%H:%M} {r.name}" for r in reminders
+                f"- {datetime.fromtimestamp(at, zone):%H:%M} {' '.join(text.split())}"
+                for at, text in sorted(coming)[:MOST_LINES]
             ),
             say("Promises"): "\n".join(f"- {promise.text}{due(promise)}" for promise in promises),
         }

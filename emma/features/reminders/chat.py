@@ -19,6 +19,7 @@ from emma.features.reminders.described import how_often, in_full
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.phones import NOWHERE, PHONE, Phones
 from emma.features.reminders.schedule import Schedule
+from emma.features.spaces.reminder_changes import Pending
 from emma.features.spaces.reminder_chat import RemindingOthers
 from emma.features.spaces.reminders import NoSuchFellow
 from emma.features.undo import undo_with
@@ -100,17 +101,24 @@ class ReminderChat:
         return "\n".join(lines)
 
     async def move(self, context: Context, reminder_id: str, when: str | Schedule) -> str:
+        if shared := await self.others.changes.numbered(context, reminder_id):
+            return await self._move_shared(context, shared, when)
         return context.say(
             "Moved. {line}",
             line=_line(context.say, *await self._change(context, lambda tx: changes.move(tx, reminder_id, when))),
         )
 
     async def snooze(self, context: Context, reminder_id: str, when: str | Schedule | None) -> str:
+        if await self.others.changes.numbered(context, reminder_id):
+            raise Invalid(Phrase("That one has not gone off yet. Tell me the day and time to move it to."))
         spare_id = context.new_id("reminder", 12)
         changed = await self._change(context, lambda tx: changes.snooze(tx, reminder_id, when or SNOOZE, spare_id))
         return context.say("Snoozed. {line}", line=_line(context.say, *changed))
 
     async def finish(self, context: Context, reminder_id: str) -> str:
+        if shared := await self.others.changes.numbered(context, reminder_id):
+            return await self.others.changes.finish(context, shared)
+
         def finish(tx: HomeTransaction) -> changes.Change:
             rung = changes.last_rung(tx)
             return changes.finish(tx, reminder_id, has_rung=rung is not None and rung.id == reminder_id)
@@ -121,6 +129,11 @@ class ReminderChat:
         return context.say("Marked done: {name}", name=reminder.name)
 
     async def cancel(self, context: Context, reminder_id: str) -> str:
+        if shared := await self.others.changes.numbered(context, reminder_id):
+            return await self.others.changes.drop(context, shared)
+        return await self._cancel_own(context, reminder_id)
+
+    async def _cancel_own(self, context: Context, reminder_id: str) -> str:
         reminder = await records.cancel(context.home, reminder_id)
         await undo_with(context, "uncancel", {})
         return context.say("Cancelled: {name}", name=reminder.name)
@@ -153,18 +166,20 @@ class ReminderChat:
             case "cancel" | "delete" | "remove" if rest.lower() == "all":
                 return await _cancel_all(context)
             case "cancel" | "delete" | "remove":
-                return await self.cancel(context, _chosen(context, rest))
+                return await self.cancel(context, await self._which(context, rest))
             case "done":
-                return await self.finish(context, _chosen(context, rest) if rest else await _last_rung(context))
+                return await self.finish(
+                    context, await self._which(context, rest) if rest else await _last_rung(context)
+                )
             case "move":
                 which, when = _first_word(rest)
-                return await self.move(context, _chosen(context, which), when.removeprefix("to "))
+                return await self.move(context, await self._which(context, which), when.removeprefix("to "))
             case "snooze":
                 which, when = _first_word(rest)
                 if when and re.fullmatch(r"\d{1,4}|that|[0-9a-f]{12}", which) and not schedule.is_time(rest):
-                    return await self.snooze(context, _chosen(context, which), when)
+                    return await self.snooze(context, await self._which(context, which), when)
                 if which.isdigit() and not when:
-                    return await self.snooze(context, _chosen(context, which), None)
+                    return await self.snooze(context, await self._which(context, which), None)
                 return await self.snooze(context, await _last_rung(context), rest)
             case "to":
                 return await self.send_to(context, rest.lower())
@@ -173,11 +188,24 @@ class ReminderChat:
         due, text = schedule.split(text, time.time(), await context.home.state.read(records.zone_of))
         return await self.add(context, due, text, is_prompt=verb.lower() == "ask")
 
+    async def _which(self, context: Context, word: str) -> str:
+        shared = await self.others.changes.numbered(context, word)
+        return shared.entry.id if shared else _chosen(context, word)
+
+    async def _move_shared(self, context: Context, shared: Pending, when: str | Schedule) -> str:
+        """Only its sender moves it for everyone. A recipient gets one of their own in its place."""
+        if shared.is_callers:
+            return await self.others.changes.move(context, shared, when)
+        receipt = await self.add(context, when, shared.entry.text)
+        await self.others.changes.drop(context, shared)
+        instead = context.say("It takes the place of the one that was set for you. Its sender is not told.")
+        return f"{receipt}\n{instead}"
+
     async def _tool(self, context: Context, request: ReminderRequest) -> str:
         if not (context.caller.is_direct or request.when or request.text):
             return await self.others.listed(context) or "There are none. Only /reminders cancels one here."
         if request.cancel and context.caller.is_direct:
-            context.receipts.append(await self.cancel(context, _chosen(context, str(request.cancel))))
+            context.receipts.append(await self._cancel_own(context, _chosen(context, str(request.cancel))))
         if request.when or request.text:
             when, text = request.when or "", records.checked_text(request.text or "")
             try:

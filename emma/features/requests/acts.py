@@ -49,6 +49,7 @@ class AskedIfOwn:
 @dataclass(frozen=True)
 class AskedProfile:
     fields: dict[str, str]
+    times: int = 0  # That the place alone has been asked for
 
 
 def saying(context: Context, receipt: str | Phrase) -> Act:

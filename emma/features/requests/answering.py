@@ -13,9 +13,11 @@ from emma.features.reminders.chat import ReminderChat
 from emma.features.requests import recognising
 from emma.features.requests.acts import QUOTES, Act, AskedIfOwn, AskedProfile, AskedWhat, AskedWhen, AskedWhich, saying
 from emma.features.requests.notes import NoteRequests
-from emma.features.requests.profile import ProfileRequests
+from emma.features.requests.profile import MOST_ASKINGS, UNKNOWN_PLACE, ProfileRequests
 from emma.features.requests.recognising import LONGEST_ANSWER, PlainRequest
 from emma.features.requests.reminders import ReminderRequests
+from emma.features.requests.whereabouts import corrections
+from emma.features.spaces.forgetting import SpaceForgetting
 from emma.features.spaces.plain_words import SpaceRequests
 from emma.features.topics import short_number
 from emma.features.turns import Turn
@@ -37,7 +39,7 @@ class PlainRequests:
         names: Sequence[str],
     ) -> None:
         self._commands = {command.name: command for command in commands}
-        self._notes = NoteRequests(self._commands)
+        self._notes = NoteRequests(self._commands, SpaceForgetting(spaces.deeds.spaces))
         self._reminders = ReminderRequests(reminders)
         self._profile = profile
         self._spaces = spaces
@@ -113,8 +115,11 @@ class PlainRequests:
                     partial(self._profile.ask_again, context, asked),
                 )
                 return Act(save if said_yes else ask)
-            case AskedProfile(fields) if named := recognising.profile_in_answer(text):
-                return Act(partial(self._profile.save, context, fields | named))
+            case AskedProfile(fields, times) as asked if not request or request.intent == "profile":
+                if named := corrections(request.what if request else text, is_asked_for=times > 0):
+                    return Act(partial(self._profile.save, context, fields | named))
+                if (named is not None or request) and times < MOST_ASKINGS:
+                    return Act(partial(self._profile.ask_again, context, asked, UNKNOWN_PLACE))
             case AskedIfOwn(asked) if said_yes:
                 return await self._act(context, asked)
             case AskedWhen(asked, reminder_id) if timed := recognising.time_in_answer(text):

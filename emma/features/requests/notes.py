@@ -1,6 +1,6 @@
 """Remembering and forgetting in plain words, by way of the commands that do the same."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from emma.features.requests.acts import Act, AskedWhich, saying
 from emma.features.requests.matching import share_found, telling_words
 from emma.features.requests.recognising import PlainRequest
 from emma.features.requests.wording import wording_of
+from emma.features.spaces.forgetting import SharedNote, SpaceForgetting
 from emma.homes.notes import Note, select
 from emma.text.languages import plain
 from emma.text.scanner import SECRETS
@@ -25,6 +26,7 @@ SHOWN_LENGTH = 300
 @dataclass(frozen=True)
 class NoteRequests:
     commands: Mapping[str, Command]
+    in_spaces: SpaceForgetting
 
     async def act_for(self, context: Context, request: PlainRequest) -> Act | None:
         match request.intent:
@@ -59,9 +61,15 @@ class NoteRequests:
         found = await context.home.state.read(lambda tx: search(tx, Question(" ".join(words)), CANDIDATES))
         shares = [(share_found(words, note.text), note) for note in found if note.kind in ("memory", "promise")]
         named = [note for share, note in shares if share == 1]
+        is_clear = is_explicit or len(words) > 1
+        shared = await self.in_spaces.named(context, words or plain(request.what).split()) if is_clear else []
         # There is no way back, so one word in passing, as in "forget the budget", is not enough.
-        if len(named) == 1 and (is_explicit or len(words) > 1):
-            return await self._forget(context, named[0].id)
+        if len(named) == 1 and is_clear:
+            return await self._forget(context, named[0].id, shared)
+        if len(shared) == 1 and not named:
+            return Act(partial(shared[0].propose_removal, context))
+        if shared and not named:
+            return saying(context, "\n".join(each.how_to_remove(context) for each in shared))
         if offered := named or [note for share, note in shares if share >= WORTH_ASKING and is_explicit]:
             return Act(partial(_ask_which, context, request, offered[:MOST_OFFERED]))
         if is_explicit:
@@ -71,17 +79,15 @@ class NoteRequests:
             )
         return None
 
-    async def _forget(self, context: Context, note_id: str) -> Act:
+    async def _forget(self, context: Context, note_id: str, shared: Sequence[SharedNote] = ()) -> Act:
         note = await _note(context, note_id)
 
         async def forget() -> str:
             receipt = await self.commands["forget"].run(context, note_id)
             # A client that keeps the history would send the words back.
-            return (
-                context.say("Forgotten: {note}", note=_shown(context, note))
-                if note and context.turn.history is None
-                else receipt
-            )
+            if note and context.turn.history is None:
+                receipt = context.say("Forgotten: {note}", note=_shown(context, note))
+            return "\n".join([receipt, *(each.how_to_remove(context) for each in shared)])
 
         return Act(forget, kept_receipt="Forgotten.")
 

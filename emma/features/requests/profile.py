@@ -1,7 +1,7 @@
 """Language and time zone in plain words, and the exchange that confirms both when a person joins."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from emma.base.phrases import Phrase
@@ -20,6 +20,10 @@ from emma.text.translations import Translator, translator
 # Only ever offered, and only where the install has no zone of its own
 LIKELY_ZONES = {"ja": "Asia/Tokyo", "zh-Hant": "Asia/Taipei", "th": "Asia/Bangkok", "nb": "Europe/Oslo"}
 WHICH = Phrase("Then tell me your city, your language or both, as in “Tokyo, Japanese”.")
+UNKNOWN_PLACE = Phrase(
+    "I can't tell the time zone from that. Which large city is near you, or which country are you in?"
+)
+MOST_ASKINGS = 3
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,9 @@ class ProfileRequests:
         saved, now = say("Saved."), _likely(profile, say.language) | {"timezone": _zone(profile)}
         return f"{saved} {_described(say, now)}"
 
-    async def ask_again(self, context: Context, asked: AskedProfile) -> str:
-        context.topic.now.question = asked
-        return context.say(WHICH)
+    async def ask_again(self, context: Context, asked: AskedProfile, question: Phrase = WHICH) -> str:
+        context.topic.now.question = replace(asked, times=asked.times + 1)
+        return context.say(question)
 
 
 def _likely(profile: Profile, hint: str | None) -> dict[str, str]:

@@ -67,6 +67,11 @@ def time_in_answer(message: str) -> PlainRequest | None:
     return None
 
 
+def bare_answer(message: str) -> str:
+    """Returns an answer without the polite words around it."""
+    return _trimmed(wording_of(languages_of(message)[0]), message, "before_answer", "after_answer")
+
+
 def number_in_answer(message: str) -> int | None:
     """Reads a message that only picks from a list."""
     wordings = map(wording_of, languages_of(message) if len(message) <= LONGEST_ANSWER else ())

@@ -14,6 +14,9 @@ from emma.features.reminders.schedule import Schedule
 from emma.features.requests.acts import Act, AskedWhat, AskedWhen, AskedWhich, saying
 from emma.features.requests.matching import share_found, telling_words
 from emma.features.requests.recognising import PlainRequest
+from emma.features.spaces.contents import Entry
+from emma.features.spaces.reminder_changes import Pending
+from emma.features.topics import short_number
 from emma.homes.tables.reminders import Reminder
 from emma.text.languages import plain
 from emma.text.times.when import When, after
@@ -37,11 +40,17 @@ class ReminderRequests:
                 return self.changing(context, replace(request, intent="snooze"), rung.id)
             case "remind":
                 return Act(partial(self._set, context, request))
-        meant = await _meant(context, request)
-        if len(meant) == 1:
-            return self.changing(context, request, meant[0].id)
-        if meant:
-            return Act(partial(self._ask_which, context, request, meant))
+        shared = await self._shared_meant(context, request)
+        is_singled_out = shared and (request.number or shared[0].entry.id == context.topic.that_one("reminder"))
+        own = [] if is_singled_out and not request.what else await _meant(context, request)
+        if request.intent in ("done", "snooze") and any(each.next_at is None for each in own):
+            shared = []  # It is about the one that has just rung.
+        if len(ids := [*(each.id for each in own), *(each.entry.id for each in shared)]) == 1:
+            return self.changing(
+                context, replace(request, intent="move") if shared and _is_put_off(request) else request, ids[0]
+            )
+        if ids:
+            return Act(partial(self._ask_which, context, request, own, shared))
         return (
             saying(context, Phrase("I can't find that reminder. Ask me for your reminders."))
             if request.is_sure
@@ -53,6 +62,25 @@ class ReminderRequests:
             return Act(partial(self._retime, context, request, reminder_id))
         return Act(partial(self.chat.finish if request.intent == "done" else self.chat.cancel, context, reminder_id))
 
+    async def _shared_meant(self, context: Context, request: PlainRequest) -> list[Pending]:
+        """Returns the reminders from or for others that a request can be about."""
+        topic, pending = context.topic, partial(self.chat.others.changes.pending, context)
+        if request.number:
+            listed = _listed_id(context, request)
+            return await pending(lambda entry: entry.id == listed)
+        if request.what:
+            words = telling_words(request.what, request.language)
+
+            def is_named(entry: Entry) -> bool:
+                return short_number(entry.id) == plain(request.what) or share_found(words, entry.text) == 1
+
+            return await pending(is_named)
+        if request.needs_a_ring or await _just_rung(context):
+            return []
+        if (that_one := topic.that_one("reminder")) and not _is_bare_done(request):
+            return await pending(lambda entry: entry.id == that_one)
+        return await pending(bool) if request.is_sure and request.intent != "snooze" else []
+
     async def _set(self, context: Context, request: PlainRequest) -> str:
         when = _schedule(context, AskedWhen(request), await context.home.state.read(records.zone_of))
         if request.what or (request.when and request.when.wait):
@@ -61,20 +89,30 @@ class ReminderRequests:
         return context.say("What shall I remind you of?")
 
     async def _retime(self, context: Context, request: PlainRequest, reminder_id: str) -> str:
-        reminder, zone = await context.home.state.read(lambda tx: (records.find(tx, reminder_id), records.zone_of(tx)))
+        zone = await context.home.state.read(records.zone_of)
         if request.intent == "snooze":
             when = _schedule(context, AskedWhen(request, reminder_id), zone) if request.when else None
             return await self.chat.snooze(context, reminder_id, when)
-        request = replace(request, when=request.when and _keeping_the_rest(request, reminder, zone))
+        if (shared := await self.chat.others.changes.numbered(context, reminder_id)) and shared.ringing.schedule:
+            timetable, next_at = shared.ringing.schedule, shared.ringing.next_at
+        else:
+            reminder = await context.home.state.read(lambda tx: records.find(tx, reminder_id))
+            timetable, next_at = records.schedule_of(reminder), reminder.next_at
+        request = replace(request, when=request.when and _keeping_the_rest(request, timetable, next_at, zone))
         if request.when and request.when.every and request.when.hour is not None:
-            request = replace(request, time_words=f"{records.schedule_of(reminder).display} → {request.time_words}")
+            request = replace(request, time_words=f"{timetable.display} → {request.time_words}")
         return await self.chat.move(context, reminder_id, _schedule(context, AskedWhen(request, reminder_id), zone))
 
-    async def _ask_which(self, context: Context, request: PlainRequest, among: list[Reminder]) -> str:
+    async def _ask_which(
+        self, context: Context, request: PlainRequest, own: list[Reminder], shared: list[Pending]
+    ) -> str:
         context.topic.now.question = AskedWhich(request)
-        return context.say(
-            "Which one? Give me its number.\n\n{reminders}", reminders=await self.chat.listed(context, among)
-        )
+        lines = [await self.chat.listed(context, own)] if own else []
+        for each in shared:
+            line = await self.chat.others.deeds.reminders.described(context, each.space, each.entry)
+            lines.append(f"{context.topic.number('reminder', each.entry.id)}. {line}")
+        context.topic.now.about = None
+        return context.say("Which one? Give me its number.\n\n{reminders}", reminders="\n".join(lines))
 
 
 def _schedule(context: Context, asked: AskedWhen, zone: tzinfo) -> Schedule:
@@ -93,12 +131,12 @@ def _schedule(context: Context, asked: AskedWhen, zone: tzinfo) -> Schedule:
     raise Invalid(Phrase("When shall I remind you? Give me a day and a time, as in “tomorrow at 9”."))
 
 
-def _keeping_the_rest(request: PlainRequest, reminder: Reminder, zone: tzinfo) -> When | None:
+def _keeping_the_rest(request: PlainRequest, timetable: Schedule, next_at: float | None, zone: tzinfo) -> When | None:
     """Fills in what a move leaves unsaid: "to Friday" keeps the hour, and "to 4" keeps the day."""
-    said, timetable = request.when, records.schedule_of(reminder)
-    if said is None or reminder.next_at is None or said.vague or said.every:
+    said = request.when
+    if said is None or next_at is None or said.vague or said.every:
         return said
-    was = datetime.fromtimestamp(reminder.next_at, zone).replace(tzinfo=None)
+    was = datetime.fromtimestamp(next_at, zone).replace(tzinfo=None)
     if said.wait and request.is_delay:
         was, said = after(was, said.wait), When()
     if not (said.names_clock or said.wait):
@@ -123,14 +161,28 @@ async def _just_rung(context: Context) -> Reminder | None:
     return rung if is_last_said else None
 
 
+def _listed_id(context: Context, request: PlainRequest) -> str:
+    topic = context.topic
+    is_listed = topic.last_listed == "reminder" or (request.is_sure and "reminder" in topic.lists)
+    return topic.id_for("reminder", str(request.number)) if is_listed else ""
+
+
+def _is_bare_done(request: PlainRequest) -> bool:
+    """A bare "done" straight after setting a reminder only means that the person has finished."""
+    return request.intent == "done" and not request.points
+
+
+def _is_put_off(request: PlainRequest) -> bool:
+    """For one that has yet to ring, "put it off until six" is a move."""
+    return request.intent == "snooze" and request.when is not None
+
+
 async def _meant(context: Context, request: PlainRequest) -> list[Reminder]:
-    """Returns the reminders that a request can be about."""
+    """Returns the person's own reminders that a request can be about."""
     topic, store = context.topic, context.home.state
     if request.number:
-        if topic.last_listed != "reminder" and not (request.is_sure and "reminder" in topic.lists):
-            return []
-        listed_id = topic.id_for("reminder", str(request.number))
-        return [await store.read(lambda tx: records.find(tx, listed_id))]
+        listed_id = _listed_id(context, request)
+        return [await store.read(lambda tx: records.find(tx, listed_id))] if listed_id else []
     coming, rung = await store.read(lambda tx: (records.unfinished(tx), changes.last_rung(tx)))
     if request.what:
         words, known = (
@@ -142,9 +194,7 @@ async def _meant(context: Context, request: PlainRequest) -> list[Reminder]:
         return [just_rung]
     if request.needs_a_ring:
         return []
-    # A bare "done" straight after setting a reminder only means that the person has finished.
-    is_bare_done = request.intent == "done" and not request.points
-    if that_one := [each for each in coming if each.id == topic.that_one("reminder") and not is_bare_done]:
+    if that_one := [each for each in coming if each.id == topic.that_one("reminder") and not _is_bare_done(request)]:
         return that_one
     if request.intent == "snooze" and rung and request.is_sure:
         return [rung]

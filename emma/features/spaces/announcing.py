@@ -79,7 +79,7 @@ class Announcer:
             names = {fellow.id: fellow.name for fellow in roster.fellows(tx, space.id)}
             if entry.author not in names or (ringing.recipient and ringing.recipient not in names):
                 return None, []
-            spared = {*ringing.declined, *([entry.author] if entry.kind != "reminder" else ())}
+            spared = {*ringing.declined, *ringing.excused, *([entry.author] if entry.kind != "reminder" else ())}
             if entry.kind != "tie":  # Who can read the space is nothing that a member can opt out of hearing.
                 spared.update(mute.principal_id for mute in tx.find(Mute, sender_id=entry.author))
             recipients = [id for id in ([ringing.recipient] if ringing.recipient else names) if id not in spared]
@@ -131,16 +131,23 @@ def _moved_on(ringing: Ringing) -> Ringing:
     assert ringing.next_at is not None
     schedule, zone = ringing.schedule, zone_called(ringing.zone)
     next_at = schedule.following(ringing.next_at, time.time(), zone) if schedule else None
-    return replace(ringing, next_at=next_at, count=ringing.count + 1)
+    return replace(ringing, next_at=next_at, count=ringing.count + 1, excused=())
 
 
 def _after_ringing(changed: dict[str, Ringing], contents: Contents) -> Edit:
     entries = [
-        replace(entry, ringing=replace(ringing, declined=entry.ringing.declined))
+        replace(entry, ringing=_merged(ringing, entry.ringing))
         for id, ringing in changed.items()
         if (entry := contents.entries.get(id)) and entry.ringing
     ]
     return Edit(changed=entries, dropped=_long_finished(contents, changed))
+
+
+def _merged(rung: Ringing, present: Ringing) -> Ringing:
+    """Keeps what people did to a reminder while it was ringing: declining it, or moving it."""
+    if present.schedule != rung.schedule:
+        return replace(present, count=rung.count)
+    return replace(rung, declined=present.declined)
 
 
 def _long_finished(contents: Contents, spared: Collection[str]) -> Sequence[Entry]:

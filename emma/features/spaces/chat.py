@@ -9,9 +9,11 @@ from emma.features.ability import Ability, Command, Context
 from emma.features.spaces.commands import LIST_USAGE, SPACES_USAGE, SpaceCommands
 from emma.features.spaces.deeds import DO, UNDO, Deeds
 from emma.features.spaces.door import Spaces
+from emma.features.spaces.forgetting import FORGET, SpaceForgetting
 from emma.features.spaces.membership import Memberships
 from emma.features.spaces.plain_words import SpaceRequests
 from emma.features.spaces.recall import SpaceRecall
+from emma.features.spaces.reminder_changes import RESTORE, SharedChanges
 from emma.features.spaces.reminder_chat import RemindingOthers
 from emma.features.spaces.reminders import SharedReminders
 from emma.features.spaces.tools import SpaceTools
@@ -26,7 +28,7 @@ class SpaceChat:
         self.deeds = Deeds(spaces, self.reminders)
         self.recall = SpaceRecall(spaces, self.reminders)
         self._commands = SpaceCommands(spaces, self.memberships, self.deeds)
-        self.reminding = RemindingOthers(self.deeds)
+        self.reminding = RemindingOthers(self.deeds, SharedChanges(self.reminders))
         self.requests = SpaceRequests(self.deeds, self._commands, emmas_names)
 
     def ability(self) -> Ability:
@@ -35,7 +37,12 @@ class SpaceChat:
                 Command("spaces", SPACES_USAGE, Phrase("Share notes with people you choose"), self._commands.run),
                 Command("list", LIST_USAGE, Phrase("Show or change a shared list"), self._commands.run_list),
             ],
-            actions={DO: self.deeds.confirmed, UNDO: self.deeds.undo},
+            actions={
+                DO: self.deeds.confirmed,
+                UNDO: self.deeds.undo,
+                RESTORE: self.reminding.changes.restore,
+                FORGET: SpaceForgetting(self.spaces).confirmed,
+            },
             tools_for=SpaceTools(self.deeds, self.recall).tools_for,
             in_groups=True,
         )

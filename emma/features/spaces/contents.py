@@ -32,6 +32,7 @@ class Ringing(Struct, frozen=True, omit_defaults=True):
     zone: str = "UTC"  # Its author's
     recipient: str = ""  # One fellow member, rather than all. Nobody else sees it.
     declined: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()  # From the next firing alone, having marked it done
     claim: Claim | None = None  # Of the group chat where it is said
     language: str = "en"  # Of that chat
     count: int = 0

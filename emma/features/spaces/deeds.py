@@ -54,6 +54,11 @@ class AboutAList:
     key: str
 
 
+@dataclass(frozen=True)
+class AskedWhichItem:
+    deed: Deed
+
+
 class Deeds:
     def __init__(self, spaces: Spaces, reminders: SharedReminders) -> None:
         self.spaces = spaces
@@ -165,18 +170,32 @@ class Deeds:
 
 async def items_named(shared: SharedList, words: Sequence[str], verb: Verb) -> list[Entry]:
     """Returns the items that some words name, all or none."""
-    items = [item for item in await shared.items() if verb == "remove" or bool(item.done_at) == (verb == "untick")]
     found: list[Entry] = []
-    for each in words:
-        pieces = [each] if items_meant(each, items) else items_in(each, splits_at_and=True)
-        for piece in pieces:
-            if not (meant := items_meant(piece, items)):
-                raise NotFound(Phrase("I find no “{text}” waiting on that list.", text=piece))
-            if len(meant) > 1:
-                texts = quoted([item.text for item in meant])
-                raise Invalid(Phrase("Several items fit: {text}. Please say which, in full.", text=texts))
-            found += meant
+    for piece, meant in await _fitting(shared, words, verb):
+        if not meant:
+            raise NotFound(Phrase("I find no “{text}” waiting on that list.", text=piece))
+        if len(meant) > 1:
+            texts = quoted([item.text for item in meant])
+            raise Invalid(Phrase("Several items fit: {text}. Please say which, in full.", text=texts))
+        found += meant
     return found
+
+
+async def with_item_chosen(space: Space, deed: Deed, answer: str) -> Deed | None:
+    """Returns the deed with the answer in place of the first words that fitted several items, if it picks one."""
+    fitting = await _fitting(await SharedList.called(space, deed.list_name), deed.texts, deed.verb)
+    unclear, among = next(((piece, meant) for piece, meant in fitting if len(meant) > 1), ("", []))
+    if len(chosen := items_meant(answer, among)) != 1:
+        return None
+    return msgspec.structs.replace(
+        deed, texts=tuple(chosen[0].text if each == unclear else each for each, _ in fitting)
+    )
+
+
+async def _fitting(shared: SharedList, words: Sequence[str], verb: Verb) -> list[tuple[str, list[Entry]]]:
+    items = [item for item in await shared.items() if verb == "remove" or bool(item.done_at) == (verb == "untick")]
+    pieces = ([each] if items_meant(each, items) else items_in(each, splits_at_and=True) for each in words)
+    return [(piece, items_meant(piece, items)) for each in pieces for piece in each]
 
 
 async def _add(context: Context, shared: SharedList, deed: Deed, is_steered: bool) -> str:
@@ -195,7 +214,11 @@ async def _add(context: Context, shared: SharedList, deed: Deed, is_steered: boo
 async def _strike(context: Context, shared: SharedList, deed: Deed) -> str:
     say = context.say
     await shared.space.require(SpaceRole.MEMBER)
-    meant = {item.id: item for item in await items_named(shared, deed.texts, deed.verb)}
+    try:
+        meant = {item.id: item for item in await items_named(shared, deed.texts, deed.verb)}
+    except Invalid:
+        context.topic.now.question = AskedWhichItem(deed)
+        raise
     await (shared.remove(meant) if deed.verb == "remove" else shared.tick(meant, done=deed.verb == "tick"))
     await _undo_by(context, deed, list(meant))
     text = ", ".join(item.text for item in meant.values())

@@ -90,7 +90,13 @@ def items_meant(words: str, items: Sequence[Entry]) -> list[Entry]:
     if exact := [item for item in items if folded(item.text) == folded(words)]:
         return exact[:1]
     telling = telling_words(words, languages_of(words)[0])
-    return [item for item in items if share_found(telling, item.text) == 1]
+    holding = [item for item in items if share_found(telling, item.text) == 1]
+    # "The milk" is "milk" rather than "oat milk".
+    return [item for item in holding if _adds_nothing(item.text, words)] or holding
+
+
+def _adds_nothing(text: str, words: str) -> bool:
+    return share_found(telling_words(text, languages_of(text)[0]), words) == 1
 
 
 def _when_done(item: Entry) -> float:

@@ -16,9 +16,9 @@ from emma.features.requests.acts import QUOTES, Act, AskedIfOwn, AskedWhat
 from emma.features.requests.recognising import PlainRequest
 from emma.features.spaces.choosing import list_choice, spaces_called, the_one, usual_places
 from emma.features.spaces.commands import SpaceCommands, clearing, show_list
-from emma.features.spaces.deeds import AboutAList, Deed, Deeds, Verb, items_named
+from emma.features.spaces.deeds import AboutAList, AskedWhichItem, Deed, Deeds, Verb, items_named, with_item_chosen
 from emma.features.spaces.door import Space
-from emma.features.spaces.lists import SharedList, lists_in
+from emma.features.spaces.lists import LONGEST_ITEM, SharedList, lists_in
 from emma.features.spaces.recognising import SpaceWords, cued, readings
 from emma.features.spaces.reminders import NoSuchFellow, addressees
 from emma.features.spaces.roster import LONGEST_NAME, NAME
@@ -51,7 +51,7 @@ class SpaceRequests:
     async def act_for(self, context: Context, request: PlainRequest | None) -> Act | None:
         """Returns what to do about a person's own message, or None. `request` is what it asks for themself, if any."""
         message, spaces = context.turn.said[0], await self.deeds.spaces.of(context)
-        if spaces and (act := self._answer(context, spaces, message.text)):
+        if spaces and (act := await self._answer(context, spaces, message.text)):
             return act
         # In a group, answering one of Emma's messages is how she is spoken to. Only the speaker's own words count.
         is_a_reply = not context.caller.is_direct and all(each.name in QUOTES for each in message.attachments)
@@ -64,7 +64,7 @@ class SpaceRequests:
                     return replace(act, language=words.language)
         return self._in_group(context, spaces[0], request) if spaces and not context.caller.is_direct else None
 
-    def _answer(self, context: Context, spaces: Sequence[Space], text: str) -> Act | None:
+    async def _answer(self, context: Context, spaces: Sequence[Space], text: str) -> Act | None:
         """Takes the answer to Emma's last question."""
         if not context.caller.is_direct and (waiting := self.deeds.just_proposed_in_group(context)):
             said_yes = recognising.yes_or_no(text, self.emmas_names)
@@ -76,6 +76,10 @@ class SpaceRequests:
                 for space in spaces_called(spaces, " ".join(words)) or spaces_called(spaces, " ".join(words[1:])):
                     if space.id in among:
                         return self._doing(context, deed, [space], is_sure=is_sure)
+            case AskedWhichItem(deed) if len(text) <= LONGEST_ITEM and not {"?", "？"} & set(text):
+                for space in (each for each in spaces if each.id == deed.space_id):
+                    if chosen := await with_item_chosen(space, deed, recognising.bare_answer(text)):
+                        return Act(partial(self.deeds.carry_out, context, chosen))
             case AskedWhenFor(name, asked, is_sure) if timed := recognising.time_in_answer(text):
                 when = (asked.when and timed.when and asked.when.joined(timed.when)) or timed.when
                 asked = replace(asked, when=when, time_words=timed.time_words)

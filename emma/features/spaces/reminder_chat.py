@@ -12,6 +12,7 @@ from emma.features.requests.recognising import time_in_answer
 from emma.features.spaces.commands import first_word
 from emma.features.spaces.deeds import Deed, Deeds
 from emma.features.spaces.recognising import cued, readings
+from emma.features.spaces.reminder_changes import SharedChanges
 from emma.features.spaces.reminders import addressees
 from emma.features.spaces.showing import readers_zone
 from emma.features.spaces.tools import ASKED
@@ -24,6 +25,7 @@ MOST_WORDS_IN_A_NAME = 4
 @dataclass(frozen=True)
 class RemindingOthers:
     deeds: Deeds
+    changes: SharedChanges
 
     async def is_possible(self, context: Context) -> bool:
         return bool(await self.deeds.spaces.of(context))
@@ -34,10 +36,13 @@ class RemindingOthers:
     async def command(self, context: Context, text: str) -> str | None:
         """Returns the reply, or None if the command is about the person's own reminders."""
         reminders, say, caller, (verb, rest) = self.deeds.reminders, context.say, context.caller, first_word(text)
-        if verb in ("cancel", "delete", "remove", "decline") and (receipt := await self.drop(context, rest)):
-            return receipt
-        if verb == "decline" or (verb in ("cancel", "delete", "remove") and not caller.is_direct):
-            raise NotFound(Phrase("Say which, by its number in /reminders."))
+        if verb == "decline" or (verb in ("cancel", "delete", "remove", "move", "done") and not caller.is_direct):
+            number, when = first_word(rest)
+            if not (pending := await self.changes.numbered(context, number)):
+                raise NotFound(Phrase("Say which, by its number in /reminders."))
+            if verb == "move":
+                return await self.changes.move(context, pending, when.removeprefix("to "))
+            return await (self.changes.finish if verb == "done" else self.changes.drop)(context, pending)
         if not caller.is_direct:
             if not await self.is_possible(context):
                 return None
@@ -51,14 +56,6 @@ class RemindingOthers:
             name = await reminders.mute(caller, rest, is_muted=False)
             return say("Reminders and messages from {name} will reach you again.", name=name)
         return await self._add(context, *await self._leading_name(context, rest)) if verb == "for" else None
-
-    async def drop(self, context: Context, number: str) -> str | None:
-        entry = await self.deeds.reminders.drop(context.caller, await self.deeds.spaces.of(context), number)
-        if entry is None:
-            return None
-        if context.caller.is_direct and entry.author != context.caller.principal_id:
-            return context.say("Declined, and its sender is not told: {text}", text=entry.text)
-        return context.say("Cancelled: {name}", name=entry.text)
 
     async def proposed(self, context: Context, name: str | None, when: str, text: str) -> str | None:
         """Proposes a model's reminder, unless it is the person's own. A small model may leave out whom they named."""

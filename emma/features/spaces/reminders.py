@@ -4,7 +4,7 @@ They stay in the space until they are due. So a sender sees the same whatever th
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -16,7 +16,7 @@ from emma.features.ability import Context
 from emma.features.reminders import schedule
 from emma.features.reminders.described import how_often
 from emma.features.reminders.schedule import Schedule
-from emma.features.spaces.announcing import said_in_group
+from emma.features.spaces.announcing import said_in_group, zone_called
 from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, Ringing
 from emma.features.spaces.door import Space, Spaces
 from emma.features.spaces.notes import checked_text
@@ -109,15 +109,18 @@ class SharedReminders:
 
         await space.change(adding, follows_up=True)
         await space.read([entry])
+        context.topic.is_about("reminder", entry.id)
         whom = to.name if to.principal_id else await with_audience(context, space)
         return "\n".join(
             [
-                say("Reminder set for {name}. {line}", name=whom, line=_line(context, entry, zone)),
+                say("Reminder set for {name}. {line}", name=whom, line=reminder_line(context, entry, zone)),
                 say("To cancel it, send `/reminders cancel {number}`.", number=short_number(entry.id)),
             ]
         )
 
-    async def coming(self, caller: Caller, spaces: Sequence[Space]) -> list[tuple[Space, Entry]]:
+    async def coming(
+        self, caller: Caller, spaces: Sequence[Space], is_wanted: Callable[[Entry], bool] = bool
+    ) -> list[tuple[Space, Entry]]:
         """Returns those that the caller set or will get, soonest first. A group is shown only its own."""
         muted, found = await self.muted(caller) if spaces and caller.is_direct else [], []
         for space in spaces if caller.is_direct else spaces[:1]:
@@ -128,19 +131,36 @@ class SharedReminders:
                 if entry.ringing and caller.principal_id not in entry.ringing.declined and entry.author not in muted
                 if not space.name or {entry.author, entry.ringing.recipient} <= present
             ]
-            found += [(space, entry) for entry in await space.read(wanted)]
+            found += [
+                (space, entry)
+                for entry in await space.read(filter(is_wanted, (_as_due_to(caller, each) for each in wanted)))
+            ]
         return sorted(found, key=lambda each: (each[1].ringing and each[1].ringing.next_at) or 0)
 
+    async def due_before(self, context: Context, end: float) -> list[tuple[float, str]]:
+        """Returns the times and words of those that the caller will get by then."""
+
+        def is_due(entry: Entry) -> bool:
+            ringing = entry.ringing
+            return bool(
+                ringing and (ringing.next_at or end) < end and ringing.recipient in ("", context.caller.principal_id)
+            )
+
+        return [
+            (entry.ringing.next_at or 0, f"{entry.text} · {await _route(context, space, entry)}")
+            for space, entry in await self.coming(context.caller, await self.spaces.of(context), is_due)
+            if entry.ringing
+        ]
+
+    async def described(self, context: Context, space: Space, entry: Entry) -> str:
+        line = reminder_line(context, entry, await readers_zone(self.homes, context))
+        return f"{line} · {await _route(context, space, entry)}"
+
     async def listed(self, context: Context) -> str:
-        say, lines = context.say, []
-        coming = await self.coming(context.caller, await self.spaces.of(context))
-        zone = await readers_zone(self.homes, context) if coming else None
-        for space, entry in coming:
-            assert entry.ringing and zone
-            fellows = await space.fellows()
-            recipient = fellows.get(entry.ringing.recipient)
-            route = f"{author_of(say, entry, fellows)} → {recipient.name if recipient else say.text(space.title)}"
-            lines.append(f"- `{short_number(entry.id)}` {_line(context, entry, zone)} · {route}")
+        say, coming = context.say, await self.coming(context.caller, await self.spaces.of(context))
+        lines = [
+            f"- `{short_number(entry.id)}` {await self.described(context, space, entry)}" for space, entry in coming
+        ]
         if lines and context.caller.is_direct:
             how = say("`/reminders decline NUMBER` drops one, and `/reminders mute NAME` stops all from a person.")
             lines += ["", how]
@@ -196,6 +216,24 @@ class SharedReminders:
                 await space.change(taking)
 
 
+def after_next(ringing: Ringing) -> float | None:
+    """Returns the firing that follows the next one."""
+    at = ringing.next_at
+    return ringing.schedule.following(at, at, zone_called(ringing.zone)) if ringing.schedule and at else None
+
+
+def _as_due_to(caller: Caller, entry: Entry) -> Entry:
+    if entry.ringing and caller.principal_id in entry.ringing.excused:
+        return replace(entry, ringing=replace(entry.ringing, next_at=after_next(entry.ringing)))
+    return entry
+
+
+async def _route(context: Context, space: Space, entry: Entry) -> str:
+    say, fellows = context.say, await space.fellows()
+    recipient = fellows.get(entry.ringing.recipient) if entry.ringing else None
+    return f"{author_of(say, entry, fellows)} → {recipient.name if recipient else say.text(space.title)}"
+
+
 def _chats_own(spaces: Sequence[Space]) -> Space:
     if not spaces:
         raise Invalid(Phrase("This chat has no name, so I cannot keep anything for it."))
@@ -210,7 +248,7 @@ def _waiting(contents: Contents) -> list[Entry]:
     return [entry for entry in contents.ringing.values() if entry.ringing and entry.ringing.waits_since]
 
 
-def _line(context: Context, entry: Entry, zone: tzinfo) -> str:
+def reminder_line(context: Context, entry: Entry, zone: tzinfo) -> str:
     assert entry.ringing and entry.ringing.next_at and entry.ringing.schedule
     say, timetable = context.say, entry.ringing.schedule
     when = schedule.shown(entry.ringing.next_at, zone, say)

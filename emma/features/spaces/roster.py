@@ -15,14 +15,14 @@ LONGEST_NAME = 40
 NAME = re.compile(r"\w[\w '’&\-\u0300-\u036f\u0e31-\u0e4e・]*")  # It goes into prompts and paths, so it is no address.
 
 AUDIENCE = f"""(
-    SELECT space_id, principal_id, role, joined_at FROM space_members
+    SELECT space_id, principal_id, role, joined_at, FALSE AS is_following FROM space_members
     UNION ALL
-    SELECT s.id, p.id, followers_role, max(s.created_at, p.created_at)
+    SELECT s.id, p.id, followers_role, max(s.created_at, p.created_at), TRUE
     FROM spaces AS s JOIN principals AS p ON s.follows IN ('{EVERYONE}', p.role)
     WHERE NOT EXISTS (SELECT 1 FROM space_members WHERE space_id = s.id AND principal_id = p.id)
 )"""
 SEATS = f"""
-    SELECT id, name, label, role, follows, made_by FROM {AUDIENCE} JOIN spaces ON id = space_id
+    SELECT id, name, label, role, is_following, follows, made_by FROM {AUDIENCE} JOIN spaces ON id = space_id
     WHERE principal_id = :principal_id AND NOT is_closed ORDER BY joined_at, spaces.rowid
 """
 FELLOWS = f"""
@@ -42,6 +42,7 @@ class Seat:
     name: str
     label: Level
     role: SpaceRole
+    is_following: bool = False  # They are in it by their role, and cannot leave.
     follows_a_role: bool = False  # The space does, so its readers are many and not of anyone's choosing.
     is_operators: bool = False
     is_stored: bool = True  # A group chat's own is made when something is first kept in it.
@@ -68,11 +69,12 @@ def own_space_of(group_id: str) -> str:
 def seats_of(tx: Transaction, principal_id: str) -> list[Seat]:
     """Returns a person's spaces. Of two with one name, the one that they joined later gets a number."""
     seats: dict[str, Seat] = {}
-    for id, name, label, role, follows, made_by in tx.rows(SEATS, principal_id=principal_id):
+    for id, name, label, role, is_following, follows, made_by in tx.rows(SEATS, principal_id=principal_id):
         called, number = name, 1
         while folded(called) in seats:
             called = f"{name}-{(number := number + 1)}"
-        seats[folded(called)] = Seat(id, called, Level(label), SpaceRole(role), bool(follows), made_by is None)
+        seat = Seat(id, called, Level(label), SpaceRole(role), bool(is_following), bool(follows), made_by is None)
+        seats[folded(called)] = seat
     return list(seats.values())
 
 

@@ -95,7 +95,7 @@ def test_a_job_runs_its_prompt_as_its_owner_and_only_so_often(world, model, alic
     alice.request("POST", "/api/jobs", body)
     with later(hours=3):
         until_waiting(alice)
-        assert "remind" not in json.dumps(model.requests[-1].get("tools"))
+        assert "remind" not in [tool["function"]["name"] for tool in model.requests[-1].get("tools", [])]
         assert re.search(r"⏰ Weather \(.*\)\n\nWear boots", alice.say("/whoami"))
         assert "Turns today: 1" in alice.say("/usage") and "Turns today: 0" in bob.say("/usage")
     assert (jobs(alice)[0]["state"], len(model.requests)) == ("completed", 1)

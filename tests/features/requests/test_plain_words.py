@@ -178,3 +178,32 @@ def test_yes_with_a_quote_counts_only_if_it_quotes_the_question(chats, telegram)
     answer("Likes figs", 0)
     answer("Likes pears", -1)
     assert notes(chats.alice) == ["Likes pears"]
+
+
+CORRECTIONS = """
+ไม่ใช่ค่ะ ยายอยู่เชียงใหม่>Asia/Bangkok
+ไม่ใช่ค่ะ ยายอยู่แม่ริม|กรุงเทพค่ะ>Asia/Bangkok
+No, I live in Smallville|Gotham|it's near New York>America/New_York
+Nope, not Oslo, we moved to Lisbon last year>Europe/Lisbon
+Nei, jeg bor på Otta|like ved Trondheim>Europe/Oslo
+いいえ、今は大阪の近くに住んでいます>Asia/Tokyo
+不是喔，我現在住在高雄啦>Asia/Taipei
+"""
+
+
+def test_joining_takes_a_place_in_a_sentence_and_asks_again_about_an_unknown_one(chats):
+    def joined(name):
+        person = chats.world.stranger(name)
+        chats.world.admin("people.add", names=[name])
+        chats.ask(
+            person, "telegram", re.search(r"\w{4}-\w{4}-\w{4}", str(chats.world.admin("people.invite", name=name)))[0]
+        )
+        return person
+
+    for number, script in enumerate(CORRECTIONS.strip().splitlines()):
+        answers, zone = script.split(">")
+        person = joined(f"Guest{number}")
+        assert zone in [chats.ask(person, "telegram", answer) for answer in answers.split("|")][-1], script
+    assert chats.model.requests == []
+    chats.ask(joined("Tourist"), "telegram", "Plan a weekend in Tokyo")
+    assert len(chats.model.requests) == 1

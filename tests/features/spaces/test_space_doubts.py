@@ -12,6 +12,7 @@ Si til familien at jeg har mistet jobben?|Si til familien at jeg er glad i dem, 
 Si til familien at jeg er syk hvis jeg ikke kommer|Noter for familien at jeg er blakk 😂|Remind Bob tomorrow at 9 to move out?
 家族に病気だって伝えて？|もし落ちたら家族に浪人するって伝えて|家族に伝えて、仕事辞めた。やっぱりやめて|安かったら酒を買い物リストに追加して
 要告訴家人我懷孕了嗎|告訴家人我被開除了才怪|可以告訴家人我生病了嗎？|不要把保險套加到購物清單|告訴家人我失業比較好|要不要把酒加到購物清單
+告訴家人我得癌症會怎樣|誰把酒加到購物清單|Would you tell the family that you were fired?
 บอกครอบครัวว่ายายเป็นมะเร็งดีไหมคะ|บอกครอบครัวว่ายายป่วยไปแล้ว|บอกครอบครัวว่าตกงานเหรอ|บอกครอบครัวว่าท้อง ล้อเล่น|บอกครอบครัวว่าป่วยถ้าหมอยืนยัน
 """
 MEANT = """
