@@ -28,6 +28,7 @@ def add(
     typer.echo(call(operations.spaces.add, name, people or [], label, follow, read_only))
     if people:
         tell(f"{people[0]} owns it, and can invite and remove members.")
+    _warn_if_unheld(follow)
 
 
 @app.command()
@@ -55,6 +56,7 @@ def change(
 ) -> None:
     """Change the label of a space that you made, or whom it follows."""
     call(operations.spaces.change, name, label, follow, read_only)
+    _warn_if_unheld(follow)
 
 
 @app.command("list")
@@ -75,3 +77,10 @@ def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="There is n
     if not yes:
         raise Invalid(f"This deletes all that is in {name!r}, for good. Add --yes to go ahead.")
     call(operations.spaces.erase, name)
+
+
+def _warn_if_unheld(role: str | None) -> None:
+    if role and role not in ("everyone", "nobody"):
+        held = {person["role"] for person in call(operations.people.listing) if person["role"]}
+        if role not in held:
+            tell(f"Warning: nobody holds the role {role!r}. Roles in use: {', '.join(sorted(held)) or 'none'}.")

@@ -214,6 +214,9 @@ def test_the_commands_work_with_the_daemon_down(tmp_path, run_emma):
     (listed,) = json.loads(emma("spaces", "list", "--json").stdout)
     assert (listed["id"], listed["documents"]) == (space_id, 1)
     assert listed["members"] == [{"name": "Alice", "role": "owner"}, {"name": "Bob", "role": "reader"}]
+    emma("people", "role", "Bob", "manager")
+    assert "nobody holds the role 'manger'" in emma("spaces", "set", "office", "--follow", "manger").stderr
+    assert "nobody holds" not in emma("spaces", "set", "office", "--follow", "manager").stderr
     emma("spaces", "erase", "office", ok=False)
     emma("spaces", "erase", "office", "--yes")
     assert not (tmp_path / "home" / "spaces" / space_id).exists()
