@@ -45,6 +45,11 @@ def ask(http: httpx.Client, question: dict) -> None:
     http.post("/v1/chat/completions", json={"messages": messages})
 
 
+def after_another(questions: list[dict]) -> list[dict]:
+    """People change the subject, so each question that is no follow-up comes after an unrelated one."""
+    return [{"before": [questions[number - 7]["text"], "I see."], **each} for number, each in enumerate(questions)]
+
+
 def prompts(daemon: Server, stub: Server, key: str, questions: list[dict], sizes: list[int]) -> list[str]:
     with daemon.client(key) as http:
         for question in questions:
@@ -68,12 +73,15 @@ def quality(data: dict, extra: dict, options: argparse.Namespace) -> None:
                     for group in ("all notes", language, question["kind"]):
                         hits[group].append(notes[question["answer"]] in prompt)
                     given.append(prompt.count("\n- 20"))
+                found = prompts(daemon, stub, keys[language], after_another(questions), sizes)
+                hits["notes, after another"] += [notes[q["answer"]] in p for q, p in zip(questions, found, strict=True)]
                 unrelated = [{"text": text} for text in extra["unrelated"][language]]
                 found = prompts(daemon, stub, keys[language], unrelated, sizes)
                 hits["unrelated gets no note"] += ["</recalled>" not in prompt for prompt in found]
             questions = data["handbook"]["questions"]
-            found = prompts(daemon, stub, keys["en"], questions, sizes)
-            hits["passages"] = [question["must"] in prompt for question, prompt in zip(questions, found, strict=True)]
+            for group, asked in (("passages", questions), ("passages, after another", after_another(questions))):
+                found = prompts(daemon, stub, keys["en"], asked, sizes)
+                hits[group] = [question["must"] in prompt for question, prompt in zip(asked, found, strict=True)]
     for group, results in hits.items():
         print(f"  {group:24}{sum(results):4} of {len(results):<4}{mean(results):7.1%}")
     print(
