@@ -56,6 +56,7 @@ from emma.turn.kept_exchange import kept
 from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers
+from emma.turn.recalled_room import sharing_room
 from emma.turn.reply import ReplyBuilder
 from emma.turn.safety import SafetyFilter
 from emma.turn.stats import TurnStats
@@ -264,7 +265,7 @@ class Assistant:
             *await self.spaces.recall(context, context.question, time_zone(transcript.profile), notes.best),
             *await self.knowledge.search(context.question, notes.best),
         ]
-        return notes.leaving_room(sum(len(str(passage.text).encode()) for passage in passages)), passages
+        return sharing_room(notes, passages)
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:

@@ -71,6 +71,7 @@ class ToolLoop:
         ours = {tool.name: tool for tool in tools if tool.name not in theirs}
         messages, options, gap, may_ask_again = list(layers.messages), context.turn.options, "", True
         layers, offered = replace(layers, messages=messages), list(ours.values())
+        made_before: list[tuple[str, str]] = []
         if context.turn.approved:
             messages += await self._resumed(context, context.turn.approved)
         for rounds_left in reversed(range(MAX_ROUNDS)):
@@ -113,6 +114,9 @@ class ToolLoop:
                 messages.append(Message("tool", result, call_id=call.id))
                 yield ToolFinished(call_id, name, failed)
             gap = "\n\n" if said else gap
+            if (made := [(call.name, call.arguments) for call in calls]) == made_before:
+                offered = []  # A weak model would go on making the same call.
+            made_before = made
 
     async def _resumed(self, context: Context, approved: ApprovedCall) -> list[Message]:
         """Returns an approved call and its answer as the model's own, if this model may be sent them."""

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
@@ -43,6 +43,15 @@ class Calendars:
     homes: Homes
     spaces: Spaces
     worker: Worker
+    # By person and clearance, with the directory's state, since a restore changes that. It spares each turn a read.
+    _has_own: dict[str, dict[Level, tuple[int, bool]]] = field(default_factory=dict)
+
+    async def are_any(self, home: Home, spaces: Sequence[Space]) -> bool:
+        known = self._has_own.setdefault(home.caller.principal_id, {})
+        changes, has_own = known.get(home.clearance, (None, False))
+        if changes != (now := self.spaces.directory.changes):
+            known[home.clearance] = now, (has_own := await home.state.read(lambda tx: tx.has(StoredCalendar)))
+        return has_own or bool(await self.shared(spaces))
 
     def client(self, caller: Caller, account: CalendarAccount) -> CalendarClient:
         trusted = self.settings.calendar_hosts.lower().replace(",", " ").split()
@@ -110,6 +119,7 @@ class Calendars:
                 tx.insert(StoredCalendar, id=new_id(), name=name, account=encoded, label=label)
 
         await self.homes.of(caller).state.write(keep, scrub=True)
+        self._has_own.pop(caller.principal_id, None)
         return len(found)
 
     async def disconnect(self, caller: Caller, calendar_id: str) -> None:
@@ -118,6 +128,7 @@ class Calendars:
             await space.keep_setting(SETTING, None)
         elif not await store.write(lambda tx: tx.delete(StoredCalendar, id=calendar_id), scrub=True):
             raise NotFound(NO_SUCH_CALENDAR)
+        self._has_own.pop(caller.principal_id, None)
 
     async def agenda(self, caller: Caller, calendars: Sequence[ConnectedCalendar], period: TimeSpan) -> Agenda:
         """Reads some calendars at once. One that fails spoils no other."""

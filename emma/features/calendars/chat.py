@@ -1,12 +1,13 @@
 """Calendars in a chat: `/calendar`, and the model's one tool for them."""
 
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from itertools import islice
 from typing import Any, get_args
 
-from emma.base.errors import Invalid, NotFound
+from emma.base.errors import Invalid, NotFound, StorageError
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
@@ -32,6 +33,11 @@ FIELDS: dict[str, Any] = {
     "minutes": {"type": "integer"},
     "repeat": {"type": "string", "enum": get_args(Repeat)},
 }
+LISTING_ONLY = {
+    "type": "object",
+    "properties": {"action": {"type": "string", "enum": ["list"]}},
+    "required": ["action"],
+}
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,17 @@ class CalendarChat:
     def ability(self) -> Ability:
         schema = {"type": "object", "properties": FIELDS, "required": ["action"]}
         tool = Tool("calendar", PURPOSE, CalendarRequest, self._tool, schema=schema, outside=Level.OPEN)
+        # Until there is a calendar, the tool only tells how to connect one, and need not weigh on every request.
+        brief = replace(tool, description="The user's calendars.", schema=LISTING_ONLY)
 
         async def tools_for(context: Context) -> list[Tool[Any]]:
-            is_on = self.reader.toolbox.switches.admit(context.caller, "calendar")
-            return [tool] if is_on and calls.can_give_receipts(context) else []
+            toolbox = self.reader.toolbox
+            if not (toolbox.switches.admit(context.caller, "calendar") and calls.can_give_receipts(context)):
+                return []
+            spaces = await toolbox.calendars.spaces.of(context)
+            with suppress(StorageError):  # A damaged space must not fail the turn.
+                return [tool if await toolbox.calendars.are_any(context.home, spaces) else brief]
+            return [tool]
 
         return Ability(
             commands=[Command("calendar", "[DAY|week]", Phrase("List a day's or a week's events"), self._command)],

@@ -1,6 +1,7 @@
 """What a turn asks of shared knowledge."""
 
 import logging
+import math
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +26,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MOST_BY_WORDS, PASSAGE_BYTES = 3, 2700
+MOST_BY_WORDS, PASSAGE_BYTES = 3, 2500
+BELOW_THE_FLOOR = 0.07  # Once something is relevant, the right passage is often a weaker match.
 INDEXED_AT_ONCE = 64
 
 PASSAGES = """
@@ -42,6 +44,7 @@ class SpaceText(str):
 class Passage:
     source: SanitizedText | SpaceText
     text: SanitizedText | SpaceText
+    relevance: float = math.inf  # Where a search by meaning has told
 
     @property
     def tag(self) -> str:
@@ -133,13 +136,13 @@ class Knowledge:
     def _search(self, reader: sqlite3.Connection, question: Question, best_note: float) -> list[Passage]:
         with reader:
             reader.execute("BEGIN")  # The index and the passages, as they were at one moment
-            ids = _ranked(Transaction(reader), question, best_note)
+            ids = list(relevance := _ranked(Transaction(reader), question, best_note))
             found = msgspec.json.decode(reader.execute(PASSAGES, (str(ids),)).fetchone()[0]) if ids else ()
         stored = SanitizedText.from_knowledge_store
         passages, room = [], PASSAGE_BYTES
-        for _, source, text in sorted(found):
+        for at, source, text in sorted(found):
             if room > 0 or not question.meaning:
-                passages.append(Passage(stored(source), stored(text)))
+                passages.append(Passage(stored(source), stored(text), relevance[ids[at]]))
                 room -= passages[-1].size
         return passages
 
@@ -158,15 +161,17 @@ class Knowledge:
             self._reader = None
 
 
-def _ranked(tx: Transaction, question: Question, best_note: float) -> list[int]:
-    """Returns the ids of the relevant passages, best first."""
+def _ranked(tx: Transaction, question: Question, best_note: float) -> dict[int, float]:
+    """Returns the ids of the relevant passages with their relevance, best first."""
     meaning = question.meaning if question.meaning and VECTORS.model(tx) == question.meaning.model else None
 
     def vectors(ids: Iterable[int]) -> dict[int, bytes]:
         assert meaning
         return VECTORS.vectors(tx, {*VECTORS.nearest(tx, meaning, [0], NEAREST), *ids}, [0])
 
-    return relevant(INDEX.scores(tx, question.words, Level.OPEN), meaning, vectors, best_note, MOST_BY_WORDS)
+    return relevant(
+        INDEX.scores(tx, question.words, Level.OPEN), meaning, vectors, best_note, MOST_BY_WORDS, BELOW_THE_FLOOR
+    )
 
 
 async def question_asked(embedder: Embedder, words: str, owner: str, label: Level) -> Question:

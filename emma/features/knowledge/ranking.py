@@ -1,17 +1,19 @@
 """Decides which shared texts are relevant to a question."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from emma.text.search.index import best_of
-from emma.text.search.question import word_bonuses
+from emma.text.search.question import CLEAR_MATCH, word_bonuses
 
 if TYPE_CHECKING:
     from emma.text.search.meaning import Meaning
 
 NEAR_THE_BEST = 0.5  # By words, a text that scores less than this share of the best one is left out.
 MOST_BY_MEANING, NEAREST = 10, 64
-BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.2, 0.25  # By meaning, how far a text may fall short of each
+BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.23, 0.32  # By meaning, how far a text may fall short of each
+MORE_FOR_A_PASSAGE = 0.05  # A document's passages are alike, so a match has to be better to be clear.
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 
 
@@ -22,11 +24,14 @@ def relevant(
     best_note: float,
     most_by_words: int,
     below_the_floor: float = 0,
-) -> list[int]:
-    """Returns ids, best first. `scores` are by words. `vectors` gives those of some texts and of the nearest."""
+) -> dict[int, float]:
+    """Returns ids with their relevance, best first. Without meaning, that is infinite.
+
+    `scores` are by words. `vectors` gives those of some texts and of the nearest.
+    """
     if not meaning:
         best = best_of(scores, most_by_words)
-        return [id for id in best if scores[id] >= NEAR_THE_BEST * scores[best[0]]]
+        return {id: math.inf for id in best if scores[id] >= NEAR_THE_BEST * scores[best[0]]}
     bonuses = word_bonuses(scores, best_of(scores, MOST_BY_MEANING))
     near = vectors(bonuses)
     similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
@@ -35,4 +40,6 @@ def relevant(
     highest = max(relevance.values(), default=0)
     floor = meaning.floor - below_the_floor * (highest >= meaning.floor)
     least = max(floor, highest - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
-    return [id for id in best if relevance[id] >= least]
+    # A wide net is for when nothing fits well, since the person waits while the model reads it.
+    is_clear = max(highest, best_note) >= CLEAR_MATCH + MORE_FOR_A_PASSAGE
+    return {id: relevance[id] for id in best[: most_by_words if is_clear else None] if relevance[id] >= least}

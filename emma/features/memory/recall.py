@@ -1,10 +1,9 @@
 """Chooses what memory brings to a turn."""
 
-from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import tzinfo
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from emma.base.levels import Level
 from emma.features.memory.briefing import briefing
@@ -19,8 +18,7 @@ from emma.text.search.question import CLEAR_MATCH, Question
 from emma.text.search.restatements import Restatements
 
 MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
-RECALLED_BYTES = 4050  # With shared knowledge, which takes its part first
-AT_LEAST = 4  # Lines that are given whatever their size
+RECALLED_BYTES = 3800  # With shared passages. The rules and the usual tools make up the rest of 8 KB.
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
 NEAR_THE_BEST = 0.42  # A note whose relevance is further than this below the best one's is left out.
 # Showing a sensitive note makes the whole conversation sensitive, so it has to be among the very best.
@@ -40,11 +38,10 @@ class Recollection:
     standing: Sequence[str] = ()  # The same on every turn, so it goes where the model server's cache keeps it
     recalled: Sequence[str] = ()  # The briefing, then the matches, best first
     best: float = 0  # The best match's relevance
+    relevance: Sequence[float] = ()  # Of each recalled line. It is 1 for the briefing, and for a newer fact.
 
-    def leaving_room(self, taken: int) -> "Recollection":
-        """Returns the same without the last lines, as far as they and `taken` bytes would not fit."""
-        sizes = accumulate(len(text.encode()) + len("- \n") for text in self.recalled)
-        return replace(self, recalled=self.recalled[: max(AT_LEAST, bisect(list(sizes), RECALLED_BYTES - taken))])
+    def relevance_of(self, line: int) -> float:
+        return self.relevance[line] if self.relevance else 1
 
 
 def recall(tx: HomeTransaction, question: Question, zone: tzinfo, *, opening: bool) -> Recollection:
@@ -70,7 +67,9 @@ def recall(tx: HomeTransaction, question: Question, zone: tzinfo, *, opening: bo
 
     recalled = lines(briefed, BRIEF_LENGTH) + lines(found, NOTE_LENGTH, question.words)
     best = matches[0].relevance if matches and question.meaning else 0
-    return Recollection(lines(standing, NOTE_LENGTH), recalled, best)
+    matched = {note.key: relevance for note, relevance in matches}
+    relevance = [1.0] * len(briefed) + [1 if note.replaces else matched.get(note.key, 1) for note in found]
+    return Recollection(lines(standing, NOTE_LENGTH), recalled, best, relevance)
 
 
 def clear_matches(tx: HomeTransaction, question: Question, zone: tzinfo) -> Recollection:

@@ -23,7 +23,10 @@ LOWEST_BAR, HIGHEST_BAR, IMPERSONAL_FROM, IMPERSONAL_SLOPE = 0.18, 0.5, 0.43, 0.
 STRICT_BAR = 0.55
 IS_IMPERSONAL = 0.75
 IS_SMALL_TALK, BAR_FOR_SMALL_TALK = 0.6, 0.7
+# A message is read alone, and together with the one before it. The less likely reading counts for less.
 IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
+# Unless it is surely a follow-up, the earlier subject's texts score no higher than its own, or than this.
+SURELY_FOLLOWS, EARLIER_SUBJECT = 0.5, 0.36
 # A text with many close neighbours is near to most questions, so it is moved down, as in cross-domain similarity
 # local scaling (Conneau et al., 2018). A run of near twins then crowds nothing out.
 NEIGHBOURS, CROWDED_FROM, CROWD_PENALTY, MOST_PENALTY = 5, 0.25, 0.5, 0.25
@@ -58,7 +61,9 @@ class VectorSpace:
         bar = BAR_FOR_SMALL_TALK if small_talk > IS_SMALL_TALK else bar
         if small_talk + general > IS_IMPERSONAL:  # Thanks for an answer must not bring its notes again.
             readings, doubts, follows = readings[:1], doubts[:1] * 0, False
-        return Meaning(self._name, _quantized(readings[:1])[0], follows, bar, readings, doubts)
+        return Meaning(
+            self._name, _quantized(readings[:1])[0], follows, bar, readings, doubts, follow_up > SURELY_FOLLOWS
+        )
 
     def _centred(self, vectors: Sequence[bytes]) -> np.ndarray:
         return _unit(_unit(_matrix(vectors, np.float32)) - self._centre)
@@ -74,6 +79,7 @@ class Meaning:
     floor: float  # Unless the best text is this similar, nothing is relevant.
     _readings: np.ndarray
     _doubts: np.ndarray
+    _surely_follows: bool
 
     def least_relevance(self, best: float, near_the_best: float) -> float:
         """Returns what a text has to score to be given, when the best scores `best`."""
@@ -120,7 +126,11 @@ class Meaning:
         return np.frombuffer(ids, "<u4"), distances
 
     def _similarities(self, matrix: np.ndarray) -> np.ndarray:
-        best: np.ndarray = (matrix @ self._readings.T - self._doubts).max(axis=1)
+        each = matrix @ self._readings.T - self._doubts
+        if len(self._readings) > 1 and not self._surely_follows:
+            own, with_before = each.max(axis=0)
+            each[:, 1] -= max(0, with_before - max(own, EARLIER_SUBJECT, self.floor))
+        best: np.ndarray = each.max(axis=1)
         return best
 
 
