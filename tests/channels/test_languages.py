@@ -41,7 +41,6 @@ KEYWORDS = {
     "Open",
     "WebUI",
 }
-UNTRANSLATED = ("share", "tools")  # Commands that still answer in English
 
 
 @pytest.fixture(autouse=True)
@@ -115,11 +114,7 @@ def test_no_command_answers_in_english_to_someone_who_reads_japanese(chats):
         return chats.alice.say(text, chat="c")
 
     ask("/profile language ja")
-    bare = [
-        f"/{command.name}"
-        for command in chats.world.services.assistant.commands.all
-        if command.name not in UNTRANSLATED
-    ]
+    bare = [f"/{command.name}" for command in chats.world.services.assistant.commands.all]
     used = (
         "/remember 自転車は青, /remember sensitive: 通院中, /memories, /memories 傘, /memories 自転車, /pin 1, /undo, /pin 自転車, /pin, "
         "/unpin 自転車, /label that 赤, /memories, /label 1 open, /label default open, /correct 1 自転車は赤, /undo, /forget 99, "
@@ -129,9 +124,7 @@ def test_no_command_answers_in_english_to_someone_who_reads_japanese(chats):
         "/clearance telegram private, /clearance 傘 open, /clearance telegram 赤, /link confirm 1, /link 傘, /files 傘, "
         "/files revoke 1, /model 傘, /model default, /profile 傘 赤, /profile timezone 傘, /memory"
     )
-    replies = [
-        (text, re.sub(rf"- `/({'|'.join(UNTRANSLATED)}).*", "", ask(text))) for text in (*bare, *used.split(", "))
-    ]
+    replies = [(text, ask(text)) for text in (*bare, *used.split(", "))]
     assert [(text, reply) for text, reply in replies if english_in("ja", reply)] == []
     assert [(text, reply) for text, reply in replies if not re.search("[ぁ-鿿]", reply)] == []
 
@@ -200,7 +193,7 @@ def test_telegram_has_a_menu_for_each_language_and_the_installs_for_the_rest(sta
 
     eventually(lambda: {None, "en", "ja", "zh", "th", "nb", "no"} <= set(menus()))
     for code, language in (("ja", "ja"), ("zh", "zh-Hant"), ("th", "th"), (None, "nb")):
-        shown = [command["description"] for command in menus()[code] if command["command"] not in UNTRANSLATED]
+        shown = [command["description"] for command in menus()[code]]
         assert not english_in(language, *shown)
     assert menus()["en"][0] == {"command": "help", "description": "List these commands"}
 

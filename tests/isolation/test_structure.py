@@ -32,9 +32,10 @@ def test_only_the_resolver_makes_a_caller():
 def test_only_homes_opens_a_persons_files():
     assert calling("Home", "Store", "Pool", "HomeTransaction") == {"homes/homes.py", "homes/home.py"}
     assert calling("Database") == {"homes/pool.py"}
-    # The rest open an empty schema, the shared knowledge, a snapshot, a backup not yet in use, or Hermes' file.
+    # The rest open an empty schema, a copy, the shared knowledge, a snapshot, a backup not yet in use, or Hermes' file.
     assert calling("sqlite3.connect") == {
         "base/db/database.py",
+        "base/db/safety_copy.py",
         "base/db/schema.py",
         "homes/statements.py",
         "features/knowledge/library.py",

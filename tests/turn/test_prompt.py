@@ -162,3 +162,10 @@ def test_a_remote_model_gets_placeholders_and_the_person_gets_their_numbers(star
         reply = alice.say("what are my card and phone?", stream=stream)
         assert "4111 1111 1111 1111" in reply and "+47 406 12 345" in reply
     assert "4111" not in json.dumps(world.model.requests) and "+47 406 12 345" in world.model.last_prompt
+
+
+def test_a_model_that_repeats_a_call_is_offered_no_more_tools(alice, model):
+    model.behave = lambda body: Reply(calls=[("search_memory", {"query": "hi"})]) if body.get("tools") else "Hello."
+
+    assert alice.say("hi") == "Hello."
+    assert [bool(request.get("tools")) for request in model.requests] == [True, True, False]

@@ -5,6 +5,7 @@ from typing import Any
 from emma.channels import markdown
 from emma.channels.buttons import button_labels
 from emma.channels.messages import Outgoing
+from emma.features.topics import short_number
 
 MAX_TEXT_UNITS = 5000
 MAX_MESSAGES_A_CALL = 5
@@ -25,7 +26,7 @@ def render(message: Outgoing, link_base: str) -> list[Part]:
 def _quick_reply(message: Outgoing) -> dict[str, Any]:
     """Returns the confirm and reject buttons. Each sends its command as the presser's own message."""
     actions = [
-        {"type": "message", "label": label, "text": f"/{command} {proposal}"}
+        {"type": "message", "label": label, "text": f"/{command} {short_number(proposal)}"}
         for proposal in message.proposals[:MAX_PROPOSALS_WITH_BUTTONS]
         for command, label in button_labels(message, proposal).items()
     ]

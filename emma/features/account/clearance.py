@@ -10,7 +10,7 @@ from emma.identity.authority import Caller
 from emma.identity.clearances import OwnAccount, accounts_of, choose_clearance
 from emma.identity.directory import Directory
 from emma.text.sentences import LEVEL_NAMES
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 USAGE = Phrase("To change one, send `/clearance ACCOUNT LEVEL`, as in `/clearance telegram private`.")
 # The other titles are names.
@@ -32,7 +32,7 @@ def account_title(say: Translator, account: OwnAccount) -> str:
     return say.text(COMMON_NOUNS.get(account.channel, account.title))
 
 
-def clearance_receipt(account: OwnAccount, say: Translator = ENGLISH) -> str:
+def clearance_receipt(account: OwnAccount, say: Translator) -> str:
     level, title = account.clearance, account_title(say, account)
     receipt = say(
         "Your {title} account is now cleared for {level}: it can show {what}.",

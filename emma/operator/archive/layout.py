@@ -16,7 +16,7 @@ _DATABASE = f"system|channels|shared/knowledge|{_HOME}/(state|response_store)|{_
 COMMON_FOLDERS = ("shared", "public", "profiles", "groups", "spaces")  # Names that someone else may have chosen too
 OWN_FOLDER = re.compile(f"{_HOME}(/files)?|{_GROUP}|{_SPACE}")
 OWN_FILE = re.compile(
-    rf"({_DATABASE})\.(db|db-wal|db-shm|db-journal|new)"
+    rf"({_DATABASE})\.(db|db-wal|db-shm|db-journal|db\.before-upgrade(\.new)?|new)"
     rf"|(public|{_HOME}/files)/[0-9a-f]{{16}}(\.new)?"
     rf"|{re.escape(SETTINGS_FILE)}|{re.escape(TERMINAL_KEY_FILE)}"
 )
