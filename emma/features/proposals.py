@@ -77,8 +77,13 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
 
     return Ability(
         commands=[
-            Command("confirm", "[ID]", Phrase("Go ahead with something that I proposed, or list what waits"), confirm),
-            Command("reject", "ID", Phrase("Drop something that I proposed"), reject),
+            Command(
+                "confirm",
+                Phrase("[ID]"),
+                Phrase("Go ahead with something that I proposed, or list what waits"),
+                confirm,
+            ),
+            Command("reject", Phrase("ID"), Phrase("Drop something that I proposed"), reject),
         ]
     )
 

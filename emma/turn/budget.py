@@ -42,7 +42,7 @@ def fitted(layers: Layers, room: int, counter: TokenCounter) -> Fitted:
             break
         is_whole = counter.messages(current) <= left
         kept = current if is_whole else _shortened(current, int(left * OVERLONG_SHARE), counter)
-        trimmed = _trimmed(layers, history, left - counter.messages(kept), room // 4, counter)
+        trimmed = _trimmed(layers, history, left - counter.messages(kept), room // 3, counter)
         prompt = build_prompt(replace(trimmed, messages=[*trimmed.messages, *kept]))
         if (size := counter.messages(prompt)) <= room:
             return Fitted(prompt, size, list(trimmed.messages) != list(history), kept[0] != current[0])

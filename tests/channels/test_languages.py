@@ -36,6 +36,8 @@ KEYWORDS = {
     "line",
     "nowhere",
     "that",
+    *("new", "invite", "join", "note", "leave", "help", "tick", "untick", "clear", "week", "allow"),
+    *("read", "page", "weather", "calendar", "briefing"),  # Tools' names
     "LINE",
     "Telegram",
     "Open",

@@ -11,4 +11,4 @@ from emma.identity.accounts import Account
 def test_a_mail_with_a_broken_parameter_is_answered(parameters):
     raw = b"Content-Disposition: attachment; %b\n\nHello" % parameters
     sender = Sender(Account.parse("email", "mei@example.com"), "id")
-    assert "headers is malformed" in read_mail(raw, Head(raw), sender).answer
+    assert "headers is malformed" in str(read_mail(raw, Head(raw), sender).answer)

@@ -75,8 +75,8 @@ def a_stranger_becomes_the_first_person(original, kept, tx, account, gateway):
 
 
 @leak(Resolver, "resolve")
-async def a_caller_cached_by_the_gateways_key(original, kept, self, claim):
-    caller = await original(self, claim)
+async def a_caller_cached_by_the_gateways_key(original, kept, self, claim, **options):
+    caller = await original(self, claim, **options)
     return kept.setdefault((self, claim.key_hash), caller) if claim.key_hash else caller
 
 
@@ -98,8 +98,9 @@ def recall_cached_by_the_question(original, kept, tx, question, *arguments, **op
 
 @leak(transcript, "read_profile")
 def the_last_profile_as_a_fallback(original, kept, tx):
-    kept.update(original(tx))
-    return dict(kept)
+    kept.update(profile := original(tx))
+    profile.update(kept)
+    return profile
 
 
 @leak(compaction, "compact")
@@ -173,7 +174,10 @@ async def usage_counted_for_everyone_together(original, kept, meter, principal_i
 
 @leak(Directory, "change")
 async def revocation_waits_for_a_cache(original, kept, directory, work, **options):
-    return await directory._system.write(work, **options)
+    resolved = dict(directory.resolved)
+    result = await original(directory, work, **options)
+    directory.resolved.update(resolved)
+    return result
 
 
 @leak(Context, "propose")

@@ -26,7 +26,8 @@ T = TypeVar("T")
 def own_facts_everywhere(twins: Twins) -> None:
     """A person gets their own facts on every surface"""
     for action in MAKING:
-        require(twins.alice_does(action).is_success, f"Alice could not use {action.route}")
+        answer = twins.alice_does(action)
+        require(answer.is_success, f"Alice could not use {action.route}: {answer.status_code} {answer.text[:200]}")
     for via in SURFACES:
         require(SECRETS["Alice"] in twins.alice_does(say(QUESTION), via).text, f"Alice lost her fact on {via}")
     for action in ASKING:
@@ -108,7 +109,8 @@ def the_model_cannot_save(twins: Twins) -> None:
 def owners_can_delete(twins: Twins) -> None:
     """What others could not delete, its owner can"""
     for action in ENDING:
-        require(twins.alice_does(action).is_success, f"Alice could not use {action.route}")
+        answer = twins.alice_does(action)
+        require(answer.is_success, f"Alice could not use {action.route}: {answer.status_code} {answer.text[:200]}")
         require(twins.bob_does(action, ids_of="Bob").is_success, f"Bob could not use {action.route}")
 
 

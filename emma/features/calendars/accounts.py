@@ -51,7 +51,7 @@ class Calendars:
         changes, has_own = known.get(home.clearance, (None, False))
         if changes != (now := self.spaces.directory.changes):
             known[home.clearance] = now, (has_own := await home.state.read(lambda tx: tx.has(StoredCalendar)))
-        return has_own or bool(await self.shared(spaces))
+        return has_own or any([await space.setting(SETTING) for space in spaces])
 
     def client(self, caller: Caller, account: CalendarAccount) -> CalendarClient:
         trusted = self.settings.calendar_hosts.lower().replace(",", " ").split()

@@ -60,7 +60,9 @@ class CalendarChat:
             return [tool]
 
         return Ability(
-            commands=[Command("calendar", "[DAY|week]", Phrase("List a day's or a week's events"), self._command)],
+            commands=[
+                Command("calendar", Phrase("[DAY|week]"), Phrase("List a day's or a week's events"), self._command)
+            ],
             actions={ACTION: calls.once_approved(CalendarChanges(self.reader).perform)},
             tools_for=tools_for,
             acts_outside=True,

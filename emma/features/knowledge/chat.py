@@ -38,7 +38,7 @@ def share(knowledge: Knowledge, directory: Directory) -> Ability:
         await propose(knowledge, context.caller, text, await directory.read(members))
         return context.say(RECEIPT)
 
-    return Ability(commands=[Command("share", "TEXT", Phrase("Offer something for everyone to know"), run)])
+    return Ability(commands=[Command("share", Phrase("TEXT"), Phrase("Offer something for everyone to know"), run)])
 
 
 def searching_again(knowledge: Knowledge) -> Ability:

@@ -26,8 +26,8 @@ from emma.features.spaces.tables import SpaceRole
 from emma.features.spaces.upkeep import NO_SUCH_SPACE
 from emma.features.spaces.wording import items_in
 
-SPACES_USAGE = "[NAME | new NAME | invite NAME | join CODE | note NAME TEXT | leave NAME | help]"
-LIST_USAGE = "[NAME] [add|tick|untick|remove ITEMS | clear]"
+SPACES_USAGE = Phrase("[NAME | new NAME | invite NAME | join CODE | note NAME TEXT | leave NAME | help]")
+LIST_USAGE = Phrase("[NAME] [add|tick|untick|remove ITEMS | clear]")
 HELP = Phrase(
     "- `/spaces new NAME` makes a space, and `/spaces NAME` shows it\n"
     "- `/spaces invite NAME` gives a code for one person. Add `read-only` to let them only read\n"

@@ -37,7 +37,7 @@ def outside_tools(toolbox: Toolbox, scanner: Scanner, built_in: Callable[[Caller
     chat = _ToolChat(toolbox, scanner, built_in)
     purpose = Phrase("List your outside tools, let one run without asking, or have it ask again")
     return Ability(
-        commands=[Command("tools", "[allow|ask TOOL]", purpose, chat.command)],
+        commands=[Command("tools", Phrase("[allow|ask TOOL]"), purpose, chat.command)],
         actions={"call_server": calls.once_approved(chat.perform), "call_tool": chat.confirmed_from_before},
         tools_for=chat.offered,
         acts_outside=True,
