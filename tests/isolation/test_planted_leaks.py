@@ -175,9 +175,10 @@ async def usage_counted_for_everyone_together(original, kept, meter, principal_i
 @leak(Directory, "change")
 async def revocation_waits_for_a_cache(original, kept, directory, work, **options):
     resolved = dict(directory.resolved)
-    result = await original(directory, work, **options)
-    directory.resolved.update(resolved)
-    return result
+    try:
+        return await original(directory, work, **options)
+    finally:
+        directory.resolved.update(resolved)
 
 
 @leak(Context, "propose")
