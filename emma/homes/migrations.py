@@ -52,8 +52,7 @@ def record_sources(tx: Transaction) -> None:
     for table in ("messages", "summaries", "runs", "proposals", "reminders", "notices", "downloads"):
         for column in ("sources VARCHAR", "quotes VARCHAR", "raised_to INTEGER DEFAULT '0' NOT NULL"):
             tx.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
-    for statement in FORMAT_2.split(";"):
-        tx.execute(statement)
+    tx.execute_all(FORMAT_2)
     replies = tx.execute("SELECT rowid, text, extra FROM messages WHERE role = 'assistant'")
     digests = [(reply_digest(stored_message("assistant", text, extra)), rowid) for rowid, text, extra in replies]
     tx.connection.executemany("UPDATE messages SET digest = ? WHERE rowid = ?", digests)

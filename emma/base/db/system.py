@@ -26,8 +26,7 @@ def _record_who_uses_chats(tx: Transaction) -> None:
         CREATE INDEX ix_chat_uses_chat ON chat_uses (chat);
         CREATE INDEX ix_chat_uses_writer ON chat_uses (writer)
     """
-    for statement in statements.split(";"):
-        tx.execute(statement)
+    tx.execute_all(statements)
 
 
 def _record_the_embedding_model(tx: Transaction) -> None:
@@ -81,8 +80,7 @@ def _add_spaces(tx: Transaction) -> None:
         CREATE INDEX ix_spaces_follows ON spaces (follows);
         CREATE INDEX ix_space_members_principal_id ON space_members (principal_id)
     """
-    for statement in statements.split(";"):
-        tx.execute(statement)
+    tx.execute_all(statements)
 
 
 def _record_tool_switches(tx: Transaction) -> None:
@@ -109,8 +107,7 @@ def _add_passkeys_key_records_and_totals(tx: Transaction) -> None:
         INSERT INTO usage_totals SELECT day, sum(turns), sum(tokens) FROM usage GROUP BY day;
         ALTER TABLE refusals ADD COLUMN last_at FLOAT
     """
-    for statement in statements.split(";"):
-        tx.execute(statement)
+    tx.execute_all(statements)
 
 
 MIGRATIONS = [

@@ -32,6 +32,11 @@ class Transaction:
     def execute(self, sql: str, /, **values: Any) -> sqlite3.Cursor:
         return self.connection.execute(sql, values)
 
+    def execute_all(self, statements: str) -> None:
+        """Runs statements that stand between semicolons. SQLite's own `executescript` would commit first."""
+        for statement in statements.split(";"):
+            self.execute(statement)
+
     def rows(self, sql: str, /, **values: Any) -> list[Row]:
         return self.execute(sql, **values).fetchall()
 

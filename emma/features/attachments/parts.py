@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from emma.features.knowledge.passages import passages_of
 from emma.text.search.index import best_of
-from emma.text.search.question import word_bonuses
+from emma.text.search.question import BY_WORDS_ALONE, word_bonuses
 from emma.text.search.terms import words_of
 from emma.text.search.unindexed import evenly, word_scores
 from emma.text.search.vocabulary import STOP_WORDS
@@ -16,7 +16,6 @@ NEAR_THE_BEST_WORDS = 0.4  # A share of the best score
 CLEAR_BY_WORDS = 2  # The score of two rare words
 NEAR_THE_BEST_MEANING, BY_CHANCE = 0.15, 0.12
 CLEAR, MOST_IF_UNCLEAR = 0.3, 3
-BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match with no vector
 SHARE_FOR_THE_RELEVANT = 0.75  # Of the room, when some is kept for a view of the whole
 WRAPPING_BYTES = 80
 LONG_MESSAGE = 200

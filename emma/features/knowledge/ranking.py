@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from emma.text.search.index import best_of
-from emma.text.search.question import CLEAR_MATCH, word_bonuses
+from emma.text.search.question import BY_WORDS_ALONE, CLEAR_MATCH, word_bonuses
 
 if TYPE_CHECKING:
     from emma.text.search.meaning import Meaning
@@ -14,7 +14,6 @@ NEAR_THE_BEST = 0.5  # By words, a text that scores less than this share of the 
 MOST_BY_MEANING, NEAREST = 10, 64
 BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.23, 0.32  # By meaning, how far a text may fall short of each
 MORE_FOR_A_PASSAGE = 0.05  # A document's passages are alike, so a match has to be better to be clear.
-BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 
 
 def relevant(
@@ -23,7 +22,7 @@ def relevant(
     vectors: Callable[[Iterable[int]], dict[int, bytes]],
     best_note: float,
     most_by_words: int,
-    below_the_floor: float = 0,
+    below_the_floor: float,
 ) -> dict[int, float]:
     """Returns ids with their relevance, best first. Without meaning, that is infinite.
 

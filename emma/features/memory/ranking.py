@@ -8,7 +8,7 @@ from emma.homes import notes, vectors
 from emma.homes.notes import Note
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import best_of
-from emma.text.search.question import Question, word_bonuses
+from emma.text.search.question import BY_WORDS_ALONE, Question, word_bonuses
 from emma.text.search.terms import words_of
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ NEAREST_NOTES, NEAREST_SEGMENTS = 512, 192  # How many vectors are compared exac
 COMPARED = 128  # The best notes, which are compared with each other
 SEGMENTS_LIFTED = 100
 SEGMENT_MEANING = 0.5  # What the most similar segment gains, as a share of the best word score
-BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match whose vector is still to come
 SEGMENT_DOUBT = 0.05  # Among thousands of segments, some are alike by chance.
 
 

@@ -109,21 +109,12 @@ class Meaning:
         first = list(islice(blocks, BLOCKS_AT_ONCE))
         numbers = np.frombuffer(b"".join([ids for ids, _ in first]), "<u4")
         if len(numbers) > count or len(first) == BLOCKS_AT_ONCE:
+            own = np.frombuffer(code_of(_quantized(self._readings.sum(axis=0, keepdims=True))[0]), np.uint64)
             batches = chain([first], iter(lambda: list(islice(blocks, BLOCKS_AT_ONCE)), []))
-            numbers, distances = map(np.concatenate, zip(*map(self._distances, batches), strict=True))
+            numbers, distances = map(np.concatenate, zip(*(_distances(own, each) for each in batches), strict=True))
             numbers = numbers[np.argpartition(distances, min(count, len(numbers) - 1))[:count]]
         found: list[int] = numbers.tolist()
         return found
-
-    def _distances(self, blocks: Sequence[tuple[bytes, bytes]]) -> tuple[np.ndarray, np.ndarray]:
-        """Returns some blocks' ids, and by how many bits each one's code differs."""
-        own = np.frombuffer(code_of(_quantized(self._readings.sum(axis=0, keepdims=True))[0]), np.uint64)
-        ids, codes = (b"".join(column) for column in zip(*blocks, strict=True))
-        words = np.frombuffer(codes, np.uint64).reshape(-1, len(own))
-        distances = np.zeros(len(words), np.uint16)
-        for column, word in enumerate(own):
-            distances += np.bitwise_count(words[:, column] ^ word)
-        return np.frombuffer(ids, "<u4"), distances
 
     def _similarities(self, matrix: np.ndarray) -> np.ndarray:
         each = matrix @ self._readings.T - self._doubts
@@ -132,6 +123,16 @@ class Meaning:
             each[:, 1] -= max(0, with_before - max(own, EARLIER_SUBJECT, self.floor))
         best: np.ndarray = each.max(axis=1)
         return best
+
+
+def _distances(own: np.ndarray, blocks: Sequence[tuple[bytes, bytes]]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns some blocks' ids, and by how many bits each one's code differs from `own`."""
+    ids, codes = (b"".join(column) for column in zip(*blocks, strict=True))
+    words = np.frombuffer(codes, np.uint64).reshape(-1, len(own))
+    distances = np.zeros(len(words), np.uint16)
+    for column, word in enumerate(own):
+        distances += np.bitwise_count(words[:, column] ^ word)
+    return np.frombuffer(ids, "<u4"), distances
 
 
 def _crowding(matrix: np.ndarray) -> np.ndarray:

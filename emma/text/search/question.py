@@ -12,6 +12,7 @@ SHORT = 100  # Characters
 FOLLOW_UP_WORDS = 1  # A message with so few telling words leans on the one before it.
 # Shared words add to a similarity: a tenth for a match of one rare word, and at most twice that.
 RARE_WORD_SCORE, RARE_WORD_BONUS = 6, 0.1
+BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match that has no vector yet
 CLEAR_MATCH = 0.52  # When the best text is this relevant, the right one is among the first few.
 
 
