@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from harness import CHECKOUT, kit_file, run, scratch_emma, stub_model
+from harness import BENCH, CHECKOUT, run, scratch_emma, stub_model
 from turns import WORDS_ONLY, seed
 
 
@@ -23,7 +23,7 @@ def main() -> None:
             emma = stack.enter_context(scratch_emma(checkout))
             emma.settings |= WORDS_ONLY
             keys, daemon = seed(emma).keys, stack.enter_context(emma.serve(stub))
-            drivers.append([kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid, "--keys", keys])
+            drivers.append([BENCH / "load.py", "--port", daemon.port, "--pid", daemon.pid, "--keys", keys])
         for name, flags in (("whole", []), ("streamed", ["--stream"])):
             ours, theirs = figures = [], []
             for number in range(options.rounds):

@@ -1,6 +1,6 @@
 """What the benchmarks share: scratch servers on loopback, an Emma driven from outside, and peers' environments.
 
-EMMA_BENCH_KIT names the folder with `stub_model.py` and `load.py`; EMMA_BENCH_CACHE, where downloads are kept.
+EMMA_BENCH_CACHE names the folder where downloads are kept.
 """
 
 import os
@@ -18,18 +18,12 @@ import httpx
 import psutil
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-KIT = Path(os.environ.get("EMMA_BENCH_KIT") or CHECKOUT.parent / "shared" / "bench")
+BENCH = CHECKOUT / "scripts" / "bench"
 CACHE = Path(os.environ.get("EMMA_BENCH_CACHE") or CHECKOUT / ".cache")
 START_TIMEOUT = 180
 PORT_SETTINGS = ("EMMA_API_PORT", "EMMA_OPENWEBUI_PORT", "EMMA_PUBLIC_PORT", "EMMA_CONSOLE_PORT")
 
 Command = Sequence[str | int | Path]
-
-
-def kit_file(name: str) -> Path:
-    if not (KIT / name).is_file():
-        sys.exit(f"{KIT / name} is missing. Set EMMA_BENCH_KIT to the benchmark kit's folder.")
-    return KIT / name
 
 
 def free_ports(count: int) -> list[int]:
@@ -123,9 +117,9 @@ def serving(
 
 @contextmanager
 def stub_model(*options: str | int) -> Iterator[Server]:
-    """The kit's model. With `--record`, `seen(stub)` gives the requests that it got."""
+    """A model that answers at once. With `--record`, `seen(stub)` gives the requests that it got."""
     [port] = free_ports(1)
-    with serving([sys.executable, kit_file("stub_model.py"), "--port", port, *options], port, "/v1/models") as stub:
+    with serving([sys.executable, BENCH / "stub_model.py", "--port", port, *options], port, "/v1/models") as stub:
         yield stub
 
 

@@ -13,7 +13,7 @@ from os import getpid
 from pathlib import Path
 
 import httpx
-from harness import CACHE, Server, free_ports, kit_file, peer_venv, run, serving
+from harness import BENCH, CACHE, Server, free_ports, peer_venv, run, serving
 
 MODEL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
@@ -43,9 +43,9 @@ def weights(size: str) -> Path:
     name = f"SmolLM2-{size}-Instruct"
     converted = CACHE / name / "model-q8.gguf"
     if not converted.exists():
-        tools = peer_venv("gguf", "gguf", "numpy", "huggingface_hub")
+        tools = peer_venv("gguf", "gguf", "safetensors", "ml_dtypes", "sentencepiece", "huggingface_hub")
         run([tools / "hf", "download", f"HuggingFaceTB/{name}", *MODEL_FILES, "--local-dir", CACHE / name])
-        run([tools / "python", kit_file("to_gguf.py"), CACHE / name, CACHE / name / "unfinished"])
+        run([tools / "python", BENCH / "to_gguf.py", CACHE / name, CACHE / name / "unfinished"])
         (CACHE / name / "unfinished").rename(converted)
     return converted
 

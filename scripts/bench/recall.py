@@ -1,7 +1,7 @@
 """Memory's two figures, both through HTTP: Recall@10 on labelled conversations, and what a large home adds to a turn.
 
-python scripts/bench/recall.py quality [FILE...]
-python scripts/bench/recall.py scale [FILE...]
+python scripts/bench/recall.py quality FILE...
+python scripts/bench/recall.py scale FILE...
 
 A file holds {"sessions": [{"session_id", "when", "segments"}], "questions": [{"question", "evidence"}]}.
 """
@@ -16,7 +16,7 @@ from datetime import datetime
 from pathlib import Path
 
 import httpx
-from harness import KIT, Emma, Server, remember, scratch_emma, stub_model
+from harness import Emma, Server, remember, scratch_emma, stub_model
 
 MEMORIES, SEGMENTS, ENTITIES, SESSION_LENGTH = 200, 100_000, 10_000, 500
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -118,16 +118,13 @@ def turn_cost(daemon: Server, key: str, texts: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["quality", "scale"])
-    parser.add_argument("files", nargs="*", type=Path, help="default: data/recall/*.json beside the kit")
+    parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--undated", action="store_true", help="send the segments without their sessions' times")
     parser.add_argument("--folder", type=Path, help="for scale: keep the data here, to fill and index it only once")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    files = options.files or sorted((KIT.parent / "data" / "recall").glob("*.json"))
-    if not files:
-        parser.error("found no conversations. Name their files, or set EMMA_BENCH_KIT")
     measure = quality if options.measure == "quality" else scale
-    measure({file.name: json.loads(file.read_text()) for file in files}, options)
+    measure({file.name: json.loads(file.read_text()) for file in options.files}, options)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Emma's scanner beside Presidio's six structured recognizers: accuracy, then CPU time on the same texts.
 
-python scripts/bench/scanner.py                # the full comparison
-python scripts/bench/scanner.py --alone        # without Presidio
-python scripts/bench/scanner.py --data FOLDER  # dev.jsonl, locales.jsonl, clean.txt and score.py
+python scripts/bench/scanner.py --data FOLDER [--alone]
+
+The folder holds dev.jsonl, locales.jsonl, clean.txt and score.py. `--alone` leaves Presidio out.
 """
 
 import argparse
@@ -109,11 +109,11 @@ def longest_wait(work: Callable[[], object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, default=CHECKOUT.parent / "shared" / "data" / "pii")
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--alone", action="store_true")
     options = parser.parse_args()
     if not (options.data / "score.py").is_file():
-        sys.exit(f"{options.data} does not hold the labelled data. Name its folder with --data.")
+        sys.exit(f"{options.data} does not hold the labelled data.")
     scoring = runpy.run_path(str(options.data / "score.py"))
     gold = {name: scoring["load"](options.data / f"{name}.jsonl") for name in ("dev", "locales")}
     clean = (options.data / "clean.txt").read_text(encoding="utf-8")

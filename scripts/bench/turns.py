@@ -7,7 +7,6 @@ python scripts/bench/turns.py --alone --rounds 1 --only whole     # while tuning
 import argparse
 import json
 import random
-import runpy
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,10 +16,10 @@ from pathlib import Path
 from statistics import median
 
 from harness import (
+    BENCH,
     Emma,
     Server,
     free_ports,
-    kit_file,
     peer_venv,
     remember,
     run,
@@ -29,6 +28,7 @@ from harness import (
     serving,
     stub_model,
 )
+from load import WORDS
 
 PEOPLE, MEMORIES, PASSAGES = 16, 200, 200
 MAX_RSS_MB, MAX_HI_BYTES = 120, 5000
@@ -66,7 +66,7 @@ class Seeded:
 
 def seed(emma: Emma) -> Seeded:
     """Every text holds some of the words that the driver asks about, so each turn has all of them to rank."""
-    rng, topics, filler = random.Random(1), runpy.run_path(str(kit_file("load.py")))["WORDS"], FILLER.split()
+    rng, topics, filler = random.Random(1), WORDS, FILLER.split()
 
     def sentence(topic_count: int) -> str:
         words = rng.sample(topics, topic_count) + rng.choices(filler, k=rng.randint(8, 14))
@@ -136,7 +136,7 @@ def measure(emma: Emma, seeded: Seeded, workload: Workload, options: argparse.Na
             for name in reversed(servers) if number % 2 else servers:
                 server, credentials = servers[name]
                 print(f"{workload.name:9}{name:8}pid {server.pid:<8}", end="", file=sys.stderr, flush=True)
-                driver = [sys.executable, kit_file("load.py"), "--port", server.port, "--pid", server.pid, *credentials]
+                driver = [sys.executable, BENCH / "load.py", "--port", server.port, "--pid", server.pid, *credentials]
                 line = run([*driver, "--turns", options.turns, "--seed", number, *["--stream"] * workload.stream])
                 print(line, end="", file=sys.stderr)
                 results[name].append(json.loads(line))
