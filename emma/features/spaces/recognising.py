@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from emma.features.requests.endings import with_last_signs
 from emma.features.requests.recognising import LONGEST_REQUEST, without_name
+from emma.features.requests.wording import Slots
 from emma.features.spaces.wording import BLOT, QUOTE_MARKS, SpaceWording, space_wording
 from emma.text.languages import languages_of, plain
-from emma.text.times.finding import outside_quotes
+from emma.text.times.finding import find_time, outside_quotes
 
 MOST_MENTIONS = 12
 ONLY_READS = ("show", "lists")
@@ -56,7 +57,7 @@ def readings(
                     return
                 is_sure = entry.get("sure", True) and not _is_in_doubt(wording, seen)
                 if "what" in slots:
-                    is_sure = is_sure and not SECOND_CLAUSE.search(seen[slice(*slots["what"])].strip())
+                    is_sure = is_sure and _is_all_message(wording, seen, slots)
                     said["what"] = _to_its_end(wording, words, text)
                 before, after = slots.get("target", (0, 0))
                 as_own = text[:before] + entry["own"] + text[after:] if "own" in entry else ""
@@ -70,6 +71,24 @@ def _is_in_doubt(wording: SpaceWording, seen: str) -> bool:
         or wording.has("asking", asked)
         or wording.search("<doubt>|<musing>", seen) is not None
     )
+
+
+def _is_all_message(wording: SpaceWording, seen: str, slots: Slots) -> bool:
+    """Returns whether the words for others can hold no remark on the telling, as "that I quit was my plan" does.
+
+    They cannot if the person marks them as dictated, or if the verb that asks comes after them. Words that run on to
+    the end of a bare sentence have to have the size and the shape of one clause.
+    """
+    start, end = slots["what"]
+    words = seen[start:end].strip()
+    if SECOND_CLAUSE.search(words):
+        return False
+    is_closed = end < wording.inside(seen, "opening", "closing")[1]
+    is_dictated = not words.strip("□") or seen[:start].rstrip().endswith(":") or wording.has("request", seen[:start])
+    if is_closed or is_dictated:
+        return True
+    untimed = wording.joiner.join(find_time(words, wording.language).rest)
+    return len(untimed) <= wording.longest_clause and not wording.has("second_verb", words)
 
 
 def _to_its_end(wording: SpaceWording, words: str, text: str) -> str:

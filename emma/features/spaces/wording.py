@@ -13,6 +13,9 @@ Sharing cannot be taken back, so these parts hold a request up:
 - `doubt`: a condition, a joke or a hedge. The person is asked first.
 - `asking`: a question. They are asked first too, unless it is only at the end of a request that is `polite`.
 
+No list of doubts is whole, so a bare message for others also has to be one clause: at most `longest_clause` characters
+besides its time, and without the grammar of a `second_verb`. After words that can only open a `request`, it need not.
+
 `[lists]` and `[spaces]` give the everyday names that mean the same in each language, the usual one first.
 """
 
@@ -44,6 +47,7 @@ class SpaceWording(Wording):
         self._parts = self._parts | OWN_SLOTS | own["parts"]
         self.lists: dict[str, list[str]] = own["lists"]
         self.spaces: dict[str, list[str]] = own["spaces"]
+        self.longest_clause: int = own["longest_clause"]
         # These need to look around them, which RE2 cannot. They only ever see a short text.
         self.someone, self.around_a_name, self.conjunction = (
             re.compile(expanded(own[name], self._parts), re.IGNORECASE)

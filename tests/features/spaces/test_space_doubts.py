@@ -13,9 +13,17 @@ Si til familien at jeg er syk hvis jeg ikke kommer|Noter for familien at jeg er 
 家族に病気だって伝えて？|もし落ちたら家族に浪人するって伝えて|家族に伝えて、仕事辞めた。やっぱりやめて|安かったら酒を買い物リストに追加して
 要告訴家人我懷孕了嗎|告訴家人我被開除了才怪|可以告訴家人我生病了嗎？|不要把保險套加到購物清單|告訴家人我失業比較好|要不要把酒加到購物清單
 告訴家人我得癌症會怎樣|誰把酒加到購物清單|Would you tell the family that you were fired?
+tell the family that I lost my job was my plan|tell the family I quit was the idea|let the family know I'm ill is all I can do
+tell the family that I am pregnant scares me|note for the family that grandma died was my first thought
+tell the family that the doctor found something on the scan seems cruel|Si til familien at jeg har mistet jobben var planen
+si til familien at jeg slutter virker dumt og skremmer meg|告訴家人我失業了是我的計畫|告訴家人我失業很丟臉|บอกครอบครัวว่าตกงานเป็นแผนของฉัน
+家族に伝えて、仕事辞めたってのが計画だった
 บอกครอบครัวว่ายายเป็นมะเร็งดีไหมคะ|บอกครอบครัวว่ายายป่วยไปแล้ว|บอกครอบครัวว่าตกงานเหรอ|บอกครอบครัวว่าท้อง ล้อเล่น|บอกครอบครัวว่าป่วยถ้าหมอยืนยัน
 """
 MEANT = """
+tell the family [dinner is at six]|tell the family [I'll be late]|Tell the family that [the spare key is under the blue pot]
+tell the family that [I forgot my keys]|Tell the family: [the trip that I booked is my treat]|Si til familien at [jeg ikke er hjemme]
+Please tell the family that [the man who came about the roof will be back on Friday]|告訴家人[晚餐六點開始]
 Could you tell the family that [I am not coming]?|tell the family that [I passed! 🎉]|Note for the family: [the router password is Fjord#2027!]
 Kan du si til familien at [jeg ikke kommer]?|Si til familien at [det nye wifi-passordet er Blaabaer77!]|Tell the family that [the code is a1!] Thanks
 家族に[今日は帰らない]って伝えてくれる？|可以幫我告訴家人[我不回家吃飯]嗎？|告訴家人[密碼是abc123!]|ช่วยบอกครอบครัวว่า[วันนี้ไม่กลับ]ได้ไหมคะ
