@@ -9,7 +9,7 @@ from emma.features.ability import Context
 from emma.features.spaces.door import Space
 from emma.features.spaces.lists import SharedList, lists_in
 from emma.features.spaces.upkeep import NO_SUCH_SPACE
-from emma.features.spaces.wording import list_key, list_name, space_key, space_wording
+from emma.features.spaces.wording import is_everyday_space, list_key, list_name, space_key
 from emma.identity.people import folded
 
 NO_SPACES = Phrase(
@@ -32,7 +32,7 @@ def spaces_called(spaces: Sequence[Space], words: str) -> list[Space]:
     exact = [space for space in named if folded(space.name) == folded(words)]
     key = space_key(words)
     alike = [space for space in named if space_key(space.name) == key]
-    if exact or alike or key not in space_wording("en").spaces:
+    if exact or alike or not is_everyday_space(words):
         return exact or alike
     return [space for space in named if key in map(space_key, space.name.split())]
 
@@ -54,12 +54,12 @@ def the_one(context: Context, spaces: Sequence[Space]) -> Space:
     return spaces[0]
 
 
-def leading_space(spaces: Sequence[Space], text: str) -> tuple[Space | None, str]:
+def leading_space(context: Context, spaces: Sequence[Space], text: str) -> tuple[Space | None, str]:
     """Splits a text into the space whose name it starts with, and the rest."""
     words = text.split(maxsplit=8)
     for count in range(len(words), 0, -1):
         if found := spaces_called(spaces, " ".join(words[:count]).rstrip(":：,")):
-            return found[0], "".join(text.split(maxsplit=count)[count:])
+            return the_one(context, found), "".join(text.split(maxsplit=count)[count:])
     return None, text
 
 

@@ -12,7 +12,7 @@ from emma.features.spaces.choosing import NO_SPACES, leading_space, list_choice,
 from emma.features.spaces.deeds import AboutAList, Deed, Deeds, Verb
 from emma.features.spaces.door import Space, Spaces
 from emma.features.spaces.lists import SharedList, lists_in
-from emma.features.spaces.membership import CODE_DAYS, Memberships
+from emma.features.spaces.membership import CODE_DAYS, Memberships, require_direct
 from emma.features.spaces.showing import (
     how_many_left,
     list_called,
@@ -77,7 +77,7 @@ class SpaceCommands:
                 return await self._welcome(context, seat.id)
             case "tie":
                 return await self._tie(context, rest)
-        space, rest = leading_space(spaces, rest if verb in in_space else text)
+        space, rest = leading_space(context, spaces, rest if verb in in_space else text)
         if space is None and verb in ("note", "forget") and not context.caller.is_direct and spaces:
             space = spaces[0]
         if space is None and verb == "invite" and not rest and len(spaces) == 1:
@@ -86,8 +86,8 @@ class SpaceCommands:
             raise NotFound(NO_SUCH_SPACE if spaces else NO_SPACES)
         if verb not in in_space:
             return context.say(HELP) if rest else await self.show(context, space)
-        if not context.caller.is_direct and verb not in ("note", "tell", "forget", "untie"):
-            raise Invalid(Phrase("Send that to me in a direct chat, since others can read this one."))
+        if verb not in ("note", "tell", "forget", "untie"):
+            require_direct(context.caller)
         return await in_space[verb](context, space, rest)
 
     async def run_list(self, context: Context, text: str) -> str:

@@ -32,9 +32,10 @@ from emma.text.search.restatements import Restatements
 Verb = Literal["add", "tick", "untick", "remove", "note", "tell", "remind"]
 Asker = tuple[str | None, str]  # A group, and a speaker in it
 
-LONGEST_PROPOSAL = 600  # What a person will really read before saying yes
+LONGEST_PROPOSAL = 600  # What a person will really read before they share it
 WAITS_IN_A_GROUP = 3600
 DO, UNDO = "change_space", "undo_in_space"
+CANNOT_UNDO = Phrase("I cannot take that back. /spaces, /list and /reminders show what is there now.")
 
 
 class Deed(Struct, frozen=True, omit_defaults=True):
@@ -90,14 +91,16 @@ class Deeds:
     async def propose(self, context: Context, deed: Deed) -> str:
         """Puts the exact text and its audience to the person, and returns what to say meanwhile."""
         deed = msgspec.structs.replace(deed, texts=tuple(filter(None, map(_plain_to_see, deed.texts))))
-        if not 0 < sum(map(len, deed.texts)) <= LONGEST_PROPOSAL:
+        is_too_long = sum(map(len, deed.texts)) > LONGEST_PROPOSAL and deed.verb not in ("tick", "remove")
+        if is_too_long or not deed.texts:
             raise Invalid(Phrase("Say what to keep, in at most {most:,} characters.", most=LONGEST_PROPOSAL))
         summary = await self._summary(context, deed)
         if context.caller.is_direct:
             await context.propose(DO, msgspec.to_builtins(deed), summary)
         else:
             proposed = Proposed(context.new_id("proposal", 8), summary)
-            self._in_groups.setdefault(_asker(context), {})[proposed.id] = deed
+            # Put anew, or it would lapse with the speaker's first one.
+            self._in_groups[_asker(context)] = self._in_groups.get(_asker(context), {}) | {proposed.id: deed}
             context.proposals.append(proposed)
             self._just_proposed[_asker(context)] = [each.id for each in context.proposals]
             context.receipts.append(f"{summary}\n{how_to_answer(proposed.id, context.say)}")
@@ -123,7 +126,7 @@ class Deeds:
         space, verb, ids = await self._space(context, was["space"]), was["verb"], was["ids"]
         entries = [entry for id in ids if (entry := (await space.contents()).entries.get(id))]
         if not entries or (verb == "remind" and not await self.reminders.drop(context.caller, [space], ids[0])):
-            return context.say("I cannot take that back. /spaces, /list and /reminders show what is there now.")
+            return context.say(CANNOT_UNDO)
         shared = SharedList(space, entries[0].part_of, entries[0].title)
         if verb in ("note", "tell"):
             await notes.remove(space, ids[0])
@@ -238,9 +241,14 @@ async def _addressee(space: Space, deed: Deed) -> Addressee:
     raise NotFound(Phrase("Nobody in {space} has that name.", space=space.title))
 
 
-async def _undo_by(context: Context, deed: Deed, ids: list[str]) -> None:
+async def undo_if_direct(context: Context, action: str, arguments: dict[str, Any]) -> None:
+    """A group has no home to record its last act in."""
     if context.caller.is_direct:
-        await undo_with(context, UNDO, {"space": deed.space_id, "verb": deed.verb, "ids": ids})
+        await undo_with(context, action, arguments)
+
+
+async def _undo_by(context: Context, deed: Deed, ids: list[str]) -> None:
+    await undo_if_direct(context, UNDO, {"space": deed.space_id, "verb": deed.verb, "ids": ids})
 
 
 def _asker(context: Context) -> Asker:

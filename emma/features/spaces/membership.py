@@ -26,6 +26,8 @@ from emma.identity.people import folded
 MOST_MADE = 20  # By one person
 CODE_DAYS = 7
 WRONG_CODE = Phrase("That code is wrong, used or expired. Ask an owner of the space for a new one.")
+NAMELESS_CHAT = Phrase("This chat has no name, so I cannot keep anything for it.")
+NONE_TO_TIE = Phrase("You own no open space by that name.")
 
 
 class Memberships:
@@ -36,7 +38,7 @@ class Memberships:
     async def create(self, caller: Caller, name: str, space_id: str | None = None) -> Space:
         """Makes a space with the caller as its owner. Its label is `open`, so that it works in every app."""
         name, space_id, owner = roster.checked_name(name), space_id or new_id(), caller.principal_id
-        _require_direct(caller)
+        require_direct(caller)
 
         def admit(tx: Transaction) -> None:
             seats = [seat for seat in roster.seats_of(tx, owner) if seat.label <= caller.clearance]
@@ -52,7 +54,7 @@ class Memberships:
 
     async def invite(self, caller: Caller, space: Space, role: SpaceRole) -> str:
         """Returns a code that lets one person in."""
-        _require_direct(caller)
+        require_direct(caller)
         code, now = "-".join(new_code(ALPHABET, 4) for _ in range(3)), time.time()
         row = {"space_id": space.id, "made_by": space.author, "role": role, "expires_at": now + CODE_DAYS * 86400}
 
@@ -64,7 +66,7 @@ class Memberships:
         return code
 
     async def join(self, caller: Caller, words: str) -> Seat:
-        _require_direct(caller)
+        require_direct(caller)
         if self._guesses.is_reached(caller.principal_id):
             raise RateLimited(Phrase("Too many wrong codes. Wait a quarter of an hour."))
         code_hash, joiner = digest(code_in(words) or ""), caller.principal_id
@@ -116,15 +118,15 @@ class Memberships:
         """Lets the group that the caller speaks in read a space of theirs, and tells its members."""
         group_id, owner = group_id_of(caller), caller.principal_id
         if group_id is None:
-            raise Invalid(Phrase("This chat has no name, so I cannot keep anything for it."))
+            raise Invalid(NAMELESS_CHAT)
         seats = await self._spaces.directory.read(lambda tx: roster.seats_of(tx, owner))
         fitting = [seat for seat in seats if seat.role == SpaceRole.OWNER and seat.label == Level.OPEN]
         if not (seat := next((seat for seat in fitting if folded(seat.name) == folded(name)), None)):
-            raise NotFound(Phrase("You own no open space by that name."))
+            raise NotFound(NONE_TO_TIE)
 
         def tie(tx: Transaction) -> str:
             if not tx.get(SpaceMember, space_id=seat.id, principal_id=owner, role=SpaceRole.OWNER):
-                raise NotFound(Phrase("You own no open space by that name."))
+                raise NotFound(NONE_TO_TIE)
             tx.insert_new(SpaceTie, group_id=group_id, space_id=seat.id, made_by=owner)
             if not tx.get(SpaceTie, group_id=group_id, space_id=seat.id):
                 raise Conflict(Phrase("This chat is tied to another space. One of its owners has to untie it first."))
@@ -169,7 +171,7 @@ def _remove(tx: Transaction, space: Space, principal_id: str) -> None:
         raise Conflict(Phrase("Who is in {space} follows people's roles, which the operator sets.", space=space.title))
 
 
-def _require_direct(caller: Caller) -> None:
+def require_direct(caller: Caller) -> None:
     if not caller.is_direct:
         raise Refused(Phrase("Send that to me in a direct chat, since others can read this one."))
 

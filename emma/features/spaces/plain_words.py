@@ -23,7 +23,7 @@ from emma.features.spaces.recognising import SpaceWords, cued, readings
 from emma.features.spaces.reminders import NoSuchFellow, addressees
 from emma.features.spaces.roster import LONGEST_NAME, NAME
 from emma.features.spaces.showing import readers_zone
-from emma.features.spaces.wording import is_everyday_list, items_in, list_key, space_key, space_wording
+from emma.features.spaces.wording import is_everyday_list, is_everyday_space, items_in, list_key, space_key
 
 LONGEST_NEW_NAME = 3  # Words
 
@@ -97,7 +97,7 @@ class SpaceRequests:
             return Act(partial(self.commands.lists, context, spaces))
         if words.intent in ("tell", "note"):
             named, text = spaces_called(spaces, words.said["who"]), words.said["what"]
-            if not (named or space_key(words.said["who"]) in space_wording("en").spaces):
+            if not (named or is_everyday_space(words.said["who"])):
                 return None
             is_sure = words.is_sure and bool(named or not context.caller.is_direct)
             deed = Deed("tell" if words.intent == "tell" else "note", "", (text,))
@@ -169,8 +169,7 @@ class SpaceRequests:
         if not (request and request.intent == "remind" and request.what) or recognising.time_in_answer(name):
             return None
         if not context.caller.is_direct:
-            is_for_all = space_key(name) in space_wording("en").spaces
-            request = request if is_for_all else replace(request, what=f"{name}: {request.what}")
+            request = request if is_everyday_space(name) else replace(request, what=f"{name}: {request.what}")
         # With no time either, it may well be an instruction for a letter that is being drafted.
         elif not (request.when or space_key(name) in await addressees(spaces)):
             return None

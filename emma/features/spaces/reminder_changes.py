@@ -14,11 +14,11 @@ from emma.features.ability import Context
 from emma.features.reminders import schedule
 from emma.features.reminders.schedule import Schedule
 from emma.features.spaces.contents import Contents, Edit, Entry, Ringing
+from emma.features.spaces.deeds import CANNOT_UNDO, undo_if_direct
 from emma.features.spaces.door import Space
 from emma.features.spaces.reminders import SharedReminders, after_next, reminder_line
 from emma.features.spaces.showing import readers_zone
 from emma.features.topics import id_numbered
-from emma.features.undo import undo_with
 
 RESTORE = "restore_shared_reminder"
 NO_SUCH_REMINDER = Phrase("You have no such reminder.")
@@ -86,7 +86,7 @@ class SharedChanges:
 
     async def restore(self, context: Context, was: dict[str, Any]) -> str:
         if not (was and (pending := await self.numbered(context, was["id"]))):
-            return context.say("I cannot take that back. /spaces, /list and /reminders show what is there now.")
+            return context.say(CANNOT_UNDO)
         if was["next_at"] <= time.time():
             raise Invalid(Phrase("Its earlier time has passed, so I have left it as it is."))
         timetable = msgspec.convert(was["schedule"], Schedule)
@@ -100,14 +100,12 @@ class SharedChanges:
 
 
 async def _cannot_undo(context: Context) -> None:
-    if context.caller.is_direct:
-        await undo_with(context, RESTORE, {})
+    await undo_if_direct(context, RESTORE, {})
 
 
 async def _undo_to(context: Context, pending: Pending) -> None:
-    if context.caller.is_direct:
-        was = {name: getattr(pending.ringing, name) for name in ("next_at", "schedule", "zone")}
-        await undo_with(context, RESTORE, {"id": pending.entry.id, **was})
+    was = {name: getattr(pending.ringing, name) for name in ("next_at", "schedule", "zone")}
+    await undo_if_direct(context, RESTORE, {"id": pending.entry.id, **was})
 
 
 async def _change(pending: Pending, change: Callable[[Ringing], Ringing]) -> Entry:

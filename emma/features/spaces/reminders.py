@@ -19,10 +19,11 @@ from emma.features.reminders.schedule import Schedule
 from emma.features.spaces.announcing import said_in_group, zone_called
 from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, Ringing
 from emma.features.spaces.door import Space, Spaces
+from emma.features.spaces.membership import NAMELESS_CHAT
 from emma.features.spaces.notes import checked_text
 from emma.features.spaces.showing import author_of, readers_zone, with_audience
 from emma.features.spaces.tables import Mute
-from emma.features.spaces.wording import space_key, space_wording
+from emma.features.spaces.wording import is_everyday_space, space_key
 from emma.features.topics import id_numbered, short_number
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
@@ -71,7 +72,7 @@ class SharedReminders:
             names = context.say.listed([each.name for each in alike], any_of=True)
             raise Invalid(Phrase("Whom do you mean, {names}? Please ask again with the whole name.", names=names))
         writable = [space for space in spaces if space.may_write] or spaces
-        if not alike and len(writable) == 1 and space_key(name) in space_wording("en").spaces:  # Such as "everyone"
+        if not alike and len(writable) == 1 and is_everyday_space(name):  # Such as "everyone"
             alike = [Addressee(writable[0], writable[0].name)]
         if not alike:
             raise NoSuchFellow(
@@ -236,7 +237,7 @@ async def _route(context: Context, space: Space, entry: Entry) -> str:
 
 def _chats_own(spaces: Sequence[Space]) -> Space:
     if not spaces:
-        raise Invalid(Phrase("This chat has no name, so I cannot keep anything for it."))
+        raise Invalid(NAMELESS_CHAT)
     return spaces[0]
 
 

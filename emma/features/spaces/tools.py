@@ -1,7 +1,7 @@
 """The model's tool for spaces. It reads at once, and can only propose a change."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
@@ -16,14 +16,15 @@ from emma.features.spaces.wording import items_in
 
 # Written out, since it is sent on every turn and Pydantic's own is twice the size.
 PURPOSE = "Lists and notes shared with others. add/tick/remove: text is the items on list. The user confirms changes."
-VERBS = ["show", "search", "add", "tick", "remove", "note", "tell"]
+ToolVerb = Literal["show", "search", "add", "tick", "remove", "note", "tell"]
+VERBS = get_args(ToolVerb)
 FIELDS = {"do": {"type": "string", "enum": VERBS}} | {name: {"type": "string"} for name in ("text", "list", "space")}
 ASKED = "Not done yet: the user is being asked to confirm it."
 MOST_LISTS_SHOWN = 5
 
 
 class SpaceRequest(BaseModel):
-    do: Literal["show", "search", "add", "tick", "remove", "note", "tell"]
+    do: ToolVerb
     text: str | Sequence[str] | None = None
     list: str | None = None
     space: str | None = None

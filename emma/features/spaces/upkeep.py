@@ -154,8 +154,8 @@ class SpaceUpkeep(DueHomes):
         await self._follow(space)
         await self._write_and_wake(lambda tx: tx.update(StoredSpace, {"id": space_id}, due_at=due_at))
 
-    async def _postpone(self, principal_id: str) -> None:
-        await self._write_and_wake(lambda tx: tx.update(StoredSpace, {"id": principal_id}, due_at=time.time() + RETRY))
+    async def _postpone(self, space_id: str) -> None:
+        await self._write_and_wake(lambda tx: tx.update(StoredSpace, {"id": space_id}, due_at=time.time() + RETRY))
 
     async def _follow(self, space: StoredSpace) -> None:
         """Takes what has been removed out of every reader's conversations, and everything out of a former reader's."""

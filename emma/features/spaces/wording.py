@@ -85,6 +85,11 @@ def space_key(name: str) -> str:
     return _usual("spaces").get(folded(name), folded(name))
 
 
+def is_everyday_space(name: str) -> bool:
+    """Returns whether a name is a word such as "family" or "everyone", in any language."""
+    return space_key(name) in space_wording("en").spaces
+
+
 def items_in(words: str, *, splits_at_and: bool) -> list[str]:
     """Splits at commas and line ends and, unless the pieces would be whole clauses, at "and"."""
     items = []

@@ -3,7 +3,8 @@
 # ruff: noqa: E501
 
 from emma.app.selftest.model import Reply
-from tests.features.spaces.test_space_words import TELEGRAM, notes, waiting
+from tests.features.spaces.test_space_words import TELEGRAM, calls, notes, waiting
+from tests.helpers import later
 
 MUSING = """
 tell the family that I failed maths? no way lol|tell the family that I crashed the car?|tell the family that I quit if I get the job
@@ -110,3 +111,33 @@ def test_a_reminder_that_names_a_stranger_is_the_askers_only_on_yes(family, alic
     assert "hver dag 07:00" in alice.say("Mormor glemmer pillene", **TELEGRAM) and "piller" not in jobs()
     alice.say("ja", **TELEGRAM)
     assert "piller" in jobs()
+
+
+def test_a_name_that_fits_two_spaces_sends_to_neither(world, alice, bob, carol):
+    world.admin("spaces.add", name="Berg family", members=["Alice", "Bob"])
+    world.admin("spaces.add", name="Olsen family", members=["Alice", "Carol"])
+    assert "Berg family or Olsen family" in alice.say("/spaces tell family The party is a surprise")
+    assert "surprise" not in bob.say("/spaces Berg family") + carol.say("/spaces Olsen family")
+    alice.say("/spaces tell Olsen family The party is a surprise")
+    assert "surprise" in carol.say("/spaces family")
+
+
+def test_a_long_list_can_be_cleared_in_plain_words(family, alice, bob):
+    items = [f"tinned tomatoes of brand {number}" for number in range(40)]
+    bob.request("POST", "/v1/spaces/family/lists/shopping", {"items": items}).raise_for_status()
+    assert "/confirm" in alice.say("clear the shopping list", **TELEGRAM) and waiting(bob) == items
+    alice.say("yes", **TELEGRAM)
+    assert "no lists" in bob.say("/list")
+
+
+def test_a_proposal_in_a_group_waits_its_own_hour(alice, model):
+    def propose(item):
+        calls(model, do="add", list="party", text=item)
+        alice.say("We need drinks", **group)
+
+    group = {"via": "line", "chat": "club", "group": True}
+    propose("cider")
+    with later(minutes=55):
+        propose("lemonade")
+    with later(minutes=65):
+        assert "lemonade" in alice.say("yes", **group).partition("Started the list")[2]
