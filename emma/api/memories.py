@@ -25,6 +25,7 @@ from emma.features.memory.memory import Memory
 from emma.features.memory.receipts import pin_warning
 from emma.homes.home import Home
 from emma.homes.notes import OF_KIND, Kind, find, forbidden_ids, timestamp
+from emma.text.translations import ENGLISH
 
 
 class NewMemory(WithSensitivity):
@@ -90,7 +91,7 @@ def add_note_routes(router: APIRouter, memory: Memory, path: str, kind: Kind, ch
             note = (await memory.correct(home, which, **fields)).note
         else:
             note = await memory.change(home, which, **fields)
-        return ChangeReceipt(id=note.id, sensitivity=str(note.label), warning=pin_warning(note))
+        return ChangeReceipt(id=note.id, sensitivity=str(note.label), warning=pin_warning(note, ENGLISH))
 
     @router.delete(path + "/{id}", name=f"forget_{kind}")
     async def forget_note(id: str, home: HomeToChange) -> Deleted:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from emma.api.routing import TheCaller, TheHome, private_router
 from emma.features.tools.toolbox import Toolbox
+from emma.text.translations import ENGLISH
 
 
 class Credential(BaseModel):
@@ -18,7 +19,7 @@ def routes(toolbox: Toolbox) -> APIRouter:
 
     @router.get("")
     async def list_tool_servers(caller: TheCaller, _: TheHome) -> dict[str, Any]:
-        return {"object": "list", "data": await toolbox.status(caller)}
+        return {"object": "list", "data": await toolbox.status(caller, ENGLISH)}
 
     @router.put("/{name}/credential")
     async def connect_tool_server(name: str, body: Credential, caller: TheCaller) -> dict[str, Any]:

@@ -70,9 +70,8 @@ class _ToolChat:
             if not access.is_connected:
                 tools.append(_explaining(f"{server.name}__connect", [server], _how_to_connect))
             for tool in access.tools if access.is_connected else ():
-                # A server's words about its tools go into the prompt too.
-                schema = json.loads(defused(_without_tokens(access, json.dumps(tool.schema, ensure_ascii=False))))
-                description = defused(_without_tokens(access, tool.description)[:MAX_DESCRIPTION])
+                schema = _with_texts(tool.schema, partial(_for_the_prompt, access))
+                description = _for_the_prompt(access, tool.description)[:MAX_DESCRIPTION]
                 name, run = tool_name(server.name, tool.name), partial(self._run, access, tool)
                 tools.append(Tool(name, description, Arguments, run, not tool.read_only, schema, server.label))
         if above := self.toolbox.above(context.caller, min(context.caller.clearance, context.ceiling)):
@@ -107,7 +106,8 @@ class _ToolChat:
         return await calls.once_approved(self.perform)(context, call)
 
     async def _run(self, access: Access, tool: RemoteTool, context: Context, arguments: Arguments) -> str:
-        name, sent, known = tool_name(access.server.name, tool.name), self._outgoing(arguments.root), str(tool.schema)
+        name, known = tool_name(access.server.name, tool.name), str(tool.schema)
+        sent = _with_texts(arguments.root, lambda text: self.scanner.redact(text, SECRETS))
         call = OutsideCall(name, sent, {"server": access.server.id, "tool": tool.name, "writes": not tool.read_only})
         if tool.read_only and calls.may_send(context, name, sent, known):
             return await calls.call_now(context, call, self.perform)
@@ -139,13 +139,6 @@ class _ToolChat:
             lines.append(f"- {server.name}: {state}" if access.is_connected else f"- {say(_how_to_connect(server))}")
         lines += [f"- {say(too_high_here(server))}" for server in self.toolbox.above(caller, caller.clearance)]
         return "\n".join(lines) or say("You have no outside tools here. Whoever runs Emma can grant them.")
-
-    def _outgoing(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._outgoing(key): self._outgoing(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._outgoing(item) for item in value]
-        return self.scanner.redact(value, SECRETS) if isinstance(value, str) else value
 
     def _incoming(self, context: Context, access: Access, whole: str) -> str:
         # Scanned past the cut, where a secret could straddle it.
@@ -201,6 +194,20 @@ def _why_not(caller: Caller, server: Server) -> Phrase:
         server=server.name,
         label=str(server.label),
     )
+
+
+def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Returns a JSON value with each of its texts changed, keys included."""
+    if isinstance(value, dict):
+        return {change(key): _with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _for_the_prompt(access: Access, text: str) -> str:
+    """A server's words about its tools go into the prompt too."""
+    return defused(_without_tokens(access, text))
 
 
 def _without_tokens(access: Access, text: str) -> str:

@@ -28,7 +28,7 @@ from emma.homes.homes import Homes
 from emma.homes.tables.tools import AllowedTool, ToolCredential
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 if TYPE_CHECKING:
     from emma.features.tools.oauth import OAuthAccount
@@ -118,7 +118,7 @@ class Toolbox:
                 await asyncio.wait([access.first_listing], timeout=max(0, access.wait_until - time.monotonic()))
         return accesses
 
-    async def status(self, caller: Caller, say: Translator = ENGLISH) -> list[dict[str, Any]]:
+    async def status(self, caller: Caller, say: Translator) -> list[dict[str, Any]]:
         """Describes the caller's servers for their own eyes, with no secret in it."""
         allowed = await self.allowed(caller)
         return [

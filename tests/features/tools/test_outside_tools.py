@@ -131,3 +131,9 @@ def test_a_program_gets_each_persons_credential_in_its_environment(world, alice,
     assert json.loads(run_emma(world.folder, "tools", "list", "--json").stdout)[0]["people"] == ["Alice"]
     assert connect(alice, "alice-token").is_success
     assert "wedding dress" in use(alice, "today")
+
+
+def test_a_credential_that_reads_like_a_value_in_a_schema_spoils_no_turn(calendar, bob, monkeypatch):
+    monkeypatch.setitem(calendar_server.EVENTS, "1", "Chess club")  # The default of `times`
+    assert connect(bob, "1").is_success
+    assert "Chess club" in use(bob, "today")
