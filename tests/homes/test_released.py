@@ -1,4 +1,4 @@
-"""A data folder and a backup that 0.1 wrote open whole. `scripts/released_data.py` recorded them."""
+"""A data folder and a backup that 0.1 wrote open whole. Both are frozen for good."""
 
 import json
 import re
@@ -33,12 +33,17 @@ def telegram(stack):
 
 
 @pytest.fixture
-def start(stack, telegram, monkeypatch):
-    """Starts today's Emma on a folder, a minute after 0.1 stopped."""
+def then():
+    return THEN
+
+
+@pytest.fixture
+def start(then, stack, telegram, monkeypatch):
+    """Starts today's Emma on a folder, a minute after the one that wrote it stopped."""
     # Not freezegun, whose stand-in for `datetime` the API cannot serialise.
-    offset = THEN["at"] + 60 - time.monotonic()
+    offset = then["at"] + 60 - time.monotonic()
     monkeypatch.setattr(time, "time", lambda: time.monotonic() + offset)
-    return lambda folder: stack.enter_context(World(folder, **THEN["settings"], **telegram.settings))
+    return lambda folder: stack.enter_context(World(folder, **then["settings"], **telegram.settings))
 
 
 def as_then(now, then):
@@ -62,14 +67,20 @@ def file_path(link):
     return link.removeprefix(THEN["settings"]["EMMA_PUBLIC_URL"])
 
 
-def check_reads(person):
-    for via, answers in THEN["reads"][person.name].items():
-        for path, then in answers.items():
-            assert as_then(person.request("GET", path, via=via).json(), then) == then, (via, path)
+def unpack(archive, folder):
+    shutil.unpack_archive(archive, folder)
+    for path in folder.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
 
 
-def check_mei_carries_on(mei, model):
-    url = mei.world.url("public") + file_path(THEN["private_file"])
+def check_reads(person, then=THEN):
+    for via, answers in then["reads"][person.name].items():
+        for path, answer in answers.items():
+            assert as_then(person.request("GET", path, via=via).json(), answer) == answer, (via, path)
+
+
+def check_mei_carries_on(mei, model, then=THEN):
+    url = mei.world.url("public") + file_path(then["private_file"])
     assert mei.world.http.get(url, headers=mei.headers()).text == "Leave at six"
     assert mei.world.http.get(url).status_code == 404
 
@@ -87,51 +98,53 @@ def check_mei_carries_on(mei, model):
     mei.request("POST", "/v1/responses", {"input": "Which colour?", "conversation": "plans"}).raise_for_status()
     assert "Paint the shed" in model.last_prompt
 
-    mei.say(f"/confirm {THEN['proposal']}")
+    mei.say(f"/confirm {then['proposal']}")
     assert "My tent is green" in mei.say("/memories tent")
     mei.say("/forget quince")
     assert not mei.request("GET", "/api/sessions/search", q="quince").json()["data"]
 
 
-@pytest.mark.parametrize("source", ["folder", "backup"])
-def test_everything_that_the_first_release_stored_is_there(source, start, telegram, run_emma, tmp_path):
-    if source == "folder":
-        shutil.unpack_archive(RELEASED / "folder.zip", tmp_path)
-        for path in tmp_path.rglob("*"):
-            path.chmod(0o700 if path.is_dir() else 0o600)
-    else:
-        run_emma(tmp_path, "restore", RELEASED / "backup.zip")
-    world = start(tmp_path)
-    world.gateway_key = THEN["gateway_key"]
-    mei, ola = (Person(world, name, **fields) for name, fields in THEN["people"].items())
+def check_everything(world, telegram, run_emma, then=THEN):
+    world.gateway_key = then["gateway_key"]
+    mei, ola = (Person(world, name, **fields) for name, fields in then["people"].items())
 
-    for words, then in THEN["commands"].items():
-        now = json.loads(run_emma(tmp_path, *words.split(), "--json").stdout)
-        now = [row for row in now if row["channel"] != "browser"] if words == "clearance list" else now
-        assert as_then(now, then) == then, words
-    audit = json.loads(run_emma(tmp_path, "audit", "--limit", 1000, "--json").stdout)
-    assert {entry["hash"] for entry in THEN["audit"]} <= {entry["hash"] for entry in audit}
+    for words, listed in then["commands"].items():
+        now = json.loads(run_emma(world.folder, *words.split(), "--json").stdout)
+        if words == "clearance list":  # Channels are added.
+            now = [row for row in now if row["channel"] in {each["channel"] for each in listed}]
+        assert as_then(now, listed) == listed, words
+    audit = json.loads(run_emma(world.folder, "audit", "--limit", 1000, "--json").stdout)
+    assert {entry["hash"] for entry in then["audit"]} <= {entry["hash"] for entry in audit}
     for person in (mei, ola):
-        check_reads(person)
-        export = json.loads(run_emma(tmp_path, "people", "export", person.name).stdout)
-        assert texts(THEN["exports"][person.name]) <= texts(export)
-    assert world.http.get(world.url("public") + file_path(THEN["public_file"])).text == "Soup"
+        check_reads(person, then)
+        export = json.loads(run_emma(world.folder, "people", "export", person.name).stdout)
+        assert texts(then["exports"][person.name]) <= texts(export)
+    assert world.http.get(world.url("public") + file_path(then["public_file"])).text == "Soup"
     assert eventually(lambda: telegram.texts(ola.subjects["telegram"])) == ["The ferry leaves at noon."]
 
-    check_mei_carries_on(mei, world.model)
+    check_mei_carries_on(mei, world.model, then)
     ola.say("When do the bins go out? What of the roof, or the ladder?", via="line", chat="family", group=True)
     prompt = world.model.last_prompt
     assert all(text in prompt for text in ("Answer kindly", "Picnic on Sunday?", "Tuesdays", "22 33 44 55"))
     assert not re.search("90,000|garage", prompt)
-    run_emma(tmp_path, "knowledge", "approve", "--all")
+    run_emma(world.folder, "knowledge", "approve", "--all")
     assert "90,000" in ola.say("What is there for the roof?")
     world.model.will("At noon, as I said.")
     telegram.say(ola.subjects["telegram"], "When was that?")
     eventually(lambda: "At noon, as I said." in telegram.texts(ola.subjects["telegram"]))
     assert "When is the ferry?" in world.model.last_prompt
     newcomer = Person(world, "Åse", {"voice": "newcomer"})
-    assert "Welcome, Åse" in newcomer.say(THEN["invitation"], via="voice")
-    run_emma(tmp_path, "doctor")
+    assert "Welcome, Åse" in newcomer.say(then["invitation"], via="voice")
+    run_emma(world.folder, "doctor")
+
+
+@pytest.mark.parametrize("source", ["folder", "backup"])
+def test_everything_that_the_first_release_stored_is_there(source, start, telegram, run_emma, tmp_path):
+    if source == "folder":
+        unpack(RELEASED / "folder.zip", tmp_path)
+    else:
+        run_emma(tmp_path, "restore", RELEASED / "backup.zip")
+    check_everything(start(tmp_path), telegram, run_emma)
 
 
 def test_one_person_comes_from_the_first_releases_backup_into_a_new_install(start, run_emma, tmp_path):

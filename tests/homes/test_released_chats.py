@@ -6,7 +6,7 @@ import pytest
 
 from emma.app.selftest.person import Person
 from tests.api.test_openwebui import dialogue
-from tests.homes.test_released import RELEASED, THEN, stack, start, telegram  # noqa: F401 - fixtures
+from tests.homes.test_released import RELEASED, THEN, stack, start, telegram, then  # noqa: F401 - fixtures
 
 CHAT = {"via": "openwebui", "chat": "locker"}
 LOGIN = dialogue("What is my locker code?", "Your locker code is quince.", "/login")
