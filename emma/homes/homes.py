@@ -5,15 +5,16 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 
 import asyncio
 import shutil
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
 
-from emma.base.db.schema import sync_folder
 from emma.base.errors import Refused
-from emma.base.ids import new_id
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.base.worker import Worker
+from emma.homes.creation import create_homes, create_stores
 from emma.homes.home import Home, HomeFiles, Store
 from emma.homes.pool import Pool
 from emma.homes.schemas import RESPONSES, STATE
@@ -71,7 +72,7 @@ class Homes:
         store = self._group(group_id, Level.OPEN, sources, for_model)
         async with self._creating_group:
             if not store.path.exists():
-                await asyncio.to_thread(_create_files, store)
+                await asyncio.to_thread(create_stores, store)
         return store
 
     def whole(self, operator: Operator, principal_id: str) -> HomeFiles:
@@ -85,13 +86,14 @@ class Homes:
             self._group(path.parent.name, Level.FORBIDDEN, None) for path in sorted(self._groups.glob("*/state.db"))
         ]
 
-    async def create(self, operator: Operator) -> str:
-        """Makes an empty home, and returns the principal id that it belongs to."""
-        principal_id = new_id()
-        home = self.whole(operator, principal_id)
-        await asyncio.to_thread(_create_files, home.state, home.responses)
-        home.files.mkdir(mode=0o700)
-        return principal_id
+    async def create(self, operator: Operator, principal_ids: Iterable[str]) -> None:
+        """Makes an empty home for each new id."""
+        await asyncio.to_thread(create_homes, [self.whole(operator, principal_id) for principal_id in principal_ids])
+
+    def keeping_closed(self, operator: Operator, paths: Iterable[Path]) -> AbstractContextManager[set[Path]]:
+        """Yields those of the files that are not open. They stay closed meanwhile, so they can be read as bytes."""
+        operator.require_owns(self._data_folder)
+        return self._pool.keeping_closed(paths)
 
     def exists(self, operator: Operator, principal_id: str) -> bool:
         return (self._profiles / principal_id).exists()
@@ -130,12 +132,3 @@ class Homes:
     ) -> Store:
         scope = self._scope(clearance, "group", sources, for_model)
         return Store(self._pool, self._worker, self._groups / group_id / "state.db", STATE, group_id, scope)
-
-
-def _create_files(*stores: Store) -> None:
-    folder = stores[0].path.parent
-    folder.parent.mkdir(mode=0o700, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    for store in stores:
-        store.schema.create(store.path, store.owner)
-    sync_folder(folder.parent)

@@ -7,8 +7,8 @@ descriptors than a few quick ones.
 import asyncio
 import resource
 from collections import Counter
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from emma.base.db import Database, Schema
@@ -25,7 +25,7 @@ class Pool:
         self._open: dict[Path, Database] = {}  # Least recently used first
         self._loans: Counter[Path] = Counter()
         self._returned = asyncio.Event()
-        self._closing: dict[Path, asyncio.Task[None]] = {}
+        self._closing: dict[Path, asyncio.Task[None] | None] = {}  # With no task, it is being kept closed.
 
     @asynccontextmanager
     async def lend(self, path: Path, schema: Schema, owner: str) -> AsyncIterator[Database]:
@@ -37,6 +37,21 @@ class Pool:
             yield database
         finally:
             self._return(path)
+
+    @contextmanager
+    def keeping_closed(self, paths: Iterable[Path]) -> Iterator[set[Path]]:
+        """Yields those of the files that are closed. Whoever wants one waits until the block ends."""
+        closed = {path for path in paths if path not in self._open and path not in self._closing}
+        self._closing |= dict.fromkeys(closed)
+        try:
+            yield closed
+        finally:
+            for path in closed:
+                del self._closing[path]
+            self._returned.set()
+
+    def borrowers(self, path: Path) -> int:
+        return self._loans[path]
 
     async def close(self, folder: Path) -> None:
         """Closes every file below a folder, once those who hold it are done."""
@@ -73,8 +88,8 @@ class Pool:
             del self._closing[path]
             self._returned.set()
 
-        self._closing[path] = asyncio.create_task(closing)
-        self._closing[path].add_done_callback(closed)
+        self._closing[path] = task = asyncio.create_task(closing)
+        task.add_done_callback(closed)
 
     def _return(self, path: Path) -> None:
         self._loans[path] -= 1

@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import sqlite3
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -16,12 +16,15 @@ from emma.base.errors import StorageError
 from emma.base.ids import new_id
 from emma.base.interruption import stop_if_interrupted
 from emma.features.spaces.tables import SPACE
+from emma.homes.home import HomeFiles, Store
 from emma.homes.space_files import SpaceFiles
 from emma.operator.archive.layout import OWN_FILE
 
 MARK = b"Emma backup, format 1"
 DRAFT_LINK = ".backup-draft"  # In the data folder, while a backup is being written
 SCRATCH_PREFIX = ".emma-backup-"  # Of the folder beside the backup that it leads to
+SMALL_FILE = 4_000_000  # Bytes
+WAL_MARK = slice(18, 20)  # In a database's header. SQLite cannot open one in memory that has it.
 
 Visit = Callable[[Callable[[sqlite3.Connection], Any]], Awaitable[Any]]
 
@@ -62,6 +65,25 @@ class Backup:
             await asyncio.to_thread(check_and_add)
         finally:
             self._snapshot.unlink(missing_ok=True)
+
+    async def add_closed_homes(self, homes: Sequence[HomeFiles], closed: Collection[Path]) -> set[str]:
+        """Copies as bytes the homes whose databases are closed, small and sound, and returns their owners.
+
+        That takes a fraction of the time of opening them. The others are left for `add_database`.
+        """
+
+        def add(home: HomeFiles) -> bool:
+            stores = (home.responses, home.state)
+            contents = [content for store in stores if store.path in closed and (content := _checked_bytes(store))]
+            if len(contents) < len(stores) or not _is_empty(home.files):
+                return False
+            for store, content in zip(stores, contents, strict=True):
+                self._archive.writestr(self._name(store.path), content)
+            self._add(home.files, home.files)
+            return True
+
+        stop_if_interrupted()
+        return await asyncio.to_thread(lambda: {home.state.owner for home in homes if add(home)})
 
     async def add_spaces(self, files: SpaceFiles) -> list[str]:
         """Copies every space, and returns why any was left out."""
@@ -125,6 +147,25 @@ def discard_draft(data_folder: Path) -> None:
     if (link := data_folder / DRAFT_LINK).is_symlink() and link.readlink().name.startswith(SCRATCH_PREFIX):
         shutil.rmtree(link.readlink(), ignore_errors=True)
         link.unlink()
+
+
+def _checked_bytes(store: Store) -> bytes | None:
+    """Returns a closed database's content, unless anything about it calls for opening it properly."""
+    with suppress(OSError, ValueError, sqlite3.Error), closing(sqlite3.connect(":memory:")) as copy:
+        if 0 < store.path.stat().st_size <= SMALL_FILE and not os.access(f"{store.path}-wal", os.F_OK):
+            readable = bytearray(content := store.path.read_bytes())
+            readable[WAL_MARK] = b"\1\1"
+            copy.deserialize(readable)
+            stamp = copy.execute("SELECT kind, owner, version FROM stamp").fetchall()
+            if stamp == [(store.schema.kind, store.owner, store.schema.version)] and is_intact(copy):
+                return content
+    return None
+
+
+def _is_empty(folder: Path) -> bool:
+    with suppress(OSError):
+        return not any(folder.iterdir())
+    return False
 
 
 def is_intact(connection: sqlite3.Connection) -> bool:

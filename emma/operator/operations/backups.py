@@ -39,6 +39,7 @@ from emma.operator.archive.schedule import BackupAttempt, BackupFolder, BackupSe
 log = logging.getLogger(__name__)
 
 LOOK_EVERY = 60  # Seconds. A longer sleep would not count the time for which the machine itself sleeps.
+HOMES_AT_ONCE = 16  # Their owners wait while they are copied.
 CIPHER_LIMITS = Limits(seconds=6 * 3600, megabytes=8000)
 
 
@@ -227,7 +228,9 @@ class BackupOperations:
             for name in (SETTINGS_FILE, TERMINAL_KEY_FILE, "public"):
                 await backup.add_files(self.folder / name)
             principals = await self.directory.read(lambda tx: tx.find(Principal))
-            left_out = [fault for row in principals if (fault := await self._add_home(operator, backup, dict(row)))]
+            left_out = []
+            for start in range(0, len(principals), HOMES_AT_ONCE):
+                left_out += await self._add_homes(operator, backup, principals[start : start + HOMES_AT_ONCE])
             for group in self.homes.groups(operator):
                 try:
                     await backup.add_database(group.path, group.visit)
@@ -249,15 +252,21 @@ class BackupOperations:
         await self.downloads.adopt(operator, person["id"])
         await self.downloads.remove_unclaimed(operator)
 
-    async def _add_home(self, operator: Operator, backup: Backup, person: dict[str, Any]) -> str | None:
-        home = self.homes.whole(operator, person["id"])
-        try:
-            for store in (home.responses, home.state):
-                await backup.add_database(store.path, store.visit)
-            await backup.add_files(home.files)
-        except (StorageError, PermissionError) as error:
-            return f"{person['name']}: {error}"
-        return None
+    async def _add_homes(self, operator: Operator, backup: Backup, owners: Sequence[Principal]) -> list[str]:
+        """Returns why any was left out."""
+        homes, left_out = [self.homes.whole(operator, owner.id) for owner in owners], []
+        paths = [store.path for home in homes for store in (home.responses, home.state)]
+        with self.homes.keeping_closed(operator, paths) as closed:
+            copied = await backup.add_closed_homes(homes, closed)
+        for owner, home in zip(owners, homes, strict=True):
+            try:
+                if owner.id not in copied:
+                    for store in (home.responses, home.state):
+                        await backup.add_database(store.path, store.visit)
+                    await backup.add_files(home.files)
+            except (StorageError, PermissionError) as error:
+                left_out.append(f"{owner.name}: {error}")
+        return left_out
 
 
 async def _in_own_process(function: Callable[..., None], *arguments: object) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from emma.base.audit import log as audit
 from emma.base.db import Transaction
 from emma.base.errors import EmmaError, Invalid
+from emma.base.ids import new_id
 from emma.base.interruption import stop_if_interrupted
 from emma.base.levels import Level
 from emma.homes import orphans
@@ -27,6 +28,7 @@ from emma.operator.operations.keys import KeyOperations
 T = TypeVar("T")
 
 MAX_INVITATION_DAYS = 90
+HOMES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,10 @@ class PeopleOperations:
         ids: list[str] = []
         try:
             # Homes first: a crash in between leaves empty ones, which the next start removes.
-            for _ in newcomers:
+            for start in range(0, len(newcomers), HOMES_AT_ONCE):
                 stop_if_interrupted()
-                ids.append(await self.homes.create(operator))
+                ids += [new_id() for _ in newcomers[start : start + HOMES_AT_ONCE]]
+                await self.homes.create(operator, ids[start:])
             await self.directory.change(register)
         except (EmmaError, OSError):
             for principal_id in ids:

@@ -109,3 +109,21 @@ def test_one_damaged_home_does_not_cost_everyone_their_backup(world, alice, bob,
     assert "Alice: The state database is damaged" in run_emma(world.folder, "backup", tmp_path / "b", ok=False).stderr
     run_emma(world.folder, "restore", tmp_path / "b", "--person", "Bob", "--overwrite")
     assert "--person 'Alice'" in run_emma(world.folder, "doctor", ok=False).stdout
+
+
+def test_closed_homes_are_copied_whole_unless_damaged_or_anothers(world, alice, bob, run_emma, tmp_path):
+    carol, dave = world.add_person("Carol"), world.add_person("Dave")
+    alice.say("/profile about keeps bees")
+    dave.say("/profile about rows boats")
+    file = dave.request("POST", "/v1/downloads", {"filename": "menu.txt", "text": "Soup"}).json()["id"]
+    world.stop()
+    state = {person.id: world.folder / "profiles" / person.id / "state.db" for person in (alice, bob, carol)}
+    shutil.copyfile(state[alice.id], state[bob.id])
+    state[carol.id].write_bytes(state[carol.id].read_bytes()[:-4096] + b"x" * 4096)
+    said = run_emma(world.folder, "backup", tmp_path / "emma.zip", ok=False).stderr
+    assert [name for name in ("Alice", "Bob", "Carol", "Dave") if f"{name}:" in said] == ["Bob", "Carol"]
+    shutil.rmtree(world.folder)
+    run_emma(world.folder, "restore", tmp_path / "emma.zip")
+    world.start()
+    assert "keeps bees" in alice.say("hi")
+    assert (world.folder / "profiles" / dave.id / "files" / file).read_text() == "Soup"

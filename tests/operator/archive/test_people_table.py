@@ -3,6 +3,7 @@
 import pytest
 
 from emma.base.errors import EmmaError
+from emma.operator.operations import people
 
 CLEAN = "name,telegram,email\nÅse Berg,7100042,ase@example.no\n陳美,,mei@example.tw\n"
 EXPECTED = {"Åse Berg": ["telegram:7100042", "email:ase@example.no"], "陳美": ["email:mei@example.tw"]}
@@ -54,3 +55,15 @@ def test_one_bad_row_is_named_and_nobody_is_added(world, table, cause):
         world.admin("imports.people_table", text=table)
     assert everyone(world) == {}
     assert not list(world.folder.glob("profiles/*"))
+
+
+def test_everyone_gets_a_working_home_of_their_own(world, run_emma, monkeypatch):
+    monkeypatch.setattr(people, "HOMES_AT_ONCE", 3)
+    ids = world.admin("imports.people_table", text="\n".join(["name", *(f"Person {n}" for n in range(7))]))
+    for key in world.admin("keys.add", names=ids):
+        saved = world.http.post(
+            world.url() + "/v1/responses", json={"input": "hi"}, headers={"Authorization": f"Bearer {key}"}
+        )
+        assert saved.is_success
+    assert "fail" not in run_emma(world.folder, "doctor").stdout
+    assert not [path for path in (world.folder / "profiles").rglob("*") if path.stat().st_mode & 0o077]
