@@ -13,7 +13,7 @@ import time
 from statistics import median
 
 import aiohttp
-from harness import CHECKOUT, Server, kit_file, run, scratch_emma, stub_model
+from harness import BENCH, CHECKOUT, Server, run, scratch_emma, stub_model
 from turns import PEOPLE, seed
 
 sys.path.append(str(CHECKOUT))
@@ -92,7 +92,7 @@ def main() -> None:
             public_url = f"http://127.0.0.1:{emma.ports['EMMA_PUBLIC_PORT']}"
             fakes = {"telegram": telegram, "line": line}
             drivers = [Driver(name, fake, public_url, options.concurrency) for name, fake in fakes.items()]
-            load = [sys.executable, kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid]
+            load = [sys.executable, BENCH / "load.py", "--port", daemon.port, "--pid", daemon.pid]
             load += ["--keys", seeded.keys, "--turns", options.turns, "--concurrency", options.concurrency]
             cpu: dict[str, list[float]] = {"completion": [], "completion, streamed": [], "telegram": [], "line": []}
             for driver in drivers:

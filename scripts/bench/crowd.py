@@ -15,16 +15,16 @@ from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-from harness import Emma, Server, kit_file, run, scratch_emma, serving, stub_model
-from turns import seed
+from harness import BENCH, Emma, Server, run, scratch_emma, serving, stub_model
+from turns import WORDS_ONLY, seed
 
 DESCRIPTORS = 256
 
 
 def drive(daemon: Server, keys: Path, *options: str | int) -> dict:
-    """The kit's driver, which fails the run if any turn does."""
+    """Runs `load.py`, which fails the run if any turn does."""
     return json.loads(
-        run([sys.executable, kit_file("load.py"), "--port", daemon.port, "--pid", daemon.pid, "--keys", keys, *options])
+        run([sys.executable, BENCH / "load.py", "--port", daemon.port, "--pid", daemon.pid, "--keys", keys, *options])
     )
 
 
@@ -54,8 +54,10 @@ def serve_with_few_descriptors(emma: Emma, stub: Server) -> AbstractContextManag
     return serving(command, emma.ports["EMMA_API_PORT"], **emma.settings, EMMA_MODEL_URL=f"{stub.url}/v1")
 
 
-def many_people(count: int, turns: int, populate: Callable[[Emma, int], Path]) -> None:
+def many_people(count: int, turns: int, populate: Callable[[Emma, int], Path], settings: dict[str, str]) -> None:
     with scratch_emma() as few, scratch_emma() as many, stub_model() as stub:
+        few.settings |= settings
+        many.settings |= settings
         keys = {few: populate(few, 16), many: populate(many, count)}
         rounds: dict[Emma, list[dict]] = {few: [], many: []}
         for emma in (few, many) * 3:
@@ -68,13 +70,15 @@ def many_people(count: int, turns: int, populate: Callable[[Emma, int], Path]) -
         for emma, people in ((few, 16), (many, count)):
             cpu, rss, start = (median(one[name] for one in rounds[emma]) for name in ("cpu_ms", "rss_mb", "start_s"))
             print(f"{people:8}{cpu:15.2f}{rss:12}{start:13.2f}")
+        ratio = median(large["cpu_ms"] / small["cpu_ms"] for small, large in zip(*rounds.values(), strict=True))
+        print(f"A turn among {count:,} people costs {ratio:.2f} times one among 16 (goal 1.5).", flush=True)
 
 
 def many_streams(count: int) -> None:
     """64 pieces, a quarter of a second apart, so that all of the streams are open together."""
     with scratch_emma() as emma, stub_model("--gap-ms", 250) as stub:
         keys = add_people(emma, 200)
-        with emma.serve(stub) as daemon:
+        with emma.serve(stub, **WORDS_ONLY) as daemon:
             result = drive(daemon, keys, "--stream", "--turns", count, "--concurrency", count)
     print(f"{count} streams of 16 s at once all completed: p99 {result['p99_ms'] / 1000:.1f} s, {result['rss_mb']} MB")
 
@@ -85,8 +89,10 @@ if __name__ == "__main__":
     parser.add_argument("--turns", type=int, default=3000)
     parser.add_argument("--streams", type=int, default=1000, help="0 skips this part")
     parser.add_argument("--empty", action="store_true", help="no memories and no shared knowledge")
+    parser.add_argument("--meaning", action="store_true", help="search by meaning too, as by default")
     options = parser.parse_args()
     if options.people:
-        many_people(options.people, options.turns, add_people if options.empty else furnished)
+        populate = add_people if options.empty else furnished
+        many_people(options.people, options.turns, populate, {} if options.meaning else WORDS_ONLY)
     if options.streams:
         many_streams(options.streams)
