@@ -88,7 +88,11 @@ def _is_all_message(wording: SpaceWording, seen: str, slots: Slots) -> bool:
     if is_closed or is_dictated:
         return True
     untimed = wording.joiner.join(find_time(words, wording.language).rest)
-    return len(untimed) <= wording.longest_clause and not wording.has("second_verb", words)
+    if len(untimed) > wording.longest_clause or wording.has("second_verb", words):
+        return False
+    # Any verb can open a remark, but it lands straight after the message's last word: "I quit | seems | unkind".
+    after_subject = wording.around_a_name.sub("", untimed).split()[1:]
+    return "www" not in "".join("." if wording.search("^<small>$", word) else "w" for word in after_subject)
 
 
 def _to_its_end(wording: SpaceWording, words: str, text: str) -> str:

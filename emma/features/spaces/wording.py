@@ -14,7 +14,8 @@ Sharing cannot be taken back, so these parts hold a request up:
 - `asking`: a question. They are asked first too, unless it is only at the end of a request that is `polite`.
 
 No list of doubts is whole, so a bare message for others also has to be one clause: at most `longest_clause` characters
-besides its time, and without the grammar of a `second_verb`. After words that can only open a `request`, it need not.
+besides its time, without the grammar of a `second_verb`, and with no three words in a row that are not `small`. After
+words that can only open a `request`, it need not.
 
 `[lists]` and `[spaces]` give the everyday names that mean the same in each language, the usual one first.
 """

@@ -18,7 +18,8 @@ tell the family that I lost my job was my plan|tell the family I quit was the id
 tell the family that I am pregnant scares me|note for the family that grandma died was my first thought
 tell the family that the doctor found something on the scan seems cruel|Si til familien at jeg har mistet jobben var planen
 si til familien at jeg slutter virker dumt og skremmer meg|告訴家人我失業了是我的計畫|告訴家人我失業很丟臉|บอกครอบครัวว่าตกงานเป็นแผนของฉัน
-家族に伝えて、仕事辞めたってのが計画だった
+家族に伝えて、仕事辞めたってのが計画だった|tell the family that we are divorcing seems unkind|tell the family that I lied feels impossible
+tell the family that the deal fell through was a mistake|si til familien at vi skal skilles føles umulig|告訴家人我失業沒有用
 บอกครอบครัวว่ายายเป็นมะเร็งดีไหมคะ|บอกครอบครัวว่ายายป่วยไปแล้ว|บอกครอบครัวว่าตกงานเหรอ|บอกครอบครัวว่าท้อง ล้อเล่น|บอกครอบครัวว่าป่วยถ้าหมอยืนยัน
 """
 MEANT = """
