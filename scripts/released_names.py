@@ -23,6 +23,7 @@ def declared_settings(group=SettingsGroup):
 def test_settings_keep_their_names_and_defaults(world):
     declared, named = declared_settings(), set(re.findall(r"\b(?:EMMA|SAFETY)_[A-Z_]*[A-Z]\b", MANUAL))
     assert len(named) > 40
+    named = {name for name in named if not name.startswith("EMMA_BENCH_")}  # The benchmarks', not the product's
     assert [name for name in named - set(declared) if f'"{name}"' not in SOURCE] == []
     defaults = dict(re.findall(r"^\| `(EMMA_\w+)` \| `([^`]+)` \|", (DOCS / "settings.md").read_text(), re.M))
     assert {name: str(declared[name].default).lower().removesuffix(".0") for name in defaults} == defaults

@@ -16,8 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 RELEASE = "568cf02"
 ACCOUNT = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 
-# Today's conftest keeps the daemon from the internet and from downloading models, which 0.1 never did.
-TODAYS = ("emma", "profiles", "launchd", "tests/conftest.py")
+# Today's conftest keeps the daemon from the internet and from downloading models, neither of which 0.1 did.
+TODAYS = ("emma", "profiles", "launchd", "tests/conftest.py", "tests/pictures.py")
 NAMES_TEST = ROOT / "scripts" / "released_names.py"
 
 
