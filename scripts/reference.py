@@ -14,7 +14,7 @@ TEMPLATE = """# Commands
 
 ## In a chat
 
-These are the same on every surface. Emma's own code answers them, so they work with any model or none.
+These are the same on every surface. Emma's own code answers them, so they work with any model or none. A number is a place in the last list, or the four digits that Emma gave.
 
 | Command | Does |
 |---|---|
