@@ -51,7 +51,7 @@ def email(
         if client_secret or provider == "gmail" or os.environ.get(f"{PREFIX}OAUTH_CLIENT_SECRET"):
             values["OAUTH_CLIENT_SECRET"] = ask_secret("Client secret", f"{PREFIX}OAUTH_CLIENT_SECRET", None)
     elif provider == "microsoft":
-        raise SetupError("Microsoft takes no password for IMAP. Give --client-id, as docs/email.md describes.")
+        raise SetupError("Microsoft takes no password for IMAP. Give --client-id, as docs/running/email.md describes.")
     else:
         tell("Most providers want an app password here, which you make in the account's security settings.\n")
         values |= {"OAUTH_REFRESH_TOKEN": "", "PASSWORD": ask_secret("Password", f"{PREFIX}PASSWORD", None)}

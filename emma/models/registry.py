@@ -1,4 +1,4 @@
-"""Every model that Emma can call, and which of them serves whom and what. See docs/models.md.
+"""Every model that Emma can call, and which of them serves whom and what. See docs/running/models.md.
 
 Nothing here gives out a model without its clearance: the highest label that it may be sent.
 """

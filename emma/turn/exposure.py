@@ -1,4 +1,4 @@
-"""What a turn knows of its conversation's past that decides how strict the ways out are. See docs/scanner.md.
+"""What a turn knows of its conversation's past that decides how strict the ways out are. See docs/reference/scanner.md.
 
 A stored reply records whether it was exposed, and the home passes that on to whatever reads it.
 """

@@ -1,4 +1,4 @@
-"""Picks the model for a turn, and has another take over if that one fails or cannot see. See docs/models.md."""
+"""Picks the model for a turn, and has another take over if that one fails or cannot see. See docs/running/models.md."""
 
 import logging
 from collections.abc import Callable, Sequence

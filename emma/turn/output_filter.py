@@ -1,4 +1,4 @@
-"""The one filter that everything a model writes passes on its way out. See docs/scanner.md."""
+"""The one filter that everything a model writes passes on its way out. See docs/reference/scanner.md."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The safety filter: a second model call judges each reply before any of it leaves. See docs/safety-filter.md."""
+"""The safety filter: a second model call judges each reply before any of it leaves. See docs/reference/scanner.md."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""A channel that Emma has never heard of, added as docs/channels.md says."""
+"""A channel that Emma has never heard of, added as docs/development.md says."""
 
 import subprocess
 import sys

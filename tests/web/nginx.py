@@ -12,7 +12,7 @@ import trustme
 
 from tests.helpers import eventually
 
-DOCS = Path(__file__).parents[2] / "docs/reverse-proxy.md"
+DOCS = Path(__file__).parents[2] / "docs/running/reverse-proxy.md"
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {{}}

@@ -1,1 +1,1 @@
-"""Shared knowledge: what everyone may be told. It lives outside every home. See docs/knowledge.md."""
+"""Shared knowledge: what everyone may be told. It lives outside every home. See docs/running/knowledge.md."""

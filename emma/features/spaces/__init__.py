@@ -1,1 +1,1 @@
-"""What chosen people share on purpose: notes, lists, documents and reminders. See docs/spaces.md."""
+"""What chosen people share on purpose: notes, lists, documents and reminders. See docs/using/sharing.md."""

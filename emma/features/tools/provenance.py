@@ -1,7 +1,7 @@
 """Where the words of a call came from. Once a conversation is exposed, that decides whether they leave unasked.
 
 A steered model can encode a note in any way, so nothing here looks for private text. A value passes only if it is
-built from what its receiver may see anyway. See docs/web.md.
+built from what its receiver may see anyway. See docs/reference/scanner.md.
 """
 
 import re

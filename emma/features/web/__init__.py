@@ -1,1 +1,1 @@
-"""Searching the web, reading a page, and the weather. See docs/web.md."""
+"""Searching the web, reading a page, and the weather. See docs/running/tools.md."""

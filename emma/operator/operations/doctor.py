@@ -198,7 +198,7 @@ def _permissions(folder: Path) -> Finding:
 def _unfinished_upgrades(folder: Path) -> list[Finding]:
     """Names the copies that are left once every database has been opened."""
     copies = (copy_path(folder / name) for name in own_names(folder) if name.endswith(".db"))
-    fix = "Mend the cause and run this again, or go back as docs/upgrading.md says."
+    fix = "Mend the cause and run this again, or go back as docs/running/install.md says."
     return [
         _finding("upgrade", f"One did not finish. The database as it was before is {copy}.", fix=fix)
         for copy in copies

@@ -1,1 +1,1 @@
-"""Running the daemon under launchd or systemd. docs/service.md describes the steps."""
+"""Running the daemon under launchd or systemd. docs/running/install.md describes the steps."""

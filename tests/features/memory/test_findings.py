@@ -1,4 +1,4 @@
-"""One test for each way in which a sensitivity filter has been found wanting. docs/memory.md lists them by number."""
+"""One test for each known weakness of sensitivity filters, as numbered in docs/profile-isolation/checklist.md."""
 
 import pytest
 

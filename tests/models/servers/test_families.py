@@ -1,4 +1,4 @@
-"""Emma against each family of servers. docs/model-servers.md says what each does."""
+"""Emma against each family of servers."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""docs/upgrading.md, from the data folder that 0.1 wrote."""
+"""docs/running/install.md, from the data folder that 0.1 wrote."""
 
 import json
 import shutil
