@@ -2,36 +2,36 @@
 
 The label in force is the highest of a note's own, those of the entities that it mentions, that of the note in which
 it was found, and `private` while it is pending. It is worked out on every write, so that a hidden note is in no
-query, count or ranking at all.
+query, count or ranking at all. A change to many notes is finished in further transactions: see `emma.homes.backlog`.
 """
 
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from emma.base.errors import Invalid
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.base.responsiveness import paced
-from emma.homes import following, vectors
+from emma.homes import following, note_rows
+from emma.homes.backlog import Backlog
 from emma.homes.derived import as_json
 from emma.homes.names import GuardedNames, spelled
-from emma.homes.notes import BY_KEYS, FIELDS, Note, at_any_level, changeable
+from emma.homes.notes import BY_KEYS, Note, at_any_level, changeable
 from emma.homes.redaction import guarded_names, names_changed
 from emma.homes.sources import NoteRef
-from emma.homes.tables.memory import WORDS, StoredNote
+from emma.homes.tables.memory import WORDS
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import NOT_ANALYSED, Analysed
 from emma.text.search.restatements import Restatements
 from emma.text.sentences import LEVEL_NAMES
 
-COLUMNS = (*FIELDS, "identity", "unread")
 BY_IDENTITIES = "identity IN (SELECT value FROM json_each(:identities)) ORDER BY label DESC"
 AS_SAVED = "id = :id AND identity = :identity"
 BY_ORIGINS = "origin IN (SELECT value FROM json_each(:keys))"
-DELETE = f"DELETE FROM notes WHERE {BY_KEYS}"
 LAST_KEY = "SELECT max(coalesce((SELECT max(key) FROM notes), 0), coalesce((SELECT key FROM last_note_key), 0))"
 UNLINK_RETURNED = """
     UPDATE notes SET replaces = (SELECT nullif(replaces, :older) FROM notes WHERE key = :key) WHERE replaces = :key
@@ -50,7 +50,7 @@ PROPOSALS_ABOUT = """
     )
 """
 UNREAD_MESSAGES = "SELECT unread.rowid, text FROM unread_messages AS unread CROSS JOIN messages USING (session_id, seq)"
-FORGOTTEN_AT_ONCE = 500
+NOTES_AT_ONCE = 1000
 
 
 def save(
@@ -132,11 +132,26 @@ def forget(tx: HomeTransaction, notes: Sequence[Note]) -> None:
     _apply(tx, [*notes, *relations], [])
 
 
-def forget_some(tx: HomeTransaction, transcript: str | None) -> bool:
-    """Forgets a batch of a transcript's segments, or of all notes. Returns whether there were any."""
+def forget_all(tx: HomeTransaction, transcript: str | None) -> bool:
+    """Forgets a transcript's segments, or all notes, a batch at a time. Returns whether there were any."""
     where = "TRUE ORDER BY key DESC" if transcript is None else "session_id = :transcript ORDER BY key"
-    forget(tx, notes := changeable(tx, f"{where} LIMIT {FORGOTTEN_AT_ONCE}", transcript=transcript))
+    if notes := changeable(tx, f"{where} LIMIT {NOTES_AT_ONCE}", transcript=transcript):
+        forget(tx, notes)
+    tx.next_step = partial(forget_all, transcript=transcript) if notes else work_off_backlog
     return bool(notes)
+
+
+def work_off_backlog(tx: HomeTransaction) -> None:
+    """Does one step of what changes have left to do. Labels come first, since they add to the rest."""
+    backlog = Backlog.read(tx.unrestricted)
+    keys, backlog.unlabelled = backlog.unlabelled[:NOTES_AT_ONCE], backlog.unlabelled[NOTES_AT_ONCE:]
+    if keys:
+        before = {note.key: note for note in at_any_level(tx, BY_KEYS, keys=as_json(keys))}
+        _label_and_store(tx, before, {key: replace(note) for key, note in before.items()}, backlog)
+    elif backlog:
+        backlog.sweep_some(tx.unrestricted)
+    backlog.write(tx.unrestricted)
+    tx.next_step = work_off_backlog if backlog else None
 
 
 def mark_replacing(tx: HomeTransaction, key: int, older: int | None) -> None:
@@ -231,19 +246,40 @@ def _apply(
     before, after = {note.key: note for note in old}, {note.key: replace(note) for note in new}
     if not (before or after):
         return {}
+    backlog = Backlog.read(tx.unrestricted)
+    had_backlog = bool(backlog)
     guards_before, guards_after = _guards(before.values()), _guards(after.values())
     moved = guards_before ^ guards_after
     if moved:
         # The names are read from the table, so the entities go in first. Their labels are put right below.
         entities = [note for note in after.values() if note.kind == "entity"]
-        _write(tx, [note for note in old if note.kind == "entity"], entities)
+        note_rows.write_rows(tx, [note for note in old if note.kind == "entity"], entities)
         names_changed(tx.unrestricted, [guard[1:] for guard in moved] if guards_before <= guards_after else None)
         touched = {key for key, _, _ in moved}
-        for note in _near(tx, [note for note in (*old, *entities) if note.key in touched]):
-            if note.key not in before and note.key not in after:
+        near = _keys_near(tx, [note for note in (*old, *entities) if note.key in touched]) - {*before, *after}
+        if len(near) > note_rows.MANY:
+            backlog.unlabelled = sorted(near.union(backlog.unlabelled))
+        else:
+            for note in at_any_level(tx, BY_KEYS, keys=as_json(near)):
                 before[note.key], after[note.key] = note, replace(note)
+    _label_and_store(tx, before, after, backlog, analysed)
+    if backlog or had_backlog:
+        backlog.write(tx.unrestricted)
+    # A new note need not wait for an earlier change. A repeat of that change must, or it would be answered too soon.
+    if backlog and (before or moved):
+        tx.next_step = work_off_backlog
+    return after
+
+
+def _label_and_store(
+    tx: HomeTransaction,
+    before: dict[int, Note],
+    after: dict[int, Note],
+    backlog: Backlog,
+    analysed: Analysed = NOT_ANALYSED,
+) -> None:
     for note in at_any_level(tx, BY_ORIGINS, keys=as_json(before.keys() & after.keys())) if before else ():
-        if note.key not in before:
+        if note.key not in before and note.key not in after:
             before[note.key], after[note.key] = note, replace(note)
     names = guarded_names(tx.unrestricted)
     for note in paced(sorted(after.values(), key=lambda note: note.origin is not None)):
@@ -253,14 +289,8 @@ def _apply(
             Level.OPEN if note.pinned else names.level_of(note.wording),
             _label_of_origin(tx, note, after),
         )
-    changed = [note for key, note in after.items() if note != before.get(key)]
-    replaced = [note for key, note in before.items() if note != after.get(key)]
-    _write(tx, replaced, changed)
-    WORDS.remove(tx.unrestricted, [note.document for note in paced(replaced)], analysed)
-    WORDS.add(tx.unrestricted, [note.document for note in paced(changed)], analysed)
-    vectors.follow_notes(tx, replaced, changed)
+    note_rows.store(tx, before, after, backlog, analysed)
     _follow(tx, before, after)
-    return after
 
 
 def _follow(tx: HomeTransaction, before: dict[int, Note], after: dict[int, Note]) -> None:
@@ -290,28 +320,14 @@ def _guards(notes: Iterable[Note]) -> set[tuple[int, str, Level]]:
 
 def _near(tx: HomeTransaction, entities: Sequence[Note]) -> list[Note]:
     """Returns the notes that may mention one of the entities."""
-    keys = {key for entity in entities for key in WORDS.with_rarest_word(tx.unrestricted, entity.text)}
-    return at_any_level(tx, BY_KEYS, keys=as_json(keys)) if keys else []
+    return at_any_level(tx, BY_KEYS, keys=as_json(keys)) if (keys := _keys_near(tx, entities)) else []
+
+
+def _keys_near(tx: HomeTransaction, entities: Sequence[Note]) -> set[int]:
+    return {key for entity in entities for key in WORDS.with_rarest_word(tx.unrestricted, entity.text)}
 
 
 def _label_of_origin(tx: HomeTransaction, note: Note, changing: dict[int, Note]) -> Level:
     if note.origin is None:
         return Level.OPEN
     return (changing.get(note.origin) or at_any_level(tx, "key = :key", key=note.origin)[0]).label
-
-
-def _write(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note]) -> None:
-    texts = {note.key: note.text for note in old}
-    keys = as_json({note.key for note in (*old, *new)})
-    unread = {
-        key for key, was_unread in tx.unrestricted.rows(f"{DELETE} RETURNING key, unread", keys=keys) if was_unread
-    }
-    rows = (
-        asdict(note)
-        | {
-            "identity": note.identity,
-            "unread": note.kind in ("memory", "segment") and (note.key in unread or note.text != texts.get(note.key)),
-        }
-        for note in paced(new)
-    )
-    tx.unrestricted.insert_many(StoredNote, COLUMNS, rows)
