@@ -7,10 +7,13 @@ import hmac
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from starlette.requests import Request
 
+from emma.api.bodies import BoundedRequest
+from emma.api.long_chats import LongChats
 from emma.api.shared_chats import SharedChats, with_notice
 from emma.api.streaming import sse
 from emma.api.surface import Start, bearer, sole_header
@@ -46,6 +49,7 @@ class OpenWebUISurface:
 
     def __init__(self, settings: Settings, chats: SharedChats) -> None:
         self._chats = chats
+        self._long_chats = LongChats()
         self._language = install_locale(settings).language
         self._key = settings.openwebui_key.get_secret_value().encode()
         self._secret = settings.openwebui_jwt_secret.get_secret_value()
@@ -68,11 +72,14 @@ class OpenWebUISurface:
         if not (chat and claim.account):
             return claim
         try:
-            if_new = await _audience_if_new(request)
+            recent = await self._recent_part(request, (claim.account, chat))
+            if_new = Audience.SHARED if recent else await _audience_if_new(request)
         except (Invalid, TooLarge):
             await self._chats.meet(claim.account, chat)
             raise
         audience = await self._chats.meet(claim.account, chat, if_new)
+        if recent and audience == Audience.PERSONAL and isinstance(request, BoundedRequest):
+            request.shorten_body(recent)
         return replace(claim, group=digest(chat)) if audience == Audience.SHARED else claim
 
     def check_may_join(self, request: Request) -> None:
@@ -95,7 +102,9 @@ class OpenWebUISurface:
             speaker = shown_name(str(self._signed_in(request)[1].get("name") or ""))
             return replace(turn, store=False, compact=True, speaker=speaker)
         if chat and not turn.place.is_named:
-            return replace(turn, place=Place(chat=f"openwebui:{chat}"), history=turn.history or (), compact=True)
+            is_cut = isinstance(request, BoundedRequest) and request.is_shortened
+            place = Place(chat=f"openwebui:{chat}")
+            return replace(turn, place=place, history=turn.history or (), is_history_cut=is_cut, compact=True)
         return turn
 
     def answer(self, request: Request, claim: Claim, turn: Turn, start: Start) -> TurnEvents:
@@ -103,7 +112,8 @@ class OpenWebUISurface:
         if turn.is_client_task or not (chat and claim.account):
             return start(turn)
         if claim.group is None:
-            return self._chats.while_personal(claim.account, chat, start(turn))
+            events = self._long_chats.noting((claim.account, chat), turn, start(turn))
+            return self._chats.while_personal(claim.account, chat, events)
         return with_notice(turn, start, translator(language_named(turn.language_hint) or self._language))
 
     def progress(self, event: ToolStarted | ToolFinished, chunk: dict[str, object]) -> bytes:
@@ -111,6 +121,14 @@ class OpenWebUISurface:
         say, tool = translator(event.language), event.name.replace("_", " ")
         description = say("Used {tool}", tool=tool) if done else say("Using {tool}", tool=tool)
         return sse({**chunk, "event": {"type": "status", "data": {"description": description, "done": done}}})
+
+    async def _recent_part(self, request: Request, chat: tuple[Account, str]) -> bytes | None:
+        """A request that may be repeated is known again by its body, so it stays whole, as does a task."""
+        headers = request.headers
+        is_turn = request.scope["path"] == "/v1/chat/completions" and not headers.get("x-emma-task")
+        if chat in self._long_chats and is_turn and "idempotency-key" not in headers:
+            return self._long_chats.recent_part(chat, await request.body())
+        return None
 
     def _signed_in(self, request: Request) -> tuple[Account, dict[str, Any]]:
         """Returns the account that the signed token names, and all that the token says."""
@@ -146,24 +164,28 @@ async def _audience_if_new(request: Request) -> Audience:
     """Returns the audience of a chat that has had no turn here. Anyone could have written what came before."""
     if request.method != "POST" or not isinstance(body := await request.json(), dict) or _is_task(request, body):
         return Audience.UNKNOWN
-    has_past = len(_spoken(body)) > 1 or body.get("previous_response_id")
+    has_past = len(_first_spoken(body)) > 1 or body.get("previous_response_id")
     return Audience.SHARED if has_past else Audience.PERSONAL
 
 
 def _is_task(request: Request, body: dict[str, Any]) -> bool:
     if (task := request.headers.get("x-emma-task")) is not None:
         return bool(task)
-    match _spoken(body):
+    match _first_spoken(body):
         case [str(text) | {"content": str(text) | [{"text": str(text)}, *_]}]:
             return text.startswith(TASK) and not body.get("stream")
     return False
 
 
-def _spoken(body: dict[str, Any]) -> list[Any]:
-    """Returns a body's messages in either API, less the instructions. It is unchecked: a refused turn counts too."""
+def _first_spoken(body: dict[str, Any]) -> list[Any]:
+    """Returns a body's first two messages in either API, less the instructions.
+
+    It is unchecked: a refused turn counts too.
+    """
     given = (body.get(name) or [] for name in ("conversation_history", "messages", "input"))
     items = (item for value in given for item in (value if isinstance(value, list) else [value]))
-    return [item for item in items if not (isinstance(item, dict) and item.get("role") in ("system", "developer"))]
+    spoken = (item for item in items if not (isinstance(item, dict) and item.get("role") in ("system", "developer")))
+    return list(islice(spoken, 2))
 
 
 def _with_files_apart(message: Message) -> Message:
