@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from emma.cli.common import tell
 from emma.operator.client import Admin, operations
 
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
+BATCH_FILES, BATCH_CHARACTERS, BATCH_SECONDS = 250, 250_000, 1  # Read before they are sent
 UNREADABLE = "not read"
 READING_SECONDS = 600
 READING_MEGABYTES = 1000
@@ -92,21 +94,62 @@ def _add_for_everyone(
 ) -> None:
     with open_admin(data_folder()) as admin, _reader() as plain_reader:
         reader = _asking(admin, plain_reader) if ask else plain_reader
-        known, failures = admin.call(operations.knowledge.unchanged, file_hashes={} if ask else hashes, label=label), 0
+        known = admin.call(operations.knowledge.unchanged, file_hashes={} if ask else hashes, label=label)
+        outgoing = _OutgoingFiles(admin, label, tally)
         for number, (file, name) in enumerate(files.items(), start=1):
             progress = f"[{number}/{len(files)}] {name}"
+            if ask or outgoing.is_due or _key(file) in known:
+                outgoing.send()
+            if document := known.get(_key(file)):
+                outgoing.report(progress, document)
+                continue
             try:
-                document = known.get(_key(file)) or _send(
-                    admin, reader, file, name, label, failures >= MODEL_FAILURES, progress
-                )
+                with _showing(progress):
+                    text, unread = reader(name, data := _read(file))
             except (Invalid, OSError) as error:
+                outgoing.send()
                 not_read(progress, error)
                 continue
-            if document["change"] != "unchanged" or document["status"] == "held":
-                failures = failures + 1 if document["model_failed"] else 0
-            _report(progress, document)
-            is_skipped = document["change"] == "unchanged" and document["status"] == "published"
-            tally["unchanged" if is_skipped else document["status"]] += 1
+            content = {"name": name, "path": _key(file), "text": text, "file_hash": hashlib.sha256(data).hexdigest()}
+            outgoing.add(progress, content, unread)
+        outgoing.send(is_last=True)
+
+
+class _OutgoingFiles:
+    """Files that have been read. They are sent several at a time, since a commit costs more than a small file does."""
+
+    def __init__(self, admin: Admin, label: str, tally: Counter[str]) -> None:
+        self._admin, self._label, self._tally = admin, label, tally
+        self._files: list[tuple[str, dict[str, str], str]] = []
+        self._sent_at, self._failures = time.monotonic(), 0
+
+    @property
+    def is_due(self) -> bool:
+        return (
+            len(self._files) >= BATCH_FILES
+            or sum(len(content["text"]) for _, content, _ in self._files) >= BATCH_CHARACTERS
+            or time.monotonic() > self._sent_at + BATCH_SECONDS
+        )
+
+    def add(self, progress: str, content: dict[str, str], unread: str) -> None:
+        self._files.append((progress, content, unread))
+
+    def send(self, *, is_last: bool = False) -> None:
+        while self._files:
+            contents, hold = [content for _, content, _ in self._files], self._failures >= MODEL_FAILURES
+            with _showing(self._files[0][0]):
+                added = self._admin.call(operations.knowledge.add_some, contents, self._label, hold, is_last)
+            for document in added:
+                progress, _, unread = self._files.pop(0)
+                self.report(progress, document | {"unread": unread})
+        self._sent_at = time.monotonic()
+
+    def report(self, progress: str, document: dict[str, Any]) -> None:
+        if document["change"] != "unchanged" or document["status"] == "held":
+            self._failures = self._failures + 1 if document["model_failed"] else 0
+        _report(progress, document)
+        is_skipped = document["change"] == "unchanged" and document["status"] == "published"
+        self._tally["unchanged" if is_skipped else document["status"]] += 1
 
 
 def printable(text: object) -> str:
@@ -190,15 +233,12 @@ def _asking(admin: Admin, reader: Reader) -> Reader:
     return read
 
 
-def _send(admin: Admin, reader: Reader, file: Path, name: str, label: str, hold: bool, progress: str) -> Any:
+@contextmanager
+def _showing(progress: str) -> Iterator[None]:
     if is_terminal := sys.stderr.isatty():
         typer.echo(f"{progress} ...", err=True, nl=False)
     try:
-        data = _read(file)
-        text, unread = reader(name, data)
-        content = {"text": text, "file_hash": hashlib.sha256(data).hexdigest()}
-        added = admin.call(operations.knowledge.add, name=name, path=_key(file), label=label, hold=hold, **content)
-        return {**added, "unread": unread}
+        yield
     finally:
         if is_terminal:
             typer.echo("\r\x1b[K", err=True, nl=False)

@@ -9,6 +9,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from typing import Any, TypeVar
 from emma import __version__
 from emma.base.audit import log as audit
 from emma.base.db import Database, Transaction
-from emma.base.errors import Conflict, Invalid, NotFound
+from emma.base.errors import Conflict, EmmaError, Invalid, NotFound
 from emma.base.ids import digest, new_id
 from emma.base.interruption import unless_interrupted
 from emma.features.knowledge import storage
@@ -26,6 +27,7 @@ from emma.features.knowledge.labels import Label
 from emma.features.knowledge.library import Knowledge
 from emma.features.knowledge.passages import analysed_passages
 from emma.features.knowledge.redactor import Redactor
+from emma.features.knowledge.storage import NewDocument
 from emma.features.knowledge.tables import Allowance, Body, Document, Status
 from emma.identity.authority import Operator
 from emma.text.scanner import SECRETS, Scanner
@@ -34,6 +36,7 @@ from emma.text.scanner.jobs import LIGHT, TextJobs
 T = TypeVar("T")
 
 MAX_SOURCE_LENGTH = 200
+BATCH_SECONDS = 0.5  # For which documents are gathered, to share a commit
 APPROVED = "The operator approved it."
 UNCHECKED = "The model's checks could not run."
 CUES = ("", "Phone: ", "Account number: ", "National ID: ", "SSN: ")  # Some numbers are found only after such a word.
@@ -46,6 +49,18 @@ class Submission:
     text: str
     label: Label
     file_hash: str | None
+
+
+@dataclass(frozen=True)
+class _Addition:
+    """A file that has been judged, and waits to be stored."""
+
+    origin: str
+    versions: list[tuple[str, str]]  # The id and status of what it was compared with
+    document: NewDocument
+    change: str
+    dropped: str | None  # The id of a rewrite that it makes needless
+    model_failed: bool
 
 
 class Publisher:
@@ -73,14 +88,31 @@ class Publisher:
 
         return await self._read(read)
 
-    async def add(self, file: Submission, *, hold: bool) -> dict[str, Any]:
+    async def add(self, files: Sequence[Submission], *, hold: bool, is_last: bool = True) -> list[dict[str, Any]]:
+        """Adds the first file, and in the same commit as many more as take little time. Returns those documents.
+
+        With more to come, their vectors are left to the background.
+        """
+        redactor, until = await self._redactor(), time.monotonic() + BATCH_SECONDS
+        added = [await self._judged(files[0], redactor, hold=hold)]
+        with suppress(EmmaError):  # That file comes first in the next call, which reports the fault.
+            for file in files[1:]:
+                if added[-1].model_failed or time.monotonic() > until:
+                    break
+                added.append(await self._judged(file, redactor, hold=hold))
+        if any(each.change != "unchanged" or each.dropped for each in added):
+            await self._system.write(partial(_record, added, self._operator.name))
+        return await self._knowledge.change(partial(_store, added), embed=is_last and len(added) == len(files))
+
+    async def _judged(self, file: Submission, redactor: Redactor, *, hold: bool) -> _Addition:
         if not (file.name.strip() and file.text.strip()):
             raise Invalid("A document needs a name and some text.")
-        redactor, origin = await self._redactor(), digest(file.path)
+        origin = digest(file.path)
         redacted = await self._work_on(file.text, redactor.redact)
         outcome = await unless_interrupted(self._chain.judge(redacted.for_model, file.label, hold=hold))
         model_failed = outcome.model_failed
-        text_hash = await asyncio.to_thread(digest, str(redacted.for_model), str(file.label))
+        hashed = partial(digest, str(redacted.for_model), str(file.label))
+        text_hash = await asyncio.to_thread(hashed) if len(file.text) > LIGHT else hashed()
         versions = await self._read(lambda tx: [_with_text(tx, row) for row in _versions(tx, origin)])
         if judged := next((old for old in versions if old["text_hash"] == text_hash and _stands(old, outcome)), None):
             outcome = _outcome_of(judged)
@@ -105,26 +137,9 @@ class Publisher:
         change = "unchanged" if is_same else "replaced" if earlier else "added"
         passages = () if is_same else await self._passages(text, document["source"], outcome.status)
         if not is_same:
-            await self._audit("add", document=document["id"], change=change, status=outcome.status, replaces=in_force)
-        if dropped:
-            await self._audit("remove", documents=[dropped["id"]])
-
-        def store(tx: Transaction) -> dict[str, Any]:
-            if _states(_versions(tx, origin)) != _states(versions):
-                raise Conflict("The same file was added, approved or removed meanwhile. Try again.")
-            if dropped:
-                storage.remove(tx, dropped["id"])
-            if is_same:
-                tx.update(Document, {"id": document["id"]}, **document)
-            else:
-                findings = [] if outcome.placeholder else redacted.findings
-                row = {**document, "redacted": json.dumps(redacted.counts), "added_at": time.time()}
-                storage.put(tx, row, text, findings, passages)
-            return storage.full(tx, document["id"])
-
-        stored = await self._knowledge.change(store)
-        del stored["text"]
-        return stored | {"change": change, "model_failed": model_failed, "dropped_rewrite": bool(dropped)}
+            document |= {"redacted": json.dumps(redacted.counts), "added_at": time.time()}
+        new = NewDocument(document, text, [] if outcome.placeholder else redacted.findings, passages)
+        return _Addition(origin, _states(versions), new, change, dropped["id"] if dropped else None, model_failed)
 
     async def approve(self, document_id: str) -> dict[str, Any]:
         document, text = await self._read(
@@ -218,7 +233,9 @@ class Publisher:
 
     async def _work_on(self, text: str, function: Callable[[str], T]) -> T:
         """Applies a function to a document's text, in the worker unless the text is short."""
-        return await unless_interrupted(self._jobs.run(function, text, heavy=len(text) > LIGHT))
+        if len(text) <= LIGHT:
+            return function(text)
+        return await unless_interrupted(self._jobs.run(function, text, heavy=True))
 
     async def _redactor(self) -> Redactor:
         return await self._read(self._redactor_of)
@@ -233,6 +250,32 @@ class Publisher:
 
     async def _audit(self, verb: str, **details: Any) -> None:
         await self._system.write(lambda tx: audit.record(tx, self._operator.name, f"knowledge.{verb}", **details))
+
+
+def _record(added: Sequence[_Addition], actor: str, tx: Transaction) -> None:
+    for each in added:
+        columns = each.document.columns
+        if each.change != "unchanged":
+            details = {"change": each.change, "status": columns["status"], "replaces": columns["replaces"]}
+            audit.record(tx, actor, "knowledge.add", document=columns["id"], **details)
+        if each.dropped:
+            audit.record(tx, actor, "knowledge.remove", documents=[each.dropped])
+
+
+def _store(added: Sequence[_Addition], tx: Transaction) -> list[dict[str, Any]]:
+    for each in added:
+        if _states(_versions(tx, each.origin)) != each.versions:
+            raise Conflict("The same file was added, approved or removed meanwhile. Try again.")
+        if each.dropped:
+            storage.remove(tx, each.dropped)
+        if each.change == "unchanged":
+            tx.update(Document, {"id": each.document.columns["id"]}, **each.document.columns)
+    storage.put_all(tx, [each.document for each in added if each.change != "unchanged"])
+    return [
+        {name: value for name, value in storage.full(tx, each.document.columns["id"]).items() if name != "text"}
+        | {"change": each.change, "model_failed": each.model_failed, "dropped_rewrite": bool(each.dropped)}
+        for each in added
+    ]
 
 
 def _require_allowable(scanner: Scanner, value: str) -> None:

@@ -1,9 +1,9 @@
 """Documents in and out of the file. A document, its passages and their index change in one transaction."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from emma.base.db import Transaction
 from emma.base.errors import NotFound
@@ -17,6 +17,13 @@ PREVIEW_CHARACTERS, SEARCHED_FOR_NUMBERS = 600, 200_000
 SHOWN = ("id", "source", "author", "status", "label", "reason", "checked_by", "characters", "added_at", "replaces")
 
 
+class NewDocument(NamedTuple):
+    columns: Mapping[str, Any]
+    text: str
+    findings: Sequence[Mapping[str, Any]]
+    passages: Sequence[tuple[str, bytes]]
+
+
 def put(
     tx: Transaction,
     document: Mapping[str, Any],
@@ -25,16 +32,15 @@ def put(
     passages: Sequence[tuple[str, bytes]] = (),
 ) -> None:
     """Stores a document in place of any with its id. Give a long one's `passages`, from `analysed_passages`."""
-    remove(tx, document["id"])
-    tx.insert(Document, **{**document, "characters": len(text)})
-    tx.insert(Body, document_id=document["id"], text=text, findings=json.dumps(findings))
-    if document["status"] == Status.PUBLISHED:
-        rest = iter(passages or analysed_passages(text, document["source"]))
-        while batch := list(islice(rest, BATCH)):
-            analysed = {(passage, document["source"], False): terms for passage, terms in batch}
-            inserted = list(_inserted(tx, document, [passage for passage, _ in batch]))
-            INDEX.add(tx, inserted, analysed)
-            VECTORS.expect(tx, {passage.id: 0 for passage in inserted})
+    put_all(tx, [NewDocument(document, text, findings, passages)])
+
+
+def put_all(tx: Transaction, documents: Iterable[NewDocument]) -> None:
+    """Stores several, and indexes them together, since they share many words."""
+    rest = chain.from_iterable(_inserted(tx, *document) for document in documents)
+    while batch := dict(islice(rest, BATCH)):
+        INDEX.add(tx, batch, {passage.wording: terms for passage, terms in batch.items()})
+        VECTORS.expect(tx, {passage.id: 0 for passage in batch})
 
 
 def remove(tx: Transaction, *ids: str) -> None:
@@ -96,7 +102,18 @@ def allowed(tx: Transaction) -> frozenset[str]:
     return frozenset(row.key for row in tx.find(Allowance))
 
 
-def _inserted(tx: Transaction, document: Mapping[str, Any], passages: list[str]) -> Iterator[search.IndexedText]:
-    for text in passages:
-        number = tx.insert(StoredPassage, document_id=document["id"], source=document["source"], text=text)
-        yield search.IndexedText(number, text, context=document["source"])
+def _inserted(
+    tx: Transaction,
+    document: Mapping[str, Any],
+    text: str,
+    findings: Sequence[Mapping[str, Any]],
+    passages: Iterable[tuple[str, bytes]],
+) -> Iterator[tuple[search.IndexedText, bytes]]:
+    """Writes a document's rows, and yields each passage with its terms."""
+    remove(tx, document["id"])
+    tx.insert(Document, **{**document, "characters": len(text)})
+    tx.insert(Body, document_id=document["id"], text=text, findings=json.dumps(findings))
+    if document["status"] == Status.PUBLISHED:
+        for passage, terms in passages or analysed_passages(text, document["source"]):
+            number = tx.insert(StoredPassage, document_id=document["id"], source=document["source"], text=passage)
+            yield search.IndexedText(number, passage, context=document["source"]), terms

@@ -38,7 +38,15 @@ class KnowledgeOperations:
         A new text that is not published is stored as a rewrite, whose `replaces` names the document still in force.
         """
         submission = Submission(name, path or name, text, Label.named(label), file_hash)
-        return await self._publisher(operator).add(submission, hold=hold)
+        (document,) = await self._publisher(operator).add([submission], hold=hold)
+        return document
+
+    async def add_some(
+        self, operator: Operator, files: list[dict[str, str]], label: str, hold: bool, is_last: bool
+    ) -> list[dict[str, Any]]:
+        """Does as `add` for the first of several files, and for as many more as take little time."""
+        submissions = [Submission(**file, label=Label.named(label)) for file in files]
+        return await self._publisher(operator).add(submissions, hold=hold, is_last=is_last)
 
     async def unchanged(
         self, operator: Operator, file_hashes: dict[str, str], label: str = "public"

@@ -87,3 +87,17 @@ def test_the_console_says_which_text_is_in_force(library, world, alice):
     assert told(alice) == ["Tuesdays"]
     operator.do("knowledge/approve", id=library("review")[0]["id"])
     assert told(alice) == ["Fridays"]
+
+
+def test_files_that_share_a_commit_each_get_their_own_outcome(library, world, alice, run_emma, tmp_path):
+    def add(*texts):
+        for number, text in enumerate(texts):
+            (tmp_path / f"{number}.md").write_text(text)
+        return run_emma(world.folder, "knowledge", "add", tmp_path, ok=False)
+
+    first = add(OLD, "The gate sticks.", "", "The budget is tight.", "The key is blue.")
+    outcomes = [line.split(": ")[1].split(".")[0] for line in first.stderr.splitlines() if line.startswith("[")]
+    assert outcomes == ["published", "published", "not read", "held", "published"]
+    again = add(HELD, "The gate swings.", "", "The budget is tight.", "The key is blue.")
+    assert again.stdout.split()[1:] == first.stdout.split()[1:] and told(alice) == ["Tuesdays"]
+    assert "swings" in alice.say("What about the gate?") and not files_holding(world.folder / "shared", "sticks")
