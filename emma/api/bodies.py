@@ -30,6 +30,7 @@ class BoundedRequest(Request):
 
     limit = MAX_BODY_BYTES
     file_allowance = 0
+    is_shortened = False
     _bytes: bytes | None = None
     _parsed = _UNREAD
 
@@ -52,6 +53,10 @@ class BoundedRequest(Request):
                 raise TooLarge(f"The request's body is over the limit of {self.limit:,} bytes{with_files}.")
             self._bytes = body
         return self._bytes
+
+    def shorten_body(self, body: bytes) -> None:
+        """Has the route read this in place of what was sent."""
+        self._bytes, self._parsed, self.is_shortened = body, _UNREAD, True
 
     async def json(self) -> Any:
         if self._parsed is _UNREAD:

@@ -36,6 +36,7 @@ class Turn:
     is_automatic: bool = False  # The person's app sent it by itself, so it asks for nothing and approves nothing.
     approved: ApprovedCall | None = None  # The call that `said` has approved, for the model to go on from
     key: str | None = None  # Names a delivery, so that redoing it after a crash repeats no effect
+    is_history_cut: bool = False  # `history` is only the end of a copy that is too long for the model.
 
     @property
     def words(self) -> str:

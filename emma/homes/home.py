@@ -6,14 +6,16 @@ since the files hold nobody else's rows, and no clearance either: see `emma.home
 See docs/profile-isolation/technical-design.md for the design, and docs/profile-isolation/checklist.md for the checks.
 """
 
+import asyncio
 import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from emma.base.db import Schema, Transaction
+from emma.base.db import Database, Schema, Transaction
 from emma.base.levels import Level
+from emma.base.responsiveness import staying_responsive
 from emma.base.worker import Worker
 from emma.homes.pool import Pool
 from emma.homes.redaction import NameRedactor
@@ -25,6 +27,8 @@ from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.scanner import labels_for
 
 T = TypeVar("T")
+
+GIVING_WAY = 0.03  # Seconds between two steps of a long change, when something else wants the file
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +64,18 @@ class Store:
         Pass `scrub` whenever content is deleted or replaced.
         """
         async with self._pool.lend(self.path, self.schema, self.owner) as database:
-            return await database.write(lambda tx: work(HomeTransaction(tx, self.scope, self.path)), scrub=scrub)
+            result, step = await self._write(database, work, scrub=scrub)
+            if step is not None:
+                with staying_responsive():
+                    while step is not None:
+                        await asyncio.sleep(GIVING_WAY if self._pool.borrowers(self.path) > 1 else 0)
+                        _, step = await self._write(database, step)
+                await database.write(lambda _: None, scrub=True)
+            return result
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._pool.borrowers(self.path) > 0
 
     async def visit(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Lends the operator the bare connection, for a backup or an integrity check."""
@@ -77,6 +92,14 @@ class Store:
     def made_from(self, sources: Sources) -> "Store":
         """Returns the same store, for writing something that has other sources than the request's."""
         return replace(self, scope=replace(self.scope, sources=sources))
+
+    async def _write(
+        self, database: Database, work: Callable[[HomeTransaction], T], *, scrub: bool = False
+    ) -> tuple[T, Callable[[HomeTransaction], object] | None]:
+        def write(tx: Transaction) -> tuple[T, Callable[[HomeTransaction], object] | None]:
+            return work(held := HomeTransaction(tx, self.scope, self.path)), held.next_step
+
+        return await database.write(write, scrub=scrub)
 
     async def _redactor(self) -> NameRedactor | None:
         return await self._names_from.read(lambda tx: tx.redactor) if self._names_from else None

@@ -74,6 +74,8 @@ class HomeTransaction:
         self.clearance = scope.clearance
         self.surface = scope.surface
         self.sources = scope.sources
+        # What `Store.write` runs next, in a transaction of its own, before it returns
+        self.next_step: Callable[[HomeTransaction], object] | None = None
         self._path = path
         self._is_choosing = False
         self.viewer = {

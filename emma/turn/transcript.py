@@ -68,7 +68,8 @@ class Transcript:
             await self._model.learn()
         if self._store is None:
             return
-        self._is_sent_too_long = self._turn.place.is_named and self._is_too_long(self._turn.history or ())
+        turn = self._turn
+        self._is_sent_too_long = turn.place.is_named and (turn.is_history_cut or self._is_too_long(turn.history or ()))
         await self._store.read(self._read)
         if self.earlier_reply is None:
             await self._store.scan_ahead(texts_of([*self._unknown, *self._turn.said]))
@@ -164,7 +165,7 @@ class Transcript:
             turn_key=self._turn.key,
             usage=done.usage,
         )
-        stored = Stored(session_id, seqs[0], seqs[-1])
+        stored = Stored(session_id, seqs[0], seqs[-1], self._is_sent_too_long)
         for save in self.saved_with_it:
             save(tx, stored)
         return stored

@@ -31,6 +31,7 @@ class Stored:
     session_id: str
     first_seq: int
     seq: int
+    is_long: bool = False  # The client's own copy was too long for the model.
 
 
 def session_at(tx: HomeTransaction, place: Place) -> str | None:

@@ -97,10 +97,10 @@ class Knowledge:
         except (StorageError, sqlite3.DatabaseError):
             return False
 
-    async def change(self, work: Work[T]) -> T:
+    async def change(self, work: Work[T], *, embed: bool = True) -> T:
         """Makes a change to documents, and is the only way to.
 
-        What it deletes is gone from the file when it returns.
+        What it deletes is gone from the file when it returns. Without `embed`, all vectors are made later.
         """
 
         def change(tx: Transaction) -> T:
@@ -108,7 +108,7 @@ class Knowledge:
             return work(tx)
 
         result = await self.database.write(change, scrub=True)
-        if self.embedder.is_on and await self.index_batch(background=False):
+        if self.embedder.is_on and (not embed or await self.index_batch(background=False)):
             self.on_unindexed()
         return result
 

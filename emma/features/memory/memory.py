@@ -21,6 +21,7 @@ from emma.features.memory.recall import Recollection, clear_matches, recall
 from emma.features.memory.replacement_rules import FactWording
 from emma.features.memory.replacements import candidates, offer_to_retire, outdated_by
 from emma.homes import note_changes
+from emma.homes.backlog import has_backlog
 from emma.homes.home import Home
 from emma.homes.names import spelled
 from emma.homes.notes import MAX_NAME, MAX_TEXT, Note
@@ -69,12 +70,15 @@ class Memory:
     ) -> Recollection:
         """Returns what a turn is given. A home whose vectors are missing or outdated is indexed afterwards."""
 
-        def read(tx: HomeTransaction) -> tuple[Recollection, bool]:
+        def read(tx: HomeTransaction) -> tuple[Recollection, bool, bool]:
             found = recall(tx, question, zone, opening=opening) if for_model else clear_matches(tx, question, zone)
             meaning, highest = question.meaning, self._embedder.clearance
-            return found, bool(meaning and (not are_comparable(tx, meaning) or notes_are_behind(tx, highest)))
+            is_behind = bool(meaning and (not are_comparable(tx, meaning) or notes_are_behind(tx, highest)))
+            return found, is_behind, has_backlog(tx)
 
-        found, is_behind = await home.state.read(read)
+        found, is_behind, is_unfinished = await home.state.read(read)
+        if is_unfinished and not home.state.is_in_use:  # A crash has cut a change short.
+            await home.state.write(note_changes.work_off_backlog, scrub=True)
         if is_behind:
             self._indexer.notice(home.caller.principal_id)
         return found
@@ -132,10 +136,7 @@ class Memory:
 
     async def forget_all(self, home: Home, transcript: str | None = None) -> bool:
         """Forgets a transcript, or every note, in short transactions. Returns whether there was anything."""
-        forgot = False
-        while await home.state.write(lambda tx: note_changes.forget_some(tx, transcript), scrub=True):
-            forgot = True
-        return forgot
+        return await home.state.write(lambda tx: note_changes.forget_all(tx, transcript), scrub=True)
 
     async def accounts(self, home: Home) -> list[OwnAccount]:
         """Returns the person's accounts, so that a receipt can say where a note will appear."""

@@ -92,14 +92,16 @@ class _Search:
 
     def _best(self, scores: Scores, count: int) -> list[Note]:
         """Returns the best notes. One that is withheld is taken out of the scores, and the next takes its place."""
+        reach = count
         while True:
-            keys = best_of(scores, count)
+            keys = best_of(scores, reach)
             if missing := [key for key in keys if key not in self._fetched]:
                 self._fetched.update((note.key, note) for note in notes.by_keys(self._tx, missing))
             if not (dropped := [key for key in missing if key not in self._fetched]):
-                return [self._fetched[key] for key in keys]
+                return [self._fetched[key] for key in keys[:count]]
             for key in dropped:
                 del scores[key]
+            reach *= 2  # While a change to many notes is under way, thousands may be.
 
     def _follow_relations(self, found: list[Note]) -> bool:
         """Goes from "my dentist" to her name, and so to what was said about her. Returns whether there was a way."""
