@@ -34,8 +34,9 @@ def people(world, then):
 def check_what_came_after_the_first_release(world, then):
     (mei, ola), model = people(world, then), world.model
     assert "Wax the skis" in ola.say("/reminders")
-    ola.say("How is the boiler reset, and where is the spare key?")
-    assert "red lever" in model.last_prompt and "gnome" in model.last_prompt
+    for question, kept in (("How is the boiler reset?", "red lever"), ("Where is the spare key?", "gnome")):
+        ola.say(question)
+        assert kept in model.last_prompt
     assert all(item in ola.say("/list", **CLUB) for item in ("cones", "rhubarb"))
     ola.say("Where is the pitch?", **CLUB)
     assert "Voldsløkka" in model.last_prompt
