@@ -20,6 +20,7 @@ from emma.identity import sign_ins
 from emma.identity.resolver import Resolver
 from emma.identity.sign_ins import signed_in
 from emma.web.cookies import FILES_COOKIE
+from emma.web.origins import on_to_localhost
 from emma.web.rendering import render
 
 CHUNK_BYTES = 256 * 1024
@@ -39,7 +40,7 @@ def routes(downloads: Downloads, system: Database, resolver: Resolver, homes: Ho
         try:
             filename, content = await downloads.open(token, await _visitors_home(request, system, resolver, homes))
         except NotFound:
-            return render(request, "no_file.html", {}, 404)
+            return on_to_localhost(request) or render(request, "no_file.html", {}, 404)
         size = os.fstat(content.fileno()).st_size - content.tell()
         return StreamingResponse(
             _chunks(content), headers={**attachment_headers(filename), "Content-Length": str(size)}

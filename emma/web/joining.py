@@ -36,7 +36,7 @@ def by_invitation(site: Site[Caller], enrollment: Enrollment, homes: Homes, due_
         return await ticket_for(site, caller)
 
     router = APIRouter()
-    router.add_route("/join/{code}", site.as_page(offer), methods=["GET"])
+    router.add_route("/join/{code}", site.as_entrance(offer), methods=["GET"])
     router.add_route("/login/by/invitation", entering(site, ticket_for_code), methods=["POST"])
     return router
 

@@ -28,7 +28,7 @@ def with_pages_for_missing(app: PagesApp, site: Site[Any]) -> PagesApp:
     @app.exception_handler(HTTPException)
     async def missing(request: Request, error: HTTPException) -> Response:
         return await (
-            site.as_page(page)(request) if request.method == "GET" else as_json[HTTPException](request, error)
+            site.as_entrance(page)(request) if request.method == "GET" else as_json[HTTPException](request, error)
         )
 
     @app.exception_handler(Exception)

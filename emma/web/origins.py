@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from emma.api.app import BaseApp
 from emma.base.errors import Refused
@@ -55,8 +56,23 @@ def address_of(request: Request) -> Address:
 def check_host(request: Request) -> None:
     """Refuses an unknown host. Another site's name can be made to lead here, and its scripts could read the pages."""
     names = {_without_port(urlsplit(origin).netloc) for origin in address_of(request).origins}
-    if _without_port(request.headers.get("host", "").lower()) not in names:
+    if _host_of(request) not in names:
         raise Misdirected(WRONG_NAME)
+
+
+def on_to_localhost(request: Request) -> Response | None:
+    """Returns a redirect for a browser that has opened 127.0.0.1, where links lead until Emma has an address.
+
+    A passkey needs a name, so people are signed in under `localhost`, and that is where their cookies are.
+    """
+    is_browsing = request.headers.get("sec-fetch-mode") == "navigate"
+    if address_of(request).public_url or not is_browsing or _host_of(request) != "127.0.0.1":
+        return None
+    return RedirectResponse(request.url.replace(hostname="localhost"), 303)
+
+
+def _host_of(request: Request) -> str:
+    return _without_port(request.headers.get("host", "").lower())
 
 
 def _without_port(host: str) -> str:

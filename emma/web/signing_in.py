@@ -39,9 +39,9 @@ def by_link(site: Site[Any]) -> APIRouter:
         return str(request.path_params["token"])
 
     router = APIRouter()
-    router.add_route("/", site.as_page(welcome), methods=["GET"])
-    router.add_route("/login", site.as_page(welcome), methods=["GET"])
-    router.add_route("/login/{token}", site.as_page(offer), methods=["GET"])
+    router.add_route("/", site.as_entrance(welcome), methods=["GET"])
+    router.add_route("/login", site.as_entrance(welcome), methods=["GET"])
+    router.add_route("/login/{token}", site.as_entrance(offer), methods=["GET"])
     router.add_route("/login/{token}", entering(site, ticket_in_link), methods=["POST"])
     return router
 

@@ -24,7 +24,7 @@ from emma.web.cookies import SESSION_COOKIE, clear_cookies, path_segment_of, roo
 from emma.web.double_taps import DoubleTaps
 from emma.web.forms import SentForm, Upload, has_uploads, is_from_script, own_form
 from emma.web.locales import PageLocale, visitors_locale
-from emma.web.origins import address_of, check_host
+from emma.web.origins import address_of, check_host, on_to_localhost
 from emma.web.rendering import markup, message_page, render
 from emma.web.typed import Outdated, Typed, require_unchanged
 
@@ -172,6 +172,14 @@ class Site(Generic[Who]):
                 return message_page(request, Phrase("That did not work"), error.phrase, error.status)
 
         return guarded
+
+    def as_entrance(self, endpoint: Endpoint) -> Endpoint:
+        """The same for a page where a sign-in begins. A person's is moved to where a passkey can work."""
+
+        async def named(request: Request) -> Response:
+            return (self.name == "me" and on_to_localhost(request)) or await endpoint(request)
+
+        return self.as_page(named)
 
     def _route(self, method: str, path: str, endpoint: Endpoint) -> None:
         self.router.add_route(f"/{self.name}/{{segment}}/{path}", self.as_page(endpoint), methods=[method])

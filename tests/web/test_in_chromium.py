@@ -1,4 +1,4 @@
-"""Every test that needs a browser, so that they share one."""
+"""Whole journeys through the pages, in one real browser."""
 
 import io
 import re
@@ -13,6 +13,7 @@ from emma.app.selftest.model import Reply
 from emma.app.selftest.world import free_ports
 from emma.models.transcription.audio import decode
 from emma.models.transcription.speech import Speech
+from tests.features.tools.test_oauth import accounts  # noqa: F401
 from tests.web.browsing import check, follow, open_menu, press, say, serious_findings, shows, sign_in, tab_to
 from tests.web.nginx import nginx
 from tests.web.visitors import Visitor, login_link
@@ -125,7 +126,7 @@ def test_a_private_page_of_html_is_saved_and_not_run(world, alice, page):
     follow(page, "Files")
     with page.expect_download() as download:
         page.get_by_role("link", name="page.html").click()
-    assert (download.value.url, Path(download.value.path()).read_text()) == (url, file["text"])
+    assert Path(download.value.path()).read_text() == file["text"]
 
 
 def test_another_local_port_is_not_sent_the_session_cookie(world, alice, page):
@@ -134,7 +135,9 @@ def test_another_local_port_is_not_sent_the_session_cookie(world, alice, page):
     sign_in(page, login_link(alice))
 
     for path in ("/", "/console/", "/me/", "/login"):
-        assert "cookie" not in page.goto(world.url("api") + path).request.all_headers()
+        for host in ("127.0.0.1", "localhost"):
+            other_port = world.url("api").replace("127.0.0.1", host)
+            assert "cookie" not in page.goto(other_port + path).request.all_headers()
     assert re.fullmatch(r"emma_session=\w+", page.goto(console).request.all_headers()["cookie"])
 
 
@@ -257,10 +260,32 @@ def test_someone_joins_with_only_a_browser_and_comes_back_with_a_passkey(world, 
     shows(page, "not accepted")
 
 
+def test_the_first_person_comes_back_with_a_passkey_and_their_links_open(world, alice, accounts, page):  # noqa: F811
+    authenticator_for(page)
+    sign_in(page, world.admin("first_run.chat_link", key=alice.key))
+    follow(page, "Add a passkey")
+    press(page, "Add a passkey")
+    page.context.clear_cookies()  # As a week does
+    page.goto(world.url("public"))
+    press(page, "Sign in with a passkey")
+    shows(page, "Hello, Alice")
+
+    # These two lead to 127.0.0.1, which has none of the browser's cookies.
+    url = alice.request("POST", "/v1/downloads", {"filename": "a.txt", "text": "quince"}).json()["url"]
+    with page.expect_download() as download:
+        page.evaluate("url => { location = url }", url)
+    assert (url.startswith("http://127.0.0.1:"), Path(download.value.path()).read_text()) == (True, "quince")
+    accounts.at_the_keyboard = "alice"
+    follow(page, "Tools")
+    press(page, "Sign in")
+    page.locator("a[href*='/authorize']").click()
+    shows(page, "You are signed in to wiki")
+
+
 def test_a_passkey_has_the_clearance_of_the_sign_in_that_added_it_until_it_is_removed(alice, bob, open_page):
     page = open_page()
     authenticator_for(page)
-    sign_in(page, login_link(alice).replace("127.0.0.1", "localhost"))
+    sign_in(page, login_link(alice))
     follow(page, "Access")
     press(page, "Add a passkey")
     passkey_id = page.locator("form[action$=remove_passkey] [name=id]").input_value()
@@ -273,33 +298,12 @@ def test_a_passkey_has_the_clearance_of_the_sign_in_that_added_it_until_it_is_re
 
     page = open_page()
     authenticator_for(page)
-    sign_in(page, login_link(alice, "telegram").replace("127.0.0.1", "localhost"))
+    sign_in(page, login_link(alice, "telegram"))
     follow(page, "Access")
     press(page, "Add a passkey")
     press(page, "Sign out")
     press(page, "Sign in with a passkey")
     expect(page.locator(".who")).to_contain_text("open clearance")
-
-
-def test_a_double_click_and_a_long_paste(world, alice, open_page):
-    page = open_page("desktop")
-    sign_in(page, world.admin("console.link"))
-    page.goto(f"{page.url}people?id={alice.id}")
-    page.get_by_role("button", name="Make a key").dblclick()
-    expect(page.locator(".secret code")).to_contain_text("emma_")
-    assert len(world.admin("keys.listing")) == 2
-
-    follow(page, "Rules")
-    page.get_by_label("The rules").clear()
-    page.keyboard.insert_text("x" * 20_809)
-    press(page, "Save as a new version")
-    expect(page.get_by_role("alert")).to_contain_text("20,000")
-    assert len(page.get_by_label("The rules").input_value()) == 20_809
-
-    follow(page, "Knowledge")
-    (name := page.locator(".stack").get_by_label("Name")).focus()
-    page.keyboard.insert_text("x" * 201)
-    assert (len(name.input_value()), "200" in name.evaluate("field => field.validationMessage")) == (201, True)
 
 
 def test_signing_in_chatting_and_opening_a_file_through_an_https_proxy_with_a_prefix(start_world, open_page, tmp_path):

@@ -73,13 +73,15 @@ class ChatPage:
 
         live = next(iter(self.turns.under_way.of(caller, session_id)), None)
         values = await self.homes.of(caller).state.read(read)
+        # Someone who has only a browser has no other way back. Whoever came by a key is told on their first visit.
+        wants_way_back = caller.channel == BROWSER or not (caller.claim.account or values["recent"])
         return values | {
             "messages": await self.turns.typesetter.messages(visit, values["messages"]),
             "session_id": session_id,
             "live": live,
             "models": self.models.offered_to(caller.role),
             "model": self.models.for_chat(caller.role, caller.principal_id),
-            "needs_passkey": caller.channel == BROWSER and not await self.passkeys.of(caller.principal_id),
+            "needs_passkey": wants_way_back and not await self.passkeys.of(caller.principal_id),
             "hears": self._hears(),
             "limits": {"files": MAX_UPLOADS, "megabytes": MAX_UPLOAD_MEGABYTES},
         }

@@ -14,7 +14,7 @@ from emma.base.phrases import Phrase
 from emma.features.tools.toolbox import SIGN_IN_LIFETIME, Toolbox
 from emma.identity.authority import Caller
 from emma.identity.resolver import Resolver
-from emma.web.origins import address_of, check_host
+from emma.web.origins import address_of, check_host, on_to_localhost
 from emma.web.rendering import message_page, render
 from emma.web.site import Visit
 
@@ -24,7 +24,8 @@ COOKIE = "emma_tool_sign_in"
 async def begin(toolbox: Toolbox, visit: Visit[Caller]) -> Response:
     """Returns a page with a link, since the pages' policy lets no form lead to another site."""
     request, browser, name = visit.request, new_secret(), visit["name"]
-    if urlsplit(toolbox.link_base).hostname != urlsplit(f"//{request.headers['host']}").hostname:
+    comes_back_to = [urlsplit(toolbox.link_base).hostname] + ([] if address_of(request).public_url else ["localhost"])
+    if request.url.hostname not in comes_back_to:
         raise Refused(Phrase("Open this page through /login, and try again. A sign-in comes back to that address."))
     url = await (await toolbox.account(visit.who, name)).start(browser)
     toolbox.signing_in[browser] = visit.who, name
@@ -38,6 +39,8 @@ async def begin(toolbox: Toolbox, visit: Visit[Caller]) -> Response:
 def routes(toolbox: Toolbox, resolver: Resolver) -> APIRouter:
     async def finish(request: Request) -> Response:
         if (begun := toolbox.signing_in.get(browser := request.cookies.get(COOKIE, ""))) is None:
+            if moved := on_to_localhost(request):
+                return moved
             raise Refused(Phrase("The sign-in did not go through. Begin it again on your own page."))
         caller, name = await resolver.resolve_again(begun[0].claim, begun[0].principal_id), begun[1]
         # Behind a proxy, this is the address that the browser asked for.
