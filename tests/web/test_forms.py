@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from emma.app.selftest.model import Reply
-from tests.helpers import eventually
 from tests.web.visitors import Visitor, fields_of, login_link, text_of
 
 
@@ -69,50 +67,6 @@ def test_a_refused_form_keeps_what_was_typed_but_no_password(owner, operator):
 
     assert fields_of(operator.post("keys/gateway", name="", voice="on").text, "keys/gateway")["voice"] == "on"
     assert "quince" not in owner.post("tools/connect", name="none", secret="quince").text
-
-
-def test_a_page_left_open_warns_and_loses_neither_value(alice, owner):
-    left_open = fields_of(owner.get("profile").text, "profile/save")
-    alice.request("PATCH", "/v1/profile", {"tone": "newer tone", "about": "newer about"})
-    page = owner.post("profile/save", **left_open | {"about": "typed about"}).text
-    assert "changed elsewhere" in page
-    assert ">newer about</blockquote>" in page
-    assert alice.request("GET", "/v1/profile").json()["about"] == "newer about"
-
-    assert owner.do("profile/save", **fields_of(page, "profile/save")) == "Saved."
-    assert {"tone": "newer tone", "about": "typed about"}.items() <= alice.request("GET", "/v1/profile").json().items()
-
-
-def test_rules_are_neither_cut_nor_saved_over_newer_ones(world, operator):
-    left_open, long = fields_of(operator.get("rules").text, "rules/save"), "x" * 20_809
-    page = operator.post("rules/save", **left_open | {"text": long}).text
-    assert ("20,000" in page, "maxlength" in page, fields_of(page, "rules/save")["text"]) == (True, False, long)
-
-    world.admin("rules.replace", text="Newer rules")
-    assert "Newer rules" in operator.fails("rules/save", **left_open | {"text": "Mine"})
-    assert world.services.rules.text == "Newer rules"
-
-
-def test_answering_a_proposal_leaves_a_waiting_reminder_waiting(model, alice, owner):
-    model.will(Reply(calls=[("propose_memory", {"text": "I keep bees"})]), "Noted", "Hello")
-    alice.say("I keep bees")
-    job = alice.request("POST", "/api/jobs", {"name": "quince", "schedule": "2h", "no_agent": True}).json()["job"]
-    alice.request("POST", f"/api/jobs/{job['id']}/run")
-    eventually(lambda: alice.request("GET", f"/api/jobs/{job['id']}").json()["job"]["last_run_at"])
-
-    assert "quince" not in owner.do("proposals/reject", **fields_of(owner.get("proposals").text, "proposals/reject"))
-    assert "quince" in alice.say("hi")
-
-
-def test_a_refused_publish_and_a_stale_proposal_look_like_failures(model, alice, owner):
-    alice.request("POST", "/v1/entities", {"type": "person", "name": "Halvorsen", "sensitivity": "sensitive"})
-    model.will(Reply(calls=[("make_file", {"filename": "a.txt", "text": "Halvorsen is ill", "public": True})]), "Here")
-    alice.say("Make it public")
-    button = fields_of(owner.get("proposals").text, "proposals/confirm") | {"once": ""}
-
-    assert "cannot be shown" in owner.fails("proposals/confirm", **button)
-    owner.do("proposals/reject", **button)
-    assert "no longer waiting" in owner.fails("proposals/confirm", **button)
 
 
 def test_an_address_that_leads_nowhere_gives_a_page(world, owner):

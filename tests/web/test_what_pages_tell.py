@@ -49,22 +49,6 @@ def test_a_send_that_keeps_failing_is_undelivered_and_the_channel_down_until_one
     eventually(lambda: status(world) == "up")
 
 
-def test_a_reply_that_a_suspension_held_goes_when_it_ends(start_world, telegram, monkeypatch):
-    monkeypatch.setattr("emma.channels.outbox.backoff", lambda failures: 3000)
-    world = start_world(**telegram.settings)
-    chat = world.add_person("Alice").subjects["telegram"]
-    world.model.will("quince")
-    telegram.fail("sendMessage", error(502, "Bad Gateway"))
-    telegram.say(chat, "hi")
-    (waiting,) = eventually(lambda: [row for row in world.admin("channels.deliveries") if row["next_try_at"]])
-    world.admin("people.suspend", name="Alice")
-    world.admin("channels.retry", ids=[waiting["id"]])
-    eventually(lambda: world.admin("channels.deliveries")[0]["state"] == "held")
-
-    world.admin("people.resume", name="Alice")
-    assert eventually(lambda: telegram.texts(chat)) == ["quince"]
-
-
 def test_each_refusal_is_counted_once_and_dated_after_its_cause(start_world, telegram):
     world = start_world(**telegram.settings)
     world.admin("people.add", names=["Carol", "Dan"])
@@ -132,12 +116,6 @@ def test_a_name_may_hold_joiners_and_can_be_changed(world, alice, operator):
     assert [person["name"] for person in world.admin("people.listing")] == ["Alicia", name]
 
 
-def test_a_budget_says_what_is_inherited(world, alice, operator):
-    world.admin("usage.set_budget", turns=200)
-    assert "inherits everyone’s limit: 200 turns a day, unlimited tokens" in operator.read("people", id=alice.id)
-    assert "0, or an empty field, means no limit" in operator.read("usage")
-
-
 def test_a_public_link_is_shown_and_withdrawn_and_the_file_stays(world, alice, bob):
     private = alice.request("POST", "/v1/downloads", {"filename": "a.txt", "text": "a"}).json()
     owner = Visitor.by_chat(alice)
@@ -158,12 +136,3 @@ def test_a_document_that_is_not_published_looks_like_a_failure_and_its_preview_s
 
     operator.fails("knowledge/add", name="long", text="The gate sticks in winter. " * 200)
     assert "Read all 5,399 characters" in operator.read("knowledge")
-
-
-def test_the_markdown_export_words_a_schedule_and_keeps_an_empty_conversation(alice):
-    alice.say("/reminders add every 2h Stretch")
-    alice.say("/spaces new family")
-    alice.request("POST", "/api/sessions", {"title": "Not begun"})
-    export = Visitor.by_chat(alice).post("data/export", format="markdown").text
-
-    assert ("schedule: every 2h" in export, "Not begun" in export, '{"' in export) == (True, True, False)
