@@ -72,6 +72,8 @@ def connect(
     from emma.models.catalog import checked_settings
     from emma.models.registry import DefaultModelSettings
 
+    if url and "://" not in url:  # Not guessed, since a key would go unencrypted after a wrong guess
+        raise SetupError(f"An address starts with http:// or https://, as in {OLLAMA_URL}. Nothing was saved.")
     chosen_level = Level.of_clearance(clearance) if clearance else None
     saved, saved_level = ModelSettings.load(data_folder()), DefaultModelSettings.load(data_folder())
     url = str(checked_settings({"url": url or saved.url or OLLAMA_URL})[0]["url"])

@@ -55,4 +55,4 @@ def save_and_tell(values: dict[str, str], then: str, saved_message: str = SAVED)
     from emma.base.settings import save_settings
 
     save_settings(data_folder(), values)
-    tell(f"\n{saved_message} {then}")
+    tell(f"\n{saved_message} {then}".rstrip())

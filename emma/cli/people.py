@@ -10,6 +10,8 @@ from emma.operator.client import operations
 
 app = group("Add, invite and manage people.")
 
+ONLY_HERE = "Until EMMA_PUBLIC_URL is set, it opens only on this machine. Joining in your browser signs you out."
+
 Channel = Annotated[str, typer.Argument(help=f"{', '.join(ACCOUNT_CHANNELS[:-1])} or {ACCOUNT_CHANNELS[-1]}.")]
 Subject = Annotated[str, typer.Argument(help="The user id on that channel, or the email address.")]
 
@@ -38,9 +40,11 @@ def listing(as_json: AsJson = False) -> None:
 def invite(name: str, days: Annotated[float, typer.Option(help="How long the code lasts.")] = 7) -> None:
     """Print a one-time code, which the person opens in a browser, or sends from the account that they want to use."""
     typer.echo(code := call(operations.people.invite, name=name, days=days))
-    tell(f"In a browser, opening this link uses it: {call(operations.channels.browser_link, code=code)}")
-    if link := call(operations.channels.invitation_link, code=code):
-        tell(f"On Telegram, opening this link sends it: {link}")
+    tell(f"In a browser, opening this link uses it: {(link := call(operations.channels.browser_link, code=code))}")
+    if link.startswith("http://localhost:"):
+        tell(ONLY_HERE)
+    if bot_link := call(operations.channels.invitation_link, code=code):
+        tell(f"On Telegram, opening this link sends it: {bot_link}")
     tell(f"Give this to {name} alone. Whoever uses it within {days:g} days becomes {name}.")
     tell(f"Any earlier code for {name} no longer works.")
 

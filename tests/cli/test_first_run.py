@@ -39,7 +39,8 @@ def test_in_a_terminal_it_connects_a_model_and_prints_one_link(run, settings, wo
     model.behave = lambda body: "Hello from the model."
     with Terminal(run, **settings) as terminal:
         terminal.answer(r"Connect one now\? \[Y/n\]", "")
-        terminal.answer("address .*: ", f"{server}/v1?mistyped")
+        terminal.answer("address .*: ", server.removeprefix("http://"))
+        terminal.expect("starts with http")
         terminal.answer(r"Try again\? \[Y/n\]", "y")
         terminal.answer("address .*: ", server)
         terminal.expect("Emma is running")

@@ -21,7 +21,7 @@ def join(world, code, **fields):
 def test_an_invitation_link_is_spent_once_and_only_by_its_button(world, code, run_emma):
     printed = run_emma(world.folder, "people", "invite", "Carol")
     link = re.search(r"http://localhost:\d+/join/\S+", printed.stderr)[0]
-    assert world.http.get(link).status_code == 200
+    assert (world.http.get(link).status_code, "only on this machine" in printed.stderr) == (200, True)
     carol = join(world, **fields_of(world.http.get(link).text, "/login") | {"timezone": "Asia/Taipei"})
 
     assert all(shown in carol.read() for shown in ("Hello, Carol", "Add a passkey", "sensitive clearance"))

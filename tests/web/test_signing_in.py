@@ -1,4 +1,5 @@
 import httpx
+import pytest
 
 from tests.helpers import files_holding, later
 from tests.web.visitors import Visitor, login_link
@@ -106,6 +107,16 @@ def test_pages_answer_only_under_their_own_names(start_world):
     assert all("Secure" in cookie and "Path=/home/" in cookie for cookie in entered.headers.get_list("set-cookie"))
     assert world.http.get(world.url("public"), headers={"Host": "other.example.com"}).status_code == 421
     assert world.http.get(world.url("console"), headers=proxied).status_code == 421
+
+
+@pytest.mark.parametrize("public_url", ["", "https://emma.example.com"])
+def test_only_a_browser_is_sent_on_to_localhost_and_only_until_emma_has_an_address(start_world, public_url):
+    world, browsing = start_world(EMMA_PUBLIC_URL=public_url), {"Sec-Fetch-Mode": "navigate"}
+    for url in (f"{world.url('public')}{path}" for path in ("/", "/login/a", "/join/a", "/files/a?b=c", "/me/")):
+        named = url.replace("127.0.0.1", "localhost")
+        assert world.http.get(url, headers=browsing).headers.get("location") == (None if public_url else named)
+        assert not (world.http.get(url).is_redirect or world.http.get(named, headers=browsing).is_redirect)
+    assert not world.http.get(world.url("console"), headers=browsing).is_redirect
 
 
 def test_signing_out_ends_the_session_and_can_end_the_others(alice, bob):
