@@ -278,6 +278,7 @@ def test_the_first_person_comes_back_with_a_passkey_and_their_links_open(world, 
     accounts.at_the_keyboard = "alice"
     follow(page, "Tools")
     press(page, "Sign in")
+    assert serious_findings(page) == []
     page.locator("a[href*='/authorize']").click()
     shows(page, "You are signed in to wiki")
 
@@ -351,7 +352,8 @@ def test_axe_finds_nothing_serious_on_any_page(world, model, alice, open_page, s
         found.extend(serious_findings(page))
         return page.locator(".side nav a").evaluate_all("links => links.map((link) => link.href)")
 
-    visit_each(world.url("public"), link := login_link(alice))
+    invitation = world.admin("channels.browser_link", code=world.admin("people.invite", name="Alice"))
+    visit_each(world.url("public"), world.url("console"), invitation, link := login_link(alice))
     sign_in(page, link)
     model.will(
         Reply(calls=[("propose_memory", {"text": "a"})]), "# Bees\n[a](https://a.example)\n```\na\n```\n|a|\n|-|"

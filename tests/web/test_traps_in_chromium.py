@@ -359,3 +359,36 @@ def test_every_section_is_in_sight_and_the_markdown_export_is_whole_and_in_words
         user.use(user.button("Markdown, to read"))
     export = Path(download.value.path()).read_text()
     assert ("schedule: every 2h" in export, "Not begun" in export, '{"' in export) == (True, True, False)
+
+
+def test_an_answer_shows_its_source_and_its_notes(world, user):
+    added = world.admin("knowledge.add", name="house.md", text="The shed is locked at nine in the evening.")
+    world.admin("knowledge.approve", id=added["id"])
+    (pia := world.add_person("Pia")).say("/remember My bike is in the blue shed")
+    world.model.will("Your bike is in the blue shed. The shed is locked at nine in the evening.")
+    sign_in(user.page, login_link(pia))
+    user.type("Message Emma", "Where is my bike, and when is the shed locked?")
+    user.use(user.button("Send"))
+    user.sees("Source: house.md")
+    user.use(user.page.get_by_text("Used 1 note").first)
+    expect(user.page.locator("details li", has_text="in the answer")).to_be_visible()
+
+
+def test_the_console_shows_a_failing_model_and_adds_a_model_and_a_channel(world, telegram, operator):
+    world.model.will(*[Reply("no", status=401)] * 2)
+    rex = world.add_person("Rex")
+    assert [rex.complete("hi").status_code for _ in range(2)] == [502, 502]
+    operator.page.reload()
+    operator.sees(re.compile("default is failing.*Left to set up", re.S))
+    operator.follow("The model default")
+    operator.press("Test")
+    operator.succeeds("default answers")
+    operator.type("The server’s address", world.admin("models.listing")[0]["url"])
+    operator.press("Test and add")
+    operator.succeeds("scripted answered, and is added")
+
+    operator.go_to("Channels")
+    operator.use(operator.page.locator("summary", has_text="Telegram"))
+    operator.type("The bot’s token", telegram.settings["EMMA_TELEGRAM_TOKEN"])
+    operator.press("Test and connect")
+    operator.succeeds("the bot is @")
