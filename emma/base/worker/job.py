@@ -27,6 +27,11 @@ class JobFailed(EmmaError):
     code = "job_failed"
     trace = ""  # For the log: where an unexpected error came from, without its words
 
+    @property
+    def is_workers_fault(self) -> bool:
+        """Whether the same input may well succeed later."""
+        return self.code in ("job_not_started", "job_crashed", "job_stalled")
+
 
 def framed(value: object) -> tuple[bytes, bytes]:
     pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)

@@ -42,32 +42,44 @@ class Worker:
         The function is one at the top of a module, opens no database and keeps nothing of its input. Its arguments
         and its result are pickled. `owner` is whom the work is for, usually a principal's id: owners take turns.
         `background` is for work that nobody is waiting on.
+
+        A process can die through no fault of its job, as when the system runs short of memory. So the job gets one
+        more, and has to bear being run twice.
         """
         async with self._places.take(Submitter(owner, background)):
-            process, is_sound = self._idle_process() or self._new_process(), False
             try:
-                result = await process.run(limits, function, *arguments)
-                is_sound = True
-                return result
+                return await self._try(limits, function, *arguments)
             except JobFailed as failure:
-                log.warning("A job failed: %s\n%s", failure.message, failure.trace)
-                raise failure from None
-            except EmmaError as error:
-                is_sound = True
-                raise error from None
-            finally:
-                # Python seldom gives memory back, so a process that has grown is not kept.
-                if is_sound and process in self._processes and process.megabytes() < limits.megabytes / 2:
-                    idle_for = RESIDENT_IDLE_SECONDS if self._is_resident else IDLE_SECONDS
-                    self._idle[process] = asyncio.get_running_loop().call_later(idle_for, self._end, process)
-                else:
-                    self._end(process)
+                if failure.code != "job_crashed":
+                    raise
+            return await self._try(limits, function, *arguments)
 
     async def close(self) -> None:
         """Ends every process. Call it after whatever runs jobs has stopped."""
         for process in list(self._processes):
             self._end(process)
         await asyncio.gather(*self._ending)
+
+    async def _try(self, limits: Limits, function: Callable[..., T], *arguments: object) -> T:
+        process, is_sound = None, False
+        try:
+            process = self._idle_process() or self._new_process()
+            result = await process.run(limits, function, *arguments)
+            is_sound = True
+            return result
+        except JobFailed as failure:
+            log.warning("A job failed: %s\n%s", failure.message, failure.trace)
+            raise failure from None
+        except EmmaError as error:
+            is_sound = True
+            raise error from None
+        finally:
+            # Python seldom gives memory back, so a process that has grown is not kept.
+            if is_sound and process in self._processes and process.megabytes() < limits.megabytes / 2:
+                idle_for = RESIDENT_IDLE_SECONDS if self._is_resident else IDLE_SECONDS
+                self._idle[process] = asyncio.get_running_loop().call_later(idle_for, self._end, process)
+            elif process:
+                self._end(process)
 
     def _idle_process(self) -> Process | None:
         """Takes the idle process that was used last, so that the others can end."""

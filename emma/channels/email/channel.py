@@ -130,9 +130,9 @@ class Email(Channel[bytes]):
         await inbox.accept(messages, (self._cursor, msgspec.json.encode(position).decode()))
 
     def _is_worth_another_try(self, uid: int, mail: Mail, error: Exception) -> bool:
-        """A worker that died or could not start says nothing of the mail. A slow one may have had a busy machine."""
+        """A worker that died, hung or could not start says nothing of the mail. A slow one may have been unlucky."""
         self._failures[uid] += 1
-        is_workers_fault = isinstance(error, OSError) or (isinstance(error, JobFailed) and error.code == "job_crashed")
+        is_workers_fault = isinstance(error, JobFailed) and error.is_workers_fault
         return time.time() - mail.arrived_at < MAX_AGE and (is_workers_fault or self._failures[uid] < MOST_FAILURES)
 
     async def _message_in(self, mail: Mail, uid: int, mailbox: Mailbox) -> Incoming:

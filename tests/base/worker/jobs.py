@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from emma.base.errors import Invalid
+from emma.base.worker.job import LENGTH
 
 
 def about():
@@ -24,6 +25,18 @@ def fault(words):
 
 def crash(*arguments):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def crash_once(flag):
+    if not Path(flag).exists():
+        Path(flag).touch()
+        crash()
+    return "done"
+
+
+def hang_while_answering():
+    os.write(int(sys.argv[1]), (100).to_bytes(LENGTH) + b"half")
+    time.sleep(600)
 
 
 def grow():

@@ -2,6 +2,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -64,6 +65,35 @@ def test_a_job_that_fails_names_the_cause_and_the_next_one_runs(run, tmp_path, c
         eventually(lambda pid=pid: is_gone(pid))
     assert "in fault" in caplog.text
     assert secret not in caplog.text
+
+
+def test_a_job_whose_process_dies_gets_one_more(run, tmp_path):
+    assert run(jobs.crash_once, tmp_path / "flag") == "done"
+
+
+@pytest.mark.parametrize("job", [[time.sleep, 600], [jobs.hang_while_answering]])
+def test_a_process_that_hangs_is_ended_and_its_input_is_not_blamed(run, job):
+    pid = run(os.getpid)
+    with pytest.raises(JobFailed, match="longer than") as raised:
+        run(*job, limits=Limits(seconds=0.5))
+    assert raised.value.is_workers_fault
+    assert run(os.getpid) != pid
+
+
+def test_a_job_that_works_until_its_time_is_up_is_blamed(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("emma.base.worker.process.LEAST_CPU_SHARE", 0)  # However busy this machine is
+    with pytest.raises(JobFailed) as raised:
+        run(jobs.stick, tmp_path / "pid", limits=Limits(seconds=1))
+    assert not raised.value.is_workers_fault
+
+
+def test_a_process_that_cannot_start_fails_its_job_alone(run, monkeypatch):
+    descriptors = psutil.Process().num_fds()
+    with monkeypatch.context() as patch, pytest.raises(JobFailed, match="No process could be started"):
+        patch.setattr("emma.base.worker.process.COMMAND", ["/no/such/python"])
+        run(os.getpid)
+    assert psutil.Process().num_fds() <= descriptors
+    assert run(os.getpid)
 
 
 def test_cancelling_a_job_kills_it(run, tmp_path):

@@ -27,8 +27,9 @@ def test_a_mail_is_answered_in_the_language_that_it_names(mails, header):
     assert "新しい会話を始めます" in mails.post.texts(mails.alice.subjects["email"])[0]
 
 
-def test_a_mail_waits_while_workers_crash_or_cannot_start(mails, monkeypatch):
-    failing(monkeypatch, faults := [JobFailed("It crashed.", code="job_crashed"), OSError()] * 2)
+def test_a_mail_waits_while_workers_crash_hang_or_cannot_start(mails, monkeypatch):
+    codes = ["job_crashed", "job_not_started", *["job_stalled"] * MOST_FAILURES][::-1]
+    failing(monkeypatch, faults := [JobFailed("It failed.", code=code) for code in codes])
     mails.ask(mails.alice, "/new")
     assert not faults and mails.post.texts(mails.alice.subjects["email"])[0].startswith("Starting")
 
