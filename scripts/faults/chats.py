@@ -39,7 +39,7 @@ class Chats:
             for channel in CHANNELS:
                 await person.rig.admin("people.bind", name=person.id, channel=channel, subject=account(person, channel))
 
-    async def send(self, person: Person, channel: str, text: str) -> int:
+    async def send(self, person: Person, channel: str, text: str, **fields: object) -> int:
         """The status that LINE's webhook got. The other two keep a message until Emma has taken it."""
         sender = account(person, channel)
         if channel == "line":
@@ -49,7 +49,7 @@ class Chats:
             ) as r:
                 return r.status
         if channel == "telegram":
-            await asyncio.to_thread(self.telegram.say, sender, text)
+            await asyncio.to_thread(self.telegram.say, sender, text, **fields)
         else:
             self.email.deliver(self.email.office.signed(self.email.letter(sender, text)))
         return 200
@@ -57,10 +57,10 @@ class Chats:
     def replies(self, person: Person, channel: str) -> list[str]:
         return getattr(self, channel).texts(account(person, channel))
 
-    async def ask(self, person: Person, channel: str, text: str) -> str:
+    async def ask(self, person: Person, channel: str, text: str, **fields: object) -> str:
         """The next reply, or nothing if none comes."""
         before = len(self.replies(person, channel))
-        await self.send(person, channel, text)
+        await self.send(person, channel, text, **fields)
         await eventually(lambda: self.replies(person, channel)[before:], PATIENCE / 2)
         return "".join(self.replies(person, channel)[before:])
 

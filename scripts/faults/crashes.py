@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import aiohttp
-from channel_crashes import MARK, UNPREVENTABLE, Talker, behave, faults_in
+from talkers import MARK, UNPREVENTABLE, Talker, behave, faults_in
+from behaviours import resourceful
 from chats import Chats, open_chats
 from rig import Rig, Tally, eventually, rows, scratch_rig
 from space_crashes import Sharing, repeating_spaces
@@ -162,7 +163,7 @@ async def main(kills: int, tally: Tally) -> None:
     with open_chats() as chats:
         # No summaries: this model only repeats marks.
         async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="10000000", EMMA_EXTRACT="false") as rig:
-            rig.model.behave = repeating_spaces(behave)
+            rig.model.behave = resourceful(repeating_spaces(behave))
             await storm(rig, kills, chats, tally)
 
 

@@ -17,12 +17,14 @@ from pathlib import Path
 from typing import Any
 
 import aiohttp
+import pyrage
 from aiohttp import web
 
 HERE = Path(__file__).resolve().parent
 ROOTS = [str(HERE.parents[1]), str(HERE.parent / "bench"), str(HERE)]
 sys.path += ROOTS
 
+from behaviours import WEB_ROUTES  # noqa: E402
 from harness import Emma, environment, scratch_emma  # noqa: E402
 
 from emma.app.admin import open_admin  # noqa: E402
@@ -41,6 +43,7 @@ class Tally:
     def __init__(self) -> None:
         self.checks: Counter[str] = Counter()
         self.failures: dict[str, list[str]] = {}
+        self.began = time.monotonic()
 
     def expect(self, claim: str, holds: object, detail: object = "") -> None:
         self.checks[claim] += 1
@@ -49,7 +52,7 @@ class Tally:
 
     def report(self) -> None:
         """Ends the run, with 1 if any check failed."""
-        print("checks failed")
+        print(f"{self.checks.total():,} checks in {time.monotonic() - self.began:.0f} s\nchecks failed")
         for claim, count in self.checks.items():
             failures = self.failures.get(claim, [])
             print(f"{count:6} {len(failures):6}  {claim}", *failures[:10], sep="\n" + " " * 17)
@@ -93,9 +96,9 @@ def _emma(words: list[str], settings: dict[str, str], output: Path, tampering: l
     with output.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    sys.argv = ["emma", *words]
     for tamper in tampering:
         tamper()
-    sys.argv = ["emma", *words]
     main()
 
 
@@ -105,9 +108,14 @@ class Rig:
         self.scratch = emma.home.parent
         self.output = self.scratch / "output.txt"
         (self.scratch / "tmp").mkdir()
+        self.outside = f"http://127.0.0.1:{model.runner.addresses[0][1]}"  # The model's server, and the web
+        self.age_key = pyrage.x25519.Identity.generate()
+        self.age_recipient = str(self.age_key.to_public())
         self.settings = emma.settings | {
             "TMPDIR": str(self.scratch / "tmp"),
-            "EMMA_MODEL_URL": f"http://127.0.0.1:{model.runner.addresses[0][1]}/v1",
+            "EMMA_MODEL_URL": f"{self.outside}/v1",
+            "EMMA_SEARCH_URL": self.outside,
+            "EMMA_EMBEDDING": "vectors",  # From the model's server: the embedded model would cost each start a second.
             "EMMA_MODEL_NAME": "scripted",
             "EMMA_OPENWEBUI_KEY": OPENWEBUI_KEY,
             "EMMA_OPENWEBUI_JWT_SECRET": OPENWEBUI_SECRET,
@@ -193,6 +201,7 @@ async def eventually(condition: Callable[[], object], seconds: float = PATIENCE)
 @asynccontextmanager
 async def scratch_rig(model: ScriptedModel | None = None, **settings: str) -> AsyncIterator[Rig]:
     model = model or ScriptedModel()
+    model.runner.app.add_routes(WEB_ROUTES)
     await model.runner.setup()
     await web.TCPSite(model.runner, "127.0.0.1", 0).start()
     with scratch_emma() as emma:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
 
-from channel_crashes import MARK
+from talkers import MARK
 from chats import CHANNELS, Chats
 from rig import Rig, Tally, eventually
 from surfaces import THINGS, TURNS, Answer, Person

@@ -12,20 +12,23 @@ from collections import Counter
 from itertools import count
 
 import psutil
+from behaviours import purpose_of, resourceful
 from chats import CHANNELS, Chats, open_chats
 from rig import Rig, Tally, eventually, scratch_rig
-from surfaces import CHAT, THINGS, TURNS, Person
+from surfaces import CHAT, THINGS, TURNS, Answer, Person
+from tampering import start_afresh
 
 from emma.app.selftest.model import Body, Reply, shown
-from emma.features.conversations import compaction
-from emma.features.memory import findings
 
-PEOPLE, AT_ONCE, SAMPLES = 40, 8, 20
+PEOPLE, SPACES, AT_ONCE, SAMPLES = 40, 8, 8, 12
 MARKER = re.compile(r"marker(\d+)x")
 WORDS = "bus garden piano dentist harbour recipe ladder ticket winter parcel lesson kettle".split()  # noqa: SIM905
 MOST_GROWTH = {"memory MB": 1.1, "descriptors": 1.1, "threads": 1.1, "WAL MB": 1.5}
 # A mail's signature and TLS cost as much as many turns, so mail is rare.
 WEIGHTS = dict.fromkeys(TURNS, 80) | {"telegram": 50, "line": 50, "email": 2, "group": 20, "command": 30, "thing": 40}
+WEIGHTS |= {"document": 20, "web-search": 20, "space": 30, "fact": 30, "plain request": 20, "import": 5}
+PLAIN_REQUESTS = ["Remind me tomorrow at 9 to {}", "Cancel my reminder about {}", "What do you know about me?"]
+MOST_MEGABYTES = 170
 
 
 class Soak:
@@ -36,17 +39,20 @@ class Soak:
         self.gateway_key = ""
         self._numbers = count()
 
-    def behave(self, body: Body) -> Reply:
+    def behave(self, body: Body) -> Reply | str:
         self.rig.model.requests.clear()
-        text, last = shown(body), body["messages"][-1]
-        owners, system = set(MARKER.findall(text)), body["messages"][0]["content"]
-        kind = {findings.INSTRUCTIONS: "extraction", compaction.INSTRUCTIONS: "compaction"}.get(system, "turn")
+        text, kind = shown(body), purpose_of(body)
+        owners = set(MARKER.findall(text))
         self.model_calls[kind] += 1
         if "ingroup" in text:
             self.tally.expect("a group's request holds no marker", not owners, owners)
             return Reply("ingroup")
         self.tally.expect(f"no request holds two people's markers: {kind}", len(owners) <= 1, owners)
-        said = " ".join(f"marker{owner}x" for owner in owners)
+        return resourceful(self._answer)(body)
+
+    def _answer(self, body: Body) -> Reply:
+        kind, last = purpose_of(body), body["messages"][-1]
+        said = " ".join({found[0] for found in MARKER.finditer(shown(body))})
         if kind == "extraction":
             return Reply(f'{{"entities": [{{"name": "{said}", "type": "thing", "note": 1}}]}}')
         if kind == "turn" and last["role"] == "user" and random.random() < 0.05:
@@ -58,29 +64,41 @@ class Soak:
     async def act(self, person: Person) -> None:
         (kind,) = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
         text = f"marker{person.number}x {' '.join(random.choices(WORDS, k=30))} {next(self._numbers)}"
+        if kind == "import":
+            return await person.import_chat(text)
         if kind in CHANNELS:
-            reply = await self.chats.ask(person, kind, text)
-            is_answered = bool(reply)
+            is_answered = bool(reply := await self.chats.ask(person, kind, text))
         else:
-            if kind == "thing":
-                thing = random.choice([thing for thing in THINGS if thing != "public download"])
-                answer, _, own = await person.keep(thing, f"{next(self._numbers)} {text[:100]}")
-                if answer.ok and (thing in ("download", "job") or random.random() < 0.5):
-                    answer = await person.call("DELETE", own)
-            elif kind == "group":
-                who = {"X-Emma-Subject": person.name, "Authorization": f"Bearer {self.gateway_key}"}
-                where = {"X-Emma-Channel": "voice", "X-Emma-Chat": f"room{person.number % 5}"}
-                body = {"messages": [{"role": "user", "content": f"ingroup {random.choice(WORDS)}"}]}
-                answer = await person.call("POST", CHAT, body, **who, **where)
-            elif kind == "command":
-                command = random.choice([f"/remember {text}", "/memories bus", f"/profile about {text[:80]}", "/usage"])
-                answer = await person.turn("chat", command)
-            else:
-                answer = await person.turn(kind, text)
+            answer = await self._over_http(person, kind, text)
             is_answered, reply = answer.ok, answer.text
-        self.turns += kind != "thing"
+        self.turns += kind not in ("thing", "space")
         self.tally.expect("a request is answered", is_answered, (kind, reply))
         self.tally.expect("a reply holds nobody else's marker", set(MARKER.findall(reply)) <= {str(person.number)})
+
+    async def _over_http(self, person: Person, kind: str, text: str) -> Answer:
+        words = " ".join(random.sample(WORDS, 3))
+        match kind:
+            case "thing":
+                thing = random.choice([thing for thing in THINGS if thing != "public download"])
+                answer, _, own = await person.keep(thing, f"{next(self._numbers)} {text[:100]}")
+                is_deleted = answer.ok and (thing in ("download", "job") or random.random() < 0.5)
+                return await person.call("DELETE", own) if is_deleted else answer
+            case "space":  # What members write there is meant for each other, so it has no marker.
+                path, body = random.choice([("notes", {"text": f"The {words}"}), ("lists/shopping", {"items": [words]})])
+                return await person.call("POST", f"/v1/spaces/team{person.number % SPACES}/{path}", body)
+            case "group":
+                who = {"X-Emma-Subject": person.name, "Authorization": f"Bearer {self.gateway_key}"}
+                where = {"X-Emma-Channel": "voice", "X-Emma-Chat": f"room{person.number % 5}"}
+                body = {"messages": [{"role": "user", "content": f"ingroup {words}"}]}
+                return await person.call("POST", CHAT, body, **who, **where)
+            case "command":
+                command = random.choice([f"/remember {text}", "/memories bus", f"/profile about {text[:80]}", "/usage"])
+                return await person.turn("chat", command)
+            case "fact":
+                return await person.turn("sessions", f"My {words} is called marker{person.number}x.")
+            case "plain request":
+                return await person.turn("sessions", random.choice(PLAIN_REQUESTS).format(words))
+        return await person.turn(kind, text)
 
     async def work_until(self, goal: int, people: list[Person]) -> None:
         while self.turns < goal:
@@ -90,6 +108,7 @@ class Soak:
         daemon = psutil.Process(self.rig.daemon.pid)
         return {
             "memory MB": daemon.memory_info().rss / 1e6,
+            "MB in workers": sum(child.memory_info().rss for child in daemon.children(recursive=True)) / 1e6,
             "descriptors": daemon.num_fds(),
             "threads": daemon.num_threads(),
             "WAL MB": sum(path.stat().st_size for path in self.rig.home.rglob("*-wal")) / 1e6,
@@ -99,17 +118,27 @@ class Soak:
 async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:
     run = Soak(rig, chats, tally)
     rig.model.behave = run.behave
+    rig.tampering.append(start_afresh)
     await rig.start()
     people = await Person.join(rig, PEOPLE)
     await chats.bind(people)
     run.gateway_key = await rig.admin("keys.add_gateway", name="speaker", channels=["voice"])
     for person in people:
         await rig.admin("people.bind", name=person.id, channel="voice", subject=person.name)
+        await person.turn("chat", f"/learning {'save' if person.number % 2 else 'offer'}")
+    for number in range(SPACES):
+        await rig.admin("spaces.add", name=f"team{number}", members=[person.id for person in people[number::SPACES]])
+    await rig.admin("knowledge.add", name="handbook", text=" ".join(random.choices(WORDS, k=2000)), hold=True)
+    (rig.scratch / "backups").mkdir()
+    schedule = {"folder": str(rig.scratch / "backups"), "recipients": rig.age_recipient, "keep": "1"}
+    await rig.admin("backups.set_schedule", values=schedule)
     samples, began = [], time.monotonic()
     for number in range(1, SAMPLES + 1):
         await asyncio.gather(*(run.work_until(turns * number // SAMPLES, people[n::AT_ONCE]) for n in range(AT_ONCE)))
-        goal = run.model_calls["extraction"] + 30
-        await eventually(lambda goal=goal: run.model_calls["extraction"] >= goal, 3)  # It waits for a quiet moment.
+        goal = run.model_calls.total() + 100
+        await eventually(lambda goal=goal: run.model_calls.total() >= goal, 2)  # Reading waits for a quiet moment.
+        if number % 4 == 0:
+            await rig.admin("backups.add_to_rotation")
         await asyncio.sleep(0.2)
         samples.append(run.sample())
         figures = ", ".join(f"{value:.0f} {name}" for name, value in samples[-1].items())
@@ -118,21 +147,24 @@ async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:
             fake.sent.clear()
             fake.calls.clear()
     for name, most in MOST_GROWTH.items():
-        middle, end = (max(sample[name] for sample in part) for part in (samples[5:10], samples[15:]))
+        middle, end = (max(sample[name] for sample in part) for part in (samples[3:6], samples[9:]))
         tally.expect(f"{name}: the last quarter is within {most} times the second", end <= most * middle, (middle, end))
     print(f"Model calls: {dict(run.model_calls)}")
-    tally.expect("extraction and compaction ran", len(+run.model_calls) == 3)
+    tally.expect("background work ran", {"compaction", "extraction", "learning"} <= run.model_calls.keys())
+    megabytes = samples[-1]["memory MB"]
+    tally.expect(f"the daemon ends under {MOST_MEGABYTES} MB", megabytes < MOST_MEGABYTES, megabytes)
     await rig.inspect(tally)
 
 
 async def main(turns: int, tally: Tally) -> None:
     with open_chats() as chats:
-        async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="4096", EMMA_EXTRACT_AFTER="0.3") as rig:
+        settings = {"EMMA_MODEL_CONTEXT": "4096", "EMMA_EXTRACT_AFTER": "0.3", "EMMA_EMBEDDING": "local"}
+        async with scratch_rig(**chats.settings, **settings) as rig:
             await soak(rig, chats, turns, tally)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=100_000)
+    parser.add_argument("--turns", type=int, default=10_000)
     asyncio.run(main(parser.parse_args().turns, tally := Tally()))
     tally.report()

@@ -1,21 +1,30 @@
 """People who reach the daemon over HTTP: every way to take a turn, and every way to keep something."""
 
+import base64
 import json
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import jwt
+from behaviours import SEARCH
 from rig import OPENWEBUI_KEY, OPENWEBUI_SECRET, Rig
+
+from emma.base.ids import digest, new_id
+from tests.features.knowledge.files import paragraph, word
 
 CHAT = "/v1/chat/completions"
 SEGMENTS = 5
 TURNS = (
     *("chat", "chat stream", "openwebui", "openwebui stream", "responses", "responses stream"),
     *("sessions", "sessions stream", "runs", "simple"),
+    *("browser", "document", "second-model", "web-search"),
 )
 THINGS = ("memory", "segments", "download", "public download", "job")
+IN_DOCUMENT = "The boiler is serviced in May"
+DOCUMENT = word(paragraph(f"{IN_DOCUMENT}.") * 20)
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Answer:
         if "event: error" in self.text:
             return json.loads(self.text.partition("event: error\ndata: ")[2].partition("\n")[0])["message"]
         for found in self.objects:
-            error = found.get("error") or found.get("response", {}).get("error")
+            error = found.get("error") or found.get("failed") or found.get("response", {}).get("error")
             if error and found.get("event") != "tool.completed":
                 return error if isinstance(error, str) else error["message"]
         return None
@@ -56,12 +65,15 @@ class Person:
     number: int
     id: str
     key: str
+    browser: tuple[str, dict[str, str], str] | None = None  # Its pages' address, its headers and its forms' token
 
     @classmethod
     async def join(cls, rig: Rig, count: int, first: int = 0) -> list[Self]:
         names = [f"person{number}" for number in range(first, first + count)]
         ids, keys = await rig.admin("people.add", names=names), await rig.admin("keys.add", names=names)
         people = [cls(rig, first + index, *pair) for index, pair in enumerate(zip(ids, keys, strict=True))]
+        second = {"url": f"{rig.outside}/v1", "clearance": "sensitive", "context": 1_000_000, "replace": True}
+        await rig.admin("models.add", name="second", **second)
         for person in people:
             await rig.admin("people.bind", name=person.id, channel="openwebui", subject=person.openwebui_id)
             await person.call("POST", "/api/sessions", {"id": "main"})
@@ -93,6 +105,16 @@ class Person:
         match kind:
             case "chat":
                 return await self.call("POST", CHAT, chat)
+            case "second-model":
+                return await self.call("POST", CHAT, chat | {"model": "second"})
+            case "web-search":
+                return await self.turn("chat", f"{text}\n{SEARCH}")
+            case "document":
+                file = {"filename": "boiler.docx", "file_data": base64.b64encode(DOCUMENT).decode()}
+                parts = [{"type": "file", "file": file}, {"type": "text", "text": text}]
+                return await self.call("POST", CHAT, {"messages": [{"role": "user", "content": parts}]})
+            case "browser":
+                return await self._in_browser(text)
             case "openwebui":
                 return await self.call("POST", CHAT, chat, "openwebui", **self._as_openwebui())
             case "responses":
@@ -129,6 +151,44 @@ class Person:
             f"/v1/sessions/{session}/segments" if thing == "segments" else f"{path}/{made.get('id') or made['run_id']}"
         )
         return answer, made.get("url") or f"{own}?sensitivity_max=sensitive", own
+
+    async def import_chat(self, text: str) -> None:
+        said = [
+            {"id": "1", "parent": None, "role": "user", "text": text, "at": time.time()},
+            {"id": "2", "parent": "1", "role": "assistant", "text": f"So, {text}", "at": time.time()},
+        ]
+        chat = {"id": digest(text), "title": "", "account": None, "messages": said, "exposed": False, "left_out": 0}
+        await self.rig.admin("imports.chats", source="chatgpt", name=self.name, batch=[chat], dry_run=False)
+
+    async def _in_browser(self, text: str) -> Answer:
+        """Signs in first, if need be."""
+        for _ in range(2):
+            if not self.browser and (refusal := await self._sign_in()):
+                return refusal
+            root, headers, csrf = self.browser
+            form = {"csrf": csrf, "id": "page", "text": text, "once": new_id()}
+            async with self.rig.http.post(f"{root}chat/send", data=form, headers=headers) as response:
+                answer = Answer(response.status, await response.text())
+            if answer.status != 401:
+                break
+            self.browser = None
+        return answer
+
+    async def _sign_in(self) -> Answer | None:
+        """Returns the refusal, if there is one."""
+        public, headers = self.rig.url("public"), {"Accept": "text/event-stream"}
+        async with self.rig.http.post(
+            f"{public}/login", data={"key": self.key, "once": new_id()}, headers=headers, allow_redirects=False
+        ) as response:
+            if response.status != 303:
+                return Answer(response.status, await response.text())
+            root = public + response.headers["Location"]
+            cookie = {"Cookie": "; ".join(f"{each.key}={each.value}" for each in response.cookies.values())}
+        async with self.rig.http.get(f"{root}data", headers=cookie) as response:
+            if not (csrf := re.search(r'name="csrf" value="(\w+)"', page := await response.text())) or not response.ok:
+                return Answer(response.status, json.dumps({"failed": page}))
+        self.browser = root, headers | cookie, csrf[1]
+        return None
 
     def _as_openwebui(self) -> dict[str, str]:
         now = int(time.time())

@@ -1,11 +1,11 @@
 """Changes to Emma's process that are made before its command runs."""
 
 import ctypes
+import os
 import resource
+import sys
 
-from emma.app.system_schema import SYSTEM
-from emma.base.db import Transaction
-from emma.homes.schemas import RESPONSES, STATE
+from emma.features.web import fetching
 
 CAP = 600_000_000  # Of heap and stacks
 
@@ -20,17 +20,11 @@ def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
 
-def add_migrations() -> None:
-    """Emma has none yet. Running one of these twice, or half of one, shows in the `migrated` table."""
+def start_afresh() -> None:
+    """Becomes a new interpreter, whose memory is that of a user's daemon and not of a fork with the rig in it."""
+    os.execv(sys.executable, [sys.executable, "-P", "-m", *sys.argv])
 
-    def first(tx: Transaction) -> None:
-        tx.execute("CREATE TABLE migrated (step INTEGER)")
-        tx.execute("INSERT INTO migrated VALUES (1)")
 
-    def second(tx: Transaction) -> None:
-        tx.execute("ALTER TABLE migrated ADD COLUMN filler BLOB")
-        # Larger than the page cache, so that uncommitted pages reach the WAL.
-        tx.execute("INSERT INTO migrated VALUES (2, zeroblob(2000000))")
-
-    for schema in (SYSTEM, STATE, RESPONSES):
-        object.__setattr__(schema, "migrations", (*schema.migrations, first, second))
+def allow_port(port: int) -> None:
+    """Lets `read_page` reach the rig's own web server, and nothing else."""
+    fetching.may_connect = lambda *address: address == ("127.0.0.1", port)
