@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from emma import __version__
+from emma.app.heap import keep_trimming, share_one_heap
 from emma.app.logs import logging_to
 from emma.app.operations import build_operations, recovered_services
 from emma.app.ports import BACKLOG, apps_by_port, listen
@@ -65,6 +66,7 @@ class _BoundedHeads(HttpToolsProtocol):
 
 def run(folder: Path, on_ready: Callable[[Settings, bool], None]) -> None:
     """Serves until SIGTERM or Ctrl-C. `on_ready` is given the settings, and whether a model is set."""
+    share_one_heap()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, WANTED_DESCRIPTORS)
@@ -94,7 +96,7 @@ async def serve(folder: Path, stop: asyncio.Event, on_ready: Callable[[Services]
         operations = build_operations(services)
         await admin.enter_async_context(admin_socket(folder, operations, operator, DRAIN_SECONDS))
         server = _http_server(services, operator)
-        workers = [asyncio.create_task(keep_running(work)) for work in services.background]
+        workers = [asyncio.create_task(keep_running(work)) for work in (*services.background, keep_trimming)]
         workers.append(asyncio.create_task(keep_running(partial(operations.backups.keep_schedule, operator))))
         serving = asyncio.create_task(server.serve(sockets))
         serving.add_done_callback(lambda _: stop.set())

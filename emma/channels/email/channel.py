@@ -118,7 +118,8 @@ class Email(Channel[bytes]):
             except TryAgain:  # The mailbox failed, and the mail is read again from the stored position.
                 raise
             except Exception as error:  # One mail must not stop all that comes after it.
-                log_fault("A mail could not be read", error)
+                if not isinstance(error, JobFailed):  # The worker has logged those.
+                    log_fault("A mail could not be read", error)
                 if self._is_worth_another_try(uid, mail, error):
                     position.unchecked.append(uid)
                 else:  # Its sender is not known, so nobody can be told.

@@ -3,14 +3,13 @@
 import logging
 import re
 from functools import cached_property
-from typing import NamedTuple
-
-import dkim
-import dns.exception
-import dns.resolver
+from typing import TYPE_CHECKING, NamedTuple
 
 from emma.base.errors import EmmaError
 from emma.channels.email.settings import EmailSettings
+
+if TYPE_CHECKING:
+    from dns.resolver import Resolver
 
 MAX_SIGNATURES = 10
 MAX_SIGNATURE_BYTES = 4096
@@ -62,11 +61,15 @@ def signatures_in(headers: list[str]) -> list[Signature]:
 
 
 class Verifier:
+    """Runs in the worker, which alone imports its libraries."""
+
     def __init__(self, settings: EmailSettings) -> None:
         self._settings = settings
 
     def holds(self, raw: bytes, signature: Signature) -> bool:
         """Whether the signature verifies against its domain's key. Raises `NoAnswer`."""
+        import dkim
+
         try:
             mail = dkim.DKIM(raw, logger=_unheard)
             if signature.relaxes_body:
@@ -79,6 +82,9 @@ class Verifier:
             return False
 
     def _key(self, name: bytes, timeout: float) -> bytes | None:
+        import dns.exception
+        import dns.resolver
+
         try:
             records = self._resolver.resolve(name.decode(), "TXT", lifetime=DNS_TIMEOUT, search=False)
         except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
@@ -88,9 +94,11 @@ class Verifier:
         return next((text for record in records if b"p=" in (text := b"".join(record.strings))), None)
 
     @cached_property
-    def _resolver(self) -> dns.resolver.Resolver:
+    def _resolver(self) -> "Resolver":
+        from dns.resolver import Resolver
+
         host = self._settings.dns_host
-        resolver = dns.resolver.Resolver(configure=host is None)
+        resolver = Resolver(configure=host is None)
         if host:
             resolver.port = self._settings.dns_port
             resolver.nameservers = [str(host)]
