@@ -3,8 +3,10 @@
 Each turn must end soon, in a clear error and never in half an answer that is stored, and the next turn must work.
 """
 
+import argparse
 import asyncio
 import json
+import random
 from collections.abc import Awaitable, Callable
 
 import aiohttp
@@ -131,7 +133,7 @@ async def fail_on(surface: str, name: str, person: Person, chats: Chats, tally: 
     tally.expect("a turn soon ends in a clear error", is_clear, (name, surface, answer))
 
 
-async def main(tally: Tally) -> None:
+async def main(count: int, tally: Tally) -> None:
     model = BadModel()
     model.behave = lambda body: FINE
     with open_chats() as chats:
@@ -141,7 +143,7 @@ async def main(tally: Tally) -> None:
             people = await Person.join(rig, len(surfaces))
             await chats.bind(people)
             seats = list(zip(surfaces, people, strict=True))
-            for name, model.fault in FAULTS.items():
+            for name, model.fault in random.sample(list(FAULTS.items()), count):
                 await asyncio.gather(*(fail_on(surface, name, person, chats, tally) for surface, person in seats))
                 tally.expect("Emma hangs up on the model", await eventually(lambda: not model.under_way, 5), name)
                 if model.under_way:
@@ -157,9 +159,11 @@ async def main(tally: Tally) -> None:
                     tally.expect("the next turn works", works, (name, surface, reply))
             await rig.inspect(tally)
             tally.expect("half an answer is in no file", not (left := rig.holding(HALF)), left)
-    print(f"{len(FAULTS)} faults on {len(surfaces)} surfaces")
+    print(f"{count} faults on {len(surfaces)} surfaces")
 
 
 if __name__ == "__main__":
-    asyncio.run(main(tally := Tally()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=len(FAULTS))
+    asyncio.run(main(parser.parse_args().faults, tally := Tally()))
     tally.report()

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import aiohttp
-from talkers import MARK, UNPREVENTABLE, Talker, behave, faults_in
 from behaviours import resourceful
 from chats import Chats, open_chats
 from rig import Rig, Tally, eventually, rows, scratch_rig
 from space_crashes import Sharing, repeating_spaces
 from surfaces import SEGMENTS, THINGS, TURNS, Person
+from talkers import MARK, UNPREVENTABLE, Talker, behave, faults_in
 
 PEOPLE = 4
 KINDS = (*TURNS, *THINGS, "response", "run")

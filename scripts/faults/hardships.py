@@ -1,4 +1,5 @@
-"""A full disk, a read-only folder, a damaged or missing database and a clock that jumps, under every surface.
+"""A full disk, a read-only folder, a damaged or missing database, a clock that jumps and a model's download that is cut
+off, under every surface.
 
 Those affected must get a clear error, everyone else must carry on, and recovery must need no repair by hand.
 Run it as root: it mounts a small tmpfs in its scratch folder.
@@ -9,16 +10,21 @@ import asyncio
 import os
 import random
 import shutil
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 from chats import open_chats
 from harness import run
-from rig import Rig, Tally, eventually, scratch_rig
+from rig import PATIENCE, Rig, Tally, eventually, scratch_rig
 from scene import Scene, new_mark
-from tampering import drop_capabilities
+from tampering import drop_capabilities, fetch_as_converted
+
+from emma.models.embedding.backends import embedded_model
+from tests.faults.hub import COMMIT, open_hub
 
 YEAR = 365 * 24 * 3600
 HARMS = {
@@ -57,7 +63,7 @@ async def full_disk(scene: Scene) -> None:
     async with small_disk(rig, rig.home, "48m"):
         await scene.begin()
         # With a little room, the disk fills at a different write each time.
-        for spare in (0, *(random.randrange(4096, 300_000) for _ in range(8))):
+        for spare in (0, *(random.randrange(4096, 300_000) for _ in range(scene.size))):
             fill(spare)
             await scene.suffers(scene.one)
         fill(0)
@@ -82,11 +88,12 @@ async def full_backup_disk(scene: Scene) -> None:
         backup = folder / "emma.zip"
         await rig.admin("backups.create", path=str(backup))
         await scene.one.keep("segments", "large " * 1000)
-        for spare in range(0, 500_000, 12_288):
+        for spare in range(0, 800_000, 800_000 // (4 * scene.size)):
             earlier = backup.read_bytes()
             (folder / "filler").write_bytes(b"")
             (folder / "filler").write_bytes(bytes(shutil.disk_usage(folder).free - spare))
-            status, said = await rig.command("backup", backup, "--overwrite")
+            encrypted = ["--to", rig.age_recipient] * random.getrandbits(1)
+            status, said = await rig.command("backup", backup, "--overwrite", *encrypted)
             if status:
                 scene.refused += 1
                 scene.expect("a backup without room says so", "space" in said or "Its disk" in said, said)
@@ -125,7 +132,7 @@ async def damage(scene: Scene) -> None:
     await rig.admin("backups.create", path=str(backup))
     in_backup = list(scene.kept)
     theirs = {"another's": lambda path: path.write_bytes((scene.other.folder / path.name).read_bytes())}
-    for name, harm in (HARMS | theirs).items():
+    for name, harm in scene.some_of((HARMS | theirs).items()):
         for file in ("state.db", "response_store.db"):
             scene.name = f"{file} {name}"
             await rig.stop()
@@ -150,7 +157,7 @@ async def shared_damage(scene: Scene) -> None:
     await scene.begin()
     await rig.admin("backups.create", path=str(backup))
     in_backup = list(scene.kept)
-    for file, harm in product(("system.db", "channels.db", "shared/knowledge.db"), ("missing", "noise")):
+    for file, harm in scene.some_of(product(("system.db", "channels.db", "shared/knowledge.db"), ("missing", "noise"))):
         scene.name = f"{file} {harm}"
         await rig.stop()
         HARMS[harm](rig.home / file)
@@ -168,6 +175,73 @@ async def shared_damage(scene: Scene) -> None:
             scene.expect("the unaffected and the recovered are served", answer.ok, kind, answer)
     scene.name = "shared-damage"
     await scene.end()
+
+
+async def space_damage(scene: Scene) -> None:
+    """Only what asks for the space itself may fail."""
+    rig, backup = scene.rig, scene.rig.scratch / "backup.zip"
+    await scene.begin()
+    await rig.admin("spaces.add", name="club", members=[scene.one.id])
+    await scene.one.call("POST", "/v1/spaces/club/notes", {"text": "The key is under the anchor"})
+    await rig.admin("backups.create", path=str(backup))
+    in_backup, club = (
+        list(scene.kept),
+        {space["name"]: space["id"] for space in await rig.admin("spaces.listing")}["club"],
+    )
+    for name, harm in scene.some_of(HARMS.items()):
+        scene.name = f"space.db {name}"
+        await rig.stop()
+        harm(rig.home / "spaces" / club / "space.db")
+        await rig.start()
+        await scene.all_is_well(scene.one)
+        answer = await scene.one.call("POST", "/v1/spaces/club/notes", {"text": "And the oars"})
+        scene.expect("a damaged space gives a clear error", answer.is_clear_error, answer)
+        await scene.commands_explain()
+        status, said = await rig.command("doctor")
+        scene.expect("the doctor names the damaged space", status and "club" in said, said)
+        await rig.kill()
+        status, said = await rig.command("restore", backup, "--overwrite")
+        await rig.start()
+        scene.kept, answer = list(in_backup), await scene.one.call("GET", "/v1/spaces/club/notes")
+        scene.expect("a damaged space can be restored", "anchor" in answer.text, said, answer)
+    scene.name = "space-damage"
+    await scene.end()
+
+
+async def model_download(scene: Scene) -> None:
+    """The hub is a stand-in. It serves this machine's copy of the embedded model, which is converted already."""
+    rig, model, cache = scene.rig, embedded_model(None), scene.rig.scratch / "cache"
+    await asyncio.to_thread(model.fetch)
+    files = {path.name: path.read_bytes() for path in model.folder.iterdir()}
+    rig.tampering.append(partial(fetch_as_converted, COMMIT, sorted(files)))
+
+    async def finds_by_meaning() -> bool:
+        found = await scene.one.call("GET", "/v1/memories?query=canine&sensitivity_max=sensitive")
+        return "dog" in found.text
+
+    with open_hub(files) as hub:
+        rig.settings |= hub.settings | {"EMMA_EMBEDDING": "local", "XDG_CACHE_HOME": str(cache)}
+        hub.fault = "stall"
+        await scene.begin()
+        await scene.one.keep("memory", "My dog is called Rex")
+        scene.expect("the download stalls", await eventually(hub.has_stalled.is_set))
+        await rig.kill()
+        hub.fault = "cut"
+        await rig.start()
+        await scene.all_is_well(scene.one)
+        await eventually(lambda: "could not be downloaded" in (rig.home / "logs" / "emma.log").read_text())
+        _, said = await rig.command("doctor")
+        scene.expect("the doctor tells of the download", "could not be downloaded" in said, said)
+        scene.expect("search is by words meanwhile", not await finds_by_meaning())
+        hub.fault = None
+        status, said = await rig.command("models", "fetch")
+        scene.expect("the model can be fetched afterwards", not status, said)
+        deadline = time.monotonic() + 2 * PATIENCE
+        while not await finds_by_meaning() and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(1)
+        scene.expect("search by meaning begins without a restart", await finds_by_meaning())
+        scene.expect("no part of a download stays", not list(cache.rglob("*.incomplete")))
+        await scene.end()
 
 
 async def clock(scene: Scene) -> None:
@@ -226,19 +300,23 @@ SCENES = {
     "read-only": read_only,
     "damage": damage,
     "shared-damage": shared_damage,
+    "space-damage": space_damage,
+    "model-download": model_download,
     "clock": clock,
 }
 
 
-async def main(names: list[str], tally: Tally) -> None:
+async def main(names: list[str], size: int, tally: Tally) -> None:
     for name in names:
         with open_chats() as chats:
-            async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="1000000") as rig:
-                await SCENES[name](Scene(name, rig, chats, tally))
+            async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="1000000", EMMA_TRANSCRIPTION="off") as rig:
+                await SCENES[name](Scene(name, rig, chats, tally, size))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=SCENES, action="append")
-    asyncio.run(main(parser.parse_args().only or list(SCENES), tally := Tally()))
+    parser.add_argument("--size", type=int, default=8, help="the most variations of each hardship")
+    options = parser.parse_args()
+    asyncio.run(main(options.only or list(SCENES), options.size, tally := Tally()))
     tally.report()

@@ -9,6 +9,7 @@ from typing import Any
 
 from emma.base.worker import Limits, job, process
 from emma.base.worker.worker import Worker
+from emma.models.embedding import embedder
 
 HARMS = ("dies once", "dies", "hangs", "hangs mid-answer", "cannot start")
 HANG_LIMITS = Limits(seconds=1)  # For a job that is to hang, so that the run need not wait out the real limit
@@ -39,7 +40,7 @@ class Harms:
         try_once = Worker._try
 
         async def harmed(worker: Worker, limits: Limits, function: Any, *arguments: object) -> object:
-            name = getattr(function, "__name__", "")
+            name = getattr(function, "func", function).__name__
             if not (due := next(self.folder.glob(f"{name},*"), None)):
                 return await try_once(worker, limits, function, *arguments)
             due.unlink()
@@ -53,7 +54,7 @@ class Harms:
             finally:
                 process.COMMAND[0] = python
 
-        Worker._try = harmed
+        Worker._try, embedder.PAUSE_AFTER_FAULT = harmed, 0.1
 
 
 def _misbehave(harm: str) -> None:

@@ -1,8 +1,10 @@
 """Oversized and deeply nested input, to a daemon whose memory is capped. Each must be refused quickly and clearly."""
 
+import argparse
 import asyncio
 import io
 import json
+import random
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +46,11 @@ ROUTES = [
     ("/v1/downloads", b'{"filename": "a.txt", "text": %b}'),
     ("/api/jobs", b'{"name": "a", "schedule": %b}'),
     ("/api/jobs", b'{"name": "a", "schedule": "1h", "skills": %b}'),
+    ("/v1/spaces", b'{"name": %b}'),
+    ("/v1/spaces/club/notes", b'{"text": %b}'),
+    ("/v1/spaces/club/documents", b'{"name": "a.txt", "text": %b}'),
+    ("/v1/spaces/club/lists/shopping", b'{"items": %b}'),
+    (CHAT, b'{"messages": [{"role": "user", "content": [{"type": "file", "file": {"file_data": %b}}]}]}'),
     ("/mcp", b'{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": %b}'),
 ]
 
@@ -70,12 +77,13 @@ async def endless() -> AsyncIterator[bytes]:
         yield b" " * 1_000_000
 
 
-async def main(tally: Tally) -> None:
+async def main(routes: int, tally: Tally) -> None:
     with open_chats() as chats:
         async with scratch_rig(**chats.settings) as rig:
             rig.tampering.append(cap_memory)
             await rig.start()
             (person,) = await Person.join(rig, 1)
+            await rig.admin("spaces.add", name="club", members=[person.id])
             daemon, slowest = psutil.Process(rig.daemon.pid), 0.0
             headers = {"Authorization": f"Bearer {person.key}", "Content-Type": "application/json"}
             await person.call("POST", "/mcp", {})  # Loads its library
@@ -100,7 +108,7 @@ async def main(tally: Tally) -> None:
                 tally.expect(f"it costs under {MOST_CPU_SECONDS} s of CPU", spent < MOST_CPU_SECONDS, (*what, spent))
 
             for name, value in values():
-                for path, body in ROUTES:
+                for path, body in random.sample(ROUTES, routes):
                     await send(rig.url() + path, io.BytesIO(body % value), path, body, name)
             public = [rig.url("public") + path for path in ("/line/webhook", "/telegram/webhook", "/login/a", "/me")]
             for url in (rig.url() + CHAT, rig.url() + "/mcp", rig.url("openwebui") + CHAT, *public):
@@ -114,5 +122,7 @@ async def main(tally: Tally) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(tally := Tally()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--routes", type=int, default=len(ROUTES), help="how many get each kind of input")
+    asyncio.run(main(parser.parse_args().routes, tally := Tally()))
     tally.report()

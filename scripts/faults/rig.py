@@ -32,6 +32,7 @@ from emma.app.selftest.model import ScriptedModel  # noqa: E402
 
 PATIENCE = 60
 FILE_STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "sqlite3.connect"}
+SQL_STEPS = ("BEGIN IMMEDIATE", "COMMIT", "PRAGMA wal")
 OPENWEBUI_KEY, OPENWEBUI_SECRET = "key-of-open-webui-4b1d", "what-open-webui-signs-its-tokens-with"
 
 os.environ["PYTHONPATH"] = os.pathsep.join(ROOTS)
@@ -76,12 +77,12 @@ class Controls:
         time.time = lambda: real() + self.clock.value
 
     def count_steps(self) -> None:
-        """A step is a change to a folder, the opening of a database, or the start or end of a transaction."""
+        """A step is a change to a folder, the opening of a database, or the start or end of a write."""
         connect = sqlite3.connect
 
         def traced(*arguments: Any, **options: Any) -> sqlite3.Connection:
             connection = connect(*arguments, **options)
-            connection.set_trace_callback(lambda sql: sql.startswith(("BEGIN", "COMMIT", "PRAGMA wal")) and self.step())
+            connection.set_trace_callback(lambda sql: sql.startswith(SQL_STEPS) and self.step())
             return connection
 
         sqlite3.connect = traced
@@ -157,6 +158,13 @@ class Rig:
                     return
             await asyncio.sleep(0.02)
         raise SystemExit(f"The daemon did not start:\n{self.output.read_text()[-2000:]}")
+
+    async def settle(self) -> None:
+        """Waits until background work has left the model alone for a moment, or the daemon has died."""
+        asked = None
+        while self.daemon.is_alive() and asked != (now := len(self.model.requests) + len(self.model.embedded)):
+            asked = now
+            await asyncio.sleep(0.4)
 
     async def stop(self) -> None:
         self.daemon.terminate()

@@ -1,13 +1,17 @@
 """Two people on every surface, and what they may expect before, during and after a hardship."""
 
-from collections.abc import AsyncIterator
+import json
+import random
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from itertools import count
+from typing import Any
 
-from talkers import MARK
+from behaviours import resourceful
 from chats import CHANNELS, Chats
 from rig import Rig, Tally, eventually
 from surfaces import THINGS, TURNS, Answer, Person
+from talkers import MARK
 
 from emma.app.selftest.model import shown
 
@@ -19,17 +23,21 @@ def new_mark(person: Person) -> str:
 
 
 class Scene:
-    def __init__(self, name: str, rig: Rig, chats: Chats, tally: Tally) -> None:
-        self.name, self.rig, self.chats, self.tally = name, rig, chats, tally
+    def __init__(self, name: str, rig: Rig, chats: Chats, tally: Tally, size: int) -> None:
+        self.name, self.rig, self.chats, self.tally, self.size = name, rig, chats, tally, size
         self.kept: list[tuple[Person, str, str]] = []
         self.refused = 0
 
     async def begin(self) -> None:
-        self.rig.model.behave = lambda body: MARK.findall(shown(body))[-1] if "chatapi" in shown(body) else "Hello"
+        self.rig.model.behave = resourceful(lambda body: ["Hello", *MARK.findall(shown(body))][-1])
         await self.rig.start()
         self.one, self.other = await Person.join(self.rig, 2)
         await self.chats.bind([self.one, self.other])
+        await self.rig.admin("spaces.add", name="family", members=[self.one.id, self.other.id])
         await self.all_is_well(self.one, self.other)
+
+    def some_of(self, variations: Iterable[Any]) -> list[Any]:
+        return random.sample(every := list(variations), min(self.size, len(every)))
 
     def expect(self, claim: str, holds: object, *details: object) -> None:
         self.tally.expect(claim, holds, (self.name, *details))
@@ -44,6 +52,7 @@ class Scene:
                 answers[kind], address, _ = await person.keep(kind, mark)
             if answers[kind].ok and "download" not in kind:
                 self.kept.append((person, mark, address))
+        answers["space"] = await person.call("POST", "/v1/spaces/family/notes", {"text": f"Note {next(NUMBERS)}"})
         return answers | {"command": await person.turn("chat", "/memories")}
 
     async def all_is_well(self, *people: Person) -> None:
@@ -76,7 +85,11 @@ class Scene:
             self.expect("a message that had to wait is answered", answered, channel)
 
     async def commands_explain(self) -> None:
+        export = self.rig.scratch / "conversations.json"
+        message = {"author": {"role": "user"}, "content": {"parts": ["Hello"]}}
+        export.write_text(json.dumps([{"id": str(next(NUMBERS)), "mapping": {"1": {"message": message}}}]))
         for words in (
+            ("import", "chatgpt", export, "--person", self.one.name),
             ("people", "add", f"newcomer{next(NUMBERS)}"),
             ("people", "export", self.one.name),
             ("backup", self.rig.scratch / "during.zip", "--overwrite"),

@@ -65,7 +65,8 @@ class Soak:
         (kind,) = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
         text = f"marker{person.number}x {' '.join(random.choices(WORDS, k=30))} {next(self._numbers)}"
         if kind == "import":
-            return await person.import_chat(text)
+            await person.import_chat(text)
+            return
         if kind in CHANNELS:
             is_answered = bool(reply := await self.chats.ask(person, kind, text))
         else:
@@ -84,7 +85,9 @@ class Soak:
                 is_deleted = answer.ok and (thing in ("download", "job") or random.random() < 0.5)
                 return await person.call("DELETE", own) if is_deleted else answer
             case "space":  # What members write there is meant for each other, so it has no marker.
-                path, body = random.choice([("notes", {"text": f"The {words}"}), ("lists/shopping", {"items": [words]})])
+                path, body = random.choice(
+                    [("notes", {"text": f"The {words}"}), ("lists/shopping", {"items": [words]})]
+                )
                 return await person.call("POST", f"/v1/spaces/team{person.number % SPACES}/{path}", body)
             case "group":
                 who = {"X-Emma-Subject": person.name, "Authorization": f"Bearer {self.gateway_key}"}
@@ -149,6 +152,9 @@ async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:
     for name, most in MOST_GROWTH.items():
         middle, end = (max(sample[name] for sample in part) for part in (samples[3:6], samples[9:]))
         tally.expect(f"{name}: the last quarter is within {most} times the second", end <= most * middle, (middle, end))
+    daemon = psutil.Process(rig.daemon.pid)
+    print(f"{1000 * sum(daemon.cpu_times()[:2]) / run.turns:.1f} ms of the daemon's CPU a turn, its start included")
+    print(f"{daemon.memory_info().shared / 1e6:.0f} MB of its memory are mapped files, mostly libraries' code")
     print(f"Model calls: {dict(run.model_calls)}")
     tally.expect("background work ran", {"compaction", "extraction", "learning"} <= run.model_calls.keys())
     megabytes = samples[-1]["memory MB"]

@@ -73,6 +73,7 @@ class Person:
         ids, keys = await rig.admin("people.add", names=names), await rig.admin("keys.add", names=names)
         people = [cls(rig, first + index, *pair) for index, pair in enumerate(zip(ids, keys, strict=True))]
         second = {"url": f"{rig.outside}/v1", "clearance": "sensitive", "context": 1_000_000, "replace": True}
+        second["timeout"] = float(rig.settings.get("EMMA_MODEL_TIMEOUT", 180))
         await rig.admin("models.add", name="second", **second)
         for person in people:
             await rig.admin("people.bind", name=person.id, channel="openwebui", subject=person.openwebui_id)

@@ -3,9 +3,13 @@
 import ctypes
 import os
 import resource
+import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 from emma.features.web import fetching
+from emma.models.embedding import backends, embedder
 
 CAP = 600_000_000  # Of heap and stacks
 
@@ -23,6 +27,16 @@ def cap_memory() -> None:
 def start_afresh() -> None:
     """Becomes a new interpreter, whose memory is that of a user's daemon and not of a fork with the rig in it."""
     os.execv(sys.executable, [sys.executable, "-P", "-m", *sys.argv])
+
+
+def fetch_as_converted(revision: str, files: list[str]) -> None:
+    """Has the embedded model downloaded in the form in which it runs."""
+    model = replace(backends.embedded_model(None), revision=revision, files=files, convert=_copy_files)
+    backends.embedded_model = embedder.embedded_model = lambda own_copy: model
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
 
 
 def allow_port(port: int) -> None:

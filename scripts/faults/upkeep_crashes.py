@@ -1,23 +1,33 @@
-"""Kill Emma at each step in turn of a backup, a restore, an erasure and a migration, and check the next start.
+"""Kill Emma at each step in turn of each long operation, and check the next start.
 
 The steps are those that change the disk, so this reaches the narrow moments that a kill at a random time would miss.
 """
 
 import argparse
 import asyncio
+import io
+import json
 import shutil
+import time
 import zipfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
-from rig import Rig, Tally, rows, scratch_rig
+import aiohttp
+import pyrage
+from behaviours import resourceful
+from rig import Rig, Tally, eventually, rows, scratch_rig
 from surfaces import CHAT, THINGS, Person
-from tampering import add_migrations
 
 from emma.base.errors import EmmaError
+from tests.homes.test_released import RELEASED, THEN, as_then, texts
+
+IN_THE_SPACE = "The spare key is under the anchor"
 
 
 @dataclass
@@ -49,13 +59,14 @@ class Belongings:
 class Trials:
     """Two people with old belongings, which a backup holds, and new ones, which it does not."""
 
-    def __init__(self, rig: Rig, tally: Tally, vault: Path) -> None:
-        self.rig, self.tally = rig, tally
+    def __init__(self, rig: Rig, tally: Tally, vault: Path, first: int, every: int) -> None:
+        self.rig, self.tally, self.first, self.every = rig, tally, first, every
+        self.old: list[Belongings] = []
         self.backup, self.pristine = vault / "old.zip", vault / "pristine"
 
     async def prepare(self) -> None:
         rig = self.rig
-        rig.model.behave = lambda body: body["messages"][-1]["content"]
+        rig.model.behave = resourceful(lambda body: body["messages"][-1]["content"])
         await rig.start()
         self.one, self.other = people = await Person.join(rig, 2)
         self.old = [await Belongings.make(person, "old") for person in people]
@@ -67,6 +78,10 @@ class Trials:
         said = {"messages": [{"role": "user", "content": self.new[0].mark}]}
         assert (await self.one.call("POST", CHAT, said, Authorization=f"Bearer {gateway}", **in_group)).ok
         await self.one.turn("chat", f"/share {self.new[0].mark}")
+        await rig.admin("spaces.add", name="club", members=[person.id for person in people])
+        assert (await self.one.call("POST", "/v1/spaces/club/notes", {"text": IN_THE_SPACE})).ok
+        await self.one.turn("chat", "/learning save")
+        await rig.settle()
         await rig.kill()
         shutil.copytree(rig.home, self.pristine, ignore=shutil.ignore_patterns("*.sock"))
         rig.tampering.append(rig.controls.count_steps)
@@ -76,19 +91,20 @@ class Trials:
     ) -> AsyncIterator[bool]:
         """Yields after each restart whether the operation was acknowledged. The last time, it was not killed."""
         rig = self.rig
-        for step in count(1):
+        for kills, step in enumerate(count(self.first, self.every)):
             await rig.kill()
             shutil.rmtree(rig.home)
             shutil.copytree(self.pristine, rig.home)
             await (before or rig.start)()
             rig.controls.fuse.value, acknowledged = step, False
-            with suppress(EmmaError, OSError, SystemExit):
+            with suppress(EmmaError, OSError, SystemExit, aiohttp.ClientError):
                 acknowledged = await act() is not False
             survived, rig.controls.fuse.value = rig.controls.fuse.value > 0, 0
             await rig.kill()
             await rig.start()
             yield acknowledged
-            self.tally.expect("the other person's old data stays", await self.old[1].are_there(), (name, step))
+            if self.old:
+                self.tally.expect("the other person's old data stays", await self.old[1].are_there(), (name, step))
             await rig.inspect(self.tally)
             strays = [*rig.scratch.glob("tmp/*"), *rig.home.glob(".restore*"), *rig.home.glob(".backup*")]
             self.tally.expect("no scratch files stay", not strays, (name, step, strays))
@@ -96,7 +112,7 @@ class Trials:
             (rig.scratch / "tmp").mkdir()
             if survived:
                 self.tally.expect("left alone, the operation succeeds", acknowledged, name)
-                print(f"{name}: {step - 1} kills", flush=True)
+                print(f"{name}: {kills} kills", flush=True)
                 return
 
     async def backup_(self) -> None:
@@ -156,21 +172,107 @@ class Trials:
             else:
                 await self.expect_gone("an erased person is in no file", self.one.name)
 
-    async def migration(self) -> None:
-        async def act() -> None:
-            await self.rig.start()
-            with suppress(Exception):
-                await self.new[0].readable()
+    async def scheduled_backup(self) -> None:
+        """It is encrypted, and takes the place of the only earlier one."""
+        rig, folder = self.rig, self.rig.scratch / "scheduled"
 
-        self.rig.tampering.append(add_migrations)
-        async for _ in self.each_step("migration", act, before=self.rig.kill):
-            self.tally.expect("a migration loses nothing", await self.new[0].are_there())
-            await self.rig.kill()
-            for path in (self.rig.home / "system.db", *self.one.folder.glob("*.db")):
-                steps = rows(path, "SELECT step FROM migrated")
-                self.tally.expect("each migration has run once", steps == [(1,), (2,)], (path.name, steps))
-            await self.rig.start()
-        self.rig.tampering.pop()
+        async def with_an_earlier_one() -> None:
+            await rig.start()
+            await rig.admin("backups.set_schedule", values={"folder": str(folder), **how})
+            await rig.admin("backups.add_to_rotation")
+
+        how = {"recipients": rig.age_recipient, "keep": "1"}
+        async for _ in self.each_step(
+            "scheduled backup", partial(rig.admin, "backups.add_to_rotation"), with_an_earlier_one
+        ):
+            self.tally.expect("a backup leaves no drafts", not list(folder.glob(".*")), list(folder.rglob("*")))
+            self.tally.expect("rotation always leaves a backup", kept := list(folder.glob("*.age")))
+            for path in kept:
+                plain = io.BytesIO(pyrage.decrypt(path.read_bytes(), [rig.age_key]))
+                self.tally.expect("a backup is whole", not zipfile.ZipFile(plain).testzip(), path)
+
+    async def chat_import(self) -> None:
+        def copies() -> int:
+            return len(rows(self.one.folder / "state.db", "SELECT 1 FROM messages WHERE text LIKE '%imported'"))
+
+        bring = partial(self.one.import_chat, "This was imported")
+        async for done in self.each_step("import", bring):
+            self.tally.expect("an import is whole or absent", copies() in (2, 2 * done), copies())
+            await bring()
+            self.tally.expect("an import that is repeated adds nothing twice", copies() == 2, copies())
+
+    async def people_import(self) -> None:
+        table = "name\nAda\nBo\n"
+        async for done in self.each_step(
+            "import of people", partial(self.rig.admin, "imports.people_table", text=table)
+        ):
+            listed = {person["id"] for person in await self.rig.admin("people.listing")}
+            self.tally.expect("everyone in a table is added, or nobody", len(listed) in (4, 2 + 2 * done), listed)
+            homes = {path.name for path in self.rig.home.glob("profiles/*")}
+            self.tally.expect("everyone who is listed has a home", listed <= homes, homes ^ listed)
+
+    async def learning(self) -> None:
+        """A fact is said, read by the model, saved and given its vector, all in the background."""
+        fact = "My sister Ingrid keeps bees"
+
+        def saved() -> list[tuple[int]]:
+            query = (
+                f"SELECT key IN (SELECT id FROM note_vectors WHERE vector NOT NULL) FROM notes WHERE text = '{fact}'"
+            )
+            return rows(self.one.folder / "state.db", query)
+
+        async def say() -> None:
+            nonlocal was_answered
+            was_answered = False
+            was_answered = (await self.one.turn("chat", fact)).ok
+            await self.rig.settle()
+
+        was_answered = False
+        async for _ in self.each_step("learning", say):
+            await self.one.turn("chat", "What does she keep?")
+            is_learnt = await eventually(lambda: saved() == [(True,)], 10 * was_answered)
+            self.tally.expect(
+                "a fact is learnt once, and indexed", is_learnt or (not was_answered and not saved()[1:]), saved()
+            )
+
+    async def space_erasure(self) -> None:
+        async for done in self.each_step("erasure of a space", partial(self.rig.admin, "spaces.erase", name="club")):
+            if (notes := await self.other.call("GET", "/v1/spaces/club/notes")).ok:
+                self.tally.expect("an erasure is done or not begun", not done and IN_THE_SPACE in notes.text)
+            else:
+                await eventually(lambda: not any(self.rig.home.glob("spaces/*")), 10)  # Just after the start
+                await self.expect_gone("an erased space is in no file", IN_THE_SPACE)
+
+    async def upgrade(self) -> None:
+        """Opens the folder that 0.1 wrote, a minute after 0.1 stopped. It has to come last."""
+        rig, self.old = self.rig, []
+        shutil.rmtree(self.pristine)
+        shutil.unpack_archive(RELEASED / "folder.zip", self.pristine)
+        for path in (self.pristine, *self.pristine.rglob("*")):
+            path.chmod(0o700 if path.is_dir() else 0o600)
+        rig.settings |= THEN["settings"]
+        rig.tampering.append(rig.controls.shift_clock)
+        rig.controls.clock.value = THEN["at"] + 60 - time.time()
+
+        async def exports() -> dict[str, Any]:
+            """Opens every file."""
+            names = [person["name"] for person in await rig.admin("people.listing")]
+            return {name: json.loads(await rig.admin("data.export", name=name)) for name in names}
+
+        async def act() -> None:
+            await rig.start()
+            await exports()
+
+        async for _ in self.each_step("upgrade from 0.1", act, before=rig.kill):
+            now = await exports()
+            for name, then in THEN["exports"].items():
+                self.tally.expect("an upgrade loses nothing", texts(then) <= texts(now[name]), name)
+                person = Person(rig, 0, THEN["people"][name]["id"], THEN["people"][name]["key"])
+                for path, answer in THEN["reads"][name]["api"].items():
+                    (found,) = (await person.call("GET", path)).objects
+                    self.tally.expect("the API answers as 0.1 did", as_then(found, answer) == answer, (path, found))
+            copies = list(rig.home.rglob("*.before-upgrade*"))
+            self.tally.expect("no copy from before the upgrade stays", not copies, copies)
 
     async def restore_one(self) -> None:
         await self.rig.admin("backups.restore_person", path=str(self.backup), name=self.one.name, overwrite=True)
@@ -191,20 +293,28 @@ OPERATIONS = {
     "restore-person": Trials.restore_person,
     "restore-erased": Trials.restore_erased,
     "erasure": Trials.erasure,
-    "migration": Trials.migration,
+    "scheduled-backup": Trials.scheduled_backup,
+    "space-erasure": Trials.space_erasure,
+    "chat-import": Trials.chat_import,
+    "people-import": Trials.people_import,
+    "learning": Trials.learning,
+    "upgrade": Trials.upgrade,
 }
 
 
-async def main(names: list[str], tally: Tally) -> None:
-    async with scratch_rig() as rig, scratch_rig() as vault:
-        trials = Trials(rig, tally, vault.scratch)
+async def main(names: list[str], first: int, every: int, tally: Tally) -> None:
+    async with scratch_rig(EMMA_EXTRACT_AFTER="0.05") as rig, scratch_rig() as vault:
+        trials = Trials(rig, tally, vault.scratch, first, every)
         await trials.prepare()
-        for name in names:
+        for name in filter(names.__contains__, OPERATIONS):
             await OPERATIONS[name](trials)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=OPERATIONS, action="append")
-    asyncio.run(main(parser.parse_args().only or list(OPERATIONS), tally := Tally()))
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="kill at only every Nth step")
+    parser.add_argument("--first", type=int, default=1, metavar="N", help="begin at the Nth step")
+    options = parser.parse_args()
+    asyncio.run(main(options.only or list(OPERATIONS), options.first, options.every, tally := Tally()))
     tally.report()
