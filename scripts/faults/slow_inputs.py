@@ -63,12 +63,14 @@ class Shape(NamedTuple):
 
 def seconds_for(target: Target, text: str) -> float:
     signal.setitimer(signal.ITIMER_PROF, DEADLINE)
+    gc.disable()  # Its full collections come in leaps, which would pass for growth.
     began = time.process_time()
     try:
         target.parse(text)
+        return time.process_time() - began
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    return time.process_time() - began
+        gc.enable()
 
 
 def fault_in(target: Target, shape: Shape) -> str | None:

@@ -21,7 +21,7 @@ def sheet_blocks(
     for merge in merges:
         check_columns(merge.columns.stop)
         starting[merge.rows.start].append(merge)
-    covering: list[tuple[Merge, str]] = []
+    covered: dict[int, tuple[range, str]] = {}  # By column: a merged cell's rows, and its text
     last = None
     for number, row in rows:
         check_rows(number)
@@ -32,11 +32,15 @@ def sheet_blocks(
         elif number > last + 1:
             yield {}
         last = number
-        covering = [(merge, text) for merge, text in covering if number in merge.rows]
-        covering += [(merge, text) for merge in starting.pop(number, ()) if (text := row.get(merge.columns.start))]
-        for merge, text in covering:
-            row.update(dict.fromkeys(merge.columns, text))
-        yield dict(sorted(row.items())) if covering else row
+        covered = {column: cell for column, cell in covered.items() if number in cell[0]}
+        reached = 0
+        for merge in sorted(starting.pop(number, ()), key=lambda merge: merge.columns.start):
+            # No office program lets merged cells overlap, and filling each of many that do would take for ever.
+            if merge.columns.start >= reached and (text := row.get(merge.columns.start)):
+                covered.update(dict.fromkeys(merge.columns, (merge.rows, text)))
+                reached = merge.columns.stop
+        row.update((column, text) for column, (_, text) in covered.items())
+        yield dict(sorted(row.items())) if covered else row
 
 
 def sheet_heading(name: str, is_hidden: bool) -> str:

@@ -11,7 +11,7 @@ from parsers.target import Target, literals_in
 TAGS = ("p", "div", "table", "tr", "td", "th", "ul", "ol", "li", "pre", "h1", "s", "sup", "a href=/a", "td colspan=99")
 HTML = [*(f"<{tag}>" for tag in (*TAGS, "td rowspan=99", "br")), *(f"</{tag}>" for tag in TAGS[:13])]
 HTML += ["<!--", "<", "<a ", "&", "a", "Some words §. ", " ", "\n", "<p>Some words §.</p>", "<tr><td>a§<td>1"]
-SPACES = " ".join(f'xmlns:{short}="{short}"' for short in "art")
+SPACES = " ".join(f'xmlns:{short}="{short}"' for short in "ar")
 SPACES += ' xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 
 
@@ -125,8 +125,11 @@ def cell_formats() -> Target:
 
 
 def ods_files() -> Target:
+    from emma.text.documents.sheets_ods import TABLE
+
     def wrap(rows: str) -> bytes:
-        return _package({"content.xml": f'<d {SPACES}><t:table t:name="a">{rows}</t:table></d>'})
+        content = f'<d xmlns:t="{TABLE.strip("{}")}"><t:table t:name="a">{rows}</t:table></d>'
+        return _package({"content.xml": content, "META-INF/manifest.xml": "<manifest/>"})
 
     spans = ("", 't:number-rows-spanned="9999"', 't:number-columns-spanned="99"', 't:number-columns-repeated="9"')
     cells = [f"<t:table-cell {span}><t:p>a§</t:p></t:table-cell>" for span in spans]

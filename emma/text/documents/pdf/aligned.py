@@ -11,6 +11,7 @@ Extent = tuple[float, float]
 Cells = dict[int, TextRun]
 
 ROW_PITCH = 4.0  # Ems from one row to the next, at most
+MAX_COLUMNS = 100  # More is a chart's labels or a map, and each would be compared with every other.
 
 
 def aligned_table(lines: Sequence[Line], start: int) -> tuple[list[Row], int]:
@@ -39,6 +40,8 @@ def _extent(lines: Sequence[Line], start: int) -> tuple[list[Line], list[Extent]
     for line in lines[start:] if len(lines[start]) > 1 else ():
         pitch = (line[0].base - taken[-1][0].base) / line[0].size if taken else 0
         if any(span.table for span in line) or pitch > (ROW_PITCH if len(line) > 1 else 2.5):
+            break
+        if max(len(line), len(columns)) > MAX_COLUMNS:
             break
         touched = [[one for one in columns if span.left < one[1] and one[0] < span.right] for span in line]
         if any(len(found) > 1 and _is_divided(taken, found) for found in touched):

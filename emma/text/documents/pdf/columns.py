@@ -1,5 +1,6 @@
 """Columns of text, which are read one after the other, unlike a table's."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -67,7 +68,8 @@ def _columns(lines: list[Line], run: range, gutter: float) -> range | None:
 
 def _are_apart(left: list[TextRun], right: list[TextRun]) -> bool:
     """Tells two texts from a table that was drawn a column at a time, or a form whose labels were drawn first."""
-    level = sum(any(abs(one.base - other.base) < 1 for other in left) for one in right)
+    bases = sorted(span.base for span in left)
+    level = sum(bisect_right(bases, span.base - 1) < bisect_left(bases, span.base + 1) for span in right)
     is_form = 2 * sum(span.text.endswith((":", "：")) for span in left) > len(left)
     is_staggered = 2 * level < min(len(left), len(right))
     return is_staggered or _flows(left) or _flows(right) or (_is_wordy(left) and _is_wordy(right) and not is_form)

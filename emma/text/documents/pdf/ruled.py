@@ -15,6 +15,7 @@ from emma.text.documents.pdf.lines import TextRun, lines_of, run_on, span_of
 NEAR = 2.5  # Points
 UNRULED_BANDS = 3  # A header, a body and a total
 MAX_CROSSINGS = 100_000  # More is a map or graph paper.
+MAX_REPEATS = 50  # Of the average word, since a merged cell's text fills all that it covers
 
 Place = tuple[int, int]  # Row and column
 
@@ -37,7 +38,7 @@ def with_ruled_tables(words: list[TextRun], level: list[Stroke], upright: list[S
         inside, outside = defaultdict[Place, list[TextRun]](list), list[TextRun]()
         for word in words:
             (inside[place] if (place := grid.place_of(word)) and not word.table else outside).append(word)
-        if len({row for row, _ in inside}) > 1 and len({column for _, column in inside}) > 1:
+        if grid.is_a_table(inside):
             first = min((word for cell in inside.values() for word in cell), key=lambda word: word.order)
             left, right, top = grid.edges[0], grid.edges[-1], grid.tops[0] + first.size
             words = [*outside, TextRun(" ", left, right, top, first.size, first.order, table=list(grid.rows(inside)))]
@@ -62,6 +63,12 @@ class _Grid:
     def place_of(self, word: TextRun) -> Place | None:
         row, column = bisect(self.tops, word.base - word.size / 3), bisect(self.edges, (word.left + word.right) / 2)
         return self._owners.get((row - 1, column - 1))
+
+    def is_a_table(self, cells: dict[Place, list[TextRun]]) -> bool:
+        if len({row for row, _ in cells}) < 2 or len({column for _, column in cells}) < 2:
+            return False
+        repeated = sum(len(cells.get(owner, ())) for owner in self._owners.values())
+        return repeated <= MAX_REPEATS * sum(map(len, cells.values()))
 
     def rows(self, cells: dict[Place, list[TextRun]]) -> Iterator[Row]:
         lines = {place: [span_of(line) for line in lines_of(words)] for place, words in cells.items()}
