@@ -22,7 +22,7 @@ from aiohttp import web
 
 HERE = Path(__file__).resolve().parent
 ROOTS = [str(HERE.parents[1]), str(HERE.parent / "bench"), str(HERE)]
-sys.path += ROOTS
+sys.path[:0] = ROOTS
 
 from behaviours import WEB_ROUTES  # noqa: E402
 from harness import Emma, environment, scratch_emma  # noqa: E402

@@ -18,7 +18,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-sys.path.append(str(Path(__file__).resolve().parents[2]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from parsers import TARGETS
 from parsers.target import COUNTER, Target

@@ -73,14 +73,17 @@ class Package:
         )
         depth, last = 0, None
         for _ in self._fed(parser, part):
+            may_be_large = depth > 0  # It began in an earlier chunk.
             for event, element in parser.read_events():
                 depth += 1 if event == "start" else -1
                 if not depth:
                     if last is not None and (parent := last.getparent()) is not None:
                         parent.remove(last)
                     yield element
+                    if may_be_large:
+                        _empty_children(element)
                     element.clear()
-                    last = element
+                    last, may_be_large = element, False
         parser.close()
 
     def chunks(self, part: str) -> Iterator[bytes]:
@@ -111,6 +114,14 @@ class Package:
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:
             raise Invalid(Phrase("It unpacks to more than {most} MB. Split it.", most=self._max_bytes // 10**6))
+
+
+def _empty_children(element: Element) -> None:
+    """Works from the leaves up. lxml takes quadratic time to detach a branch if Python still refers to any of it."""
+    for inner in element:
+        if len(inner):
+            _empty_children(inner)
+            inner.clear()
 
 
 @lru_cache(1024)

@@ -78,7 +78,7 @@ def calendars() -> Target:
                 events_in([Resource("", "", text.encode())], TimeSpan.of_days(date(2027, 3, 1), 7, UTC))
 
     start = "BEGIN:VEVENT\nDTSTART:20270302T090000Z\n"
-    lines = ["RRULE:FREQ=DAILY", "RRULE:FREQ=YEARLY;BYDAY=9XX", "RRULE:FREQ=WEEKLY;INTERVAL=0", "DURATION:P99999999D"]
+    lines = ["RRULE:FREQ=DAILY", "RRULE:FREQ=YEARLY;BYDAY=9XX", "RRULE:FREQ=WEEKLY;COUNT=-1", "DURATION:P99999999D"]
     lines += ["RECURRENCE-ID:20270302T090000Z", "EXDATE:20270303T090000Z", "RDATE:20270304", "DTEND:00010101", "UID:a"]
     lines += ["DTSTART;TZID=No/Where:99991231T235959", "SUMMARY:a", " folded", "X-A§:b", "BEGIN:VALARM\nEND:VALARM"]
     events = [f"{start}UID:{uid}\nEND:VEVENT\n" for uid in "a§"]

@@ -14,6 +14,7 @@ from pptx.enum.chart import XL_CHART_TYPE
 from emma.base.errors import Invalid
 from emma.text.documents import read_document
 from emma.text.documents.cell_formats import displayed
+from emma.text.documents.package import Package
 from tests.features.knowledge.files import saved
 
 ROWS = [["Shop", "Day", "Price"], ["Quay", date(2027, 3, 4), 1234.5], [None, None, 7]]
@@ -146,3 +147,10 @@ def test_slides_give_titles_groups_tables_charts_and_notes():
         "Chart Growth. May: 10%; June: 25%",
         "Notes: Be brief",
     ]
+
+
+def test_a_large_element_is_dropped_from_its_leaves_up():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as package:
+        package.writestr("a.xml", f'<a xmlns="x"><row><c><is>{"<r/>" * 40_000}</is></c></row></a>')
+    (held,) = [row[0][0] for row in Package(file.getvalue()).stream("a.xml", "row")]
+    assert len(held) == 0  # Whole, it would have been detached in quadratic time.
