@@ -1,5 +1,6 @@
 """The four ports."""
 
+import errno
 import socket
 from contextlib import ExitStack
 
@@ -30,18 +31,23 @@ def apps_by_port(services: Services, operator: Operator) -> dict[int, FastAPI]:
 
 
 def listen(settings: Settings, stack: ExitStack) -> list[socket.socket]:
-    addresses = {
-        "EMMA_API_PORT": (settings.host, settings.api_port),
-        "EMMA_OPENWEBUI_PORT": (settings.host, settings.openwebui_port),
-        "EMMA_PUBLIC_PORT": (settings.public_host, settings.public_port),
-        "EMMA_CONSOLE_PORT": ("127.0.0.1", settings.console_port),
-    }
+    addresses = [
+        ("EMMA_API_PORT", settings.host, settings.api_port),
+        ("EMMA_OPENWEBUI_PORT", settings.host, settings.openwebui_port),
+        ("EMMA_PUBLIC_PORT", settings.public_host, settings.public_port),
+        ("EMMA_CONSOLE_PORT", "127.0.0.1", settings.console_port),
+    ]
+    # For `localhost` a browser tries ::1 first, where another user's program would be handed its sign-in link.
+    twin = ("EMMA_PUBLIC_PORT", "::1", settings.public_port)
+    has_twin = not settings.public_url and ":" not in settings.public_host
     sockets = []
-    for setting, (host, port) in addresses.items():
+    for setting, host, port in [*addresses, twin] if has_twin else addresses:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             sockets.append(stack.enter_context(socket.create_server((host, port), family=family, backlog=BACKLOG)))
         except OSError as error:
+            if has_twin and (setting, host, port) == twin and error.errno != errno.EADDRINUSE:
+                continue  # The machine has no IPv6.
             reason = str(error.strerror).partition(" (")[0].lower()
             host_setting = "EMMA_PUBLIC_HOST" if setting == "EMMA_PUBLIC_PORT" else "EMMA_HOST"
             change = setting if "in use" in reason or "denied" in reason else host_setting

@@ -24,6 +24,7 @@ LISTING_TIMEOUT = 15
 TRIAL_TOKENS = 1000  # Room for a model that reasons first
 GREETINGS = ("hi", "Good morning!")
 NEEDS_A_TOOL = "Search my saved memories for my bike's colour."
+CONNECTION_DETAILS = re.compile(r"^Cannot connect to host \S+ ssl:(<.*?>|\S+) ")  # Before aiohttp's reason
 SETTINGS_ADVICE = re.compile(r" The operator should check EMMA_MODEL_.*")
 
 ToolHabit = Literal["used", "unused", "eager", "refused"]
@@ -73,7 +74,8 @@ async def models_on(settings: ModelSettings) -> list[str]:
                 raise refusal(response.status_code, response.text, (), has_images=False)
             return [entry.id for entry in msgspec.json.decode(response.content, type=_Listing).data or ()]
         except httpx.HTTPError as error:
-            raise ModelError(f"No server could be reached at {settings.url}. {error}".strip()) from None
+            why = CONNECTION_DETAILS.sub("", str(error))
+            raise ModelError(f"No server could be reached at {settings.url}. Is it running? {why}".strip()) from None
         except msgspec.DecodeError:
             raise ModelError(f"What answers at {settings.url}/models is no model server.") from None
 

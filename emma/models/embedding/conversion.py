@@ -4,6 +4,7 @@ It takes a BERT or XLM-RoBERTa encoder with XLM-RoBERTa's tokenizer, as most sma
 """
 
 import json
+import logging
 import shutil
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ ROWS_AT_ONCE = 10_000
 
 
 def convert(source: Path, target: Path) -> None:
+    logging.disable(logging.WARNING)  # In a process of its own. The quantizer's advice would reach the terminal.
     config = json.loads((source / "config.json").read_text())
     pooling = json.loads((source / "1_Pooling" / "config.json").read_text())
     with safe_open(source / "model.safetensors", "np") as weights:

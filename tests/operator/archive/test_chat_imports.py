@@ -168,6 +168,21 @@ def test_what_is_not_plain_text(saved):
     assert texts("openwebui", saved([{"chat": {"messages": flat}}])) == [["(an image)\nLook"]]
 
 
+def test_canvases_and_drafts_are_kept_and_a_thinking_preamble_is_not(saved):
+    made, edit = {"name": "Speech", "content": "Dear all"}, {"updates": [{"pattern": ".*", "replacement": "Friends"}]}
+    draft = 'Here:\n:::writing{variant="email" id="5" subject="Party"}\nCome at six.\n:::\nSend it?'
+    mapping = {
+        "a": node(None, "assistant", "I will look first", is_thinking_preamble_message=True),
+        "b": node("a", "assistant", json.dumps(made), recipient="canmore.create_textdoc"),
+        "c": node("b", "assistant", json.dumps(made)[:-3], recipient="canmore.create_textdoc"),
+        "d": node("c", "assistant", recipient="canmore.update_textdoc"),
+        "e": node("d", "assistant", draft),
+    }
+    mapping["d"]["message"]["content"] = {"content_type": "code", "text": json.dumps(edit)}
+    said = ["Speech\n\nDear all", "Friends", "Here:\nParty\n\nCome at six.\nSend it?"]
+    assert texts("chatgpt", saved([{"mapping": mapping}])) == [said]
+
+
 def test_a_conversation_deeper_than_the_stack(saved):
     mapping = {str(number): node(str(number - 1), "user", str(number)) for number in reversed(range(5000))}
     assert texts("chatgpt", saved([{"id": "long", "mapping": mapping}])) == [list(map(str, range(5000)))]

@@ -1,5 +1,6 @@
 """One conversation of ChatGPT's export. OpenAI publishes no schema, so every field that can be absent may be."""
 
+import json
 import re
 from typing import Any
 
@@ -19,6 +20,10 @@ SPOKEN = ("text", "multimodal_text")  # The other kinds are thinking, code for a
 # Marks in a private Unicode range, or in older replies between lenticular brackets, stand for citations and widgets.
 MARK = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[\\d:]+†[^【】]*】|[\ue203\ue204]")
 ENTITY_NAME = re.compile('entity\ue202\\["[^"]*", ?"([^"]*)"')
+# A draft, such as an email, that ChatGPT shows in a box
+DRAFT = re.compile(r"^:::writing\{([^\n]*)\n(.*?)(?:\n:::[ \t]*$|\Z)", flags=re.DOTALL | re.MULTILINE)
+DRAFT_TITLE = re.compile(r'\b(?:title|subject)="([^"]*)"')
+CANVAS = ("canmore.create_textdoc", "canmore.update_textdoc")
 
 
 class _Author(Struct):
@@ -28,6 +33,17 @@ class _Author(Struct):
 class _Content(Struct):
     content_type: str = "text"
     parts: list[str | dict[str, Any] | None] | None = None
+    text: Any = None  # Of code
+
+
+class _CanvasEdit(Struct):
+    replacement: str = ""
+
+
+class _Canvas(Struct):
+    name: str = ""
+    content: str = ""
+    updates: list[_CanvasEdit] = []
 
 
 class _Upload(Struct):
@@ -41,6 +57,7 @@ class _Reference(Struct):
 
 class _Metadata(Struct):
     is_visually_hidden_from_conversation: bool | None = None
+    is_thinking_preamble_message: bool | None = None
     attachments: list[_Upload] | None = None
     content_references: list[_Reference] | None = None
 
@@ -76,9 +93,11 @@ def read_chatgpt(entry: dict[str, Any]) -> ImportedConversation:
             continue
         metadata, role = message.metadata or _Metadata(), message.author.role
         is_spoken = message.content.content_type in SPOKEN and message.recipient in (None, "all")
-        is_shown = is_spoken and role in ("user", "assistant") and not metadata.is_visually_hidden_from_conversation
-        nodes[id] = ExportNode(node.parent, role, _text(message, metadata) if is_shown else "", message.create_time)
-        left_out += not is_shown and role != "system"
+        is_hidden = metadata.is_visually_hidden_from_conversation or metadata.is_thinking_preamble_message
+        is_shown = is_spoken and role in ("user", "assistant") and not is_hidden
+        text = _text(message, metadata) if is_shown else _canvas(message.content) if message.recipient in CANVAS else ""
+        nodes[id] = ExportNode(node.parent, role, text, message.create_time)
+        left_out += not (is_shown or text) and role != "system"
         exposed |= role == "tool" or bool(metadata.attachments or metadata.content_references)
     messages = in_order(nodes, found.current_node, found.create_time)
     # The earliest exports have no id but their messages'.
@@ -104,4 +123,14 @@ def _text(message: _ChatGptMessage, metadata: _Metadata) -> str:
         entity = ENTITY_NAME.match(mark[1] or "")
         return written_out.get(mark[0]) or (entity[1] if entity else "")
 
-    return MARK.sub(plain, text)
+    return DRAFT.sub(lambda draft: "\n\n".join([*DRAFT_TITLE.findall(draft[1]), draft[2]]), MARK.sub(plain, text))
+
+
+def _canvas(content: _Content) -> str:
+    """Returns a canvas's document, or the new text of its edits. The replies around it only say that it is there."""
+    written = content.text or "".join(part for part in content.parts or () if isinstance(part, str))
+    try:
+        canvas = msgspec.convert(json.loads(written), _Canvas)
+    except (ValueError, TypeError, RecursionError):  # The model wrote it, and may have been stopped.
+        return ""
+    return "\n\n".join(filter(None, [canvas.name, canvas.content, *(edit.replacement for edit in canvas.updates)]))
