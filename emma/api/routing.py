@@ -36,8 +36,15 @@ class PrivateRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
-        async def handle_for_caller(plain: Request) -> Response:
+        async def handle_in_language(plain: Request) -> Response:
             request = ApiRequest(plain.scope, plain.receive)
+            try:
+                return await handle_for_caller(request)
+            except EmmaError as error:
+                await request.translate(error, Turn([], language_hint=request.headers.get("accept-language", "")))
+                raise
+
+        async def handle_for_caller(request: ApiRequest) -> Response:
             request.sender = sender = await request.app.identify(request, may_join=self.admits_strangers)
             if isinstance(sender, Newcomer) and not self.admits_strangers:
                 raise sender.refusal
@@ -59,7 +66,7 @@ class PrivateRoute(APIRoute):
                 with staying_responsive() if is_large else nullcontext():
                     return await handle(request)
 
-        return handle_for_caller
+        return handle_in_language
 
 
 class ChatRoute(PrivateRoute):
@@ -103,8 +110,12 @@ class ApiRequest(BoundedRequest):
         start = partial(app.assistant.run, sender) if isinstance(sender, Caller) else partial(self._join, sender)
         turn = replace(turn, language_hint=self.headers.get("accept-language", ""))
         events = app.surface.answer(self, sender.claim, turn, start)
-        # Open WebUI shows an error's message in the chat. Elsewhere a program reads it.
         return self._with_errors_translated(turn, events) if app.surface.name == "openwebui" else events
+
+    async def translate(self, error: EmmaError, turn: Turn) -> None:
+        """Open WebUI shows an error's message in the chat. Elsewhere a program reads it."""
+        if self.app.surface.name == "openwebui" and not isinstance(error.phrase, str):
+            error.phrase = error.message = (await self._translator(turn)).text(error.phrase)
 
     async def _with_errors_translated(self, turn: Turn, events: TurnEvents) -> TurnEvents:
         try:
@@ -112,12 +123,12 @@ class ApiRequest(BoundedRequest):
                 async for event in events:
                     yield event
         except EmmaError as error:
-            error.message = (await self._translator(turn)).text(error.phrase)
+            await self.translate(error, turn)
             raise
 
     async def _translator(self, turn: Turn) -> Translator:
-        if isinstance(self.sender, Caller):
-            return await translator_for(self.app.homes, self.sender, turn.language_hint)
+        if isinstance(sender := getattr(self, "sender", None), Caller):  # One who is refused has none.
+            return await translator_for(self.app.homes, sender, turn.language_hint)
         return translator(likely_language(turn.language_hint, turn.words, self.app.homes.locale.language))
 
     async def _join(self, newcomer: Newcomer, turn: Turn) -> TurnEvents:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from emma.features.knowledge.library import Passage
 from emma.text.search.terms import main_terms
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 IN_COMMON = 0.6  # Of a sentence's terms
 AT_LEAST = 3  # Terms, unless the whole reply has fewer
@@ -15,7 +15,7 @@ SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 MARKUP = re.compile(r"[`\s]+")
 
 
-def source_note(question: str, reply: str, passages: Sequence[Passage], say: Translator = ENGLISH) -> str:
+def source_note(question: str, reply: str, passages: Sequence[Passage], say: Translator) -> str:
     """Names each passage that gave a sentence of the reply most of its words, and one that the question lacked."""
     unnamed = [passage for passage in passages if str(passage.source) not in reply]
     if not unnamed:

@@ -15,7 +15,7 @@ from emma.identity.channel_registry import CHAT_CHANNELS
 from emma.identity.clearances import OwnAccount
 from emma.text.scanner import SECRETS, Scanner
 from emma.text.sentences import LEVEL_NAMES
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 PINNED_AND_SENSITIVE = Phrase(
     "It is pinned and sensitive, so every conversation that may see it is sensitive too, and its "
@@ -98,17 +98,17 @@ async def ask_about_apps(memory: Memory, context: Context, note_id: str) -> None
         await context.propose("open_by_default", {"id": note_id}, summary, is_aside=True)
 
 
-def pin_receipt(note: Note, say: Translator = ENGLISH) -> str:
+def pin_receipt(note: Note, say: Translator) -> str:
     if not note.standing:
         return say("Unpinned. I still keep it, and bring it up when it is relevant.")
     return with_pin_warning(say("Pinned. I will have it in mind in every conversation."), note, say)
 
 
-def with_pin_warning(receipt: str, note: Note, say: Translator = ENGLISH) -> str:
+def with_pin_warning(receipt: str, note: Note, say: Translator) -> str:
     return f"{receipt} {warning}" if (warning := pin_warning(note, say)) else receipt
 
 
-def pin_warning(note: Note, say: Translator = ENGLISH) -> str | None:
+def pin_warning(note: Note, say: Translator) -> str | None:
     return say(PINNED_AND_SENSITIVE) if note.standing and note.label is Level.SENSITIVE else None
 
 
