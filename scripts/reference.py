@@ -43,9 +43,8 @@ def terminal_rows(command, path: str):
 
 def spelled(parameter) -> str:
     if parameter.param_type_name == "option":
-        text = (parameter.secondary_opts or parameter.opts)[0] + (
-            "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
-        )
+        names = [parameter.opts[0], *parameter.secondary_opts]
+        text = "|".join(names) + ("" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}")
     else:
         text = (parameter.metavar or parameter.name.upper()).replace("...", "").strip("[]") + "..." * (
             parameter.nargs == -1
