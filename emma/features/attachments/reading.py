@@ -8,7 +8,7 @@ from itertools import chain
 
 import msgspec
 
-from emma.base.errors import Invalid, TooLarge
+from emma.base.errors import EmmaError, Invalid, TooLarge
 from emma.base.phrases import Phrase
 from emma.base.worker import JobFailed, Limits, Worker
 from emma.features.turns import Turn
@@ -17,6 +17,7 @@ from emma.text.documents import SUFFIXES, pictures, read_file
 
 MAX_DOCUMENT_CHARACTERS = 250_000
 MAX_FILES = 500  # In one request, with its history
+MAX_FETCHED_BYTES = 20_000_000
 MOST_SCANS = 4  # Pages of one file. Each takes a tenth of a small context.
 PICTURE_LIMITS = Limits(megabytes=1000)
 
@@ -48,9 +49,7 @@ class FileReader:
                 pictures.prepared, content, owner=self.owner, limits=PICTURE_LIMITS
             )
         except (Invalid, JobFailed) as error:
-            raise Invalid(
-                Phrase("Sorry, I can't read that picture. {cause}", cause=error.phrase), code="invalid_image"
-            ) from None
+            raise _unreadable_picture(error) from None
 
     async def document(self, name: str, content: bytes) -> Attachment:
         read_as, limits = (
@@ -85,8 +84,7 @@ class FileReader:
             if url == UNREAD_IMAGE:
                 raise TooLarge(Phrase("These pictures are too large for one message. Send fewer at a time."))
             with _named_if_old(is_new, unreadable):
-                # A link is the model server's to fetch.
-                images.append(await self.picture(_decoded(url)) if url.startswith("data:") else url)
+                images.append(await self.picture(_decoded(url) if url.startswith("data:") else await _fetched(url)))
         return msgspec.structs.replace(message, images=tuple(images), attachments=(*message.attachments, *unreadable))
 
     async def _with_documents(self, message: Message, is_new: bool) -> Message:
@@ -128,6 +126,21 @@ def _named_if_old(is_new: bool, attachments: list[Attachment]) -> Iterator[None]
         if is_new:
             raise
         attachments.append(Attachment("unreadable file", error.message))
+
+
+async def _fetched(url: str) -> bytes:
+    """Fetches a picture as a page is fetched. A model server would go to any address, on the private network too."""
+    from emma.features.web.fetching import FetchFailed, fetch, require_success, web_address
+
+    try:
+        require_success(answer := await fetch(web_address(url), most_bytes=MAX_FETCHED_BYTES))
+    except FetchFailed as error:
+        raise _unreadable_picture(error) from None
+    return answer.body
+
+
+def _unreadable_picture(error: EmmaError) -> Invalid:
+    return Invalid(Phrase("Sorry, I can't read that picture. {cause}", cause=error.phrase), code="invalid_image")
 
 
 def _decoded(data: str) -> bytes:

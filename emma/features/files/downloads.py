@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emma.base.db import Database
+from emma.base.decoding import decoded
 from emma.base.errors import EmmaError, Invalid, NotFound, StorageError, TooLarge
 from emma.base.ids import new_id
 from emma.base.levels import Level
@@ -181,9 +182,12 @@ class Downloads:
 
     async def _words_in(self, home: Home, filename: str, content: bytes) -> str:
         """Returns what the sharing check can read of a file: nothing of a picture or an archive."""
-        if filename.lower().endswith(unseen.SUFFIXES):
-            return await self._worker.run(_text_of_document, filename, content, owner=home.caller.principal_id)
-        return _plain_text(content)
+        owner = home.caller.principal_id
+        if filename.lower().endswith((*unseen.SUFFIXES, ".xls")):
+            return await self._worker.run(_text_of_document, filename, content, owner=owner)
+        if (text := _as_utf_8(content)) and "\ufffd" not in text:
+            return text
+        return await self._worker.run(_plain_text, content, owner=owner)
 
     async def _remove(self, home: HomeFiles, rows: list[Download]) -> None:
         if rows:
@@ -219,10 +223,17 @@ def _text_of_document(filename: str, content: bytes) -> str:
         if not content.startswith((b"PK", b"%PDF")):
             return _plain_text(content)
         shown = ""
-    return f"{shown}\n{unseen.all_text(filename, content)}"
+    return shown if filename.lower().endswith(".xls") else f"{shown}\n{unseen.all_text(filename, content)}"
 
 
 def _plain_text(content: bytes) -> str:
+    """Reads it as UTF-8 too, since the guess at its encoding can be wrong."""
+    with suppress(Invalid):
+        return f"{decoded(content)}\n{_as_utf_8(content)}"
+    return _as_utf_8(content)
+
+
+def _as_utf_8(content: bytes) -> str:
     return "" if b"\0" in content else content.decode(errors="replace")
 
 

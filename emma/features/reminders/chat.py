@@ -85,9 +85,12 @@ class ReminderChat:
         text, reminder_id = records.checked_text(text), context.new_id("reminder", 12)
         name = re.sub(rf"(?<=^.{{{NAME_LENGTH}}}).+", "…", " ".join(text.split()))
         fields = {"name": name, "is_prompt": is_prompt, **records.addressed(context.caller, otherwise=PHONE)}
-        reminder, zone = await self._change(
-            context, lambda tx: (records.add(tx, reminder_id, when=when, text=text, **fields), {"id": reminder_id})
-        )
+
+        def add(tx: HomeTransaction) -> changes.Change:
+            reminder = records.add_unless_set(tx, reminder_id, when=when, text=text, **fields)
+            return reminder, {"id": reminder.id}
+
+        reminder, zone = await self._change(context, add)
         line = _line(context.say, reminder, zone)
         lines = [
             context.say("Prompt set. {line}", line=line)

@@ -29,6 +29,7 @@ OLD_NOTICES = "reminder_id = :id AND check_at IS NULL ORDER BY rowid DESC LIMIT 
 OLD_REMINDERS = """
     next_at IS NULL AND id NOT IN (SELECT reminder_id FROM notices) ORDER BY last_run_at DESC LIMIT -1 OFFSET :kept
 """
+AT_THE_SAME_TIME = "next_at = :at AND paused_at IS NULL AND id != :id"
 SET_IN_THE_FUTURE = "next_at > :now AND coalesce(last_run_at, created_at) > :now"
 NEXT_LOOK = """
     SELECT min(at), EXISTS (SELECT 1 FROM notices WHERE check_at IS NULL) FROM (
@@ -80,6 +81,21 @@ def add(tx: HomeTransaction, reminder_id: str, *, when: str | Schedule, text: st
         fresh = {"completed": 0, "created_at": time.time()}
         tx.insert(Reminder, id=reminder_id, text=checked_text(text), **timing(tx, when), **fresh, **columns)
     return find(tx, reminder_id)
+
+
+def add_unless_set(tx: HomeTransaction, reminder_id: str, **columns: Any) -> Reminder:
+    """Adds a reminder, or returns the one that already says the same at the same times, as after `/retry`."""
+
+    def ringing(one: Reminder) -> tuple[object, ...]:
+        schedule = schedule_of(one)
+        return one.text, one.is_prompt, one.claim, one.times, schedule.kind, schedule.kind == "once" or schedule.expr
+
+    added = add(tx, reminder_id, **columns)
+    for other in tx.select(Reminder, AT_THE_SAME_TIME, id=added.id, at=added.next_at):
+        if ringing(other) == ringing(added):
+            tx.delete(Reminder, id=added.id)
+            return other
+    return added
 
 
 def find(tx: HomeTransaction, reminder_id: str) -> Reminder:

@@ -25,7 +25,7 @@ from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.tables import Principal
 from emma.models.embedding.embedder import Embedder
-from emma.models.registry import DEFAULT, ListedModel, Models
+from emma.models.registry import DEFAULT, DefaultModelSettings, ListedModel, Models
 from emma.operator.archive.backup import Visit, is_intact
 from emma.operator.archive.backup_status import BackupStatus, backup_status
 from emma.operator.archive.layout import own_names
@@ -152,6 +152,10 @@ class DoctorOperations:
         for model in self.models.all:
             if not self.models.is_reserved(model.name):
                 yield await unless_interrupted(_model(model))
+        default, chosen = self.models.default, DefaultModelSettings.load(self.folder).model_fields_set
+        if default and not default.client.is_local and "clearance" not in chosen:
+            fix = "Set EMMA_MODEL_CLEARANCE to private, or to sensitive if the server is your own."
+            yield _finding("model", "The default model is not local, and is sent sensitive notes.", fix=fix, note=True)
 
 
 def _finding(check: str, detail: str, *, fix: str | None = None, note: bool = False) -> Finding:

@@ -5,6 +5,7 @@ import re
 import docx
 import httpx
 import pytest
+import xlwt
 
 from tests.helpers import eventually, files_holding, later
 from tests.web.visitors import Visitor
@@ -197,3 +198,23 @@ def test_the_check_before_a_public_link_reads_what_word_hides(alice, unseen, sta
     document.save(saved)
     file = {"filename": "menu.docx", "base64": base64.b64encode(saved.getvalue()).decode(), "mode": "public"}
     assert alice.request("POST", "/v1/downloads", file).status_code == status
+
+
+def as_xls(text):
+    book, saved = xlwt.Workbook(), io.BytesIO()
+    book.add_sheet("Sheet").write(0, 0, text)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("filename", "saved"),
+    [("a.txt", lambda text: text.encode("utf-16")), ("a.csv", lambda text: text.encode("cp932")), ("a.xls", as_xls)],
+)
+def test_the_check_before_a_public_link_reads_what_windows_and_old_excel_save(alice, filename, saved):
+    for text, status in (
+        ("来週の会議の資料です。ご確認ください。", 200),
+        ("この資料は社外秘です。ご注意ください。", 403),
+    ):
+        file = {"filename": filename, "base64": base64.b64encode(saved(text)).decode(), "mode": "public"}
+        assert alice.request("POST", "/v1/downloads", file).status_code == status

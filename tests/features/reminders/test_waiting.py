@@ -175,3 +175,16 @@ def test_one_persons_broken_home_delays_only_their_own_reminders(world, alice, b
             assert jobs(alice)[0]["last_status"] is None
     with later(hours=3):
         until_waiting(alice)
+
+
+def test_a_retry_sets_no_second_reminder(model, alice):
+    for said in ("The dentist, then", "/retry"):
+        model.will(Reply(calls=[("remind", {"when": "2041-05-17 09:00", "text": "Dentist"})]), "Done")
+        assert "Reminder set" in alice.say(said, chat="c")
+    assert len(jobs(alice)) == 1
+
+    for other in ("2041-05-17 09:00 Optician", "2041-05-17 10:00 Dentist", "daily 09:00 Pills", "daily 09:00 Pills"):
+        alice.say(f"/reminders add {other}", chat="c")
+    assert len(jobs(alice)) == 4
+    alice.say("/undo", chat="c")
+    assert len(jobs(alice)) == 3

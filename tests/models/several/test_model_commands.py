@@ -6,8 +6,10 @@ import dotenv
 import pytest
 from aiohttp import web
 
+from emma.app.admin import open_admin
 from emma.app.selftest.model import Reply, ScriptedModel, shown
 from emma.base.errors import EmmaError
+from emma.operator.client import operations
 from tests.helpers import files_holding
 
 KEY = "plum-0123456789-key"
@@ -149,3 +151,14 @@ def test_fetching_says_what_a_folder_of_ones_own_lacks(tmp_path, run_emma):
     settings = {"EMMA_EMBEDDING_FOLDER": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "EMMA_TRANSCRIPTION": "off"}
     assert "no embedded model" in run_emma(tmp_path, "models", "fetch", **settings).stderr
     assert "lacks" in run_emma(tmp_path, "models", "fetch", ok=False, EMMA_EMBEDDING="local", **settings).stderr
+
+
+def test_the_doctor_notes_a_hosted_default_model_whose_clearance_nobody_chose(world):
+    def is_noted(**settings):
+        world.restart(**settings)
+        with open_admin(world.folder) as admin:
+            return any("EMMA_MODEL_CLEARANCE" in found["detail"] for found in admin.stream(operations.doctor.examine))
+
+    assert not is_noted()
+    assert is_noted(EMMA_MODEL_LOCAL="false")
+    assert not is_noted(EMMA_MODEL_CLEARANCE="sensitive")
