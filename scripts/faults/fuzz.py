@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).resolve().parents[2]), str(Path(__file__).resolve().parents[1] / "bench")]
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))
 
 from harness import CACHE, environment, peer_venv
 from parsers import TARGETS
@@ -22,17 +23,20 @@ def fuzz(name: str, seconds: int, atheris_folder: str) -> None:
     sys.path.append(atheris_folder)
     import atheris
 
-    with atheris.instrument_imports(include=["emma"]):
-        target = TARGETS[name]()
-
     def check(data: bytes) -> None:
         before, after = target.frames[sum(data[:1]) % len(target.frames)]
         (target.check or target.parse)(before + data[1:].decode(errors="ignore") + after)
 
-    rng, corpus, parts = random.Random(0), Path("corpus"), [part.replace(COUNTER, "1") for part in target.parts]
+    rng, corpus = random.Random(0), Path("corpus")
     corpus.mkdir()
-    for number in range(300):
-        (corpus / str(number)).write_bytes(rng.randbytes(1) + "".join(rng.choices(parts, k=rng.randint(1, 8))).encode())
+    with atheris.instrument_imports(include=["emma"]):
+        target = TARGETS[name]()
+        parts = [part.replace(COUNTER, "1") for part in target.parts]
+        for number in range(300):
+            seed = rng.randbytes(1) + "".join(rng.choices(parts, k=rng.randint(1, 8))).encode()
+            (corpus / str(number)).write_bytes(seed)
+            if number < 30:  # So that what a parser imports on first use is instrumented too
+                check(seed)
     words = ("".join(f"\\x{byte:02x}" for byte in part.encode()[:60]) for part in set(parts) if part)
     Path("words").write_text("".join(f'"{word}"\n' for word in words))
     options = f"-max_total_time={seconds} -timeout=10 -max_len=2000 -dict=words -artifact_prefix={CACHE}/{name}-"

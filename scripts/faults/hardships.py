@@ -216,7 +216,7 @@ async def model_download(scene: Scene) -> None:
     rig.tampering.append(partial(fetch_as_converted, COMMIT, sorted(files)))
 
     async def finds_by_meaning() -> bool:
-        found = await scene.one.call("GET", "/v1/memories?query=canine&sensitivity_max=sensitive")
+        found = await scene.one.call("GET", "/v1/context?query=Do+I+have+any+pets%3F&sensitivity_max=sensitive")
         return "dog" in found.text
 
     with open_hub(files) as hub:

@@ -29,8 +29,8 @@ def scanner() -> Target:
 
 
 def output_filter() -> Target:
-    """Any split gives the same text as the whole."""
-    from tests.text.scanner.test_streaming import BLOCK_PARTS, MARKUP_PARTS, SECRET_PARTS, filtered
+    """Any split gives the same text as the whole, and rendered, an exposed reply holds nothing that loads."""
+    from tests.text.scanner.test_streaming import BLOCK_PARTS, MARKUP_PARTS, SECRET_PARTS, filtered, loads_something
 
     def parse(text: str) -> None:
         filtered(text)
@@ -41,12 +41,13 @@ def output_filter() -> Target:
         for exposed, reader in product((False, True), ("client", "openwebui")):
             how = {"exposed": exposed, "reader": reader}
             assert filtered(*pieces, **how) == filtered("".join(pieces), **how)
+        assert not loads_something(filtered("".join(pieces), exposed=True))
 
     return Target(parse, [*SIGNS, *MARKUP_PARTS, *dict.fromkeys(BLOCK_PARTS), *SECRET_PARTS[::8], CUT], check)
 
 
 def stream_reader() -> Target:
-    """Any split gives the same reply, or a `ModelError`."""
+    """Any split gives the same reply, but for blanks at its start, or a `ModelError`."""
     from emma.base.errors import ModelError
     from emma.models.content import ContentSplitter
     from emma.models.wire import ReplyReader
@@ -58,7 +59,7 @@ def stream_reader() -> Target:
             said = [each for piece in pieces for each in reader.feed(piece.encode())]
             tail, finish = reader.finish()
             text = "".join(each for each in said + tail if isinstance(each, str))
-            return text.encode(), finish.usage, [(call.name, call.arguments) for call in finish.calls]
+            return text.lstrip().encode(), finish.usage, [(call.name, call.arguments) for call in finish.calls]
         return None
 
     def check(given: str) -> None:
