@@ -4,6 +4,7 @@ Tags inside code are left alone, so an answer about them arrives as written. Any
 answer and the same calls.
 """
 
+import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -41,6 +42,7 @@ LONGEST_START = 200
 NAMED_CALL = re.compile(r"(?:<function=|\[TOOL_CALLS\]\s*)([\w.-]{1,128})(?:>|\[ARGS\]|(?=\{))")
 PARAMETER = re.compile(r"<parameter=([\w.-]{1,128})>([^<]*)</parameter>")
 MOST_WRITTEN_CALLS = 32
+STRETCH = 4096  # Each step copies what is held, so longer text is taken in stretches, and added to in leaps.
 
 Piece = str | Thought
 
@@ -54,6 +56,7 @@ class ContentSplitter:
         self._tools, self._wants_json = tools, wants_json
         self._is_unsure = may_start_in_thought
         self._held = ""
+        self._arrived = io.StringIO()  # Not yet added to what is held
         self._searched = 0  # How much of what is held is known not to close it
         self._closing: str | None = None
         self._state = self._at_start
@@ -63,6 +66,13 @@ class ContentSplitter:
         self._last = ""
 
     def feed(self, text: str) -> list[Piece]:
+        if len(self._held) > STRETCH or self._arrived.tell():
+            self._arrived.write(text)
+            if self._arrived.tell() < len(self._held) // 8:
+                return []
+            text, self._arrived = self._arrived.getvalue(), io.StringIO()
+        if len(text) > STRETCH >= len(self._held):
+            return [piece for at in range(0, len(text), STRETCH) for piece in self.feed(text[at : at + STRETCH])]
         self._held += text
         return self._run(is_last=False)
 
@@ -70,6 +80,7 @@ class ContentSplitter:
         self._is_unsure, self.has_thought = False, True
 
     def finish(self, *, cut_short: bool) -> list[Piece]:
+        self._held += self._arrived.getvalue()
         if self._is_unsure and cut_short and LONE_END not in self._held:
             self._held += LONE_END
         return self._run(is_last=True)

@@ -16,6 +16,7 @@ from emma.models.refusals import ServerFault, refusal
 MAX_REPLY_BYTES = 64_000_000  # As sent: a streamed token takes a few hundred
 MAX_EVENT_BYTES = 4_000_000
 MAX_CALLS = 1000
+MOST_DOUBTS = 64  # Of whether one call is whole. Each look reads all of it again.
 
 
 def wire_call(call: ToolCall) -> dict[str, Any]:
@@ -94,6 +95,7 @@ class _GrowingCall:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     signature: Any = None
+    doubts: int = 0
 
     def is_continued_by(self, piece: _Call) -> bool:
         """Servers leave out or reuse both index and id. A name with new arguments after whole ones starts a call."""
@@ -105,7 +107,8 @@ class _GrowingCall:
             return False
         if not (piece.function.arguments and self.arguments and self.arguments[-1].rstrip().endswith("}")):
             return True
-        return not _is_json("".join(self.arguments))
+        self.doubts += 1
+        return self.doubts > MOST_DOUBTS or not _is_json("".join(self.arguments))
 
 
 class ReplyReader:

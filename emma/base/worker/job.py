@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from emma.base.errors import EmmaError
@@ -31,6 +32,21 @@ class JobFailed(EmmaError):
     def is_workers_fault(self) -> bool:
         """Whether the same input may well succeed later."""
         return self.code in ("job_not_started", "job_crashed", "job_stalled")
+
+
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[None]:
+    """Raises `TimeoutError` in a part of a job that takes too long, so that the rest can go on. Only for a worker."""
+
+    def interrupt(*arguments: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def framed(value: object) -> tuple[bytes, bytes]:

@@ -7,10 +7,12 @@ from typing import Any
 
 from emma.base.errors import Conflict, Invalid
 from emma.base.phrases import Phrase
+from emma.base.worker.job import cpu_limit
 from emma.features.calendars.values import CalendarEvent, Repeat, Resource, TimeSpan
 
 MOST_EVENTS = 2000  # In one period
 LONGEST_TEXT = 200
+SECONDS_A_SERIES = 3  # A rule that never comes true, such as each 30 February, is followed to the year 9999.
 MARGIN = timedelta(days=1)  # Whose day it is depends on the zone.
 _TOO_OFTEN = re.compile("SECONDLY|MINUTELY", re.IGNORECASE)
 RULES = ("RRULE", "RDATE", "EXDATE", "EXRULE")
@@ -37,8 +39,9 @@ def events_in(resources: Sequence[Resource], period: TimeSpan) -> tuple[list[Cal
         for series in _series_in(calendar):
             try:
                 repeats = any(rule in event for event in series.events for rule in ("RECURRENCE-ID", *RULES))
-                found = [_as_event(each, resource, zone, repeats) for each in _occurrences(series, period)]
-            except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
+                with cpu_limit(SECONDS_A_SERIES):
+                    found = [_as_event(each, resource, zone, repeats) for each in _occurrences(series, period)]
+            except (ValueError, TypeError, LookupError, AttributeError, OverflowError, TimeoutError):
                 is_incomplete = True
                 continue
             events += [event for event in found if event.period.overlaps(period)]

@@ -70,13 +70,17 @@ class Restatements(Generic[Name]):
         said, asked = [content_terms(sentence[1]) for sentence in paced(sentences)], content_terms(question)
         everything = asked.union(*said)
         where: dict[int, list[int]] = {}  # Filled on first need, which most replies never have
+        unfound: dict[Name, dict[int, set[int]]] = {}  # The same, less what a source is known to be restated in
+        done: dict[Name, set[int]] = {}
         for name, statement in self._candidates(everything):
             terms = statement.terms
             is_asked_about = self._recorded and _asks_about(asked, terms)
             if not is_asked_about and 3 * len(terms & everything) < 2 * len(terms):
                 continue
             news, where = terms - asked, where or _sentences_by_term(said)
-            near = {number for term in terms for number in where.get(term, ())}
+            left, known = unfound.setdefault(name, {}), done.setdefault(name, set())
+            left |= {term: set(where.get(term, ())) - known for term in terms if term not in left}
+            near = set[int]().union(*map(left.__getitem__, terms))
             found = {number for number in near if self._repeats(said[number], terms, news)}
             if is_asked_about or (statement.is_list and terms <= everything):
                 found.update(number for number in near if said[number] & news)
@@ -85,6 +89,10 @@ class Restatements(Generic[Name]):
             if is_asked_about and news and not found and len(said) <= SHORT_ANSWER:
                 found = set(range(len(said)))  # It answers in words of its own.
             yield from ((name, number) for number in found)
+            for number in found if len(said) > SHORT_ANSWER else ():  # Or a long list would be compared line by line.
+                known.add(number)
+                for term in filter(left.__contains__, said[number]):
+                    left[term] -= {number}
 
     def _candidates(self, terms: Terms) -> Iterable[tuple[Name, _Statement]]:
         """Returns the statements that may share one of these terms."""
