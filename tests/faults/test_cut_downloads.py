@@ -8,6 +8,7 @@ import pytest
 from emma.base.errors import SetupError
 from emma.base.worker import Worker
 from emma.models.cache import EmbeddedModel
+from emma.models.embedding.backends import ServerBackend
 from tests.faults.hub import COMMIT, open_hub
 from tests.helpers import eventually
 
@@ -78,3 +79,17 @@ def test_downloads_that_are_killed_do_not_pile_up(hub, worker):
     hub.fault = None
     worker.finish(worker.fetching())
     assert is_whole_and_alone()
+
+
+def test_a_model_that_the_operator_fetches_after_a_failure_is_taken_up_at_once(start_world, monkeypatch):
+    async def fail(backend):
+        raise SetupError("It could not be downloaded.")
+
+    monkeypatch.setattr("emma.models.embedding.embedder.PAUSE_AFTER_FAULT", 0.05)
+    monkeypatch.setattr(ServerBackend, "prepare", fail)
+    monkeypatch.setattr(ServerBackend, "is_prepared", False)
+    world = start_world(EMMA_EMBEDDING="vectors")
+    world.add_person("Alice").say("/remember My dog is called Rex")
+    assert not world.model.embedded
+    ServerBackend.is_prepared = True
+    eventually(lambda: any("Rex" in text for text in world.model.embedded))

@@ -62,7 +62,11 @@ class Embedder:
                 await self._calibrated(self._backend)
             except EmmaError as error:
                 self._failed(error)
-                await asyncio.sleep(PAUSE_AFTER_FAULT if self._backend.is_prepared else RETRY_FETCH_AFTER)
+                retry_at = time.monotonic() + RETRY_FETCH_AFTER
+                await asyncio.sleep(PAUSE_AFTER_FAULT)
+                # `emma models fetch` may bring it meanwhile.
+                while not self._backend.is_prepared and time.monotonic() < retry_at:  # noqa: ASYNC110
+                    await asyncio.sleep(PAUSE_AFTER_FAULT)
 
     async def vectors_of(self, texts: Mapping[Key, str], owner: str, *, background: bool) -> dict[Key, bytes]:
         """Returns texts' vectors, as they are stored. After a fault, or when someone is kept waiting, some are left."""
