@@ -1,198 +1,135 @@
-"""The daemon's CPU for each interface, on a small input and on one ten times as large, beside a chat completion.
+"""Times each feature through each interface, in a small install and in one with ten times the data and input.
 
-python scripts/bench/interfaces.py [--repeats 100] [--only turns routes commands]
+python scripts/bench/interfaces.py [--seconds 0.25] [--meaning] [--only FEATURE...]
+
+A request's figure is CPU time in the daemon and its workers. A command's is time by the clock, with its own start.
 """
 
 import argparse
-import re
+import json
 import time
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-import jwt
-from harness import Emma, Server, remember, scratch_emma, stub_model
-from prose import Prose
+from harness import Emma, Server, scratch_emma, stub_model
+from interface_requests import Household, serial, words
+from turns import WORDS_ONLY
 
 SIZES = (1, 10)
-ROUNDS = 3
-words, serial = Prose().sentence, count()
+FEATURES = ("memory", "conversations", "spaces", "reminders", "account", "operator", "turns", "documents")
+LEAST_REPEATS, SETTLING_SECONDS = 3, 0.05
 
 
-def cpu_ms(daemon: Server, work: Callable[[], object], repeats: int) -> float:
-    for _ in range(3):
+@contextmanager
+def household(stub: Server, size: int, settings: dict[str, str]) -> Iterator[Household]:
+    with scratch_emma() as emma:
+        emma.settings |= settings
+        key = emma.add_people(["Kai", *(f"Person {number}" for number in range(20 * size))])["Kai"]
+        emma.cli("knowledge", "add", folder_of_documents(emma, 20 * size))  # Before there is a model to judge them
+        # Extraction would be counted against whichever request it happened to run beside.
+        with emma.serve(stub, EMMA_EXTRACT="false") as daemon:
+            emma.cli("models", "add", "second", "--model", "stub", "--clearance", "private")
+            emma.cli("spaces", "add", "family", "Kai", *(f"Person {number}" for number in range(3 * size)))
+            yield Household(emma, daemon, key, size)
+
+
+def folder_of_documents(emma: Emma, count: int) -> Path:
+    (folder := emma.home.with_name(f"documents{next(serial)}")).mkdir()
+    for number in range(count):
+        (folder / f"{number}.md").write_text(words(100))
+    return folder
+
+
+def cpu_ms(daemon: Server, work: Callable[[], object], seconds: float) -> float:
+    work()
+    time.sleep(SETTLING_SECONDS)
+    before, until, repeats = daemon.cpu_seconds(), time.monotonic() + seconds, 0
+    while repeats < LEAST_REPEATS or time.monotonic() < until:
         work()
-    before = daemon.cpu_seconds()
-    for _ in range(repeats):
-        work()
-    time.sleep(0.3)  # Work that is put off is still the request's cost.
+        repeats += 1
+    time.sleep(SETTLING_SECONDS)  # Work that is put off is still the request's cost.
     return (daemon.cpu_seconds() - before) / repeats * 1000
 
 
-def turn_kinds(emma: Emma, daemon: Server, key: str) -> dict[str, Callable[[str, dict], object]]:
-    """Each takes the words to say and a dict in which to keep its place in a conversation."""
-    http, web = daemon.client(key), Server(daemon.pid, emma.ports["EMMA_OPENWEBUI_PORT"])
-    settings = dict(line.split("=", 1) for line in emma.cli("connect", "openwebui").splitlines())
-    user = {"sub": "web-user", "iss": "open-webui", "iat": 0, "exp": time.time() + 3600}
-    signed = {"X-OpenWebUI-User-Jwt": jwt.encode(user, settings["FORWARD_USER_INFO_HEADER_JWT_SECRET"])}
-    open_webui = web.client(settings["OPENAI_API_KEY"])
+def exports(conversations: int) -> tuple[list[dict], list[dict]]:
+    """The same conversations of ten messages, as ChatGPT exports them and as Open WebUI does."""
+    chatgpt, open_webui = [], []
+    for number in range(conversations):
+        said = [(("user", "assistant")[at % 2], words(40)) for at in range(10)]
+        mapping = {
+            f"m{at}": {
+                "parent": f"m{at - 1}" if at else None,
+                "message": {"author": {"role": role}, "content": {"parts": [text]}},
+            }
+            for at, (role, text) in enumerate(said)
+        }
+        chatgpt.append({"id": f"c{number}", "title": words(3), "mapping": mapping, "current_node": "m9"})
+        messages = [{"id": f"m{at}", "role": role, "content": text} for at, (role, text) in enumerate(said)]
+        open_webui.append({"id": f"w{number}", "chat": {"title": words(3), "messages": messages}})
+    return chatgpt, open_webui
 
-    def session(place: dict) -> str:
-        return place.get("id") or place.setdefault("id", http.post("/api/sessions").json()["session"]["id"])
 
-    def chat(text: str, place: dict, stream: bool = False) -> None:
-        body = {"messages": [{"role": "user", "content": text}], "stream": stream}
-        http.post("/v1/chat/completions", json=body, headers={"X-Hermes-Session-Id": session(place)})
+def commands(emma: Emma, size: int) -> dict[str, list[str | Path]]:
+    def file(name: str, text: str) -> Path:
+        (path := emma.home.with_name(name)).write_text(text)
+        return path
 
-    def from_open_webui(text: str, place: dict) -> None:
-        body = {"messages": [*place.get("history", []), {"role": "user", "content": text}]}
-        chat_id = {"X-OpenWebUI-Chat-Id": session(place)}
-        reply = open_webui.post("/v1/chat/completions", json=body, headers=signed | chat_id).json()
-        place["history"] = [*body["messages"], reply["choices"][0]["message"]]
-
-    def respond(text: str, place: dict) -> None:
-        place["id"] = http.post("/v1/responses", json={"input": text, "previous_response_id": place.get("id")}).json()[
-            "id"
-        ]
-
-    def run(text: str, place: dict) -> None:
-        run_id = http.post("/v1/runs", json={"input": text, "session_id": session(place)}).json()["run_id"]
-        assert "run.completed" in http.get(f"/v1/runs/{run_id}/events").text
-
-    return {
-        "chat completion": chat,
-        "responses": respond,
-        "session chat": lambda text, place: http.post(f"/api/sessions/{session(place)}/chat", json={"message": text}),
-        "Open WebUI": from_open_webui,
-        "chat completion, streamed": lambda text, place: chat(text, place, stream=True),
-        "run and its events": run,
+    table = file("people.csv", "\n".join(["name,telegram", *(f"p{n},{n + 1}" for n in range(20 * size))]))
+    text = file("text.txt", "\n\n".join(words(100) for _ in range(150 * size)))
+    chatgpt, open_webui = map(json.dumps, exports(50 * size))
+    backup = emma.home.with_name("backup.zip")
+    plain = ("--help", "people list", "spaces list", "models list", "knowledge list", "usage", "audit --verify")
+    return {name: name.split() for name in (*plain, "doctor", "keys add Kai", "people export Kai")} | {
+        "people import": ["people", "import", table],
+        "scan": ["scan", text],
+        "knowledge add, one large file": ["knowledge", "add", text],
+        "knowledge approve": ["knowledge", "approve", "--all"],  # The stub gives no verdict, so it was held.
+        "knowledge add, small files": ["knowledge", "add", folder_of_documents(emma, 20 * size)],
+        "knowledge add --space, large": ["knowledge", "add", text, "--space", "family"],
+        "knowledge add --space, small": ["knowledge", "add", folder_of_documents(emma, 20 * size), "--space", "family"],
+        "import chatgpt": ["import", "chatgpt", file("conversations.json", chatgpt), "--person", "p0"],
+        "import openwebui": ["import", "openwebui", file("chats.json", open_webui), "--person", "p1"],
+        "backup": ["backup", backup],
+        "restore --person": ["restore", backup, "--person", "Kai", "--overwrite"],
+        "spaces erase": ["spaces", "erase", "family", "--yes"],
+        "people erase": ["people", "erase", "Kai", "--yes"],
     }
 
 
-def time_turns(emma: Emma, daemon: Server, key: str, repeats: int) -> None:
-    """Messages are long enough to fill the history's budget by turn 5, so that every prompt is about the same size."""
-    kinds = turn_kinds(emma, daemon, key)
-    places = {(name, start): {} for name in kinds for start in (5, 500)}
-    for (name, start), place in places.items():
-        for _ in range(start):
-            kinds[name](words(300 if start == 5 else 40), place)
-    spent = dict.fromkeys(places, 0.0)
-    for _ in range(ROUNDS):
-        for name, start in places:
-            turn, place = kinds[name], places[name, start]
-            spent[name, start] += cpu_ms(daemon, lambda t=turn, p=place: t(words(40), p), repeats) / ROUNDS
-    print(f"\n{'CPU ms a turn':28}{'from turn 5':>12}{'from 500':>10}   against the chat completion above it")
-    for name in kinds:
-        base = "chat completion, streamed" if name.startswith("run") or "streamed" in name else "chat completion"
-        ratios = "  ".join(f"{spent[name, start] / spent[base, start]:.2f}" for start in (5, 500))
-        print(f"{name:28}{spent[name, 5]:12.2f}{spent[name, 500]:10.2f}   {ratios}")
+def clock_ms(emma: Emma, command: list[str | Path]) -> float:
+    began = time.perf_counter()
+    emma.cli(*command)
+    return (time.perf_counter() - began) * 1000
 
 
-def routes(emma: Emma, daemon: Server, key: str, size: int) -> dict[str, Callable[[], object]]:
-    http, public = daemon.client(key), Server(daemon.pid, emma.ports["EMMA_PUBLIC_PORT"]).client(key)
-    public.event_hooks, public.follow_redirects = {}, True
-
-    def ingest() -> None:
-        segments = [{"id": f"s{n}", "speaker": "Kai", "text": words(25), "emotion": "calm"} for n in range(20 * size)]
-        http.post("/v1/segments", json={"session_id": f"talk{next(serial)}", "segments": segments})
-
-    def say(text: str, **headers: str) -> str:
-        return http.post(
-            "/v1/chat/completions", json={"messages": [{"role": "user", "content": text}]}, headers=headers
-        ).text
-
-    remember(daemon, key, (words(15) for _ in range(100 * size)))
-    for _ in range(20 * size):
-        http.post("/v1/entities", json={"type": "person", "name": f"Name{next(serial)}"})
-        say(words(40))
-        say(words(40), **{"X-Hermes-Session-Id": "long"})
-    file = {"filename": "a.txt", "text": words(10_000 * size)}
-    link = http.post("/v1/downloads", json=file).json()["url"]
-    page = public.post(re.search(r"/login/\w+", say("/login"))[0]).url
-    mcp = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": "search", "arguments": {"query": words(8)}},
-    }
-    everything = {"sensitivity_max": "sensitive", "limit": 50}
-    return {
-        "a chat with a long message": lambda: say(words(1000 * size)),
-        "POST /v1/memories": lambda: http.post("/v1/memories", json={"text": words(15 * size)}),
-        "POST /v1/segments": ingest,
-        "GET /v1/context": lambda: http.get("/v1/context", params=everything | {"query": words(8), "limit": 10}),
-        **{
-            f"GET {path}": lambda path=path: http.get(path, params=everything)
-            for path in ("/v1/memories", "/v1/entities/clustered", "/v1/daily", "/v1/emotions/arc", "/api/sessions")
-        },
-        "GET /api/sessions/search": lambda: http.get("/api/sessions/search", params={"q": "nowhere"}),
-        "GET a session's messages": lambda: http.get("/api/sessions/long/messages"),
-        "/memories": lambda: say("/memories"),
-        "MCP search": lambda: http.post("/mcp", json=mcp, headers={"Accept": "application/json, text/event-stream"}),
-        "POST and DELETE a download": lambda: http.delete(
-            f"/v1/downloads/{http.post('/v1/downloads', json=file).json()['id']}"
-        ),
-        "GET a download": lambda: public.get(link).raise_for_status(),
-        "own page: memory": lambda: public.get(f"{page}memories").raise_for_status(),
-        "own page: conversations": lambda: public.get(f"{page}conversations").raise_for_status(),
-    }
+def print_heading(title: str) -> None:
+    print(f"\n{title:36}{'small':>9}{'ten times':>11}{'ratio':>7}")
 
 
-def time_routes(emma: Emma, daemon: Server, repeats: int) -> None:
-    """The larger person has ten times the data, and sends ten times as much."""
-    keys = emma.add_people(f"size{size}" for size in SIZES).values()
-    small, large = (routes(emma, daemon, key, size) for key, size in zip(keys, SIZES, strict=True))
-    print(f"\n{'CPU ms a request':28}{'small':>12}{'ten times':>10}")
-    for name in small:
-        print(f"{name:28}{cpu_ms(daemon, small[name], repeats):12.2f}{cpu_ms(daemon, large[name], repeats // 2):10.2f}")
-
-
-def time_commands(emma: Emma) -> None:
-    seconds: dict[str, list[float]] = {}
-    for size in SIZES:
-        table, text = emma.home.with_name("people.csv"), emma.home.with_name(f"text{size}.txt")
-        table.write_text(
-            "\n".join(["name,telegram", *(f"p{next(serial)},{next(serial) + 1}" for _ in range(20 * size))])
-        )
-        text.write_text("\n\n".join(words(100) for _ in range(150 * size)))
-        for command in (
-            ["--help"],
-            ["people", "import", table],
-            ["people", "list"],
-            ["people", "export", "Kai"],
-            ["keys", "add", "Kai"],
-            ["audit", "--verify"],
-            ["scan", text],
-            ["knowledge", "add", text],
-            ["backup", emma.home.with_name(f"backup{size}.zip")],
-            ["doctor"],
-        ):
-            start = time.perf_counter()
-            emma.cli(*command)
-            name = " ".join(word for word in command if isinstance(word, str))
-            seconds.setdefault(name, []).append(time.perf_counter() - start)
-    print(f"\n{'Seconds a command':28}{'small':>12}{'ten times':>10}")
-    for name, (small, large) in seconds.items():
-        print(f"{name:28}{small:12.2f}{large:10.2f}")
+def print_row(name: str, small: float, large: float) -> None:
+    print(f"{name:36}{small:9.1f}{large:11.1f}{large / (small or 1):7.1f}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=100)
-    parser.add_argument("--only", nargs="+", default=["turns", "routes", "commands"])
+    parser.add_argument("--seconds", type=float, default=0.25, help="for which each request is repeated")
+    parser.add_argument("--meaning", action="store_true", help="search by meaning too, as by default")
+    parser.add_argument("--only", nargs="+", choices=(*FEATURES, "commands"), default=(*FEATURES, "commands"))
     options = parser.parse_args()
-    with scratch_emma() as emma, stub_model() as stub:
-        (key,) = emma.add_people(["Kai"]).values()
-        emma.cli("people", "bind", "Kai", "openwebui", "web-user")
-        # Extraction would be counted against whichever request it happened to run beside.
-        with emma.serve(stub, EMMA_EXTRACT="false") as daemon:
-            remember(daemon, key, (words(15) for _ in range(200)))
-            if "turns" in options.only:
-                time_turns(emma, daemon, key, options.repeats)
-            if "routes" in options.only:
-                time_routes(emma, daemon, options.repeats)
+    with ExitStack() as stack:
+        stub, settings = stack.enter_context(stub_model()), {} if options.meaning else WORDS_ONLY
+        both = [stack.enter_context(household(stub, size, settings)) for size in SIZES]
+        for feature in (feature for feature in FEATURES if feature in options.only):
+            requests = {each.daemon: getattr(each, feature)() for each in both}
+            print_heading(f"{feature.capitalize()}, CPU ms")
+            for name in requests[both[0].daemon]:
+                print_row(name, *(cpu_ms(daemon, its[name], options.seconds) for daemon, its in requests.items()))
         if "commands" in options.only:
-            with emma.serve():
-                time_commands(emma)
+            lines = {each.emma: commands(each.emma, each.size) for each in both}
+            print_heading("Commands, ms")
+            for name in lines[both[0].emma]:
+                print_row(name, *(clock_ms(emma, its[name]) for emma, its in lines.items()))
 
 
 if __name__ == "__main__":
