@@ -19,7 +19,9 @@ COLUMNS = (*FIELDS, "identity", "unread")
 DELETE = f"DELETE FROM notes WHERE {BY_KEYS}"
 UNREAD = f"SELECT key FROM notes WHERE {BY_KEYS} AND +unread"
 RELABEL = f"UPDATE notes SET label = :label, own_label = :own_label WHERE {BY_KEYS}"
-MANY = 100  # Work on more notes than this goes to the backlog.
+MANY = 100  # Work on more notes than this may go to the backlog.
+# Sweeping costs about a tenth for each note in the home of what analysing one does, but only a sweep comes in steps.
+SWEEP_SPEED, MOST_ANALYSED = 10, 500
 
 
 def store(
@@ -40,7 +42,7 @@ def store(
     # The index can remove a note's words only from where it has them.
     while any(note.key in backlog.misplaced for note in rewritten):
         backlog.sweep_some(tx.unrestricted)
-    if len(moved) + len(gone) > (0 if backlog.misplaced else MANY):
+    if (moved or gone) and (backlog.misplaced or _is_worth_a_sweep(tx, len(moved) + len(gone))):
         tiers = {note.key: 2 * note.label + (note.kind == "segment") for note in moved}
         backlog.add_misplaced(tiers | {note.key: REMOVED for note in gone})
     else:
@@ -65,6 +67,10 @@ def write_rows(tx: HomeTransaction, old: Sequence[Note], new: Sequence[Note]) ->
         for note in paced(new)
     )
     tx.unrestricted.insert_many(StoredNote, COLUMNS, rows)
+
+
+def _is_worth_a_sweep(tx: HomeTransaction, count: int) -> bool:
+    return count > MANY and count > min(MOST_ANALYSED, WORDS.size(tx.unrestricted, Level.FORBIDDEN) // SWEEP_SPEED)
 
 
 def _write_labels(tx: HomeTransaction, notes: Sequence[Note]) -> None:
