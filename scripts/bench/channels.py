@@ -14,7 +14,7 @@ from statistics import median
 
 import aiohttp
 from harness import BENCH, CHECKOUT, Server, run, scratch_emma, stub_model
-from turns import PEOPLE, seed
+from turns import PEOPLE, WORDS_ONLY, seed
 
 sys.path.append(str(CHECKOUT))
 
@@ -84,6 +84,7 @@ def main() -> None:
         FakeTelegram(strict=False, rate_limits=False) as telegram,
         FakeLine(strict=False) as line,
     ):
+        emma.settings |= WORDS_ONLY  # Embedding would hide what the channel itself costs.
         seeded = seed(emma)
         with emma.serve(stub, **telegram.settings, **line.settings) as daemon:
             for channel, subjects in SUBJECTS.items():

@@ -1,4 +1,7 @@
-"""Adding 1 MB and 10 MB of shared knowledge, and what that does to another person's turns meanwhile."""
+"""Adding 1 MB and 10 MB of shared knowledge, and what that does to another person's turns meanwhile.
+
+Search is by words alone, since the vectors are made later and in the background.
+"""
 
 import argparse
 import time
@@ -8,6 +11,7 @@ from statistics import median, quantiles
 import httpx
 from harness import scratch_emma, stub_model
 from prose import Prose
+from turns import WORDS_ONLY
 
 QUIET_TURNS = 200
 
@@ -23,9 +27,11 @@ def spread(times: list[float]) -> str:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    prose = Prose()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[1, 10])
+    options, prose = parser.parse_args(), Prose()
     with scratch_emma() as emma, stub_model() as stub, ThreadPoolExecutor(1) as background:
+        emma.settings |= WORDS_ONLY
         key = emma.add_people(["reader"])["reader"]
         with emma.serve(stub) as daemon, daemon.client(key) as http:
 
@@ -35,7 +41,7 @@ def main() -> None:
 
             print("Turns with nothing shared:", spread([turn_ms(http, prose) for _ in range(QUIET_TURNS)]))
             print(f"  {daemon.rss_mb():.0f} MB in use")
-            for megabytes in (1, 10):
+            for megabytes in options.megabytes:
                 files = [emma.home.with_name(f"{megabytes}{copy}.txt") for copy in "ab"]
                 for file in files:
                     file.write_text(prose.document(megabytes * 10**6))

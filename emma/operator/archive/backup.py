@@ -23,6 +23,7 @@ from emma.operator.archive.layout import OWN_FILE
 MARK = b"Emma backup, format 1"
 DRAFT_LINK = ".backup-draft"  # In the data folder, while a backup is being written
 SCRATCH_PREFIX = ".emma-backup-"  # Of the folder beside the backup that it leads to
+HOMES_AT_ONCE = 16  # Kept closed together, while their owners wait
 SMALL_FILE = 4_000_000  # Bytes
 WAL_MARK = slice(18, 20)  # In a database's header. SQLite cannot open one in memory that has it.
 
@@ -74,7 +75,7 @@ class Backup:
 
         def add(home: HomeFiles) -> bool:
             stores = (home.responses, home.state)
-            contents = [content for store in stores if store.path in closed and (content := _checked_bytes(store))]
+            contents = [content for store in stores if store.path in closed and (content := checked_bytes(store))]
             if len(contents) < len(stores) or not _is_empty(home.files):
                 return False
             for store, content in zip(stores, contents, strict=True):
@@ -149,7 +150,7 @@ def discard_draft(data_folder: Path) -> None:
         link.unlink()
 
 
-def _checked_bytes(store: Store) -> bytes | None:
+def checked_bytes(store: Store) -> bytes | None:
     """Returns a closed database's content, unless anything about it calls for opening it properly."""
     with suppress(OSError, ValueError, sqlite3.Error), closing(sqlite3.connect(":memory:")) as copy:
         if 0 < store.path.stat().st_size <= SMALL_FILE and not os.access(f"{store.path}-wal", os.F_OK):

@@ -31,7 +31,7 @@ from emma.identity.authority import Operator
 from emma.identity.directory import Directory
 from emma.identity.tables import Erasure, Principal
 from emma.operator.archive import restore
-from emma.operator.archive.backup import DRAFT_LINK, SCRATCH_PREFIX, Backup, discard_draft, draft_backup
+from emma.operator.archive.backup import DRAFT_LINK, HOMES_AT_ONCE, SCRATCH_PREFIX, Backup, discard_draft, draft_backup
 from emma.operator.archive.backup_status import BackupStatus, backup_status
 from emma.operator.archive.encryption import PLAIN_FILE, Encryption, decrypt, encrypt, is_encrypted, plain_file
 from emma.operator.archive.schedule import BackupAttempt, BackupFolder, BackupSettings, check_room
@@ -39,7 +39,6 @@ from emma.operator.archive.schedule import BackupAttempt, BackupFolder, BackupSe
 log = logging.getLogger(__name__)
 
 LOOK_EVERY = 60  # Seconds. A longer sleep would not count the time for which the machine itself sleeps.
-HOMES_AT_ONCE = 16  # Their owners wait while they are copied.
 CIPHER_LIMITS = Limits(seconds=6 * 3600, megabytes=8000)
 
 
