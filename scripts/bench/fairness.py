@@ -11,6 +11,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 import aiohttp
 from harness import Server, scratch_emma, stub_model
 from prose import Prose
+from turns import WORDS_ONLY
 
 CHAT = "/v1/chat/completions"
 PROSE = Prose()
@@ -48,7 +49,7 @@ def latencies(daemon: Server, key: str, seconds: float, ingest: Future | None = 
     """The median and the 99th percentile, in milliseconds."""
     taken, end = [], time.monotonic() + seconds
     with daemon.client(key) as http:
-        while (start := time.monotonic()) < end or (ingest and not ingest.done()):
+        while (start := time.monotonic()) < end or len(taken) < 2 or (ingest and not ingest.done()):
             http.post(CHAT, json={"messages": [{"role": "user", "content": "Is it going to rain?"}]})
             taken.append((time.monotonic() - start) * 1000)
             time.sleep(0.005)
@@ -60,12 +61,13 @@ def main() -> None:
     parser.add_argument("--connections", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--only", nargs="+", choices=FLOODS, default=FLOODS)
+    parser.add_argument("--meaning", action="store_true", help="search by meaning too, as by default")
     options = parser.parse_args()
     forking = multiprocessing.get_context("fork")
     with stub_model() as model, scratch_emma() as emma, ProcessPoolExecutor(1, forking) as other:
         keys = emma.add_people(["Quiet", "Loud"])
-        with emma.serve(model) as daemon:
-            latencies(daemon, keys["Quiet"], 1)
+        with emma.serve(model, **{} if options.meaning else WORDS_ONLY) as daemon:
+            latencies(daemon, keys["Quiet"], 5 if options.meaning else 1)  # The embedding model has to load.
             for kind in options.only:
                 quiet = latencies(daemon, keys["Quiet"], options.seconds)
                 # The ingest is watched from its first byte to its answer.

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC
+from functools import partial
 
 from harness import CHECKOUT
 from prose import Prose
@@ -24,6 +25,7 @@ from emma.features.knowledge.passages import passages_of
 from emma.features.memory.lines import excerpt
 from emma.features.reminders import schedule
 from emma.homes.names import GuardedNames
+from emma.models.content import ContentSplitter
 from emma.models.messages import Message
 from emma.models.wire import ReplyReader
 from emma.text.scanner import SECRETS, Names, Placeholders, Scanner, TextStream, label_for
@@ -73,6 +75,7 @@ def functions() -> dict[str, Callable[[str], object]]:
     names, placeholders = Names(listed), Placeholders(scanner)
     exposed = Circumstances(stand_ins=StandIns("key", values={"SECRET_000001": "hunter22"}), is_exposed=True)
     hidden = GuardedNames([(name, Level.PRIVATE) for name in (*listed, *("a" * n for n in range(5, 50)))])
+    splitter = partial(ContentSplitter, [], wants_json=False, may_start_in_thought=False)
     placeholders.hide("4111 1111 1111 1111")
     return {
         "secrets": lambda text: scanner.redact(text, SECRETS),
@@ -95,7 +98,7 @@ def functions() -> dict[str, Callable[[str], object]]:
         "marking": Label.marked_on,
         "command": lambda text: Commands(()).match(Message("user", text)),
         "schedule": lambda text: schedule.parse(text, time.time(), UTC),
-        "reply-reader": lambda text: ReplyReader(events=True).feed(text.encode()),
+        "reply-reader": lambda text: ReplyReader(splitter(), "", events=True).feed(text.encode()),
         "page-formats": lambda text: (REDACTION.split(text), CODE_SPAN.split(text)),
     }
 
