@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,7 @@ from emma.operator.client import Admin, operations
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
 BATCH_FILES, BATCH_CHARACTERS, BATCH_SECONDS = 250, 250_000, 1  # Read before they are sent
 UNREADABLE = "not read"
+PLAIN_SUFFIXES, SMALL_BYTES = (".md", ".txt"), 100_000  # Such a file costs less to read than to send to the worker.
 READING_SECONDS = 600
 READING_MEGABYTES = 1000
 
@@ -177,6 +179,7 @@ def _files_in(path: Path, not_read: Callable[[object, OSError], None]) -> Iterat
                 yield file, printable(file.relative_to(path))
 
 
+@cache
 def _key(file: Path) -> str:
     return file.resolve().as_uri()
 
@@ -201,7 +204,10 @@ def _reader() -> Iterator[Reader]:
 
     def read(name: str, data: bytes) -> tuple[str, str]:
         try:
-            reading = runner.run(worker.run(read_file, name, data, owner="operator", limits=limits))
+            if name.lower().endswith(PLAIN_SUFFIXES) and len(data) <= SMALL_BYTES:
+                reading = read_file(name, data)
+            else:
+                reading = runner.run(worker.run(read_file, name, data, owner="operator", limits=limits))
         except JobFailed as failure:
             raise Invalid(failure.message) from None
         return reading.text, reading.unread

@@ -1,6 +1,5 @@
 """Makes the folders and files of new homes and groups. Each file appears whole or not at all."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from emma.base.db.schema import sync_folder
 from emma.homes.home import HomeFiles, Store
 
-WRITERS = 8  # Most of the time goes to syncs, and a disk takes several together as quickly as one.
+SYNCS_AT_ONCE = 16
 
 
 def create_stores(*stores: Store) -> None:
@@ -30,22 +29,21 @@ def create_homes(homes: Sequence[HomeFiles]) -> None:
         return
     models = [store.path.read_bytes().split(store.owner.encode()) for store in (first.state, first.responses)]
 
-    def copy(home: HomeFiles) -> None:
+    drafts = []
+    for home in others:
         home.files.parent.mkdir(mode=0o700)
         home.files.mkdir(mode=0o700)
         for store, (before_id, after_id) in zip((home.state, home.responses), models, strict=True):
-            _write(store.path, b"".join([before_id, store.owner.encode(), after_id]))
-        sync_folder(home.files.parent)
+            drafts.append(draft := store.path.with_suffix(".new"))
+            draft.touch(mode=0o600)
+            draft.write_bytes(b"".join([before_id, store.owner.encode(), after_id]))
+    _sync_all(drafts)
+    for draft in drafts:
+        draft.rename(draft.with_suffix(".db"))
+    _sync_all([*(home.files.parent for home in others), first.files.parents[1]])
 
-    with ThreadPoolExecutor(WRITERS) as threads:
-        list(threads.map(copy, others))
-    sync_folder(first.files.parents[1])
 
-
-def _write(path: Path, content: bytes) -> None:
-    draft = path.with_suffix(".new")
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.rename(path)
+def _sync_all(paths: Sequence[Path]) -> None:
+    """Syncs files or folders several at a time, since a disk then takes them together."""
+    with ThreadPoolExecutor(SYNCS_AT_ONCE) as threads:
+        list(threads.map(sync_folder, paths))

@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ from emma.operator.archive.layout import OWN_FILE
 MARK = b"Emma backup, format 1"
 DRAFT_LINK = ".backup-draft"  # In the data folder, while a backup is being written
 SCRATCH_PREFIX = ".emma-backup-"  # Of the folder beside the backup that it leads to
-HOMES_AT_ONCE = 16  # Kept closed together, while their owners wait
+HOMES_AT_ONCE = 32  # Kept closed together, while their owners wait
 SMALL_FILE = 4_000_000  # Bytes
 WAL_MARK = slice(18, 20)  # In a database's header. SQLite cannot open one in memory that has it.
 
@@ -73,18 +74,22 @@ class Backup:
         That takes a fraction of the time of opening them. The others are left for `add_database`.
         """
 
-        def add(home: HomeFiles) -> bool:
-            stores = (home.responses, home.state)
-            contents = [content for store in stores if store.path in closed and (content := checked_bytes(store))]
-            if len(contents) < len(stores) or not _is_empty(home.files):
-                return False
-            for store, content in zip(stores, contents, strict=True):
-                self._archive.writestr(self._name(store.path), content)
-            self._add(home.files, home.files)
-            return True
+        def read(home: HomeFiles) -> dict[Path, bytes]:
+            stores = [store for store in (home.responses, home.state) if store.path in closed]
+            contents = {store.path: content for store in stores if (content := checked_bytes(store))}
+            return contents if len(contents) == 2 and _is_empty(home.files) else {}
+
+        def add() -> Iterator[str]:
+            with ThreadPoolExecutor(1) as checker:  # It checks the next home while this one is compressed.
+                for home, contents in zip(homes, checker.map(read, homes), strict=True):
+                    for path, content in contents.items():
+                        self._archive.writestr(self._name(path), content)
+                    if contents:
+                        self._add(home.files, home.files)
+                        yield home.state.owner
 
         stop_if_interrupted()
-        return await asyncio.to_thread(lambda: {home.state.owner for home in homes if add(home)})
+        return await asyncio.to_thread(lambda: set(add()))
 
     async def add_spaces(self, files: SpaceFiles) -> list[str]:
         """Copies every space, and returns why any was left out."""

@@ -28,6 +28,7 @@ from emma.models.embedding.embedder import Embedder
 from emma.models.registry import DEFAULT, DefaultModelSettings, ListedModel, Models
 from emma.operator.archive.backup import Visit, is_intact
 from emma.operator.archive.backup_status import BackupStatus, backup_status
+from emma.operator.archive.closed_homes import sound_while_closed
 from emma.operator.archive.layout import own_names
 from emma.operator.archive.schedule import LEAST_FREE_BYTES
 from emma.operator.model_trial import context_advice, greet
@@ -102,17 +103,19 @@ class DoctorOperations:
     async def _databases(self, operator: Operator) -> AsyncIterator[Finding]:
         restore = "Restore it: `emma restore BACKUP{} --overwrite`."
         files: list[tuple[str, Visit, str]] = [(db.path.name, db.visit, restore.format("")) for db in self.databases]
-        for person in await self.directory.read(lambda tx: tx.find(Principal)):
-            home, fix = self.homes.whole(operator, person.id), restore.format(f" --person '{person.name}'")
-            files += [
-                (f"{person.name}'s {store.path.name}", store.visit, fix) for store in (home.state, home.responses)
-            ]
+        everyone = await self.directory.read(lambda tx: tx.find(Principal))
+        homes = {person.name: self.homes.whole(operator, person.id) for person in everyone}
+        owners = [(name, store) for name, home in homes.items() for store in (home.state, home.responses)]
+        passed = await sound_while_closed(self.homes, operator, [store for _, store in owners])
+        for name, store in owners:
+            if store.path not in passed:
+                files.append((f"{name}'s {store.path.name}", store.visit, restore.format(f" --person '{name}'")))
         for group in self.homes.groups(operator):
             files.append((f"Group {group.owner}", group.visit, f"Stop Emma and remove {group.path.parent}."))
         for space in await self.directory.read(lambda tx: tx.find(StoredSpace, is_closed=False)):
             fix = f"{restore.format('')} Or give it up: `emma spaces erase {space.id} --yes`."
             files.append((f"Space {space.name or space.id}", partial(self.homes.spaces.visit, space.id, SPACE), fix))
-        sound = 0
+        sound = len(passed)
         for name, visit, fix in files:
             stop_if_interrupted()
             try:
@@ -121,7 +124,7 @@ class DoctorOperations:
                 sound += 1
             except StorageError as error:
                 yield _finding("databases", f"{name}: {error.message.partition(' The operator')[0]}", fix=fix)
-        yield _finding("databases", f"{sound} of {len(files)} pass the integrity check.")
+        yield _finding("databases", f"{sound} of {len(passed) + len(files)} pass the integrity check.")
 
     async def _ownerless_homes(self, operator: Operator) -> AsyncIterator[Finding]:
         unused = 0
