@@ -2,8 +2,6 @@
 
 from typing import TypeVar
 
-from cachetools import FIFOCache
-
 from emma.base.db import Database
 from emma.base.db.database import Work
 from emma.identity.authority import Caller, Claim
@@ -11,15 +9,13 @@ from emma.identity.key_records import KeyRecords
 
 T = TypeVar("T")
 
-MAX_REMEMBERED_CLAIMS = 20_000
-
 
 class Directory:
     def __init__(self, system: Database) -> None:
         self._system = system
         self.key_records = KeyRecords(system)
         # Only this process writes `system.db`, and only through `change`, so these are never stale.
-        self.resolved: FIFOCache[Claim, Caller] = FIFOCache(MAX_REMEMBERED_CLAIMS)
+        self.resolved: dict[Claim, Caller] = {}  # Each piece of a reply looks here.
         self.changes = 0  # Goes up with each change, for whoever keeps answers of their own
 
     async def read(self, work: Work[T]) -> T:
@@ -40,4 +36,4 @@ class Directory:
 
     def _forget(self) -> None:
         """Starts a new cache, so that a lookup which began before the change fills only the old one."""
-        self.resolved = FIFOCache(MAX_REMEMBERED_CLAIMS)
+        self.resolved = {}

@@ -19,6 +19,8 @@ HOW_TO_JOIN = Phrase(
 )
 HOW_TO_GET_A_KEY = "Ask whoever runs Emma to invite you, or to make you a key with `emma keys add`."
 
+MAX_REMEMBERED_CLAIMS = 20_000
+
 
 class Stranger(Refused):
     """The account is verified, but it is bound to nobody."""
@@ -48,6 +50,8 @@ class Resolver:
             if may_join and isinstance(refusal, Stranger):
                 raise
             raise self.refuse(claim.account.channel if claim.account else claim.key_channel, refusal) from None
+        if len(resolved) >= MAX_REMEMBERED_CLAIMS:
+            resolved.clear()
         resolved[claim] = caller
         return caller
 

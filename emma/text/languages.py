@@ -37,7 +37,7 @@ def plain(text: str) -> str:
 
 def language_named(name: str | None) -> str | None:
     """Returns the language of a name, a tag such as `zh-TW`, or the first known one in an `Accept-Language`."""
-    for each in plain(name or "")[:200].split(","):
+    for each in plain(name[:200]).split(",") if name else ():
         each = each.partition(";")[0].strip()
         if known := BY_NAME.get(each) or BY_CODE.get(re.split("[-_.]", each)[0]):
             return known

@@ -148,9 +148,8 @@ class Assistant:
                 return
 
             # Ask the model, which may call tools, and filter what it says. A judged reply is held back whole.
-            thinking = None if is_judged else reply.for_thinking()
             asked = self.commands.brakes.applied_to(context, await self._ask(context, transcript, jobs))
-            async with aclosing(with_thinking_apart(asked, reply, thinking)) as steps:
+            async with aclosing(with_thinking_apart(asked, reply, is_shown=not is_judged)) as steps:
                 async for step in steps:
                     await self.spaces.confirm(context)
                     if isinstance(step, Finish):
@@ -181,8 +180,11 @@ class Assistant:
                 # Store
                 await self.resolver.confirm(caller)
                 transcript.attach(context.provenance.documents)
-                done = await transcript.save(done, partial(self.learning.mark, context))
-                await self.learning.heard(context)
+                if is_worth_reading := self.learning.is_worth_reading(context):
+                    transcript.saved_with_it.append(partial(self.learning.mark, context))
+                done = await transcript.save(done)
+                if is_worth_reading:
+                    await self.learning.heard(caller)
                 handover.was_said = not done.blocked
         if model and done.stored and transcript.store and transcript.needs_summary(done):
             self.summariser.start(LongConversation(caller, transcript.store, done.stored, model, jobs))
@@ -216,7 +218,7 @@ class Assistant:
             tag = turn.speaker or self._marker(caller.claim.group or "", caller.principal_id)[:4]
             said = [msgspec.structs.replace(m, text=f"[{tag}] {m.text}") if m.role == "user" else m for m in said]
         history = turn.history and self.commands.left_out_of(with_approvals_in_words(turn.history))
-        return replace(turn, said=said, history=history)
+        return turn if (said, history) == (turn.said, turn.history) else replace(turn, said=said, history=history)
 
     async def _store_for(self, context: Context) -> Store | None:
         turn = context.turn

@@ -16,7 +16,8 @@ NOT_SHOWN = "(A picture was sent here. It is no longer shown.)"
 def turn_without_old_pictures(turn: Turn) -> Turn:
     """Drops them from a client's history before they cost the work of shrinking."""
     earlier = turn.history or ()
-    kept = without_old_pictures([*earlier, *turn.said])
+    if (kept := without_old_pictures(sent := [*earlier, *turn.said])) is sent:
+        return turn
     return replace(turn, history=turn.history and kept[: len(earlier)], said=kept[len(earlier) :])
 
 

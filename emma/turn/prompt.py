@@ -12,6 +12,7 @@ from datetime import datetime
 
 from emma.features.account.profile import time_zone
 from emma.features.knowledge.library import Passage
+from emma.features.memory.lines import listed
 from emma.models.dialect import short_call_id
 from emma.models.messages import Message, ToolCall, alternating
 from emma.text.scanner.wrapping import defused, wrapped
@@ -64,7 +65,7 @@ def _system_text(layers: Layers) -> str:
     profile = "\n".join(f"{name}: {value}" for name, value in sorted(layers.profile.items()))
     personal = {
         "profile": profile,
-        "recalled": _listed(layers.standing),
+        "recalled": listed(layers.standing),
         "summary": layers.summary,
         "client_instructions": layers.instructions,
     }
@@ -77,14 +78,10 @@ def _last_user_text(layers: Layers, words: str) -> str:
     now = datetime.fromtimestamp(time.time(), time_zone(layers.profile))
     parts = [f"<now>{now:%A %Y-%m-%d %H:%M %Z}</now>"]
     if layers.recalled:
-        parts.append(wrapped("recalled", _listed(layers.recalled)))
+        parts.append(wrapped("recalled", listed(layers.recalled)))
     parts.append(words)
     parts += [wrapped(passage.tag, str(passage.text), str(passage.source)) for passage in layers.passages]
     return "\n\n".join(parts)
-
-
-def _listed(notes: Sequence[str]) -> str:
-    return "\n".join(f"- {note}" for note in notes)
 
 
 def _unfolded(messages: Sequence[Message]) -> Iterator[Message]:

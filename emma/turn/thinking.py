@@ -10,22 +10,20 @@ from emma.turn.tool_loop import Step
 
 
 async def with_thinking_apart(
-    steps: AsyncGenerator[Step, None], reply: ReplyBuilder, thinking: ReplyBuilder | None
+    steps: AsyncGenerator[Step, None], reply: ReplyBuilder, *, is_shown: bool
 ) -> AsyncGenerator[str | Thinking | ToolStarted | ToolFinished | Finish, None]:
-    """Without a builder for it, thinking is dropped."""
-    is_thinking = False
+    """Yields the steps, with thinking filtered if it is shown, and else dropped."""
+    thinking: ReplyBuilder | None = None
     async with aclosing(steps):
         async for step in steps:
             if isinstance(step, Thought):
                 if step.was_said:
                     reply.start_again()
-                is_thinking = True
+                thinking = thinking or (reply.for_thinking() if is_shown else None)
                 if thinking and (passed := await thinking.add(step.text)):
                     yield Thinking(passed)
                 continue
-            if thinking and is_thinking:
-                if rest := await thinking.rest():
-                    yield Thinking(rest)
-                thinking.start_again()
-            is_thinking = False
+            if thinking and (rest := await thinking.rest()):
+                yield Thinking(rest)
+            thinking = None
             yield step

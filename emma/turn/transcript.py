@@ -85,19 +85,13 @@ class Transcript:
         if pages and (last := self._unstored[-1]).role == "user":
             self._unstored = [*self._unstored[:-1], structs.replace(last, attachments=(*last.attachments, *pages))]
 
-    async def save(self, done: Done, with_it: Callable[[HomeTransaction, Stored], None]) -> Done:
-        """Stores the exchange, unless its conversation has been deleted meanwhile. `with_it` shares the commit."""
-
-        def store(tx: HomeTransaction) -> Stored | None:
-            if stored := self._append(tx, done):
-                with_it(tx, stored)
-            return stored
-
+    async def save(self, done: Done) -> Done:
+        """Stores the exchange, unless its conversation has been deleted meanwhile."""
         if not (self._store and self.is_kept):
             return done
         await self._store.scan_ahead(texts_of([*self._unstored, _as_message(done)]))
         with staying_responsive() if len(done.text) > LIGHT else nullcontext():  # It is compared with its sources.
-            return replace(done, stored=await self._store.write(store))
+            return replace(done, stored=await self._store.write(lambda tx: self._append(tx, done)))
 
     def _read(self, tx: HomeTransaction) -> None:
         turn = self._turn

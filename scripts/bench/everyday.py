@@ -72,7 +72,7 @@ def quality(data: dict, extra: dict, options: argparse.Namespace) -> None:
                 ):
                     for group in ("all notes", language, question["kind"]):
                         hits[group].append(notes[question["answer"]] in prompt)
-                    given.append(prompt.count("\n- 20"))
+                    given.append(sum(text in prompt for text in [*notes.values(), *extra["filler"][language]]))
                 found = prompts(daemon, stub, keys[language], after_another(questions), sizes)
                 hits["notes, after another"] += [notes[q["answer"]] in p for q, p in zip(questions, found, strict=True)]
                 unrelated = [{"text": text} for text in extra["unrelated"][language]]

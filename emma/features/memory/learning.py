@@ -22,6 +22,7 @@ from emma.features.undo import undo_with
 from emma.homes.tables.learning import UnreadMessage
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
+from emma.identity.authority import Caller
 
 MOST_UNREAD = 200  # For one home. Beyond it the model is plainly not keeping up, and the oldest go.
 HOW_TO_CHOOSE = Phrase(
@@ -62,7 +63,7 @@ class Learning:
 
     def mark(self, context: Context, tx: HomeTransaction, stored: Stored) -> None:
         """Marks the person's message as unread, in the transaction that stores it."""
-        if not self._is_worth_reading(context) or read_preferences(tx)["learning"] == "off":
+        if read_preferences(tx)["learning"] == "off":
             return
         keep_language(tx, context.say.language)  # The offer is worded later.
         tx.insert_new(UnreadMessage, session_id=stored.session_id, seq=stored.seq - 1)
@@ -70,12 +71,12 @@ class Learning:
             UnreadMessage, f"surface = :surface ORDER BY rowid DESC LIMIT -1 OFFSET {MOST_UNREAD}", surface=tx.surface
         )
 
-    async def heard(self, context: Context) -> None:
+    async def heard(self, caller: Caller) -> None:
         """Has a marked message read, once the model is free."""
-        if self._is_worth_reading(context):
-            await self._extractor.notice(context.caller)
+        await self._extractor.notice(caller)
 
-    def _is_worth_reading(self, context: Context) -> bool:
+    def is_worth_reading(self, context: Context) -> bool:
+        """Returns whether the person's message may hold a lasting fact."""
         said = context.turn.said
         if not (
             self._extractor.serves(context.caller) and _is_with_a_person(context) and said and said[-1].role == "user"

@@ -1,10 +1,15 @@
 """Writes a note as a line for a person or the model to read."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
 from emma.homes.notes import Note
 from emma.text.search.terms import UNSPACED_RUN, folded, query_pieces, query_terms
 from emma.text.translations import ENGLISH, Translator
+
+DAY = re.compile(r"\d{4}-\d\d-\d\d: ")
 
 
 def line(note: Note, zone: tzinfo, length: int, query: str = "", say: Translator = ENGLISH) -> str:
@@ -23,6 +28,31 @@ def line(note: Note, zone: tzinfo, length: int, query: str = "", say: Translator
     elif note.kind == "promise":
         text = say("Promise: {text}", text=text)
     return say("Unconfirmed: {text}", text=text) if note.pending else text
+
+
+def listed(lines: Iterable[str]) -> str:
+    """Lists lines for the model. Those of one day stand under one date, which costs half as many tokens as a note."""
+    by_day: dict[str, list[str]] = defaultdict(list)
+    for each in lines:
+        day, text = _day_and_text(each)
+        by_day[day].append(text)
+    items = by_day.pop("", [])
+    for day, texts in by_day.items():
+        items.append(day + texts[0] if len(texts) == 1 else "\n - ".join([day.strip(), *texts]))
+    return "\n".join(f"- {item}" for item in items)
+
+
+def listed_sizes(lines: Iterable[str]) -> Iterator[int]:
+    """Yields how many bytes each line adds to `listed`, once that is written as JSON."""
+    days = set()
+    for each in lines:
+        day, text = _day_and_text(each)
+        yield len((text if day in days else each).encode()) + len(r"\n - ")
+        days.add(day)
+
+
+def _day_and_text(line: str) -> tuple[str, str]:
+    return (day[0], line[day.end() :]) if (day := DAY.match(line)) else ("", line)
 
 
 def excerpt(text: str, length: int, query: str = "") -> str:

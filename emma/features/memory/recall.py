@@ -26,7 +26,7 @@ SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST = 0.08, 0.25
 # With no model to pass over what does not fit, only the clear matches are listed.
 CLEAR_NEAR_THE_BEST, CLEAR_AT_LEAST = 0.08, 0.3
 
-SMALL_MEMORY, STANDING_BYTES, MOST_STANDING = 20, 1600, 50
+SMALL_MEMORY, STANDING_BYTES, MOST_STANDING = 20, 1400, 50
 EVERYDAY = f"kind = 'memory' AND pending = 0 AND label IN ({Level.OPEN:d}, {Level.PRIVATE:d})"
 COUNT_EVERYDAY = f"SELECT count(*) FROM (SELECT 1 FROM notes WHERE {EVERYDAY} LIMIT {SMALL_MEMORY + 1})"
 PARTNERS = f"{BY_KEYS} OR replaces IN (SELECT value FROM json_each(:among))"
@@ -157,4 +157,4 @@ def _dated(note: Note, zone: tzinfo, length: int, words: str) -> str:
 
 
 def _size(note: Note) -> int:
-    return len(note.text[:NOTE_LENGTH].encode()) + len("- 2000-01-01: \n")
+    return len(note.text[:NOTE_LENGTH].encode()) + len(" - \n")

@@ -5,7 +5,7 @@ import logging
 from array import array
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import httpx
 import msgspec
@@ -40,15 +40,24 @@ class Backend(Protocol):
     async def close(self) -> None: ...
 
 
-def embedded_model(own_copy: Path | None) -> EmbeddedModel:
-    return EmbeddedModel(
-        repository="ibm-granite/granite-embedding-107m-multilingual",
-        revision="d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
-        files=("config.json", "1_Pooling/config.json", "sentencepiece.bpe.model", "model.safetensors"),
-        megabytes=219,
-        convert=jobs.convert,
-        own_copy=own_copy,
-    )
+class _Choice(NamedTuple):
+    repository: str
+    revision: str
+    megabytes: int
+
+
+GRANITE = _Choice("ibm-granite/granite-embedding-107m-multilingual", "d6cffd338414d6a1c1f5decfad5fec62eebc90d5", 219)
+MINILM = _Choice(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 476
+)
+BETTER_IN = {"nb": MINILM}  # Granite costs half as much, and finds more in the other four, but knows little Norwegian.
+FILES = ("config.json", "1_Pooling/config.json", "sentencepiece.bpe.model", "model.safetensors")
+
+
+def embedded_model(language: str, own_copy: Path | None) -> EmbeddedModel:
+    """Returns the model for an install's language."""
+    repository, revision, megabytes = BETTER_IN.get(language, GRANITE)
+    return EmbeddedModel(repository, revision, FILES, megabytes, jobs.convert, own_copy)
 
 
 class LocalBackend:
@@ -79,7 +88,8 @@ class LocalBackend:
             job.cancel()
 
     async def encode(self, texts: Sequence[str], most_tokens: int, owner: str, background: bool) -> list[bytes]:
-        job = self._encoding.run(jobs.encode, self._folder, texts, most_tokens, owner=owner, background=background)
+        folder = str(self._folder)  # A path costs far more to pickle.
+        job = self._encoding.run(jobs.encode, folder, texts, most_tokens, owner=owner, background=background)
         return await asyncio.shield(job)  # Cancelling it would end the process.
 
     async def close(self) -> None:

@@ -76,7 +76,7 @@ class _Graph:
             if first_token_only and number == layers - 1:
                 attended, hidden = (self._add("Gather", value, np.array([0]), axis=1) for value in (attended, hidden))
             hidden = self._projected_and_added(attended, hidden, f"{layer}.attention.output")
-            widened = self._add("MatMul", hidden, self.weight(f"{layer}.intermediate.dense.weight").T)
+            widened = self._widened(hidden, layer)
             widened = self._add("BiasGelu", widened, self.weight(f"{layer}.intermediate.dense.bias"), domain=FUSED)
             hidden = self._projected_and_added(widened, hidden, f"{layer}.output")
         self._add("ReduceMean", hidden, axes=[0, 1], keepdims=0)
@@ -96,6 +96,13 @@ class _Graph:
         )
         heads = self._config["num_attention_heads"]
         return self._add("Attention", hidden, weight.T, bias, num_heads=heads, domain=FUSED)
+
+    def _widened(self, hidden: str, layer: str) -> str:
+        """Moves the norm's scale into the weights. A few of its numbers are huge, and would use up the eight bits."""
+        scale = np.abs(self._norm(f"{layer}.attention.output")[0])
+        scale = np.maximum(1, scale / np.median(scale))
+        weight = self.weight(f"{layer}.intermediate.dense.weight") * scale
+        return self._add("MatMul", self._add("Mul", hidden, 1 / scale), weight.T)
 
     def _projected_and_added(self, value: str, skipped: str, name: str) -> str:
         projected = self._add("MatMul", value, self.weight(f"{name}.dense.weight").T)

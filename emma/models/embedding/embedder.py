@@ -157,12 +157,14 @@ class Embedder:
         self.tried.set()
 
 
-def open_embedder(settings: EmbeddingSettings, models: Models, scanner: Scanner, worker: Worker) -> Embedder:
+def open_embedder(
+    settings: EmbeddingSettings, language: str, models: Models, scanner: Scanner, worker: Worker
+) -> Embedder:
     """A name that no added model has is taken for a model on the default one's server."""
     if settings.embedding == "off":
         return Embedder(None)
     if settings.embedding == "local":
-        return Embedder(LocalBackend(embedded_model(settings.embedding_folder), worker))
+        return Embedder(LocalBackend(embedded_model(language, settings.embedding_folder), worker))
     added = models.reserve(settings.embedding)
     if not (model := added or models.default):
         raise SetupError("EMMA_EMBEDDING is `local`, `off`, or a model's name. Unset it until that model is added.")

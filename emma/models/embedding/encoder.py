@@ -1,7 +1,6 @@
 """Runs the embedded model. It is imported in a worker process alone."""
 
 import os
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +34,3 @@ class Encoder:
         tokens = np.frombuffer(rows, np.float16).reshape(1, len(ids), -1) + self._positions[: len(ids)]
         (vector,) = self._session.run(None, {"tokens": tokens})
         return bytes(vector)
-
-
-encoder_in = cache(Encoder)

@@ -2,7 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from emma.models.embedding.encoder import Encoder
 
 
 def convert(source: Path, target: Path) -> None:
@@ -11,8 +16,13 @@ def convert(source: Path, target: Path) -> None:
     conversion.convert(source, target)
 
 
-def encode(folder: Path, texts: Sequence[str], most_tokens: int) -> list[bytes]:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from emma.models.embedding.encoder import encoder_in
+def encode(folder: str, texts: Sequence[str], most_tokens: int) -> list[bytes]:
+    return [_encoder_in(folder).encode(text, most_tokens) for text in texts]
 
-    return [encoder_in(folder).encode(text, most_tokens) for text in texts]
+
+@cache
+def _encoder_in(folder: str) -> "Encoder":
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from emma.models.embedding.encoder import Encoder
+
+    return Encoder(Path(folder))
