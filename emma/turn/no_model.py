@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Sequence
 
 from emma.base.phrases import Phrase
-from emma.features.knowledge.library import Passage
+from emma.features.knowledge.library import MOST_BY_WORDS, Passage
 from emma.models.messages import Finish
 from emma.text.translations import Translator
 
@@ -18,6 +18,7 @@ async def answer_without_model(
     notes: Sequence[str], passages: Sequence[Passage], say: Translator
 ) -> AsyncGenerator[str | Finish, None]:
     parts = ["\n".join([say("From your notes:"), *(f"- {note}" for note in notes)])] if notes else []
-    parts += ["\n".join([say("From {source}:", source=passage.source), str(passage.text)]) for passage in passages]
+    shown = passages[:MOST_BY_WORDS]  # No model passes over those that do not fit.
+    parts += ["\n".join([say("From {source}:", source=passage.source), str(passage.text)]) for passage in shown]
     yield "\n\n".join([*parts, say(NO_MODEL)])
     yield Finish()

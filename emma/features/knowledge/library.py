@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MOST_BY_WORDS, PASSAGE_BYTES = 3, 2500
+MOST_BY_WORDS, PASSAGE_BYTES = 3, 3200
 BELOW_THE_FLOOR = 0.07  # Once something is relevant, the right passage is often a weaker match.
 INDEXED_AT_ONCE = 64
 

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from emma.text.search.meaning import Meaning
 
 NEAR_THE_BEST = 0.5  # By words, a text that scores less than this share of the best one is left out.
-MOST_BY_MEANING, NEAREST = 10, 64
-BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.23, 0.32  # By meaning, how far a text may fall short of each
+MOST_BY_MEANING, NEAREST = 12, 64
+BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.27, 0.32  # By meaning, how far a text may fall short of each
 MORE_FOR_A_PASSAGE = 0.05  # A document's passages are alike, so a match has to be better to be clear.
 
 

@@ -40,9 +40,6 @@ class Recollection:
     best: float = 0  # The best match's relevance
     relevance: Sequence[float] = ()  # Of each recalled line. It is 1 for the briefing, and for a newer fact.
 
-    def relevance_of(self, line: int) -> float:
-        return self.relevance[line] if self.relevance else 1
-
 
 def recall(tx: HomeTransaction, question: Question, zone: tzinfo, *, opening: bool) -> Recollection:
     """Returns the lines that the model is given: what always stands, what matches, and an opening's briefing."""
