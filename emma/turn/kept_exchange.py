@@ -36,6 +36,6 @@ async def kept(homes: Homes, context: Context, act: Act, events: TurnEvents) -> 
             if isinstance(event, Done) and event.is_receipt:
                 sources.add_all(context.sources)
                 is_whole = act.kept_receipt is None or context.turn.history is not None
-                saved = await transcript.save(event if is_whole else Done(act.kept_receipt or ""), lambda *_: None)
+                saved = await transcript.save(event if is_whole else Done(act.kept_receipt or ""))
                 event = replace(event, stored=saved.stored)
             yield event

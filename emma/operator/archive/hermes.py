@@ -37,7 +37,7 @@ def read_memories(folder: Path) -> dict[str, list[str]]:
         texts = {name: path.read_text(encoding="utf-8-sig") for name, path in files.items() if path.exists()}
     except UnicodeDecodeError:
         raise Invalid(f"A file in {folder / 'memories'} is not UTF-8 text.") from None
-    return {name: [entry.strip() for entry in text.split("\n.\n") if entry.strip()] for name, text in texts.items()}
+    return {name: [entry.strip() for entry in text.split("\n§\n") if entry.strip()] for name, text in texts.items()}
 
 
 def read_sessions(folder: Path, *, with_tool_answers: bool) -> list[HermesSession]:

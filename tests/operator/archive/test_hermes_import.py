@@ -35,7 +35,7 @@ def hermes(tmp_path, alice, bob):
         ("api-1", "user", "ownerless talk", 1),
     ]
     (tmp_path / "memories").mkdir()
-    (tmp_path / "memories" / "USER.md").write_text("allergic to mango\n.\nrides a tandem")
+    (tmp_path / "memories" / "USER.md").write_text("allergic to mango\n§\nrides a tandem")
     with closing(sqlite3.connect(tmp_path / "state.db")) as db, db:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("CREATE TABLE sessions (id, source, user_id, chat_type, title, parent_session_id)")
