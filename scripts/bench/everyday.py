@@ -1,10 +1,10 @@
 """Memory as people use it, through real turns with default settings: what reaches the model, and what that costs.
 
-python scripts/bench/everyday.py quality SET... --filler FILE    # is the right note or passage in the prompt?
-python scripts/bench/everyday.py cost SET --filler FILE          # CPU and memory beside mem0's search
+python scripts/bench/everyday.py quality [SET...]    # is the right note or passage in the prompt?
+python scripts/bench/everyday.py cost [SET]          # CPU and memory beside mem0's search
 
-A set is shaped like data/everyday/dev.json beside the kit. FILE has "filler", 300 notes for each language that are
-saved on top, and "unrelated", messages for each language that should bring no note.
+A set is shaped like everyday/second.json. everyday/filler.json has "filler", 300 notes for each language that are
+saved on top, and "unrelated", messages that should bring no note. Both are model-written and model-labelled.
 
 Run `cost` on a quiet machine: PyTorch's threads spin, so mem0 costs far more on a busy one. With OMP_NUM_THREADS=1 it
 costs the least that it can.
@@ -19,8 +19,10 @@ from pathlib import Path
 from statistics import mean, median
 
 import httpx
-from harness import Emma, Server, environment, peer_venv, remember, scratch_emma, seen, stub_model
+from harness import BENCH, Emma, Server, environment, peer_venv, remember, scratch_emma, seen, stub_model
+from ordinary import furnish, with_details
 
+DATA = BENCH / "everyday"
 MEM0 = ("mem0ai==2.2.1", "sentence-transformers", "torch==2.13.0", "psutil")
 MEM0_SETTINGS = {"MEM0_TELEMETRY": "False"}
 
@@ -40,6 +42,10 @@ def seed(emma: Emma, data: dict, filler: dict) -> dict[str, str]:
 
 
 def ask(http: httpx.Client, question: dict) -> None:
+    if chat := question.get("chat"):
+        body = {"messages": [{"role": "user", "content": question["text"]}]}
+        http.post("/v1/chat/completions", json=body, headers={"X-Emma-Chat": chat})
+        return
     said = [*question.get("before", ()), question["text"]]
     messages = [{"role": "assistant" if number % 2 else "user", "content": text} for number, text in enumerate(said)]
     http.post("/v1/chat/completions", json={"messages": messages})
@@ -48,6 +54,14 @@ def ask(http: httpx.Client, question: dict) -> None:
 def after_another(questions: list[dict]) -> list[dict]:
     """People change the subject, so each question that is no follow-up comes after an unrelated one."""
     return [{"before": [questions[number - 7]["text"], "I see."], **each} for number, each in enumerate(questions)]
+
+
+def in_chats(questions: list[dict], round_number: int) -> list[dict]:
+    """Puts the questions in stored conversations of ten, with things for the scanner to find."""
+    return [
+        {"text": with_details(question["text"], number), "chat": f"{round_number}.{number // 10}"}
+        for number, question in enumerate(questions)
+    ]
 
 
 def prompts(daemon: Server, stub: Server, key: str, questions: list[dict], sizes: list[int]) -> list[str]:
@@ -62,6 +76,7 @@ def prompts(daemon: Server, stub: Server, key: str, questions: list[dict], sizes
 def quality(data: dict, extra: dict, options: argparse.Namespace) -> None:
     hits, sizes, given = defaultdict(list), [], []
     with scratch_emma() as emma, stub_model("--record") as stub:
+        emma.settings["EMMA_LANGUAGE"] = options.language
         keys = seed(emma, data, extra["filler"])
         with emma.serve(stub) as daemon:
             for person in data["people"]:
@@ -106,10 +121,9 @@ def cost(data: dict, extra: dict, options: argparse.Namespace) -> None:
             print(json.dumps(task), file=mem0.stdin, flush=True)
             return json.loads(mem0.stdout.readline())
 
-        keys, ours, theirs = seed(emma, data, extra["filler"]), [], []
-        tell_mem0({"add": notes})
-        with emma.serve(stub) as daemon:
-            for _ in range(options.rounds + 1):
+        def compare(name: str, rounds: list[dict[str, list[dict]]]) -> None:
+            ours, theirs = [], []
+            for asked in rounds:
                 before = daemon.cpu_seconds()
                 for language, questions in asked.items():
                     with daemon.client(keys[language]) as http:
@@ -118,24 +132,32 @@ def cost(data: dict, extra: dict, options: argparse.Namespace) -> None:
                 ours.append((daemon.cpu_seconds() - before) * 1000 / turns)
                 peer = tell_mem0({"search": {language: [q["text"] for q in qs] for language, qs in asked.items()}})
                 theirs.append(peer["cpu_seconds"] * 1000 / turns)
-            megabytes = daemon.rss_mb()
-    turn, search = median(ours[1:]), median(theirs[1:])  # The first round warms both up.
-    print(f"  CPU: a turn {turn:.1f} ms, mem0's search {search:.1f} ms: 1/{search / turn:.1f}")
-    print(f"  Memory: {megabytes:.0f} MB, mem0 {peer['megabytes']:.0f} MB: 1/{peer['megabytes'] / megabytes:.1f}")
+            turn, search, megabytes = median(ours[1:]), median(theirs[1:]), daemon.rss_mb()  # The first only warms up.
+            print(f"  {name}\n    CPU: a turn {turn:.1f} ms, mem0's search {search:.1f} ms: 1/{search / turn:.1f}")
+            print(
+                f"    Memory: {megabytes:.0f} MB, mem0 {peer['megabytes']:.0f}: 1/{peer['megabytes'] / megabytes:.1f}"
+            )
+
+        keys, numbers = seed(emma, data, extra["filler"]), range(options.rounds + 1)
+        tell_mem0({"add": notes})
+        with emma.serve(stub) as daemon:
+            compare("Each question by itself", [asked for _ in numbers])
+            furnish(emma, daemon, keys.values())
+            compare("Ordinary", [{key: in_chats(each, number) for key, each in asked.items()} for number in numbers])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["quality", "cost"])
-    parser.add_argument("sets", nargs="+", type=Path)
-    parser.add_argument("--filler", type=Path, required=True)
+    parser.add_argument("sets", nargs="*", type=Path, default=[DATA / "second.json"])
+    parser.add_argument("--language", default="en", help="the install's, which chooses the search model")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mem0-python", type=Path, help="of an environment that has mem0 already")
     options = parser.parse_args()
     for file in options.sets:
         print(file.name)
         measure = quality if options.measure == "quality" else cost
-        measure(json.loads(file.read_text()), json.loads(options.filler.read_text()), options)
+        measure(json.loads(file.read_text()), json.loads((DATA / "filler.json").read_text()), options)
 
 
 if __name__ == "__main__":

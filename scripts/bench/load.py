@@ -14,6 +14,7 @@ from pathlib import Path
 
 import aiohttp
 from harness import Server
+from ordinary import with_details
 
 WORDS = "plan trip dinner school invoice garden meeting train recipe birthday budget dentist report tomorrow".split()  # noqa: SIM905
 SETTLING_SECONDS = 0.5  # What a server puts off until after its reply is still part of the turn.
@@ -43,7 +44,10 @@ class Load:
 
     def _request(self) -> dict:
         roles = [*["user", "assistant"] * self._options.history, "user"]
-        messages = [{"role": role, "content": " ".join(self._random.choices(WORDS, k=40))} for role in roles]
+        texts = [" ".join(self._random.choices(WORDS, k=40)) for _ in roles]
+        if self._options.details:
+            texts = [with_details(text, self._random.randrange(1000)) for text in texts]
+        messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
         return {"model": self._options.model, "messages": messages, "stream": self._options.stream}
 
     def _reply_in(self, body: str) -> str:
@@ -86,6 +90,7 @@ def main() -> None:
     parser.add_argument("--concurrency", type=int, default=8, help="turns in flight")
     parser.add_argument("--history", type=int, default=3, help="earlier exchanges in each request")
     parser.add_argument("--stream", action="store_true")
+    parser.add_argument("--details", action="store_true", help="put phone numbers and the like in the messages")
     parser.add_argument("--expect", default="train to the coast", help="what each reply has to hold")
     parser.add_argument("--seed", type=int)
     result = asyncio.run(measure(parser.parse_args()))

@@ -29,6 +29,7 @@ from harness import (
     stub_model,
 )
 from load import WORDS
+from ordinary import furnish
 
 PEOPLE, MEMORIES, PASSAGES = 16, 200, 200
 MAX_RSS_MB, MAX_HI_BYTES = 120, 5000
@@ -51,9 +52,15 @@ class Workload:
     stream: bool
     gap_ms: int
     target: int  # Emma may spend 1/target of LiteLLM's CPU
+    is_ordinary: bool = False  # It changes the install, so it comes last.
 
 
-WORKLOADS = (Workload("whole", False, 0, 6), Workload("streamed", True, 0, 25), Workload("paced", True, 2, 6))
+WORKLOADS = (
+    Workload("whole", False, 0, 6),
+    Workload("streamed", True, 0, 25),
+    Workload("paced", True, 2, 6),
+    Workload("ordinary", False, 0, 6, is_ordinary=True),
+)
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,9 @@ def measure(emma: Emma, seeded: Seeded, workload: Workload, options: argparse.Na
     with ExitStack() as stack:
         stub = stack.enter_context(stub_model("--gap-ms", workload.gap_ms))
         servers = {"Emma": (stack.enter_context(emma.serve(stub)), ["--keys", seeded.keys])}
+        flags = [*["--stream"] * workload.stream, *["--details"] * workload.is_ordinary]
+        if workload.is_ordinary:
+            furnish(emma, servers["Emma"][0], seeded.memories)
         if not options.alone:
             servers["LiteLLM"] = (stack.enter_context(litellm(stub, emma.home.parent)), ["--key", LITELLM_KEY])
         results: dict[str, list[dict]] = {name: [] for name in servers}
@@ -137,7 +147,7 @@ def measure(emma: Emma, seeded: Seeded, workload: Workload, options: argparse.Na
                 server, credentials = servers[name]
                 print(f"{workload.name:9}{name:8}pid {server.pid:<8}", end="", file=sys.stderr, flush=True)
                 driver = [sys.executable, BENCH / "load.py", "--port", server.port, "--pid", server.pid, *credentials]
-                line = run([*driver, "--turns", options.turns, "--seed", number, *["--stream"] * workload.stream])
+                line = run([*driver, "--turns", options.turns, "--seed", number, *flags])
                 print(line, end="", file=sys.stderr)
                 results[name].append(json.loads(line))
         return results

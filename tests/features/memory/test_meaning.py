@@ -137,3 +137,12 @@ def test_words_serve_when_the_model_cannot_be_had_and_doctor_says_so(start_world
     save(alice, ALLERGY, *OTHER_NOTES)
     assert ALLERGY in recalled(alice, "can I take penicillin?")
     assert "By words alone for now" in (report := run_emma(world.folder, "doctor").stdout) and "lacks" in report
+
+
+def test_a_norwegian_install_gets_a_model_that_knows_norwegian(start_world):
+    note = "Jeg tåler ikke skalldyr"
+    alice = start_world(EMMA_EMBEDDING="local", EMMA_LANGUAGE="nb").add_person("Alice")
+    save(alice, note, *OTHER_NOTES)
+    assert "MiniLM" in alice.world.services.embedder.name
+    assert note in recalled(alice, "kan vi servere reker og krabbe?")
+    assert note not in recalled(alice, "hvor ligger stigen?", chat="another")
