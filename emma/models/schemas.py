@@ -64,7 +64,7 @@ def _plain(schema: Any, root: dict[str, Any], followed: list[str], depth: int) -
         plain["type"] = next((kind for kind in plain["type"] if kind != "null"), "string")
     if "const" in schema:
         plain["enum"] = [schema["const"]]
-    if isinstance(properties := plain.get("properties"), dict):
+    if isinstance(properties := plain.pop("properties", None), dict):  # PHP and Go write none as [] and null.
         plain["properties"] = {name: _plain(inner, root, followed, depth - 1) for name, inner in properties.items()}
     if "items" in plain or plain.get("type") == "array":
         plain["items"] = _plain(plain.get("items"), root, followed, depth - 1)

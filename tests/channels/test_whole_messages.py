@@ -127,10 +127,19 @@ def test_telegram_shows_the_model_what_is_replied_to_and_places_contacts_and_lin
         ({"location": PLACE, "venue": {"location": PLACE, "title": "Opera", "address": "Oslo"}}, ["Opera", "10.7461"]),
         ({"contact": {"phone_number": "+4722334455", "first_name": "Kari"}}, ["Kari", "+4722334455"]),
         ({"text": "🍜 menu today", "entities": [link]}, ["menu (https://example.com/menu) today"]),
+        ({"text": "A menu🍜 today", "entities": [link]}, ["(https://example.com/menu)", "today"]),  # It ends mid-emoji.
         ({"text": "See you at six", "forward_origin": origin}, ["From Eve", "at six"]),
     ]:
         assert chats.ask(chats.alice, "telegram", **fields) == "seen"
         assert [words for words in expected if words not in last_said(chats)] == []
+
+
+def test_a_line_mention_that_ends_inside_an_emoji_loses_no_words(chats, line):
+    event = line.text(chats.alice.subjects["line"], "🦉 borogove")
+    event["message"]["mention"] = {"mentionees": [{"index": 0, "length": 1, "isSelf": True}]}
+    chats.post_to_line(event)
+    chats.settle()
+    assert "borogove" in last_said(chats)
 
 
 def test_line_shows_the_model_what_is_quoted_in_that_chat_alone_and_places(chats, line):

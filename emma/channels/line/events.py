@@ -157,7 +157,7 @@ def _mentions_of_emma(message: LineMessage) -> list[Mentionee]:
 def _words(message: LineMessage) -> str:
     """Returns a message's text without an opening mention, so that a command can follow one."""
     opening = next((mention.length for mention in _mentions_of_emma(message) if mention.index == 0), 0)
-    return message.text.encode("utf-16-le")[2 * opening :].decode("utf-16-le").strip() or message.text
+    return message.text.encode("utf-16-le")[2 * opening :].decode("utf-16-le", "ignore").strip() or message.text
 
 
 def _files(message: LineMessage) -> tuple[RemoteFile, ...]:

@@ -102,9 +102,9 @@ class Shown(Struct, kw_only=True):
         units, pieces, done = (self.text or self.caption).encode("utf-16-le"), [], 0
         links = ((2 * (link.offset + link.length), link.url) for link in self.entities or self.caption_entities)
         for end, url in sorted(link for link in links if link[1]):
-            pieces += [units[done:end].decode("utf-16-le"), f" ({url})"]
+            pieces += [units[done:end].decode("utf-16-le", "replace"), f" ({url})"]
             done = end
-        return "".join([*pieces, units[done:].decode("utf-16-le")])
+        return "".join([*pieces, units[done:].decode("utf-16-le", "replace")])
 
     @property
     def unreadable(self) -> Phrase | None:

@@ -113,6 +113,7 @@ def test_schemas_are_mended(meet):
     tree = {"type": "object", "properties": {"kind": {"const": "leaf"}, "child": {"$ref": "#/$defs/Tree"}}}
     assert person.complete("hi", theirs(tree | {"$defs": {"Tree": tree}})).is_success
     assert server.requests[-1]["tools"][-1]["function"]["parameters"]["properties"]["kind"]["enum"] == ["leaf"]
+    assert person.complete("hi", theirs({"properties": [], "anyOf": [tree | {"properties": None}]})).is_success
 
 
 def test_a_complaint_about_a_schema_is_no_overflow(meet):
