@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from datetime import UTC
 from itertools import pairwise, product
 
 from parsers.target import CUT, SIGNS, Target, literals_in, pieces_of
@@ -156,8 +157,71 @@ def model_errors() -> Target:
     return Target(parse, literals_in("models/refusals.py"), length=4000)
 
 
+def stand_ins() -> Target:
+    """Any split of a reply puts the same secrets back."""
+    from emma.text.scanner.stand_ins import RestoringSecrets, StandIns
+    from emma.text.scanner.wrapping import defused
+    from tests.text.scanner.test_streaming import scanner
+
+    known = StandIns("key", kept={"Zx81-plum"})
+    link = known.hide(scanner, "http://a.bc/Zx81-plum")
+
+    def restored(pieces: list[str]) -> str:
+        stream = RestoringSecrets(known)
+        return "".join(map(stream.feed, pieces)) + stream.finish()
+
+    def parse(text: str) -> None:
+        restored(pieces_of(text, 16)), known.in_json(text, restore=True), known.in_json(json.dumps(text), restore=True)
+        StandIns("key", kept=known.kept).hide(scanner, text), defused(text)
+
+    def check(given: str) -> None:
+        parse(given)
+        assert restored(given.split(CUT)) == restored([given.replace(CUT, "")])
+
+    own = [link, f"[{next(iter(known.values))}]", "SECRET", "Zx81-plum", "://", CUT, *MARKDOWN[10:14]]
+    return Target(parse, [*own * 20, *literals_in("text/scanner/stand_ins.py", "text/scanner/wrapping.py")], check)
+
+
+def background_answers() -> Target:
+    """What the model answers when it reads notes or judges a text."""
+    from emma.base.levels import Level
+    from emma.features.memory.findings import _found_in
+    from emma.features.memory.judging import _verdicts
+    from emma.homes.notes import Note
+    from emma.models.verdict import GUARD_FORM
+
+    notes = [Note("memory", "Mei works at Acme", Level.OPEN)]
+
+    def parse(text: str) -> None:
+        _found_in(text, notes, UTC), _verdicts(text), GUARD_FORM.fullmatch(text)
+
+    keys = ("note", "name", "type", "source", "target", "text", "due", "sensitive")
+    values = ("Mei", "", "\0", "0001-01-01T00:00+23:00", "9999-12-31T23:59", 1, 1e99, None, [])
+    members = [f'"{key}": {json.dumps(value)}, ' for key, value in product(keys, values)]
+    whole = '"name": "Mei", "type": "at", "source": "Mei", "target": "Acme", "text": "Call", '
+    frames = [(f'{{"{kind}": [{{{whole}', '"a": 0}]}') for kind in ("entities", "relations", "promises")]
+    parts = [*members, *SIGNS, "<think>", "outdated", "1.", "S1,", "safety: "]
+    return Target(parse, parts, frames=[*frames, ("", ""), ("unsafe\n", "")])
+
+
+def tool_arguments() -> Target:
+    """A call's words are traced to their source, and shown to the person who is to approve it."""
+    from emma.features.tools.calls import as_code, as_link
+    from emma.features.tools.provenance import Provenance
+    from emma.web.formats import CODE_BLOCK, CODE_SPAN, REDACTION
+
+    def parse(text: str) -> None:
+        read = Provenance(request="Find a plumber", answers=[("read_page", text)])
+        read.vouches_for_words("web_search", {"query": text, "more": text[: len(text) // 2]})
+        for shown in (text, as_code(text), as_link(text)):
+            CODE_BLOCK.split(shown), CODE_SPAN.split(shown), REDACTION.split(shown)
+
+    return Target(parse, [*SIGNS, *MARKDOWN, "2027-01-01", "[REDACTED:", "\n```"], length=32_000)
+
+
 TARGETS = [
     scanner,
+    stand_ins,
     output_filter,
     stream_reader,
     written_calls,
@@ -165,4 +229,6 @@ TARGETS = [
     page_markdown,
     restatements,
     model_errors,
+    background_answers,
+    tool_arguments,
 ]

@@ -50,8 +50,9 @@ def times() -> Target:
 def plain_requests() -> Target:
     """A request's time gives a schedule or a clear refusal."""
     from emma.base.errors import Invalid
+    from emma.features.briefing.chat import asks_for_briefing
     from emma.features.reminders.schedule import spoken
-    from emma.features.requests import recognising
+    from emma.features.requests import recognising, whereabouts
     from emma.features.spaces.recognising import cued, readings
 
     def parse(text: str) -> None:
@@ -60,7 +61,7 @@ def plain_requests() -> Target:
                 if request and request.when:
                     spoken(request.when, request.time_words, NOW, ZONES[0])
         recognising.yes_or_no(text), recognising.number_in_answer(text), recognising.profile_in_answer(text)
-        recognising.bare_answer(text)
+        recognising.bare_answer(text), whereabouts.corrections(text, is_asked_for=True), asks_for_briefing(text)
         list(readings(text, cued(text, has_spaces=True), ["family", "Mei"], []))
 
     parts = [*SIGNS * 20, *WHEN * 40, *literals_in("features/*/wordings/*.toml")]
@@ -68,25 +69,32 @@ def plain_requests() -> Target:
 
 
 def notes() -> Target:
+    from emma.features.attachments.parts import THE_WHOLE, names_no_topic
+    from emma.features.knowledge.findings import bare_numbers
+    from emma.features.knowledge.labels import Label
     from emma.features.knowledge.passages import passages_of
     from emma.features.memory import own_words
     from emma.features.memory.lines import excerpt
     from emma.features.memory.replacement_rules import FactWording
+    from emma.features.memory.segments import TIME_WORDS
     from emma.text.scanner.names import Names
     from emma.text.search.question import is_small_talk
     from emma.text.search.terms import query_terms, text_terms
 
-    names, old = Names(["Ingrid Dahl", "a a", "山田"]), FactWording.of("I live in Oslo")
+    names, old = Names(["Ingrid Dahl", "a a", "山田", "May"]), FactWording.of("I live in Oslo")
 
     def parse(text: str) -> None:
         own_words.personal_statements(text[:1200]), own_words.reported(text[:4000], ["I live in Oslo"])
         FactWording.of(text).replaces(old, 0.5), names.redact(text), is_small_talk(text), excerpt(text, 200, "oslo")
         list(text_terms(text)), query_terms(text), list(passages_of(text))
+        bare_numbers(text), Label.marked_on(text), names_no_topic(text), THE_WHOLE.search(text), TIME_WORDS.search(text)
 
     parts = [
         *SIGNS * 3,
         "Ingrid ",
         "Dahl",
+        "May ",
+        "confidential",
         "I live in ",
         "my ",
         " is ",
