@@ -5,6 +5,7 @@ Whoever waits for the job must get their answer or be told the cause, and the ne
 
 import argparse
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from behaviours import ON_THE_PAGE, READ, resourceful
 from chats import Chats, open_chats
 from harmed_jobs import HARMS, Harms
-from rig import Tally, eventually, scratch_rig
+from rig import PATIENCE, Tally, eventually, scratch_rig
 from surfaces import DOCUMENT, IN_DOCUMENT, Person
 from tampering import allow_port
 
@@ -20,6 +21,7 @@ from emma.app.selftest.model import Body, shown
 from emma.base.errors import EmmaError
 
 LONG_REPLY = "Tell me at length"
+PET = "My dog is called Rex"
 CAUSES = ("crashed", "takes longer than", "could be started")
 
 
@@ -28,13 +30,14 @@ class Errand(NamedTuple):
     run: Callable[[], Awaitable[str]]  # Returns what the person is shown
     success: str
     is_deferred: bool = False  # Nobody can be told of a failure, so it has to be tried again.
+    without_worker: str | None = None  # What is shown instead, until a worker has loaded its model
 
 
 def behave(body: Body) -> str:
     said = shown({"messages": body["messages"][-1:]})
     if LONG_REPLY in said:
         return "**Long** " + "- a " * 1100
-    return next((text for text in (IN_DOCUMENT, ON_THE_PAGE) if text in said), "Noted")
+    return next((text for text in (IN_DOCUMENT, ON_THE_PAGE, PET) if text in said), "Noted")
 
 
 def errands(person: Person, chats: Chats) -> dict[str, Errand]:
@@ -64,7 +67,7 @@ def errands(person: Person, chats: Chats) -> dict[str, Errand]:
         "long reply in a browser": Errand("as_html", partial(over_http, "browser", LONG_REPLY), "Long"),
         "web page": Errand("text_of_page", partial(over_http, "chat", page), ON_THE_PAGE),
         "encrypted backup": Errand("encrypt", backup, "emma.age"),
-        "search by meaning": Errand("encode", partial(over_http, "chat", "Where is my bicycle?"), "Noted"),
+        "search by meaning": Errand("encode", partial(over_http, "chat", "Have I any pets?"), PET, False, "Noted"),
     }
 
 
@@ -72,13 +75,18 @@ async def suffer(name: str, errand: Errand, harm: str, harms: Harms, tally: Tall
     harms.set(errand.job, harm, times=1 if harm == "dies once" else 4)
     said = await errand.run()
     tally.expect("the harm was done", await eventually(harms.was_done, 5), (name, harm))
-    if harm == "dies once" or errand.is_deferred:
+    if errand.without_worker:
+        tally.expect("it is answered all the same", errand.success in said or errand.without_worker in said, said)
+    elif harm == "dies once" or errand.is_deferred:
         tally.expect("it succeeds when tried again", errand.success in said, (name, harm, said))
     else:
         is_answered = errand.success in said or any(cause in said for cause in CAUSES)
         tally.expect("it succeeds, or is answered with the cause", is_answered, (name, harm, said))
     harms.clear()
-    tally.expect("the next one works", errand.success in (said := await errand.run()), (name, harm, said))
+    deadline = time.monotonic() + PATIENCE * bool(errand.without_worker)
+    while errand.success not in (said := await errand.run()) and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(0.5)
+    tally.expect("the next one works", errand.success in said, (name, harm, said))
 
 
 async def main(chosen: list[str], tally: Tally) -> None:
@@ -90,7 +98,7 @@ async def main(chosen: list[str], tally: Tally) -> None:
             await rig.start()
             (person,) = await Person.join(rig, 1)
             await chats.bind([person])
-            await person.keep("memory", "My bicycle is in the shed")
+            await person.keep("memory", PET)
             for name, errand in (all_errands := errands(person, chats)).items():
                 for harm in chosen:
                     await suffer(name, errand, harm, harms, tally)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from rig import PATIENCE, eventually
+from rig import eventually
 from surfaces import Person
 
 from tests.channels.email.post import Post, PostOffice
@@ -61,7 +61,7 @@ class Chats:
         """The next reply, or nothing if none comes."""
         before = len(self.replies(person, channel))
         await self.send(person, channel, text, **fields)
-        await eventually(lambda: self.replies(person, channel)[before:], PATIENCE / 2)
+        await eventually(lambda: self.replies(person, channel)[before:])
         return "".join(self.replies(person, channel)[before:])
 
 

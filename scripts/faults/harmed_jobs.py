@@ -45,7 +45,8 @@ class Harms:
                 return await try_once(worker, limits, function, *arguments)
             due.unlink()
             if (harm := due.name.split(",")[1]) != "cannot start":
-                return await try_once(worker, HANG_LIMITS, _misbehave, harm)
+                await try_once(worker, limits, _misbehave, None)  # So that a hang's limit is not spent on imports
+                return await try_once(worker, HANG_LIMITS if "hangs" in harm else limits, _misbehave, harm)
             for idle in list(worker._idle):
                 worker._end(idle)
             python, process.COMMAND[0] = process.COMMAND[0], str(self.folder / "no python")
@@ -57,8 +58,10 @@ class Harms:
         Worker._try, embedder.PAUSE_AFTER_FAULT = harmed, 0.1
 
 
-def _misbehave(harm: str) -> None:
+def _misbehave(harm: str | None) -> None:
     """Runs in the worker, in the job's place."""
+    if harm is None:
+        return
     if harm == "hangs mid-answer":
         os.write(int(sys.argv[1]), b"".join(job.framed("an answer"))[:-5])
     os.kill(os.getpid(), signal.SIGSTOP if harm.startswith("hangs") else signal.SIGKILL)

@@ -26,7 +26,7 @@ def cap_memory() -> None:
 
 def start_afresh() -> None:
     """Becomes a new interpreter, whose memory is that of a user's daemon and not of a fork with the rig in it."""
-    os.execv(sys.executable, [sys.executable, "-P", "-m", *sys.argv])
+    os.execv(sys.executable, [sys.executable, "-P", Path(__file__).with_name("weighed.py"), *sys.argv[1:]])
 
 
 def fetch_as_converted(revision: str, files: list[str]) -> None:
