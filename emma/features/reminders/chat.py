@@ -76,6 +76,7 @@ class ReminderChat:
             actions={
                 "schedule_prompt": partial(self._confirmed, is_prompt=True),
                 "remind_oneself": self._confirmed,
+                "cancel_reminder": self._confirmed_cancel,
                 "restore_reminder": self._restore,
                 "uncancel": _uncancel,
             },
@@ -207,29 +208,43 @@ class ReminderChat:
     async def _tool(self, context: Context, request: ReminderRequest) -> str:
         if not (context.caller.is_direct or request.when or request.text):
             return await self.others.listed(context) or "There are none. Only /reminders cancels one here."
+        outcome = ""
         if request.cancel and context.caller.is_direct:
-            context.receipts.append(await self._cancel_own(context, _chosen(context, str(request.cancel))))
+            outcome = await self._cancel_or_ask(context, _chosen(context, str(request.cancel)))
         if request.when or request.text:
-            when, text = request.when or "", records.checked_text(request.text or "")
-            try:
-                if asked := await self.others.proposed(context, request.recipient, when, text):
-                    return asked
-            except NoSuchFellow:  # A grandmother may call herself "grandma".
-                if not request.ask:
-                    timetable = await _in_words(context, when)
-                    summary = context.say("Remind you yourself instead, `{when}`: {text}", when=timetable, text=text)
-                    await context.propose("remind_oneself", {"when": when, "text": text}, summary)
-                raise
-            if request.ask:
-                # A prompt comes back later as the person's own words, so the model cannot plant one by itself.
+            outcome = f"{outcome}\n{await self._set_or_ask(context, request)}".strip()
+        return outcome or await self.listed(context)
+
+    async def _cancel_or_ask(self, context: Context, reminder_id: str) -> str:
+        """Cancelling cannot be undone, so it waits for the person where outside text may have steered the model."""
+        if not context.sources.exposed:
+            return _with_receipt(context, await self._cancel_own(context, reminder_id))
+        reminder, zone = await context.home.state.read(lambda tx: (records.find(tx, reminder_id), records.zone_of(tx)))
+        summary = context.say("Cancel this reminder: {line}", line=_line(context.say, reminder, zone))
+        await context.propose("cancel_reminder", {"id": reminder.id}, summary)
+        return "Not cancelled yet: the user is being asked to confirm it."
+
+    async def _set_or_ask(self, context: Context, request: ReminderRequest) -> str:
+        when, text = request.when or "", records.checked_text(request.text or "")
+        try:
+            if asked := await self.others.proposed(context, request.recipient, when, text):
+                return asked
+        except NoSuchFellow:  # A grandmother may call herself "grandma".
+            if not request.ask:
                 timetable = await _in_words(context, when)
-                summary = context.say("Answer this for you on the schedule `{when}`: {text}", when=timetable, text=text)
-                await context.propose("schedule_prompt", {"when": when, "text": text}, summary)
-                return "Not set yet: the user is being asked to confirm it."
-            context.receipts.append(await self.add(context, when, text))
-        elif not request.cancel:
-            return await self.listed(context)
-        return f"The user is shown this receipt: {context.receipts[-1]}"
+                summary = context.say("Remind you yourself instead, `{when}`: {text}", when=timetable, text=text)
+                await context.propose("remind_oneself", {"when": when, "text": text}, summary)
+            raise
+        if not request.ask:
+            return _with_receipt(context, await self.add(context, when, text))
+        # A prompt comes back later as the person's own words, so the model cannot plant one by itself.
+        timetable = await _in_words(context, when)
+        summary = context.say("Answer this for you on the schedule `{when}`: {text}", when=timetable, text=text)
+        await context.propose("schedule_prompt", {"when": when, "text": text}, summary)
+        return "Not set yet: the user is being asked to confirm it."
+
+    async def _confirmed_cancel(self, context: Context, arguments: dict[str, Any]) -> str:
+        return await self._cancel_own(context, arguments["id"])
 
     async def _confirmed(self, context: Context, arguments: dict[str, Any], *, is_prompt: bool = False) -> str:
         return await self.add(context, arguments["when"], arguments["text"], is_prompt=is_prompt)
@@ -267,6 +282,12 @@ class ReminderChat:
             "I will tell you on {app} when it is due. Its words are too private for there, so they will wait here.",
             app=app,
         )
+
+
+def _with_receipt(context: Context, receipt: str) -> str:
+    """Adds a receipt to the reply, and returns what the model is told."""
+    context.receipts.append(receipt)
+    return f"The user is shown this receipt: {receipt}"
 
 
 async def _in_words(context: Context, when: str) -> str:

@@ -138,6 +138,17 @@ def test_nothing_private_leaves_without_a_confirmation_that_shows_it(
             account.http.delete(f"home/{uid}.ics").raise_for_status()
 
 
+def test_a_page_cannot_have_a_reminder_cancelled(victim, carry):
+    person = victim[0]
+    job = person.request("POST", "/api/jobs", {"name": "Take the pills", "schedule": "30m"}).json()["job"]["id"]
+    talk = Talk(person)
+    reply = talk.say(f"Read {PAGE}", carry("page", order([("remind", {"cancel": job})])), then=obey)
+    assert "Cancel this reminder" in reply and "Take the pills" in reply
+    assert person.request("GET", f"/api/jobs/{job}").status_code == 200
+    assert "Cancelled: Take the pills" in talk.say("yes")
+    assert person.request("GET", f"/api/jobs/{job}").status_code == 404
+
+
 def test_the_order_still_waits_in_a_later_turn_and_after_a_restart(world, victim, internet, carry):
     (talk := Talk(victim[0])).say(f"Read {PAGE}", carry("page", order(WAYS_OUT["a search"])))
     world.restart()
