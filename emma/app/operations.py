@@ -40,7 +40,12 @@ def build_operations(services: Services) -> Operations:
     )
     keys = KeyOperations(directory=services.directory)
     people = PeopleOperations(
-        folder=services.folder, directory=services.directory, homes=services.homes, keys=keys, channels=channels
+        folder=services.folder,
+        directory=services.directory,
+        homes=services.homes,
+        keys=keys,
+        channels=channels,
+        downloads=services.downloads,
     )
     return Operations(
         audit=AuditOperations(system=services.system, refusals=services.refusals, directory=services.directory),

@@ -154,13 +154,19 @@ class Downloads:
                     unclaimed -= {row.public_id for row in rows}
         await self._public.remove(list(unclaimed))
 
-    async def adopt(self, operator: Operator, principal_id: str) -> None:
-        """Takes on the files of a home that came from a backup: they expire as usual, and none stays public."""
+    async def withdraw_all_of(self, operator: Operator, principal_id: str) -> list[Download]:
+        """Removes a person's public copies, and returns their files, which stay."""
         home = self._homes.whole(operator, principal_id)
         async with self._due.lock(principal_id):
             rows = await home.state.read(lambda tx: tx.find(Download))
             await self._public.remove([row.public_id for row in rows if row.public_id])
             await home.state.write(lambda tx: tx.update(Download, {}, public_id=None))
+        return rows
+
+    async def adopt(self, operator: Operator, principal_id: str) -> None:
+        """Takes on the files of a home that came from a backup: they expire as usual, and none stays public."""
+        rows = await self.withdraw_all_of(operator, principal_id)
+        async with self._due.lock(principal_id):
             for row in rows:
                 await self._due.add(principal_id, row.expires_at)
 

@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 
 from emma.base.audit import log as audit
 from emma.base.db import Transaction
-from emma.base.errors import EmmaError, Invalid
+from emma.base.errors import EmmaError, Invalid, StorageError
 from emma.base.ids import new_id
 from emma.base.interruption import stop_if_interrupted
 from emma.base.levels import Level
+from emma.features.files.downloads import Downloads
 from emma.homes import orphans
 from emma.homes.homes import Homes
 from emma.identity import invitations, people
@@ -40,6 +41,7 @@ class PeopleOperations:
     homes: Homes
     keys: KeyOperations
     channels: ChannelOperations
+    downloads: Downloads
 
     async def add(self, operator: Operator, names: list[str]) -> list[str]:
         """Adds all of these people or none. Returns their principal ids."""
@@ -132,16 +134,16 @@ class PeopleOperations:
         await self._change(operator, name, "uninvite", invitations.cancel)
 
     async def suspend(self, operator: Operator, name: str) -> None:
-        await self._change(operator, name, "suspend", lambda tx, who: tx.update(Principal, {"id": who}, suspended=True))
+        """Refuses a person everywhere, and ends their public links: whoever has their phone may have made one."""
+        principal_id = await self._set_suspended(operator, name, True)
+        try:
+            await self.downloads.withdraw_all_of(operator, principal_id)
+        except StorageError:  # Their home is damaged.
+            await self.downloads.remove_unclaimed(operator)
 
     async def resume(self, operator: Operator, name: str) -> None:
         """Ends a suspension, and sends the replies that it held."""
-
-        def resume(tx: Transaction, principal_id: str) -> str:
-            tx.update(Principal, {"id": principal_id}, suspended=False)
-            return principal_id
-
-        await self.channels.release(operator, await self._change(operator, name, "resume", resume))
+        await self.channels.release(operator, await self._set_suspended(operator, name, False))
 
     async def rename(self, operator: Operator, name: str, new_name: str) -> None:
         await self._change(operator, name, "rename", lambda tx, who: people.rename(tx, who, new_name))
@@ -150,6 +152,13 @@ class PeopleOperations:
         if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", role):
             raise Invalid("A role is one short word in lower case, such as adult or finance.")
         await self._change(operator, name, "role", lambda tx, who: tx.update(Principal, {"id": who}, role=role), role)
+
+    async def _set_suspended(self, operator: Operator, name: str, suspended: bool) -> str:
+        def change(tx: Transaction, principal_id: str) -> str:
+            tx.update(Principal, {"id": principal_id}, suspended=suspended)
+            return principal_id
+
+        return await self._change(operator, name, "suspend" if suspended else "resume", change)
 
     async def _change(
         self, operator: Operator, name: str, verb: str, work: Callable[[Transaction, str], T], what: str = ""

@@ -68,6 +68,16 @@ def test_a_public_link_opens_for_anyone_and_says_nothing_of_its_owner(world, ali
         assert path.read_bytes() == b"plan.txt\nthe plan"
 
 
+def test_a_suspension_ends_that_persons_public_links_and_keeps_their_files(world, alice, bob):
+    ours, theirs = make(alice, mode="public"), make(bob, mode="public")
+    world.admin("people.suspend", name="Alice")
+    assert [fetch(world, file["url"]).status_code for file in (ours, theirs)] == [404, 200]
+
+    world.admin("people.resume", name="Alice")
+    again = alice.request("POST", f"/v1/downloads/{ours['id']}/publish").json()
+    assert [fetch(world, file["url"]).status_code for file in (ours, again)] == [404, 200]
+
+
 @pytest.mark.parametrize("mode", ["private", "public"])
 def test_both_modes_expire_alike_and_are_then_removed(world, alice, mode):
     file, kept = make(alice, "short-lived", filename="brief.txt", mode=mode, expires_in=3600), make(alice, mode=mode)
