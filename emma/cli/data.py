@@ -163,6 +163,7 @@ def _what_opens(file: Path, identity: Path | None) -> tuple[list[str], str | Non
 def _restore_everything(file: Path, folder: Path, overwrite: bool, keys: list[str], passphrase: str | None) -> None:
     from emma.operator.archive import restore
     from emma.operator.archive.encryption import decrypt, is_encrypted, plain_file
+    from emma.operator.archive.revocations import keep_revocations
 
     with reach(folder) as found:
         if isinstance(found, socket.socket):
@@ -175,8 +176,14 @@ def _restore_everything(file: Path, folder: Path, overwrite: bool, keys: list[st
                 decrypt(file, plain, keys, passphrase)
                 file = plain
             left_out = restore.unpack(file, folder)
+            revoked = keep_revocations(folder, folder / restore.UNPACKING)
             settings_copy = restore.keep_settings(folder)
             restore.commit(folder)
+    if revoked is None:
+        tell("The keys and accounts are those of the backup's day. Revoke again any that you have revoked since.")
+    elif revoked:
+        kinds = ", ".join(f"{kind}: {count}" for kind, count in revoked.items())
+        tell(f"Access that has ended since the backup stays ended ({kinds}).")
     if left_out:
         tell(f"Files that are not Emma's were left in the backup: {len(left_out)}, such as {left_out[0]!r}.")
     if settings_copy:

@@ -9,6 +9,7 @@ import pytest
 
 from emma.operator.archive import restore
 from tests.helpers import transcript
+from tests.web.visitors import Visitor
 
 
 @pytest.fixture
@@ -63,6 +64,49 @@ def test_nothing_is_overwritten_unless_asked(world, alice, backup, run_emma):
     run_emma(world.folder, "restore", backup, "--overwrite")
     world.start()
     assert "keeps bees" in alice.say("hi")
+
+
+def test_what_was_revoked_since_the_backup_stays_revoked(world, alice, bob, run_emma, tmp_path):
+    carol, dave = world.add_person("Carol"), world.add_person("Dave")
+    world.admin("spaces.add", name="family", members=["Alice", "Bob"])
+    (lost_key,) = world.admin("keys.add", names=["Alice"])
+    lost_browser, browser = Visitor.by_chat(alice), Visitor.by_chat(alice)
+    fields = {"filename": "a.txt", "text": "the plan", "mode": "public"}
+    withdrawn, public = (alice.request("POST", "/v1/downloads", fields).json() for _ in range(2))
+    run_emma(world.folder, "backup", tmp_path / "emma.zip")
+
+    world.admin("keys.revoke", key_id=world.admin("keys.listing")[-1]["id"])
+    world.admin("people.unbind", name="Bob", channel="telegram", subject=bob.subjects["telegram"])
+    world.admin("people.suspend", name="Carol")
+    world.admin("data.erase", name="Dave")
+    run_emma(world.folder, "spaces", "leave", "family", "Bob")
+    alice.request("DELETE", f"/v1/downloads/{withdrawn['id']}")
+    cookie = {"Cookie": f"emma_session={lost_browser.http.cookies['emma_session']}"}
+    lost_browser.post("sign-out")
+    world.stop()
+    said = run_emma(world.folder, "restore", tmp_path / "emma.zip", "--overwrite").stderr
+    world.start()
+
+    assert "Restored 4 people" in said and "keys: 2" in said
+    assert [person.complete("hi").status_code for person in (alice, bob, carol, dave)] == [200, 200, 403, 401]
+    assert [person.complete("hi", via="telegram").status_code for person in (alice, bob)] == [200, 403]
+    assert [person.request("GET", "/v1/spaces/family").status_code for person in (alice, bob)] == [200, 404]
+    assert [world.http.get(file["url"]).status_code for file in (public, withdrawn)] == [200, 404]
+    assert (
+        world.http.get(f"{world.url()}/v1/profile", headers={"Authorization": f"Bearer {lost_key}"}).status_code == 401
+    )
+    assert (browser.get().status_code, world.http.get(lost_browser.root, headers=cookie).status_code) == (200, 401)
+    assert len(list((world.folder / "public").iterdir())) == 1
+
+
+def test_a_newer_backup_loses_nothing_to_an_older_one_that_was_restored_first(world, backup, run_emma, tmp_path):
+    carol = world.add_person("Carol")
+    run_emma(world.folder, "backup", tmp_path / "newer.zip")
+    world.stop()
+    run_emma(world.folder, "restore", backup, "--overwrite")
+    assert "Revoke again" in run_emma(world.folder, "restore", tmp_path / "newer.zip", "--overwrite").stderr
+    world.start()
+    assert carol.complete("hi").status_code == 200
 
 
 def test_one_person_is_restored_while_the_rest_carry_on(world, alice, bob, backup, run_emma):
