@@ -30,7 +30,8 @@ _KEY = (
     "|キー|トークン|シークレット|鍵|金鑰|密鑰|密钥|權杖|令牌|โทเค็น|โทเคน|คีย์"
 )
 _AMBIGUOUS = ("pass", "passe", "pw", "pwd", "psk")
-CUE_SIGN = rf"(?i:{_PASSWORD}|{_KEY})(?:[^a-z]|$)"
+_PIN = "pin(?:[ -]?(?:code|number|koden|kode|コード|番号|碼|码))?"
+CUE_SIGN = rf"(?i:{_PASSWORD}|{_KEY}|{_PIN})(?:[^a-z]|$)"
 _PASSWORD_WORDS = frozenset(_PASSWORD.split("|"))
 
 
@@ -98,6 +99,12 @@ _OTHER_THING = re.compile(
 _HEADER = re.compile(
     r"(?i)authorization(?![A-Za-z0-9+/])(?=(?s:.{0,6}?)(?:basic|bearer|token) ([A-Za-z0-9+/_.~-]{8,}+=*+))"
 )
+# "Pin" is an everyday word and a name in code, so only a number counts, and only where a sentence or a colon gives it.
+_GIVEN_PIN = re.compile(
+    rf"(?<![A-Za-z0-9_/.-])(?![Pp]in (?:on|of|to) )(?i:{_PIN})(?: min| mi| hans| hennes)?"
+    rf"(?:{_TELLS}|\*{{0,2}}:\*{{0,2}} {{0,2}})"
+    rf"(?:{_OPENER})?([0-9]{{4,8}})(?![0-9A-Za-z]|[.,:/-][0-9])"
+)
 
 
 def _find_assigned(text: str, start: int, end: int) -> Iterator[Span]:
@@ -121,6 +128,11 @@ def _find_headers(text: str, start: int, end: int) -> Iterator[Span]:
     for header in _HEADER.finditer(text, max(0, start - CONTEXT), end):
         if not is_prose(header[1]) and not is_stand_in(header[1]):
             yield Span(*header.span(1), Kind.SECRET)
+
+
+def _find_pins(text: str, start: int, end: int) -> Iterator[Span]:
+    for pin in _GIVEN_PIN.finditer(text, max(0, start - CONTEXT), end):
+        yield Span(*pin.span(1), Kind.SECRET)
 
 
 def _find_announced(text: str, start: int, end: int) -> Iterator[Span]:
@@ -211,6 +223,7 @@ _ASSIGNMENT_SIGN = (
 )
 RULES = (
     Rule(SECRETS, _ASSIGNMENT_SIGN, _find_assigned),
+    Rule(SECRETS, rf"\b(?i:{_PIN})(?:[^a-z].*)?[0-9]{{4}}", _find_pins),
     Rule(SECRETS, "(?is)authorization.*(?:basic|bearer|token) ", _find_headers),
     Rule(SECRETS, rf"(?i:{_PASSWORD}|{_KEY})(?s:.*)[A-Za-z0-9+/_-]{{{_SHORTEST_RUN}}}", _find_announced),
 )

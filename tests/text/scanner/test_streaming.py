@@ -33,6 +33,7 @@ SECRET_PARTS = [
         "and so on " * 9,
     ],
     *[FOLDER, FOLDER[:21], FOLDER[21:], "合言葉は山と川です", "ｐａｓｓｗｏｒｄ＝", " -u ", "me:", "bluehorse", "|"],
+    *["PIN", "PIN is ", "pin code", " is ", "4821", "4821 "] * 2,
 ]
 PERSONAL_PARTS = ["4111 1111 1111 1111", "call ", "555 0188", " fax", "+47 ", "912 34 567", "a@b.no", "1.2.3.4", "("]
 PERSONAL_PARTS += ["GB82 WEST 1234 5698 7654 32", "2001:db8::1", "SSN ", "536904399", "order "]
