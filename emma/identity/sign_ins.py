@@ -14,12 +14,16 @@ from emma.base.db import Transaction
 from emma.base.db.system import SystemTable
 from emma.base.ids import digest, new_id
 from emma.identity.authority import Caller, Claim, Operator
+from emma.identity.channel_registry import BROWSER
 from emma.identity.resolver import Resolver
 
 Site = Literal["me", "console"]
 
 TICKET_LIFETIME = 600
-SESSION_LIFETIMES: dict[Site, int] = {"me": 7 * 24 * 3600, "console": 12 * 3600}
+DAY = 24 * 3600
+SESSION_LIFETIMES: dict[Site, int] = {"me": 7 * DAY, "console": 12 * 3600}
+# Someone who joined in a browser has no app to send /login from, so their session lasts this long after each visit.
+LONGEST_ABSENCE = 30 * DAY
 MAX_EACH = 20  # Tickets, and sessions, for one person or the operator
 
 
@@ -62,6 +66,17 @@ def redeem(tx: Transaction, site: Site, secret: str, replacing: str | None = Non
 
 def session(tx: Transaction, site: Site, secret: str) -> SignIn | None:
     return _unexpired(tx, hash=digest("session", site, secret))
+
+
+def needs_renewing(session: SignIn) -> bool:
+    """Returns whether a visit should make the session last longer, which is done once a day."""
+    account = claim_of(session).account if session.principal_id else None
+    return bool(account and account.channel == BROWSER and session.expires_at < time.time() + LONGEST_ABSENCE - DAY)
+
+
+def renew(tx: Transaction, session: SignIn) -> None:
+    session.expires_at = time.time() + LONGEST_ABSENCE
+    tx.update(SignIn, {"hash": session.hash}, expires_at=session.expires_at)
 
 
 def files_secret(session_secret: str) -> str:

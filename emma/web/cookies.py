@@ -10,11 +10,13 @@ from fastapi import Request, Response
 
 from emma.base.ids import digest
 from emma.identity import sign_ins
-from emma.identity.sign_ins import SESSION_LIFETIMES, Site
+from emma.identity.sign_ins import DAY, SESSION_LIFETIMES, Site
 from emma.web.origins import address_of
 
 SESSION_COOKIE = "emma_session"
 FILES_COOKIE = "emma_files"
+# A person's session may be renewed, so its cookies last as long as browsers allow. Its own end is what counts.
+COOKIE_LIFETIMES = SESSION_LIFETIMES | {"me": 400 * DAY}
 
 
 def path_segment_of(secret: str) -> str:
@@ -27,7 +29,7 @@ def root_of(request: Request, site: Site, secret: str) -> str:
 
 
 def set_cookies(request: Request, response: Response, site: Site, secret: str) -> None:
-    age, secure = SESSION_LIFETIMES[site], request.headers.get("origin", "").startswith("https:")
+    age, secure = COOKIE_LIFETIMES[site], request.headers.get("origin", "").startswith("https:")
     root = root_of(request, site, secret)
     response.set_cookie(SESSION_COOKIE, secret, age, path=root, secure=secure, httponly=True, samesite="strict")
     prefix, lesser = address_of(request).prefix, sign_ins.files_secret(secret)

@@ -193,6 +193,8 @@ class Site(Generic[Who]):
             who = await self._identify(session)
         except Refused:
             raise SignedOut from None
+        if sign_ins.needs_renewing(session):
+            await self.system.write(partial(sign_ins.renew, session=session))
         locale = await self._locale_of(request, who) if self._locale_of else visitors_locale(request)
         return Visit(request, who, session, request.query_params, locale, section, root_of(request, self.name, secret))
 

@@ -1,5 +1,6 @@
 import json
 import re
+import time
 
 import httpx
 import pytest
@@ -31,6 +32,19 @@ def test_an_invitation_link_is_spent_once_and_only_by_its_button(world, code, ru
     assert world.http.get(link).status_code == 404
     for spent in (printed.stdout, code):
         assert world.http.post(f"{world.url('public')}/login/by/invitation", data={"code": spent}).status_code == 401
+
+
+def test_someone_with_only_a_browser_stays_signed_in_while_they_keep_coming(world, alice, code):
+    def statuses():
+        return [world.http.get(root, headers=cookie).status_code for root, cookie in browsers]
+
+    visitors = join(world, code), Visitor.by_chat(alice, "telegram")
+    browsers = [(each.root, {"Cookie": f"emma_session={each.http.cookies['emma_session']}"}) for each in visitors]
+    assert statuses() == [200, 200]
+    assert all(cookie.expires > time.time() + 365 * 86400 for cookie in visitors[0].http.cookies.jar)
+    for days, expected in ((25, [200, 401]), (50, [200, 401]), (81, [401, 401])):
+        with later(days=days):
+            assert statuses() == expected
 
 
 def test_a_browsers_account_is_the_operators_to_end_and_nobodys_to_vouch_for(world, code):
