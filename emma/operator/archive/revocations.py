@@ -54,7 +54,7 @@ def keep_revocations(folder: Path, unpacked: Path) -> dict[str, int] | None:
 
 def _is_readable(database: Path) -> bool:
     if database.is_file():
-        with closing(sqlite3.connect(database)) as connection:
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as connection:
             return is_intact(connection)
     return False
 
