@@ -12,6 +12,7 @@ from emma.app.system_schema import SYSTEM
 from emma.base.audit.refusals import Refusals
 from emma.base.background import every
 from emma.base.db import Database
+from emma.base.durations import DAY
 from emma.base.errors import StorageError
 from emma.base.levels import Level
 from emma.base.settings import ModelSettings, Settings, load_settings
@@ -263,7 +264,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         ]
         if settings.retention_days:
             remove_quiet = partial(retention.remove_quiet, settings.retention_days, directory, homes, operator)
-            background.append(partial(every, retention.DAY, remove_quiet))
+            background.append(partial(every, DAY, remove_quiet))
         yield Services(
             folder=folder,
             settings=settings,

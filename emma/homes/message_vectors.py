@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from emma.base.db import Transaction
 from emma.base.levels import Level
 from emma.homes.derived import as_json
-from emma.homes.statements import visible
-from emma.homes.tables.conversations import StoredMessage
+from emma.homes.messages import VISIBLE
 from emma.homes.tables.memory import VECTORS
 from emma.homes.transaction import HomeTransaction
 
@@ -18,7 +17,6 @@ MessageKey = tuple[str, int]  # Its session and its number
 
 COMPARED_AT_ONCE = 2048
 
-VISIBLE = visible(StoredMessage)
 QUESTIONS = "question_vectors CROSS JOIN messages USING (session_id, seq)"
 ALL_QUESTIONS = f"SELECT session_id, seq, vector FROM {QUESTIONS} WHERE vector IS NOT NULL AND {VISIBLE}"
 WITHIN_DATES = "created_at >= :start AND created_at < :end"

@@ -12,6 +12,7 @@ from sqlmodel import Field
 
 from emma.base.db import Transaction
 from emma.base.db.system import SystemTable
+from emma.base.durations import DAY
 from emma.base.ids import digest, new_id
 from emma.identity.authority import Caller, Claim, Operator
 from emma.identity.channel_registry import BROWSER
@@ -20,7 +21,6 @@ from emma.identity.resolver import Resolver
 Site = Literal["me", "console"]
 
 TICKET_LIFETIME = 600
-DAY = 24 * 3600
 SESSION_LIFETIMES: dict[Site, int] = {"me": 7 * DAY, "console": 12 * 3600}
 # Someone who joined in a browser has no app to send /login from, so their session lasts this long after each visit.
 LONGEST_ABSENCE = 30 * DAY

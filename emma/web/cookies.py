@@ -8,9 +8,10 @@ same lesser secret, by which a new session finds the one that it replaces.
 
 from fastapi import Request, Response
 
+from emma.base.durations import DAY
 from emma.base.ids import digest
 from emma.identity import sign_ins
-from emma.identity.sign_ins import DAY, SESSION_LIFETIMES, Site
+from emma.identity.sign_ins import SESSION_LIFETIMES, Site
 from emma.web.origins import address_of
 
 SESSION_COOKIE = "emma_session"

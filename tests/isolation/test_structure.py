@@ -41,6 +41,7 @@ def test_only_homes_opens_a_persons_files():
         "features/knowledge/library.py",
         "operator/archive/backup.py",
         "operator/archive/restore.py",
+        "operator/archive/revocations.py",  # Only system.db
         "operator/archive/hermes.py",
     }
 

@@ -11,11 +11,11 @@ from sqlmodel import Field
 from emma.base.background import Deferred
 from emma.base.db import Database, Transaction
 from emma.base.db.system import SystemTable
+from emma.base.durations import HOUR
 from emma.base.errors import StorageError
 
 log = logging.getLogger(__name__)
 
-HOUR = 3600
 KEPT_FOR = 30 * 24 * HOUR
 PAUSE_BETWEEN_WRITES = 1
 ADD = """

@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from emma.base.background import log_fault
+from emma.base.durations import HOUR
 from emma.base.errors import Refused, TooLarge
 from emma.base.ids import digest
 from emma.base.phrases import Phrase
@@ -30,7 +31,6 @@ from emma.channels.markdown import defanged
 from emma.channels.messages import Incoming, Outgoing, OutgoingFile, RemoteFile, StoredPhrase
 from emma.features.ability import Ability
 
-HOUR = 3600
 SMTP_CONNECTIONS = 3  # Microsoft allows a mailbox no more.
 RECHECKS_A_ROUND = 3
 MOST_FAILURES = 3  # Of those that the mail itself may be the cause of

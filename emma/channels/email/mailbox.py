@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
+from emma.base.durations import DAY
 from emma.channels.channel import TryAgain
 from emma.channels.email.login import TIMEOUT, Login, unreachable
 
 STARTTLS_PORT = 143
 MAX_MAIL_BYTES = 36_000_000  # What 25 MB of attachments, the usual limit of providers, come to in base64
-DAY = 24 * 3600
 
 
 class Mail(NamedTuple):

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 
+from emma.base.durations import DAY
 from emma.base.errors import StorageError
 from emma.features.conversations import sessions
 from emma.homes.home import Store
@@ -14,7 +15,6 @@ from emma.identity.tables import Principal
 
 log = logging.getLogger(__name__)
 
-DAY = 24 * 3600
 QUIET = "SELECT id FROM sessions WHERE last_active < :oldest"
 
 

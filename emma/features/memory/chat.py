@@ -6,34 +6,26 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-
 from emma.base.errors import Invalid, NotFound
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.account.preferences import write_preferences
-from emma.features.account.profile import read_profile, time_zone
-from emma.features.memory.lines import line
+from emma.features.memory.lookup import Query, by_id_or_words, list_notes, numbered_lines, search_notes
 from emma.features.memory.memory import MOST_PINNED, FindNote, Memory
-from emma.features.memory.ranking import search
 from emma.features.memory.receipts import Receipts, with_pin_warning
 from emma.features.memory.suggesting import suggestion_tool
 from emma.features.undo import undo_with
 from emma.homes.home import Home
 from emma.homes.note_changes import keep_here, mark_replacing, take_back
-from emma.homes.notes import OF_KIND, PENDING, Note, find, forbidden_ids, newest, select
+from emma.homes.notes import Note, find, select
 from emma.homes.sources import Sources
 from emma.homes.transaction import HomeTransaction
 from emma.text.scanner import Scanner
-from emma.text.search.question import Question
-from emma.text.search.terms import folded
 from emma.text.sentences import LEVEL_NAMES
 
 LEVELS = "|".join(map(str, Level))
 LABELLED = re.compile(rf"({LEVELS})\s*:\s*", re.IGNORECASE)
-MOST_LISTED, LISTED_LENGTH = 30, 300
-MOST_FOUND, FOUND_LENGTH = 10, 1000
 LEARNING = {
     "offer": Phrase("When you mention a lasting fact, I offer to remember it."),
     "save": Phrase(
@@ -48,17 +40,13 @@ OPEN_BY_DEFAULT = Phrase(
 )
 
 
-class Query(BaseModel):
-    query: str
-
-
 def remembering(memory: Memory, scanner: Scanner) -> Ability:
     chat = _MemoryChat(memory, Receipts(memory, scanner))
     return Ability(
         commands=[
             Command("remember", Phrase("TEXT"), Phrase("Keep something in mind"), chat.remember),
             Command(
-                "memories", Phrase("[WORDS]"), Phrase("List or search what I keep for you"), partial(_list, memory)
+                "memories", Phrase("[WORDS]"), Phrase("List or search what I keep for you"), partial(list_notes, memory)
             ),
             Command("forget", Phrase("NUMBER|WORDS|all"), Phrase("Delete a memory for good"), chat.forget),
             Command("correct", Phrase("NUMBER TEXT"), Phrase("Reword a memory"), chat.correct),
@@ -82,7 +70,7 @@ def remembering(memory: Memory, scanner: Scanner) -> Ability:
                 "search_memory",
                 "Search the person's saved memories, transcripts and contacts.",
                 Query,
-                partial(_search, memory),
+                partial(search_notes, memory),
             ),
             suggestion_tool(memory),
         ],
@@ -159,7 +147,7 @@ class _MemoryChat:
     async def pin(self, context: Context, text: str, *, standing: bool) -> str:
         if not text:
             listed = await context.home.state.read(
-                lambda tx: _lines(tx, context, select(tx, "standing ORDER BY key", MOST_PINNED))
+                lambda tx: numbered_lines(tx, context, select(tx, "standing ORDER BY key", MOST_PINNED))
             )
             return (
                 context.say("Pinned:\n{listed}", listed=listed)
@@ -167,7 +155,7 @@ class _MemoryChat:
                 else context.say("Nothing is pinned here. Send /pin with a memory's number or words.")
             )
         command = "/pin" if standing else "/unpin"
-        was = await context.home.state.read(lambda tx: _by_id_or_words(tx, context, text, command))
+        was = await context.home.state.read(lambda tx: by_id_or_words(tx, context, text, command))
         note = await self.memory.change(context.home, lambda tx: find(tx, was.id), standing=standing)
         await undo_with(context, "restore", {"id": note.id, "standing": was.standing})
         return await self.receipts.for_pin(context, note)
@@ -197,7 +185,7 @@ class _MemoryChat:
                 "forget_all", {}, context.say("Forget every memory, transcript, entity and promise that is shown here.")
             )
             return context.say("This cannot be undone.")
-        return await self._forget(context, lambda tx: _by_id_or_words(tx, context, text, "/forget"))
+        return await self._forget(context, lambda tx: by_id_or_words(tx, context, text, "/forget"))
 
     async def forget_proposed(self, context: Context, arguments: dict[str, Any]) -> str:
         return await self._forget(context, lambda tx: find(tx, arguments["about"][-1]))
@@ -274,74 +262,6 @@ async def _keep_here(context: Context, arguments: dict[str, Any]) -> str:
     if note := await context.home.state.write(lambda tx: keep_here(tx, arguments["id"], arguments["identity"])):
         return context.say("That is now {label}, and available here.", label=LEVEL_NAMES[note.label])
     raise NotFound(Phrase("That has been changed or forgotten since."))
-
-
-async def _list(memory: Memory, context: Context, words: str) -> str:
-    question = await memory.question(context.home, words)
-
-    def read(tx: HomeTransaction) -> str:
-        if words:
-            return _lines(tx, context, search(tx, question, MOST_FOUND)) or context.say(
-                "Nothing that I keep matches that."
-            )
-        groups = {
-            title: newest(tx, OF_KIND, MOST_LISTED + 1, kind=kind)
-            for title, kind in (
-                (context.say("Memories"), "memory"),
-                (context.say("People and things"), "entity"),
-                (context.say("Promises"), "promise"),
-            )
-        }
-        groups[context.say("Waiting for your `/label` or `/forget`")] = newest(tx, PENDING, MOST_LISTED + 1)
-        parts = [f"{title}:\n\n{_lines(tx, context, found)}" for title, found in groups.items() if found]
-        if forbidden := forbidden_ids(tx, "memory"):
-            parts.append(context.say("Forbidden, and never shown: {ids}", ids=", ".join(forbidden)))
-        return "\n\n".join(parts) or context.say("I keep nothing for you here yet. Try `/remember my bike is blue`.")
-
-    return await context.home.state.read(read)
-
-
-def _by_id_or_words(tx: HomeTransaction, context: Context, text: str, command: str) -> Note:
-    """Returns the one note that a text picks out, or raises with the candidates."""
-    note_id = context.topic.id_for("note", text)
-    try:
-        return find(tx, note_id)
-    except NotFound:
-        # A number from a list that is gone must not be taken for a memory's words.
-        if note_id != text.strip("`") or (text.isdigit() and len(text) <= 2):
-            raise NotFound(Phrase("I can't tell which one that is. Send /memories for the numbers.")) from None
-    similar = search(tx, Question(text), MOST_FOUND)
-    exact = [note for note in similar if folded(text) == folded(note.text)]
-    holding = exact or [note for note in similar if folded(text) in folded(note.text)]
-    if len(holding) == 1:
-        return find(tx, holding[0].id, holding[0].kind, holding[0].session_id)
-    listed = _lines(tx, context, holding or similar)
-    raise NotFound(
-        Phrase("Which one? Send {command} with its number.\n\n{listed}", command=command, listed=listed)
-        if listed
-        else Phrase("Nothing here matches that.")
-    )
-
-
-async def _search(memory: Memory, context: Context, arguments: Query) -> str:
-    question = await memory.question(context.home, arguments.query)
-
-    def read(tx: HomeTransaction) -> str:
-        found, zone = search(tx, question, MOST_FOUND), time_zone(read_profile(tx))
-        return "\n".join(f"- {line(note, zone, FOUND_LENGTH, arguments.query)}" for note in found)
-
-    return await context.home.state.read(read) or "Nothing was found."
-
-
-def _lines(tx: HomeTransaction, context: Context, notes: list[Note]) -> str:
-    zone, say, lines = time_zone(read_profile(tx)), context.say, []
-    for note in notes[:MOST_LISTED]:
-        marks = [say(LEVEL_NAMES[note.label]), *[say("pinned")] * note.standing]
-        text = " ".join(line(note, zone, LISTED_LENGTH, say=say).split())
-        lines.append(f"{context.topic.number('note', note.id)}. ({', '.join(marks)}) {text}")
-    return "\n".join(
-        [*lines, *[context.say("- …and older ones, which `/memories WORDS` finds.")] * (len(notes) > MOST_LISTED)]
-    )
 
 
 def _id_and_rest(context: Context, text: str, usage: Phrase) -> tuple[str, str]:

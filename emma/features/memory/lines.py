@@ -7,12 +7,12 @@ from datetime import datetime, tzinfo
 
 from emma.homes.notes import Note
 from emma.text.search.terms import UNSPACED_RUN, folded, query_pieces, query_terms
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 DAY = re.compile(r"\d{4}-\d\d-\d\d: ")
 
 
-def line(note: Note, zone: tzinfo, length: int, query: str = "", say: Translator = ENGLISH) -> str:
+def line(note: Note, zone: tzinfo, length: int, query: str = "", *, say: Translator) -> str:
     """Formats a note as a person or the model reads it."""
     text = excerpt(note.text, length, query)
     if note.kind == "segment":

@@ -16,6 +16,7 @@ from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message
 from emma.text.search.question import CLEAR_MATCH, Question
 from emma.text.search.restatements import Restatements
+from emma.text.translations import ENGLISH
 
 MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
 RECALLED_BYTES = 3800  # With shared passages. The rules and the usual tools make up the rest of 8 KB.
@@ -77,7 +78,8 @@ def clear_matches(tx: HomeTransaction, question: Question, zone: tzinfo) -> Reco
         least = _least_relevance(question, matches, CLEAR_NEAR_THE_BEST, CLEAR_AT_LEAST)
         return [note for note, relevance in matches if relevance >= least]
 
-    return Recollection(recalled=[line(note, zone, NOTE_LENGTH, question.words) for note in tx.choose(clear)])
+    lines = [line(note, zone, NOTE_LENGTH, question.words, say=ENGLISH) for note in tx.choose(clear)]
+    return Recollection(recalled=lines)
 
 
 def recall_behind(tx: HomeTransaction, unknown: Sequence[Message]) -> None:
@@ -149,7 +151,7 @@ def _briefed(tx: HomeTransaction, given: set[int]) -> list[Note]:
 
 
 def _dated(note: Note, zone: tzinfo, length: int, words: str) -> str:
-    text = line(note, zone, length, words)
+    text = line(note, zone, length, words, say=ENGLISH)
     return f"{note.date_in(zone)}: {text}" if note.kind == "memory" else text
 
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from emma.features.reminders.schedule import DAY, Schedule
+from emma.base.durations import DAY
+from emma.features.reminders.schedule import Schedule
 from emma.text.translations import Translator
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 from cronsim import CronSim, CronSimError
 from msgspec import Struct
 
+from emma.base.durations import DAY
 from emma.base.errors import Invalid
 from emma.base.phrases import Phrase
 from emma.features.reminders.spoken import timetable
@@ -15,13 +16,12 @@ from emma.text.languages import languages_of
 from emma.text.sentences import moment_phrase
 from emma.text.times.finding import find_time, read_time
 from emma.text.times.when import When
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 UNCLEAR = Phrase(
     "I can't tell when that is. Say when as in `in 20 minutes`, `tomorrow morning`, `friday 6pm`,"
     " `May 17 08:30`, `every 2h`, `daily 08:00`, `every second Friday` or with a cron expression."
 )
-DAY = 24 * 3600
 SHORTEST_INTERVAL = 60
 LONGEST_WAIT = 100 * 365 * DAY
 MAX_LENGTH = 100
@@ -143,7 +143,7 @@ def split(sentence: str, now: float, zone: tzinfo) -> tuple[str | Schedule, str]
     raise Invalid(UNCLEAR)
 
 
-def shown(moment: float, zone: tzinfo, say: Translator = ENGLISH) -> str:
+def shown(moment: float, zone: tzinfo, say: Translator) -> str:
     return say.moment(datetime.fromtimestamp(moment, zone))
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 from emma.base.background import Deferred
 from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
+from emma.base.durations import DAY
 from emma.base.errors import RateLimited, StorageError
 from emma.base.phrases import Phrase
 from emma.features.usage.queues import Queues
@@ -21,7 +22,6 @@ from emma.text.sentences import together
 
 log = logging.getLogger(__name__)
 
-DAY = 24 * 3600
 DAYS_KEPT = 400
 PAUSE_BETWEEN_WRITES = 5
 OUT_OF_TURNS = Phrase("You have used today's budget of {limit:,} turns.")

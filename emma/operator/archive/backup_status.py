@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from emma.base.db import Database
+from emma.base.durations import HOUR
 from emma.base.errors import EmmaError
-from emma.operator.archive.schedule import HOUR, BackupAttempt, BackupFolder, BackupSettings
+from emma.operator.archive.schedule import BackupAttempt, BackupFolder, BackupSettings
 
 LAST_ERASURE = "SELECT coalesce(max(at), 0) FROM audit WHERE action = 'people.erase'"
 

@@ -17,13 +17,13 @@ import msgspec
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 
+from emma.base.durations import HOUR
 from emma.base.errors import Invalid, StorageError
 from emma.base.ids import digest
 from emma.base.settings import Settings, SettingsGroup
 from emma.operator.archive.encryption import Encryption
 from emma.operator.archive.layout import own_names
 
-HOUR = 3600
 RETRY_SECONDS = HOUR
 LEAST_FREE_BYTES = 100_000_000  # That Emma needs for her own writing
 ATTEMPT_FILE = "last-backup.json"

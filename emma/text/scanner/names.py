@@ -42,9 +42,6 @@ class Names:
     def find(self, text: str) -> list[Span]:
         return merged(self._mentions(text))
 
-    def mentioned_in(self, text: str) -> bool:
-        return any(self._mentions(text))
-
     def redact(self, text: str) -> str:
         return mask(text, self._mentions(text))
 

@@ -33,6 +33,7 @@ def times() -> Target:
     """Words give a clear refusal, or a schedule whose firings lie ahead and move forward."""
     from emma.base.errors import Invalid
     from emma.features.reminders.schedule import parse, shown, split
+    from emma.text.translations import ENGLISH
 
     def read(text: str) -> None:
         zone = ZONES[len(text) % len(ZONES)]
@@ -41,7 +42,7 @@ def times() -> Target:
         with suppress(Invalid):
             schedule = parse(text, NOW, zone)
             first = schedule.first(NOW, zone)
-            assert first > NOW and shown(first, zone)
+            assert first > NOW and shown(first, zone, ENGLISH)
             assert (schedule.following(first, first, zone) or first + 1) > first
 
     return Target(read, [*WHEN * 20, *literals_in("text/times/wordings/*.toml")], length=16_000)

@@ -96,8 +96,7 @@ def test_a_long_text_gives_the_findings_of_its_lines():
 def test_a_listed_name_is_found_as_people_write_it(name, template, written):
     names = Names([name, "Ann", "Ed", "", "x"])
     assert names.redact(template.format(written)) == template.format("[REDACTED:PERSON]")
-    assert names.mentioned_in(template.format(written))
-    assert not names.mentioned_in(template.format("-"))
+    assert not names.find(template.format("-"))
 
 
 def test_names_are_found_across_the_windows_of_a_long_text():
