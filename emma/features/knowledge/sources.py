@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from emma.features.knowledge.library import Passage
+from emma.text.search.question import is_small_talk
 from emma.text.search.terms import main_terms
 from emma.text.translations import Translator
 
@@ -18,7 +19,7 @@ MARKUP = re.compile(r"[`\s]+")
 def source_note(question: str, reply: str, passages: Sequence[Passage], say: Translator) -> str:
     """Names each passage that gave a sentence of the reply most of its words, and one that the question lacked."""
     unnamed = [passage for passage in passages if str(passage.source) not in reply]
-    if not unnamed:
+    if not unnamed or is_small_talk(reply) or _is_for_a_program(reply):
         return ""
     sentences = [main_terms(sentence) for sentence in set(SENTENCE_END.split(reply[:REACH]))]
     fewest = min(AT_LEAST, sum(map(len, sentences)))
@@ -30,6 +31,13 @@ def source_note(question: str, reply: str, passages: Sequence[Passage], say: Tra
 
     sources = dict.fromkeys(f"`{MARKUP.sub(' ', str(passage.source))}`" for passage in filter(is_drawn_on, unnamed))
     return say.counted("Source: {names}", "Sources: {names}", len(sources), names=", ".join(sources)) if sources else ""
+
+
+def _is_for_a_program(reply: str) -> bool:
+    """Returns whether a reply is nothing but JSON, XML or code, which a line after it would spoil."""
+    reply = reply.strip()
+    is_one_block = reply.startswith("```") and reply.endswith("```") and reply.count("```") == 2
+    return is_one_block or reply[:1] + reply[-1:] in ("{}", "[]", "<>")
 
 
 _passage_terms = lru_cache(maxsize=512)(main_terms)

@@ -53,6 +53,15 @@ def test_a_reply_names_the_source_that_it_draws_on(library, model, alice, stream
     assert [alice.say("Who services the boiler?", stream=stream) for _ in replies] == expected
 
 
+def test_a_bare_yes_and_a_reply_that_is_all_data_get_no_note(library, model, alice):
+    library.add("Boiler: Varmeservice; Status: OK; Paid: yes", "house.md")
+    data = '{"boiler": "Varmeservice"}'
+    replies = ["OK.", "Yes.", data, f"```\n{data}\n```", "<boiler>Varmeservice</boiler>"]
+    model.will(*replies, "Varmeservice.")
+    assert [alice.say("Who services the boiler?") for _ in replies] == replies
+    assert alice.say("Who services the boiler?").endswith("Source: `house.md`")
+
+
 def test_a_reply_in_a_requested_format_gets_no_note(library, model, alice):
     library.add(BOILER)
     model.will('{"boiler": "Varmeservice, March"}')
