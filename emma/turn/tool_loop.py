@@ -24,6 +24,7 @@ from emma.models.model import Model
 from emma.models.refusals import ContextOverflow
 from emma.turn.asking import ANSWER_LIMITS, ask
 from emma.turn.prompt import Layers
+from emma.turn.unwrapping import unwrapped
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,10 @@ class ToolLoop:
             messages += await self._resumed(context, context.turn.approved)
         for rounds_left in reversed(range(MAX_ROUNDS)):
             said: list[str] = []
-            async with aclosing(ask(self.model, context, layers, offered if rounds_left else [], options)) as parts:
+            parts = ask(self.model, context, layers, offered if rounds_left else [], options)
+            if messages and messages[-1].role == "tool" and not theirs and "response_format" not in options:
+                parts = unwrapped(parts, layers)
+            async with aclosing(parts):
                 async for part in parts:
                     if isinstance(part, Finish):
                         finish = part
