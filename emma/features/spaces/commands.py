@@ -7,7 +7,7 @@ from emma.base.errors import Invalid, NotFound
 from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.ability import Context
-from emma.features.spaces import notes
+from emma.features.spaces import filing, notes
 from emma.features.spaces.choosing import NO_SPACES, leading_space, list_choice, the_list
 from emma.features.spaces.deeds import AboutAList, Deed, Deeds, Verb
 from emma.features.spaces.door import Space, Spaces
@@ -129,13 +129,11 @@ class SpaceCommands:
         return "\n\n".join([*parts, "\n".join(lines) or say("Nothing is kept here yet.")])
 
     async def note(self, context: Context, space: Space, text: str) -> str:
-        files = context.turn.said[-1].attachments
-        receipts = [await self.deeds.carry_out(context, Deed("note", space.id, (text,)))] if text or not files else []
-        for file in files if not text else ():
-            document, _ = await notes.keep_document(space, file.name, file.text)
-            words = {"space": await with_audience(context, space), "text": f"📄 {document.title}"}
-            receipts.append(context.say("Kept in {space}: {text}", **words))
-        return "\n".join(receipts)
+        message = context.turn.said[-1]
+        if not text and (message.attachments or message.images):
+            return "\n".join(await filing.keep_files(context, space))
+        receipt = await self.deeds.carry_out(context, Deed("note", space.id, (text,)))
+        return "\n".join([receipt, *filing.left_out(context, space)])
 
     async def forget(self, context: Context, space: Space, number: str) -> str:
         await notes.remove(space, number)
