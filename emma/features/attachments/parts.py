@@ -7,7 +7,7 @@ from typing import NamedTuple
 from emma.features.knowledge.passages import passages_of
 from emma.text.search.index import best_of
 from emma.text.search.question import BY_WORDS_ALONE, word_bonuses
-from emma.text.search.terms import words_of
+from emma.text.search.terms import main_terms, words_of
 from emma.text.search.unindexed import evenly, word_scores
 from emma.text.search.vocabulary import STOP_WORDS
 
@@ -52,7 +52,17 @@ def cut_and_scored(documents: Sequence[str], words: str) -> tuple[list[Part], di
 
 def names_no_topic(words: str) -> bool:
     """Returns whether a message is such as "summarise this" or "what is it about?"."""
-    return len(words) < LONG_MESSAGE and set(words_of(ASKING.sub(" ", THE_WHOLE.sub(" ", words)))) <= STOP_WORDS
+    return len(words) < LONG_MESSAGE and set(words_of(_topic(words))) <= STOP_WORDS
+
+
+def asked_for_whole(words: str) -> frozenset[int]:
+    """Returns the terms that name a document in a message such as "summarise the handbook", and otherwise none."""
+    is_such = len(words) < LONG_MESSAGE and THE_WHOLE.search(words) and not names_no_topic(words)
+    return main_terms(_topic(words)) if is_such else frozenset()
+
+
+def _topic(words: str) -> str:
+    return ASKING.sub(" ", THE_WHOLE.sub(" ", words))
 
 
 def relevant(scores: dict[int, float], similarities: Mapping[int, float], least: float) -> list[int]:

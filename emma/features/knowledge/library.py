@@ -4,7 +4,7 @@ import logging
 import math
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,8 +15,9 @@ from emma.base.db.database import Work
 from emma.base.errors import StorageError
 from emma.base.levels import Level
 from emma.base.worker import Worker
+from emma.features.knowledge import whole
 from emma.features.knowledge.ranking import NEAREST, relevant
-from emma.features.knowledge.tables import INDEX, KNOWLEDGE, VECTORS, StoredPassage
+from emma.features.knowledge.tables import INDEX, KNOWLEDGE, VECTORS, Document, Status, StoredPassage
 from emma.models.embedding.embedder import Embedder
 from emma.models.registry import Models
 from emma.text.scanner import SanitizedText, Scanner
@@ -44,7 +45,7 @@ class SpaceText(str):
 class Passage:
     source: SanitizedText | SpaceText
     text: SanitizedText | SpaceText
-    relevance: float = math.inf  # Where a search by meaning has told
+    relevance: float = field(default=math.inf, compare=False)  # Where a search by meaning has told
 
     @property
     def tag(self) -> str:
@@ -88,6 +89,21 @@ class Knowledge:
             log.error("Shared knowledge cannot be searched: %s", error)
             self._close_reader()
             return ()
+
+    async def documents_called(self, topic: frozenset[int], room: int) -> list[Passage]:
+        """Returns, in order and within so many bytes, the passages of the documents whose names hold a topic."""
+
+        def read(tx: Transaction) -> list[Passage]:
+            published = tx.find(Document, status=Status.PUBLISHED)
+            named = [each for each in published if whole.is_called(each.source, topic)][: whole.MOST_DOCUMENTS]
+            found, stored = [], SanitizedText.from_knowledge_store
+            for document in named:
+                texts = [row.text for row in tx.select(StoredPassage, "document_id = :id ORDER BY id", id=document.id)]
+                chosen = whole.sample(texts, room // len(named))
+                found += [Passage(stored(document.source), stored(text)) for text in chosen.values()]
+            return found
+
+        return await self.database.read(read) if await self.has_passages() else []
 
     async def has_passages(self) -> bool:
         """Returns whether a search could find anything."""

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from emma.base.errors import Conflict, StorageError
 from emma.base.phrases import Phrase
 from emma.features.ability import Context
+from emma.features.knowledge import whole
 from emma.features.knowledge.library import PASSAGE_BYTES, Passage, SpaceText
 from emma.features.spaces.contents import Contents, Entry
 from emma.features.spaces.door import Space, Spaces
@@ -40,13 +41,30 @@ class SpaceRecall:
             return []
         by_id, passages, room = {space.id: contents for space, contents in spaces}, list[Passage](), PASSAGE_BYTES
         lists: set[tuple[str, str]] = set()
-        for space, entry in matches(spaces, question, best_note):
+        for space, entry, relevance in matches(spaces, question, best_note):
             if room > 0 and (space.id, entry.part_of) not in lists:
                 if entry.kind == "item":
                     lists.add((space.id, entry.part_of))
-                passages.append(await _passage(context, space, by_id[space.id], entry, zone))
+                passage = await _passage(context, space, by_id[space.id], entry, zone)
+                passages.append(replace(passage, relevance=relevance))
                 room -= passages[-1].size
         return passages
+
+    async def documents_called(self, context: Context, topic: frozenset[int], room: int) -> list[Passage]:
+        """Returns, in order and within so many bytes, the passages of the documents whose names hold a topic."""
+        named = [
+            (space, document, contents.parts_of([document]))
+            for space, contents in await self._opened(context)
+            for document in contents.of_kind("document")
+            if whole.is_called(document.title, topic)
+        ][: whole.MOST_DOCUMENTS]
+        found = []
+        for space, document, parts in named:
+            chosen = whole.sample([part.text if space.shows(part) else "" for part in parts], room // len(named))
+            await space.read(parts[at] for at in chosen)
+            source = SpaceText(f"{context.say.text(space.title)} · {document.title}")
+            found += [Passage(source, SpaceText(text)) for text in chosen.values()]
+        return found
 
     async def confirm(self, context: Context) -> None:
         """Raises if the caller has lost a space that the turn has read. Leaving holds at once, in mid-reply too."""

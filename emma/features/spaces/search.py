@@ -22,8 +22,8 @@ BELOW_THE_FLOOR = 0.1  # As with one's own notes: once something is relevant, th
 
 def matches(
     spaces: Sequence[tuple[Space, Contents]], question: Question, best_note: float
-) -> list[tuple[Space, Entry]]:
-    """Returns the relevant entries, best first. Only the caller's own spaces have a say in any score."""
+) -> list[tuple[Space, Entry, float]]:
+    """Returns the relevant entries with their relevance, best first. Only the caller's spaces have a say in a score."""
     by_prefix = {contents.prefix: (space, contents) for space, contents in spaces}
     every = [contents for _, contents in spaces]
 
@@ -35,17 +35,18 @@ def matches(
         wanted = chain(numbers, _nearest(every, meaning) if meaning else ())
         return {n: vector for n in wanted if (vector := by_prefix[n >> 32][1].vectors.get(n))}
 
-    def found(number: int) -> tuple[Space, Entry] | None:
+    def found(number: int) -> tuple[Space, Entry, float] | None:
         space, contents = by_prefix[number >> 32]
         entry = contents.entries.get(contents.ids.get(number, ""))
-        return (space, entry) if entry and space.shows(entry) else None
+        return (space, entry, relevance[number]) if entry and space.shows(entry) else None
 
     meaning = question.meaning if any(each.vectors for each in every) else None
     scores = scored(question.words, heads, lambda term, tier, head, count: head[-2 * count :])
     for each in every:
         for number in each.dropped:
             scores.pop(number, None)
-    return list(filter(None, map(found, relevant(scores, meaning, vectors, best_note, MOST_BY_WORDS, BELOW_THE_FLOOR))))
+    relevance = relevant(scores, meaning, vectors, best_note, MOST_BY_WORDS, BELOW_THE_FLOOR)
+    return list(filter(None, map(found, relevance)))
 
 
 def _nearest(every: Sequence[Contents], meaning: "Meaning") -> list[int]:

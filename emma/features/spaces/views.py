@@ -71,7 +71,7 @@ async def entry_views(space: Space, entries: list[Entry]) -> list[EntryView]:
 async def search_views(spaces: Spaces, caller: Caller, among: list[Space], query: str) -> list[EntryView]:
     question = await question_asked(spaces.store.embedder, query, caller.principal_id, caller.default_label)
     found = matches([(space, await space.contents()) for space in among], question, 0)
-    return [view for space, entry in found for view in await entry_views(space, [entry])]
+    return [view for space, entry, _ in found for view in await entry_views(space, [entry])]
 
 
 async def written_by(spaces: Spaces, principal_id: str) -> tuple[list[dict[str, Any]], list[str]]:

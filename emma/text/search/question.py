@@ -1,5 +1,6 @@
 """What a search looks for."""
 
+import re
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from emma.text.search.terms import words_of
@@ -14,6 +15,17 @@ FOLLOW_UP_WORDS = 1  # A message with so few telling words leans on the one befo
 RARE_WORD_SCORE, RARE_WORD_BONUS = 6, 0.1
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match that has no vector yet
 CLEAR_MATCH = 0.52  # When the best text is this relevant, the right one is among the first few.
+
+MOST_QUESTIONS, LONGEST_WITH_SEVERAL = 4, 400  # A longer message is mostly a paste.
+ASKS = "who|whose|whom|what|where|when|which|why|how|hvem|hva|hvor|hvordan|hvorfor|når|hvilken|hvilket|hvilke"
+ASKS_WHETHER = "is|are|do|does|did|can|could|should|will|er|har|kan|skal|må"
+NEXT_QUESTION = re.compile(
+    rf"(?<=[?？])(?!\w*=)|(?:[,;] (?:and |og )?| (?:and|og|&) )(?:also )?(?=(?:{ASKS})\b)"
+    rf"|, (?:and|og) (?=(?:{ASKS_WHETHER})\b)"
+    r"|(?<=ですか|ますか)[。、]|、(?:それと|それから|あと|そして)|(?<=どこで)、|(?<=[哪裡里誰谁少候嗎吗])[，,]|，(?:還有|还有|另外)"
+    r"| (?=แล้ว|และ)",
+    re.IGNORECASE,
+)
 
 
 class Question(NamedTuple):
@@ -33,6 +45,15 @@ class Question(NamedTuple):
 
 
 NO_QUESTION = Question("")
+
+
+def questions_in(said: str) -> list[str]:
+    """Returns the separate questions of a message such as "where is X, and who handles Y?", or none if it has one."""
+    if len(said) > LONGEST_WITH_SEVERAL:
+        return []
+    pieces = (piece.strip() for piece in NEXT_QUESTION.split(said))
+    questions = [piece for piece in pieces if not set(words_of(piece)) - STOP_WORDS <= SMALL_TALK]
+    return questions[:MOST_QUESTIONS] if len(questions) > 1 else []
 
 
 def is_small_talk(said: str) -> bool:
