@@ -81,11 +81,14 @@ def _is_all_message(wording: SpaceWording, seen: str, slots: Slots) -> bool:
     """
     start, end = slots["what"]
     words = seen[start:end].strip()
-    if SECOND_CLAUSE.search(words):
+    if SECOND_CLAUSE.search(words) or wording.has("no_message", words):
         return False
-    is_closed = end < wording.inside(seen, "opening", "closing")[1]
-    is_dictated = not words.strip("□") or seen[:start].rstrip().endswith(":") or wording.has("request", seen[:start])
-    if is_closed or is_dictated:
+    before, is_closed = seen[:start].rstrip(), end < wording.inside(seen, "opening", "closing")[1]
+    if is_closed or not words.strip("□") or before.endswith(":"):
+        return True
+    if not (wording.search("<marked>$", before) or wording.has("statement", words)):
+        return False
+    if wording.has("request", before):
         return True
     untimed = wording.joiner.join(find_time(words, wording.language).rest)
     if len(untimed) > wording.longest_clause or wording.has("second_verb", words):

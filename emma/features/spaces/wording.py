@@ -15,7 +15,8 @@ Sharing cannot be taken back, so these parts hold a request up:
 
 No list of doubts is whole, so a bare message for others also has to be one clause: at most `longest_clause` characters
 besides its time, without the grammar of a `second_verb`, and with no three words in a row that are not `small`. After
-words that can only open a `request`, it need not.
+words that can only open a `request`, it need not. Unless it is `marked` as what to say, by a word such as "that", it
+has to be a `statement`. Words that are `no_message` are asked about even so.
 
 `[lists]` and `[spaces]` give the everyday names that mean the same in each language, the usual one first.
 """

@@ -21,8 +21,15 @@ si til familien at jeg slutter virker dumt og skremmer meg|告訴家人我失業
 家族に伝えて、仕事辞めたってのが計画だった|tell the family that we are divorcing seems unkind|tell the family that I lied feels impossible
 tell the family that the deal fell through was a mistake|si til familien at vi skal skilles føles umulig|告訴家人我失業沒有用
 บอกครอบครัวว่ายายเป็นมะเร็งดีไหมคะ|บอกครอบครัวว่ายายป่วยไปแล้ว|บอกครอบครัวว่าตกงานเหรอ|บอกครอบครัวว่าท้อง ล้อเล่น|บอกครอบครัวว่าป่วยถ้าหมอยืนยัน
+should I tell the family|tell the family or not, I wonder|tell the family, I think|tell the family, I wonder|tell the family - worth it
+tell the family, easy for you|tell the family, they deserve it|tell the family it is then|tell the family now is the time
+tell the family first is best|tell the family that is the question|let the family know somehow|let the family know the truth
+let the family know tomorrow|let the family know how I feel|Please let the family know about the diagnosis|si til familien, tror jeg
+si til familien, lurer jeg på|fortell familien, hvorfor ikke|fortelle familien at jeg slutter|家族に病気のことを伝えて|家族にちゃんと伝えて
+家族にそっと知らせて|家族に本当のことを言って|告訴家人真相|告訴家人壞消息|跟家人說不出口|跟家人講話|通知家人是必要的|บอกครอบครัวว่าอะไรดี
 """
 MEANT = """
+tell the family [im at Sofie's]|let the family know [we landed]|Tell the family, [dinner is ready]|Si til familien, [middagen er klar]
 tell the family [dinner is at six]|tell the family [I'll be late]|Tell the family that [the spare key is under the blue pot]
 tell the family that [I forgot my keys]|Tell the family: [the trip that I booked is my treat]|Si til familien at [jeg ikke er hjemme]
 Please tell the family that [the man who came about the roof will be back on Friday]|告訴家人[晚餐六點開始]
