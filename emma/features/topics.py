@@ -3,6 +3,7 @@
 It is kept in memory. After a restart such words point at nothing, which is safe: they never point at something else.
 """
 
+import re
 import time
 import zlib
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,7 @@ Kind = Literal["note", "reminder"]
 
 LIFETIME = 24 * 3600
 CHATS_KEPT = 32  # For each person
+LISTED_LINE = re.compile(r"^ {0,8}(?:[-*•] |・|\d{1,3}[.)] )", re.MULTILINE)
 JOINING = "joining"  # Stands for whichever chat a newcomer speaks in next
 
 
@@ -33,6 +35,7 @@ class LastReply:
     question: Any = None  # One that Emma's own code asked
     listed: set[Kind] = field(default_factory=set)
     rang: str | None = None  # A reminder that came with it
+    wrote_a_list: bool = False  # The model did, so "the list" may be that one.
     began_at: float = 0
     at: float = 0
     text_hash: int = 0
@@ -106,6 +109,7 @@ class Topics:
 
     def end(self, caller: Caller, turn: Turn, topic: Topic, done: Done) -> None:
         topic.now.proposals = [proposed.id for proposed in done.proposals]
+        topic.now.wrote_a_list = not done.is_receipt and LISTED_LINE.search(done.text) is not None
         topic.now.at, topic.now.text_hash = time.time(), hash(done.text.strip())
         if done.stored and caller.is_direct and not (turn.place.chat or turn.place.session_id):
             self._chats(caller)[_key(caller, done.stored.session_id)] = topic  # The client may go on in that session.

@@ -92,6 +92,13 @@ class NoteRequests:
         return Act(forget, kept_receipt="Forgotten.")
 
 
+async def is_in_a_note(context: Context, words: str, language: str) -> bool:
+    """Returns whether one of the person's own notes has all of these words."""
+    telling = telling_words(words, language)
+    found = await context.home.state.read(lambda tx: search(tx, Question(" ".join(telling)), CANDIDATES))
+    return any(share_found(telling, note.text) == 1 for note in found)
+
+
 async def _ask_which(context: Context, request: PlainRequest, notes: list[Note]) -> str:
     if len(notes) == 1:
         shown = _shown(context, notes[0])

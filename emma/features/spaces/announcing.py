@@ -187,11 +187,13 @@ def _said_to_member(say: Translator, space: str, entry: Entry, name: str, when: 
         return say("📣 {name} has tied a group chat on {text} to {space}. Everyone in that chat can read it.", **words)
     if entry.kind == "note":
         return say("📣 {name} tells {space}: {text}", **words)
+    if not entry.ringing.schedule:
+        return f"📣 {name}: {entry.text}"
     if entry.ringing.recipient:
         said = say("⏰ Reminder from {name} ({when}): {text}", **words)
     else:
         said = say("⏰ Reminder from {name} for {space} ({when}): {text}", **words)
-    if is_own or not entry.ringing.schedule or entry.ringing.schedule.kind == "once":
+    if is_own or entry.ringing.schedule.kind == "once":
         return said
     how = say("To stop it for yourself, send `/reminders decline {number}`.", number=short_number(entry.id))
     return f"{said}\n\n{how}"

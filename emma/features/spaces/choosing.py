@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from emma.base.errors import Invalid, NotFound
 from emma.base.phrases import Phrase
@@ -9,9 +10,10 @@ from emma.features.ability import Context
 from emma.features.spaces.door import Space
 from emma.features.spaces.lists import SharedList, lists_in
 from emma.features.spaces.upkeep import NO_SUCH_SPACE
-from emma.features.spaces.wording import is_everyday_space, list_key, list_name, space_key
+from emma.features.spaces.wording import is_everyday_space, list_key, list_name, space_key, space_wording
 from emma.identity.people import folded
 
+LIKENESS = 0.85
 NO_SPACES = Phrase(
     "You are in no space yet. A space holds the lists, notes and reminders that you share with people you choose. "
     "Make one with `/spaces new family`, or join one with `/spaces join CODE`."
@@ -37,12 +39,17 @@ def spaces_called(spaces: Sequence[Space], words: str) -> list[Space]:
     return [space for space in named if key in map(space_key, space.name.split())]
 
 
+def is_a_crowds(space: Space) -> bool:
+    """Returns whether a space's readers are many, and not of anyone's choosing. A family's are not."""
+    return space.seat.follows_a_role and not spaces_called([space], "family")
+
+
 def usual_places(spaces: Sequence[Space]) -> list[Space]:
     """Returns where something goes when no space is named: in a group the tied one, and else those of one's choice."""
     writable = [space for space in spaces if space.may_write]
     if any(not space.name for space in spaces):
         return writable[-1:]
-    return [space for space in writable if not space.seat.follows_a_role] or writable or list(spaces)
+    return [space for space in writable if not is_a_crowds(space)] or writable or list(spaces)
 
 
 def the_one(context: Context, spaces: Sequence[Space]) -> Space:
@@ -74,6 +81,7 @@ async def list_choice(spaces: Sequence[Space], words: str, space_words: str = ""
             if named := spaces_called(spaces, name[:length].removesuffix("'s")):
                 name, lists = list_name(name[length:].removeprefix("s ")), await lists_in(named)
                 break
+    name = _as_meant(name, lists)
     existing = [each for each in lists if not name or each.key == list_key(name)]
     if name and len(existing) > 1:
         existing = [each for each in existing if each.space in usual_places(spaces)] or existing
@@ -87,3 +95,13 @@ async def the_list(context: Context, choice: ListChoice, *, may_start: bool) -> 
     if not (may_start and choice.name):
         raise NotFound(Phrase("I can't tell which list you mean. /list shows them all."))
     return await SharedList.called(the_one(context, choice.places), choice.name)
+
+
+def _as_meant(name: str, lists: Sequence[SharedList]) -> str:
+    """Mends a slip such as "shoping". A name with other letters, as "shipping" has, is another list's."""
+    typed, known = list_key(name), {key: key for key in space_wording("en").lists}
+    known |= {each.key: each.title for each in lists}
+    if typed in known or not typed.isalpha():
+        return name
+    near = get_close_matches(typed, [key for key in known if set(key) == set(typed)], 1, LIKENESS)
+    return known[near[0]] if near else name

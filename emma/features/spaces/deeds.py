@@ -29,7 +29,7 @@ from emma.features.undo import undo_with
 from emma.homes.space_files import group_id_of
 from emma.text.search.restatements import Restatements
 
-Verb = Literal["add", "tick", "untick", "remove", "note", "tell", "remind"]
+Verb = Literal["add", "tick", "untick", "remove", "note", "tell", "message", "remind"]
 Asker = tuple[str | None, str]  # A group, and a speaker in it
 
 LONGEST_PROPOSAL = 600  # What a person will really read before they share it
@@ -77,6 +77,11 @@ class Deeds:
             receipt = await self.reminders.add(context, to, deed.when, deed.texts[0], id=id, is_steered=is_steered)
             await _undo_by(context, deed, [id])
             return receipt
+        if deed.verb == "message":
+            to, id = await _addressee(space, deed), context.new_id("entry", 12)
+            sent = await self.reminders.send(to, deed.texts[0], id=id, is_steered=is_steered)
+            await _undo_by(context, deed, [])  # Or "undo" would take back the act before it.
+            return say("Told {space}: {text}", space=to.name, text=sent.text)
         if deed.verb in ("note", "tell"):
             how = {"tells": deed.verb == "tell", "is_steered": is_steered}
             note = await notes.keep_note(space, context.new_id("entry", 12), deed.texts[0], **how)
@@ -105,6 +110,10 @@ class Deeds:
             self._just_proposed[_asker(context)] = [each.id for each in context.proposals]
             context.receipts.append(f"{summary}\n{how_to_answer(proposed.id, context.say)}")
         return ""
+
+    async def message_to(self, context: Context, name: str, text: str) -> Deed:
+        to = await self.reminders.addressee(context, name)
+        return Deed("message", to.space.id, (text,), recipient=to.principal_id)
 
     async def confirmed(self, context: Context, arguments: dict[str, Any]) -> str:
         return await self.carry_out(context, msgspec.convert(arguments, Deed), is_steered=context.sources.exposed)
@@ -151,6 +160,8 @@ class Deeds:
             when += f" ↻ `{how_often(say, deed.when)}`" if deed.when.kind != "once" else ""
             name = to.name if to.principal_id else words["space"]
             summary = say("Remind {name} at {when}: {text}", name=name, when=when, text=words["text"])
+        elif deed.verb == "message":
+            summary = say("Tell {space}: {text}", space=(await _addressee(space, deed)).name, text=words["text"])
         elif deed.verb in ("note", "tell"):
             tells = deed.verb == "tell"
             summary = say("Tell {space}: {text}", **words) if tells else say("Keep in {space}: {text}", **words)

@@ -92,10 +92,11 @@ def items_meant(words: str, items: Sequence[Entry]) -> list[Entry]:
     telling = telling_words(words, languages_of(words)[0])
     holding = [item for item in items if share_found(telling, item.text) == 1]
     # "The milk" is "milk" rather than "oat milk".
-    return [item for item in holding if _adds_nothing(item.text, words)] or holding
+    return [item for item in holding if adds_nothing(item.text, words)] or holding
 
 
-def _adds_nothing(text: str, words: str) -> bool:
+def adds_nothing(text: str, words: str) -> bool:
+    """Returns whether an item's text has no telling word beyond these."""
     return share_found(telling_words(text, languages_of(text)[0]), words) == 1
 
 

@@ -12,18 +12,35 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.reminders import schedule
 from emma.features.requests import recognising
-from emma.features.requests.acts import QUOTES, Act, AskedIfOwn, AskedWhat
+from emma.features.requests.acts import QUOTES, Act, AskedIfOwn, AskedWhat, saying
+from emma.features.requests.notes import is_in_a_note
 from emma.features.requests.recognising import PlainRequest
-from emma.features.spaces.choosing import list_choice, spaces_called, the_one, usual_places
+from emma.features.spaces.choosing import (
+    NO_SPACES,
+    ListChoice,
+    is_a_crowds,
+    list_choice,
+    spaces_called,
+    the_one,
+    usual_places,
+)
 from emma.features.spaces.commands import SpaceCommands, clearing, show_list
 from emma.features.spaces.deeds import AboutAList, AskedWhichItem, Deed, Deeds, Verb, items_named, with_item_chosen
 from emma.features.spaces.door import Space
-from emma.features.spaces.lists import LONGEST_ITEM, SharedList, lists_in
+from emma.features.spaces.lists import LONGEST_ITEM, SharedList, adds_nothing, lists_in
 from emma.features.spaces.recognising import SpaceWords, cued, readings
-from emma.features.spaces.reminders import NoSuchFellow, addressees
+from emma.features.spaces.reminders import NoSuchFellow, addressees, is_a_fellow
 from emma.features.spaces.roster import LONGEST_NAME, NAME
 from emma.features.spaces.showing import readers_zone
-from emma.features.spaces.wording import is_everyday_list, is_everyday_space, items_in, list_key, space_key
+from emma.features.spaces.wording import (
+    is_everyday_list,
+    is_everyday_space,
+    items_in,
+    list_key,
+    space_key,
+    space_wording,
+)
+from emma.text.languages import plain
 
 LONGEST_NEW_NAME = 3  # Words
 
@@ -32,6 +49,12 @@ LONGEST_NEW_NAME = 3  # Words
 class AskedWhere:
     deed: Deed
     among: Sequence[str]  # Spaces' ids
+    is_sure: bool
+
+
+@dataclass(frozen=True)
+class AskedWhom:
+    request: PlainRequest
     is_sure: bool
 
 
@@ -62,7 +85,9 @@ class SpaceRequests:
             for words in readings(message.text, wordings, known, self.emmas_names):
                 if act := await self._act(context, spaces, words, request):
                     return replace(act, language=words.language)
-        return self._in_group(context, spaces[0], request) if spaces and not context.caller.is_direct else None
+        if spaces and not context.caller.is_direct:
+            return self._in_group(context, spaces[0], request)
+        return await self._for_us(context, spaces, request)
 
     async def _answer(self, context: Context, spaces: Sequence[Space], text: str) -> Act | None:
         """Takes the answer to Emma's last question."""
@@ -72,10 +97,12 @@ class SpaceRequests:
                 return Act(partial(self.deeds.decide_in_group, context, waiting, is_yes=said_yes))
         match context.topic.before.question:
             case AskedWhere(deed, among, is_sure):
-                words = text.strip(" .。!").split()
-                for space in spaces_called(spaces, " ".join(words)) or spaces_called(spaces, " ".join(words[1:])):
+                for space in _named_in_answer(spaces, text):
                     if space.id in among:
                         return self._doing(context, deed, [space], is_sure=is_sure)
+            case AskedWhom(asked, is_sure):
+                for space in _named_in_answer(spaces, text):
+                    return Act(partial(self._remind, context, space.name, asked, is_sure=is_sure))
             case AskedWhichItem(deed) if len(text) <= LONGEST_ITEM and not {"?", "？"} & set(text):
                 for space in (each for each in spaces if each.id == deed.space_id):
                     if chosen := await with_item_chosen(space, deed, recognising.bare_answer(text)):
@@ -91,14 +118,14 @@ class SpaceRequests:
     ) -> Act | None:
         if words.intent == "remind":
             return await self._reminding(context, spaces, words, own)
-        if not spaces:
+        if not spaces and (words.intent != "show" or not context.caller.is_direct):
             return None
         if words.intent == "lists":
             return Act(partial(self.commands.lists, context, spaces))
         if words.intent in ("tell", "note"):
             named, text = spaces_called(spaces, words.said["who"]), words.said["what"]
             if not (named or is_everyday_space(words.said["who"])):
-                return None
+                return await self._telling_one(context, spaces, words) if words.intent == "tell" else None
             is_sure = words.is_sure and bool(named or not context.caller.is_direct)
             deed = Deed("tell" if words.intent == "tell" else "note", "", (text,))
             return replace(self._doing(context, deed, named or usual_places(spaces), is_sure=is_sure), unsaid=text)
@@ -107,15 +134,26 @@ class SpaceRequests:
         except NotFound:
             return None
 
+    async def _telling_one(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
+        """Always asks first, since "tell Bob that..." can also be an instruction for a letter."""
+        name, text = words.said["who"], words.said["what"]
+
+        async def propose() -> str:
+            return await self.deeds.propose(context, await self.deeds.message_to(context, name, text))
+
+        return Act(propose, unsaid=text) if await is_a_fellow(context.caller, spaces, name) else None
+
     async def _about_a_list(self, context: Context, spaces: Sequence[Space], words: SpaceWords) -> Act | None:
         said, last = words.said, context.topic.before.question
         choice = await list_choice(spaces, said.get("list", ""), said.get("space", ""))
         just_shown = [each for each in choice.existing if AboutAList(each.space.id, each.key) == last]
         lists, is_named = just_shown or choice.existing, bool(choice.name or choice.names_space)
-        if words.intent == "tick" and "list" not in said:
-            lists = [each for each in await lists_in(spaces) if await _holds(each, said["items"])]
+        is_the_only_one = "list" in said and len(lists) == 1
+        if words.intent in ("tick", "bought") and "list" not in said:
+            fits = _holds if words.intent == "tick" else _was_to_be_bought
+            lists = [each for each in await lists_in(spaces) if await fits(each, said["items"])]
             lists, is_named = [each for each in lists if each in just_shown] or lists, True
-        elif not (is_named or just_shown or ("list" in said and len(lists) == 1 and words.intent != "show")):
+        elif not (is_named or just_shown or (is_the_only_one and not _may_be_another(context, words))):
             return None
         # "My list" may be a private one, whatever lists the person shares.
         is_mine = words.intent == "add" and bool({"whose", "my"} & set(said)) and not choice.names_space
@@ -127,18 +165,18 @@ class SpaceRequests:
             if not lists:
                 return self._starting(context, deed, choice.places, is_placed=choice.names_space, is_meant=is_meant)
         elif not lists:
-            return None
+            return await _showing_nothing(context, words, choice) if words.intent == "show" else None
         elif words.intent == "show":
             return Act(partial(_show_all, context, lists))
         elif words.intent == "clear":
             return Act(partial(self.deeds.propose, context, await clearing(lists[0]))) if len(lists) == 1 else None
         else:
-            verb: Verb = "tick" if words.intent == "tick" else "remove"
+            verb: Verb = "remove" if words.intent == "remove" else "tick"
             deed = Deed(verb, "", (said["items"],), lists[0].title)
         if len({each.key for each in lists}) > 1:
             return None
         # "The shopping list" may be one that the family has yet to start, rather than the whole firm's.
-        is_elsewhere = lists[0].space.seat.follows_a_role and lists[0].space not in choice.places
+        is_elsewhere = is_a_crowds(lists[0].space) and lists[0].space not in choice.places
         is_sure = (is_named and not is_elsewhere) or bool(just_shown) or not context.caller.is_direct
         return self._doing(context, deed, [each.space for each in lists], is_sure=is_sure and is_meant)
 
@@ -150,7 +188,7 @@ class SpaceRequests:
         if not NAME.fullmatch(name) or len(name) > LONGEST_NAME or len(name.split()) > LONGEST_NEW_NAME:
             return None
         is_for_others = is_placed or not context.caller.is_direct or is_everyday_list(name)
-        is_for_many = not is_placed and any(space.seat.follows_a_role for space in places)
+        is_for_many = not is_placed and any(map(is_a_crowds, places))
         return self._doing(context, deed, places, is_sure=is_meant and is_for_others and not is_for_many)
 
     def _doing(self, context: Context, deed: Deed, places: Sequence[Space], *, is_sure: bool) -> Act:
@@ -187,7 +225,11 @@ class SpaceRequests:
 
     async def _remind(self, context: Context, name: str, request: PlainRequest, *, is_sure: bool = True) -> str:
         reminders, now = self.deeds.reminders, time.time()
-        to, zone = await reminders.addressee(context, name), await readers_zone(reminders.homes, context)
+        try:
+            to, zone = await reminders.addressee(context, name), await readers_zone(reminders.homes, context)
+        except Invalid:  # Several fit.
+            context.topic.now.question = AskedWhom(request, is_sure)
+            raise
         when = request.when and schedule.spoken(request.when, request.time_words, now, zone)
         if not when or (when.first(now, zone) or 0) <= now:
             if not context.caller.is_direct:
@@ -196,6 +238,15 @@ class SpaceRequests:
             raise Invalid(Phrase("When shall I remind {name}? Give me a day and a time.", name=to.name))
         deed = Deed("remind", to.space.id, (request.what,), recipient=to.principal_id, when=when)
         return await (self.deeds.carry_out if is_sure else self.deeds.propose)(context, deed)
+
+    async def _for_us(self, context: Context, spaces: Sequence[Space], request: PlainRequest | None) -> Act | None:
+        """Offers "remind us" to the person's family, who would otherwise be taken to have got it."""
+        if not (spaces and request and request.intent == "remind" and request.what):
+            return None
+        families = [space for space in spaces_called(spaces, "family") if space.may_write]
+        if len(families) != 1 or not space_wording(request.language).has("remind_us", plain(context.turn.words)):
+            return None
+        return Act(partial(self._remind, context, families[0].name, request, is_sure=False))
 
     def _in_group(self, context: Context, own: Space, request: PlainRequest | None) -> Act | None:
         """In a group, "remember" and "remind us" are about the chat's own notes and reminders."""
@@ -208,6 +259,11 @@ class SpaceRequests:
         return None
 
 
+def _named_in_answer(spaces: Sequence[Space], text: str) -> list[Space]:
+    words = text.strip(" .。!").split()
+    return spaces_called(spaces, " ".join(words)) or spaces_called(spaces, " ".join(words[1:]))
+
+
 async def _holds(shared: SharedList, words: str) -> bool:
     try:
         return bool(await items_named(shared, [words], "tick"))
@@ -215,6 +271,31 @@ async def _holds(shared: SharedList, words: str) -> bool:
         return False
     except Invalid:  # Several of its items fit.
         return True
+
+
+async def _was_to_be_bought(shared: SharedList, words: str) -> bool:
+    """Only the very thing counts: whoever has bought a bike has not bought the bike lock."""
+    try:
+        items = await items_named(shared, [words], "tick") if shared.key == "shopping" else []
+    except (NotFound, Invalid):
+        return False
+    return bool(items) and all(adds_nothing(item.text, words) for item in items)
+
+
+def _may_be_another(context: Context, words: SpaceWords) -> bool:
+    """Returns whether the list to be shown may be one that the model has just written, or a private one."""
+    return words.intent == "show" and (context.topic.before.wrote_a_list or bool({"whose", "my"} & set(words.said)))
+
+
+async def _showing_nothing(context: Context, words: SpaceWords, choice: ListChoice) -> Act | None:
+    """Says that an everyday list is empty, where a model would have nothing to go by and might invent one."""
+    if not is_everyday_list(choice.name) or _may_be_another(context, words):
+        return None
+    if context.caller.is_direct and await is_in_a_note(context, choice.name, words.language):
+        return None
+    if not choice.places:
+        return saying(context, NO_SPACES)
+    return Act(partial(_show_all, context, [await SharedList.called(space, choice.name) for space in choice.places]))
 
 
 async def _show_all(context: Context, lists: Sequence[SharedList]) -> str:

@@ -31,7 +31,7 @@ def cued(message: str, *, has_spaces: bool) -> list[SpaceWording]:
     """Returns the wordings that are worth trying. For most messages there are none."""
     if len(message) > LONGEST_REQUEST:
         return []
-    seen, cue = plain(message), "cue" if has_spaces else "cue_to_remind"
+    seen, cue = plain(message), "cue" if has_spaces else "cue_without_spaces"
     return [wording for wording in map(space_wording, languages_of(seen)) if wording.has(cue, seen)]
 
 

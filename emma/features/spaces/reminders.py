@@ -17,6 +17,7 @@ from emma.features.reminders import schedule
 from emma.features.reminders.described import how_often
 from emma.features.reminders.schedule import Schedule
 from emma.features.spaces.announcing import said_in_group, zone_called
+from emma.features.spaces.choosing import the_one
 from emma.features.spaces.contents import Contents, Edit, Entry, NewEntry, Ringing
 from emma.features.spaces.door import Space, Spaces
 from emma.features.spaces.membership import NAMELESS_CHAT
@@ -55,6 +56,12 @@ async def addressees(spaces: Sequence[Space]) -> dict[str, list[Addressee]]:
     return {name: list(alike.values()) for name, alike in found.items()}
 
 
+async def is_a_fellow(caller: Caller, spaces: Sequence[Space], name: str) -> bool:
+    """Returns whether a name is that of another person, to whom the caller can write from this chat."""
+    alike = (await addressees(spaces)).get(folded(name), []) if caller.is_direct else []
+    return any(each.principal_id not in ("", caller.principal_id) and each.space.may_write for each in alike)
+
+
 @dataclass(frozen=True)
 class SharedReminders:
     spaces: Spaces
@@ -72,8 +79,9 @@ class SharedReminders:
             names = context.say.listed([each.name for each in alike], any_of=True)
             raise Invalid(Phrase("Whom do you mean, {names}? Please ask again with the whole name.", names=names))
         writable = [space for space in spaces if space.may_write] or spaces
-        if not alike and len(writable) == 1 and is_everyday_space(name):  # Such as "everyone"
-            alike = [Addressee(writable[0], writable[0].name)]
+        if not alike and writable and is_everyday_space(name):  # Such as "everyone"
+            space = the_one(context, writable)
+            alike = [Addressee(space, space.name)]
         if not alike:
             raise NoSuchFellow(
                 Phrase(
@@ -118,6 +126,14 @@ class SharedReminders:
                 say("To cancel it, send `/reminders cancel {number}`.", number=short_number(entry.id)),
             ]
         )
+
+    async def send(self, to: Addressee, text: str, *, id: str, is_steered: bool) -> Entry:
+        """Sends words to one fellow member, as a reminder that has no schedule and is due at once."""
+        fields = {"ringing": Ringing(time.time(), recipient=to.principal_id), "is_steered": is_steered}
+        entry = to.space.new_entry(id, "reminder", checked_text(text, LONGEST_REMINDER), **fields)
+        await to.space.change(lambda now: Edit([] if id in now.entries else [NewEntry(entry)]), follows_up=True)
+        await to.space.read([entry])
+        return entry
 
     async def coming(
         self, caller: Caller, spaces: Sequence[Space], is_wanted: Callable[[Entry], bool] = bool
@@ -242,7 +258,7 @@ def _chats_own(spaces: Sequence[Space]) -> Space:
 
 
 def _coming(contents: Contents) -> list[Entry]:
-    return [e for e in contents.ringing.values() if e.kind == "reminder" and e.ringing and e.ringing.next_at]
+    return [e for e in contents.ringing.values() if e.ringing and e.ringing.schedule and e.ringing.next_at]
 
 
 def _waiting(contents: Contents) -> list[Entry]:

@@ -43,7 +43,7 @@ class Seat:
     label: Level
     role: SpaceRole
     is_following: bool = False  # They are in it by their role, and cannot leave.
-    follows_a_role: bool = False  # The space does, so its readers are many and not of anyone's choosing.
+    follows_a_role: bool = False  # The space does, so nobody chose its readers one by one.
     is_operators: bool = False
     is_stored: bool = True  # A group chat's own is made when something is first kept in it.
 

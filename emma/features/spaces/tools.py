@@ -5,17 +5,20 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
+from emma.base.errors import NotFound
 from emma.features.ability import Context, Tool
 from emma.features.knowledge.library import question_asked
 from emma.features.spaces.choosing import list_choice, spaces_called, the_list, the_one, usual_places
 from emma.features.spaces.deeds import Deed, Deeds, items_named
 from emma.features.spaces.lists import lists_in
 from emma.features.spaces.recall import SpaceRecall
+from emma.features.spaces.reminders import is_a_fellow
 from emma.features.spaces.showing import readers_zone, shown_list, shown_notes
-from emma.features.spaces.wording import items_in
+from emma.features.spaces.upkeep import NO_SUCH_SPACE
+from emma.features.spaces.wording import is_everyday_space, items_in
 
 # Written out, since it is sent on every turn and Pydantic's own is twice the size.
-PURPOSE = "Lists and notes shared with others. add/tick/remove: text is the items on list. The user confirms changes."
+PURPOSE = "Shared lists and notes. add/tick/remove: text is items on list. tell: space or person. The user confirms."
 ToolVerb = Literal["show", "search", "add", "tick", "remove", "note", "tell"]
 VERBS = get_args(ToolVerb)
 FIELDS = {"do": {"type": "string", "enum": VERBS}} | {name: {"type": "string"} for name in ("text", "list", "space")}
@@ -53,6 +56,12 @@ class SpaceTools:
         assert request.do not in ("show", "search")
         spaces = await self.deeds.spaces.of(context)
         named = spaces_called(spaces, request.space or "")  # A model makes names up, and the person sees which it is.
+        if request.do == "tell" and request.space and not named and not is_everyday_space(request.space):
+            # Words that are meant for one person must not be offered to a whole space.
+            if await is_a_fellow(context.caller, spaces, request.space):
+                return await self.deeds.message_to(context, request.space, text)
+            if context.caller.is_direct:
+                raise NotFound(NO_SUCH_SPACE)
         if request.do in ("note", "tell"):
             return Deed(request.do, the_one(context, named or usual_places(spaces)).id, (text,))
         choice = await list_choice(spaces, request.list or "", named[0].name if named else "")
