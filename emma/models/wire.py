@@ -68,7 +68,7 @@ class _Said(Struct):
     reasoning_details: list[dict[str, Any]] | None = None  # OpenRouter's signed reasoning
 
 
-class _Choice(Struct):
+class _ChunkChoice(Struct):
     delta: _Said | None = None
     message: _Said | None = None
     finish_reason: str | None = None
@@ -80,7 +80,7 @@ class _Counts(Struct):
 
 
 class _Chunk(Struct):
-    choices: list[_Choice] | None = None
+    choices: list[_ChunkChoice] | None = None
     usage: _Counts | None = None
     error: Any = None
 
@@ -173,7 +173,7 @@ class ReplyReader:
             raise ModelError(Phrase("The model server sent something that is not a chat completion.")) from None
         if chunk.usage:
             self._usage = Usage(chunk.usage.prompt_tokens or 0, chunk.usage.completion_tokens or 0)
-        choice = chunk.choices[0] if chunk.choices else _Choice()
+        choice = chunk.choices[0] if chunk.choices else _ChunkChoice()
         self._reason = choice.finish_reason or self._reason
         if chunk.error or self._reason == "error":
             raise _error_in_reply(msgspec.json.encode(chunk.error).decode())

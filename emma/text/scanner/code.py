@@ -2,6 +2,9 @@
 
 Renderers disagree at the edges, and text that is wrongly taken for code could load something. So only the plain forms
 count, on which they agree, and after a form that could swallow a fence nothing more is code.
+
+A display formula swallows everything up to a closing mark, and renderers disagree on which. That does no harm as
+long as no such mark stands in code, or right before something that could open a block.
 """
 
 import re
@@ -15,11 +18,13 @@ _ITEM = re.compile(rf"( *)({_MARKER})")
 # With a "|" in it, the line may be taken for a table's head.
 _OPENER = re.compile(rf"(?!.*\|)(?P<lead>> | *(?:{_MARKER})?)(?P<run>`{{3,}}+(?!.*`)|~{{3,}}+)")
 _CONTAINERS = r"(?:[ \t>]|\[[ xX]\] |[-+*][ \t]|[0-9]{1,9}[.)][ \t])*+"
-# A fence in an odd place, raw HTML, a link's definition, and Open WebUI's formulas and sections
+# A fence in an odd place, raw HTML, a link's definition, and Open WebUI's sections
 _SWALLOWS = re.compile(
     rf"\A{_CONTAINERS}(?:`{{3,}}+(?!.*`)|~~~|<(?![a-z]+://)[A-Za-z/!?]|:::"
-    r"|\[!|\[[^\]\\]*+(?:\]:|\\|\Z))|.*?(?:\$\$|\\\[|\\begin\{)"
+    r"|\[!|\[[^\]\\]*+(?:\]:|\\|\Z))"
 )
+_FORMULA_MARKS = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
+_BLOCK_AFTER_FORMULA = re.compile(rf"(?:\$\$|\\\]|\\end\{{[a-z]*+\*?\}}){_CONTAINERS}(?:```|~~~|:::|[<\[])")
 # Some pages trim a reply first, which changes what such a first line is.
 _SHIFTS_IF_TRIMMED = re.compile(r"(?! {1,3}[^\W\d])[\s\ufeff]++\S")
 _ODD_BREAK = re.compile("[\r\u2028\u2029]")
@@ -56,6 +61,7 @@ class CodeTracker:
         self._follows_code = False  # An indented block's line
         self._item_indent = 0  # Of the content of the latest list item, or -1 if in doubt. Outside a list it is 0.
         self._settled_to: int | None = 0  # In this line. None if its paragraph has left something open.
+        self._formula_ends: set[str] = set()  # Those of the kinds that have begun
 
     def feed(self, text: str) -> None:
         self._unread += text
@@ -65,7 +71,7 @@ class CodeTracker:
     def in_block(self) -> bool:
         """Returns whether a visible character at this place is in a fenced or an indented block."""
         self._catch_up()
-        if self._is_lost or not self._has_begun or self._unread:
+        if self._is_lost or not self._has_begun or self._unread or self._may_end_formula(self._line):
             return False
         return self._line.startswith(self._fence.margin) if self._fence else self._is_indented(self._line)
 
@@ -82,7 +88,8 @@ class CodeTracker:
         if self._is_lost or self._fence or self._settled_to is None or len(line) > LONGEST_LINE:
             return ""
         span = _OPEN_SPAN.match(line, _settled_end(line, self._settled_to))
-        if not span or self._unread or _SWALLOWS.match(line + "`", 0, _LONGEST_HEAD):
+        is_in_doubt = self._unread or self._may_end_formula(line) or may_begin_formula(line)
+        if not span or is_in_doubt or _SWALLOWS.match(line + "`", 0, _LONGEST_HEAD):
             self.doubt_paragraph()
             return ""
         self._settled_to = span.start()
@@ -105,6 +112,7 @@ class CodeTracker:
 
     def _read(self, line: str) -> None:
         is_blank, is_indented = not line.strip(" "), not self._fence and self._is_indented(line)
+        was_code = bool(self._fence) or is_indented
         if (len(line) > LONGEST_LINE and not self._fence) or (not self._has_begun and _SHIFTS_IF_TRIMMED.match(line)):
             self._is_lost = True
         elif self._fence:
@@ -113,6 +121,7 @@ class CodeTracker:
             self._settled_to = 0
         elif not is_indented:
             self._read_prose(line)
+        self._read_formulas(line, is_code=was_code or bool(self._fence))
         self._has_begun = self._has_begun or bool(line.replace("\ufeff", "").strip())
         self._follows_blank, self._follows_code = is_blank, is_indented
 
@@ -146,8 +155,22 @@ class CodeTracker:
         elif self._settled_to is not None:
             self._settled_to = 0 if _settled_end(line, self._settled_to) == len(line) else None
 
+    def _read_formulas(self, line: str, *, is_code: bool) -> None:
+        begun = set() if is_code else {end for start, end in _FORMULA_MARKS.items() if start in line}
+        self._formula_ends |= begun
+        if begun or self._may_end_formula(line):
+            self._is_lost |= is_code or bool(_BLOCK_AFTER_FORMULA.search(line))
+            self._item_indent, self._settled_to = -1, None  # It may have swallowed a list's marker, or a backtick.
+
+    def _may_end_formula(self, line: str) -> bool:
+        return any(end in line or len(line) > LONGEST_LINE for end in self._formula_ends)
+
     def _is_indented(self, line: str) -> bool:
         return (self._follows_blank or self._follows_code) and not self._item_indent and line.startswith("    ")
+
+
+def may_begin_formula(text: str) -> bool:
+    return any(start in text for start in _FORMULA_MARKS)
 
 
 def _settled_end(line: str, start: int) -> int:

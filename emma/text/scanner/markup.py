@@ -5,7 +5,7 @@ One space does it: `! [alt](url)` is a link and `< img src=...>` is text. Code i
 
 import re
 
-from emma.text.scanner.code import CodeTracker
+from emma.text.scanner.code import CodeTracker, may_begin_formula
 from emma.text.scanner.rule import compile_signs, utf8
 
 # A tag that is still open after so many characters, or so many other tags' starts, is made inert unread.
@@ -93,7 +93,7 @@ class InertMarkup:
         if reached < start + _LONGEST_SPAN:
             if reached == len(text) and not finished:
                 return None
-            if end and end[0] == backticks:
+            if end and end[0] == backticks and not may_begin_formula(text[start:reached]):
                 return reached
         self._code.doubt_paragraph()
         return start

@@ -48,6 +48,7 @@ BLOCK_PARTS = [
     *["![a](//e.example/x)", "<img src=//e.example>", "<video>\n//e.example\n</video>", "<script>x</script>"] * 3,
     *["  ", "   ", "    ", "\t", "- ", "1. ", "2. ", "> ", "# ", "\n---\n", "|", "\n-|-\n", "\\", "\r", "*", "~~", "$"],
     *["<div>", "<!--", "-->", "<pre>", "<details>\n", "</details>", "&#33;[a](//e.example)", "$$", ":::a\n", "\n:::\n"],
+    *["\n$$\n", "\\[", "\\]"],
     *["[", "]", "](", ")", "[a]: ", '"', "http://a.example", "- [ ] ", '{"a": "', '"}', "[SECRET_000001]"],
 ]
 
@@ -119,6 +120,11 @@ def test_no_mixture_of_markup_loads_anything():
         ("2. a\n> ---\nb\n2. ```\n      ![a](b)", "2. a\n> ---\nb\n2. ```\n      ! [a](b)"),
         ("```|\n---\n![a](b)", "```|\n---\n! [a](b)"),
         ("<div>\n```\n\n![a](b)\n```", "<div>\n```\n\n! [a](b)\n```"),
+        ("$$\n```\n$$\n![a](b)\n```", "$$\n```\n$$\n! [a](b)\n```"),
+        ("\\[\n```\n\\] ![a](b)\n```", "\\[\n```\n\\] ! [a](b)\n```"),
+        ("$$\nx\n$$ ```\n```\n![a](b)", "$$\nx\n$$ ```\n```\n! [a](b)"),
+        ("\\[\n\n`\\] ![a](b)`", "\\[\n\n`\\] ! [a](b)`"),
+        ("`![a](b) $$`\n$$", "`! [a](b) $$`\n$$"),
         ('{"a": "![a](b)"} is no JSON', '{"a": "! [a](b)"} is no JSON'),
         (f"[report](sandbox:/{HANDLE}) or {HANDLE}.", f"[report]({LINK}) or {LINK}."),
         ("[report](emma-file:ffffffffffffffff)", "[report] (file unavailable)"),
@@ -173,6 +179,15 @@ def test_a_secret_is_put_back(text, expected):
 @pytest.mark.parametrize("placeholder", ["[SECRET_000001]", "SECRET_000001", "\\[SECRET\\_000001\\]"])
 def test_a_secret_is_never_put_into_a_link(text, placeholder):
     assert filtered(*text.replace("@", placeholder, 1)) == text.replace("@", "[REDACTED:SECRET]", 1)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["$$\nx^2\n$$", "So:\n\\[\n  x^2\n\\]", "1. It takes $$n^2$$ steps.", "\\begin{align}\nx &= 1\n\\end{align}"],
+)
+def test_code_after_a_formula_stays_as_it_is(formula):
+    text = f"{formula}\n\n```cpp\n#include <vector>\nif (a<b) f(vec![1]);\n```\n\nThen write `<img src=a.png>`."
+    assert filtered(*text) == filtered(text) == text
 
 
 def test_only_the_last_word_is_held_back():
