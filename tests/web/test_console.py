@@ -44,13 +44,13 @@ def test_a_new_key_is_shown_once_and_can_be_revoked(world, operator, alice):
 
 
 def test_a_person_is_suspended_resumed_unbound_and_erased(world, operator, alice, bob):
-    url = alice.request("POST", "/v1/downloads", {"filename": "a", "text": "quince", "mode": "public"}).json()["url"]
     operator.do("people/suspend", id=alice.id)
     assert alice.complete("hi").status_code == 403
     operator.do("people/resume", id=alice.id)
     operator.do("people/unbind", id=alice.id, channel="line", subject=alice.subjects["line"])
     assert (alice.complete("hi").status_code, alice.complete("hi", via="line").status_code) == (200, 403)
 
+    url = alice.request("POST", "/v1/downloads", {"filename": "a", "text": "quince", "mode": "public"}).json()["url"]
     assert "Nothing was erased" in operator.do("people/erase", id=alice.id, word="no")
     assert world.http.get(url).status_code == 200
     operator.do("people/erase", id=alice.id, word="Erase")

@@ -13,7 +13,7 @@ QUOTED = re.compile(r'"[^"]{1,200}"|“[^”]{1,200}”|「[^」]{1,200}」|『[
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundTime:
     when: When | None
     words: str  # Those that said it
     rest: list[str]  # The pieces of text around them
@@ -24,7 +24,7 @@ def outside_quotes(text: str) -> str:
     return QUOTED.sub(lambda quoted: "□" * len(quoted[0]), plain(text))
 
 
-def find_time(text: str, language: str) -> Found:
+def find_time(text: str, language: str) -> FoundTime:
     """Finds the time that is nearest to `GAP`, with whatever else completes it."""
     grammar, seen = grammar_of(language), outside_quotes(text)
     every_run, gap = _runs(grammar, seen), max(seen.find(GAP), 0)
@@ -97,7 +97,7 @@ def _belongs_to_subject(grammar: Grammar, text: str, run: TimePhrase) -> bool:
     return bool(before or grammar.belongs_after.match(text, run.end)) and not run.when.early
 
 
-def _cut(grammar: Grammar, text: str, seen: str, when: When | None, used: list[TimePhrase]) -> Found:
+def _cut(grammar: Grammar, text: str, seen: str, when: When | None, used: list[TimePhrase]) -> FoundTime:
     pieces, at = [], 0
     for run in used:
         lead_in = grammar.leads_in.search(seen, max(run.start - REACH, at), run.start)
@@ -105,4 +105,4 @@ def _cut(grammar: Grammar, text: str, seen: str, when: When | None, used: list[T
         pieces.append(text[at : lead_in.start() if lead_in else run.start])
         at = lead_out.end() if lead_out else run.end
     rest = [piece.strip() for piece in GAP.join([*pieces, text[at:]]).split(GAP)]
-    return Found(when, " ".join(text[run.start : run.end] for run in used), [piece for piece in rest if piece])
+    return FoundTime(when, " ".join(text[run.start : run.end] for run in used), [piece for piece in rest if piece])
