@@ -153,7 +153,7 @@ def main() -> None:
     parser.add_argument("--language", default="en", help="the install's, which chooses the search model")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mem0-python", type=Path, help="of an environment that has mem0 already")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     for file in options.sets:
         print(file.name)
         measure = quality if options.measure == "quality" else cost
