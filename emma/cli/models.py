@@ -75,15 +75,13 @@ def remove(name: str) -> None:
 def fetch() -> None:
     """Download and prepare the models that Emma runs herself."""
     from emma.base.settings import load_settings
-    from emma.models.embedding.backends import embedded_model
     from emma.models.embedding.embedder import EmbeddingSettings
     from emma.models.transcription.transcriber import TranscriptionSettings
     from emma.text.install_locale import install_locale
 
-    embedding = EmbeddingSettings.load(data_folder())
     language = install_locale(load_settings(data_folder())).language
-    wanted = [embedded_model(language, embedding.embedding_folder)] if embedding.embedding == "local" else []
-    wanted += filter(None, [TranscriptionSettings.load(data_folder()).embedded_model])
+    for_search = EmbeddingSettings.load(data_folder()).embedded_model(language)
+    wanted = list(filter(None, [for_search, TranscriptionSettings.load(data_folder()).embedded_model]))
     for model in wanted:
         if not model.folder.exists():
             source = model.own_copy or f"a download of {model.megabytes:,} MB"

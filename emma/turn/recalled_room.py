@@ -13,8 +13,8 @@ from emma.features.memory.recall import RECALLED_BYTES, Recollection
 
 AT_LEAST = 4  # Notes that are given in any case, as the first passage is
 SPREAD = 0.08  # A text that is this much more relevant is e times as likely to be the right one.
-LIFT_FOR_A_PASSAGE = 0.02  # It says several things, so its similarity to any one question is lower.
-LEAST_CHANCE_A_BYTE = 3e-5
+LIFT_FOR_A_PASSAGE = 0.035  # It says several things, so its similarity to any one question is lower.
+LEAST_CHANCE_A_BYTE = 2e-5
 
 
 def sharing_room(notes: Recollection, passages: Sequence[Passage]) -> tuple[Recollection, Sequence[Passage]]:

@@ -56,6 +56,10 @@ def after_another(questions: list[dict]) -> list[dict]:
     return [{"before": [questions[number - 7]["text"], "I see."], **each} for number, each in enumerate(questions)]
 
 
+def with_before(question: dict) -> str:
+    return " ".join([*question.get("before", ())[:1], question["text"]])
+
+
 def in_chats(questions: list[dict], round_number: int) -> list[dict]:
     """Puts the questions in stored conversations of ten, with things for the scanner to find."""
     return [
@@ -76,7 +80,7 @@ def prompts(daemon: Server, stub: Server, key: str, questions: list[dict], sizes
 def quality(data: dict, extra: dict, options: argparse.Namespace) -> None:
     hits, sizes, given = defaultdict(list), [], []
     with scratch_emma() as emma, stub_model("--record") as stub:
-        emma.settings["EMMA_LANGUAGE"] = options.language
+        emma.settings["EMMA_EMBEDDING_LANGUAGE"] = options.language
         keys = seed(emma, data, extra["filler"])
         with emma.serve(stub) as daemon:
             for person in data["people"]:
@@ -138,8 +142,14 @@ def cost(data: dict, extra: dict, options: argparse.Namespace) -> None:
                 f"    Memory: {megabytes:.0f} MB, mem0 {peer['megabytes']:.0f}: 1/{peer['megabytes'] / megabytes:.1f}"
             )
 
+        emma.settings["EMMA_EMBEDDING_LANGUAGE"] = options.language
         keys, numbers = seed(emma, data, extra["filler"]), range(options.rounds + 1)
         tell_mem0({"add": notes})
+        found = tell_mem0({"search": {key: list(map(with_before, each)) for key, each in asked.items()}})["found"]
+        right = [
+            n["text"] for p in data["people"] for q in p["questions"] for n in p["notes"] if n["id"] == q["answer"]
+        ]
+        print(f"  mem0 has the right note among its 8 for {mean(map(list.__contains__, found, right)):.1%}")
         with emma.serve(stub) as daemon:
             compare("Each question by itself", [asked for _ in numbers])
             furnish(emma, daemon, keys.values())
@@ -150,7 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["quality", "cost"])
     parser.add_argument("sets", nargs="*", type=Path, default=[DATA / "second.json"])
-    parser.add_argument("--language", default="en", help="the install's, which chooses the search model")
+    parser.add_argument("--language", default="en", help="which chooses the search model")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mem0-python", type=Path, help="of an environment that has mem0 already")
     options = parser.parse_intermixed_args()

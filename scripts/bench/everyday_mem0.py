@@ -20,12 +20,14 @@ with tempfile.TemporaryDirectory() as folder:
         }
     )
     for line in sys.stdin:
-        task, began = json.loads(line), time.process_time()
+        task, began, found = json.loads(line), time.process_time(), []
         for person, notes in task.get("add", {}).items():
             for note in notes:
                 memory.add(note, user_id=person, infer=False)
         for person, questions in task.get("search", {}).items():
             for question in questions:
-                assert memory.search(question, filters={"user_id": person}, top_k=8)["results"]
+                results = memory.search(question, filters={"user_id": person}, top_k=8)["results"]
+                found.append([result["memory"] for result in results])
         megabytes = psutil.Process().memory_info().rss / 1e6
-        print(json.dumps({"cpu_seconds": time.process_time() - began, "megabytes": megabytes}), flush=True)
+        spent = time.process_time() - began
+        print(json.dumps({"cpu_seconds": spent, "megabytes": megabytes, "found": found}), flush=True)

@@ -14,14 +14,14 @@ from emma.homes.derived import as_json
 from emma.homes.notes import BY_KEYS, Note
 from emma.homes.transaction import HomeTransaction
 from emma.models.messages import Message
-from emma.text.search.question import CLEAR_MATCH, Question
+from emma.text.search.question import Question
 from emma.text.search.restatements import Restatements
 from emma.text.translations import ENGLISH
 
-MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 32, 10
+MOST_BY_WORDS, MOST_BY_MEANING, MOST_SEGMENTS = 8, 48, 10
 RECALLED_BYTES = 3800  # With shared passages. The rules and the usual tools make up the rest of 8 KB.
 NOTE_LENGTH, BRIEF_LENGTH = 500, 160  # The search tool gives more of a long note.
-NEAR_THE_BEST = 0.42  # A note whose relevance is further than this below the best one's is left out.
+NEAR_THE_BEST = 0.5  # A note whose relevance is further than this below the best one's is left out.
 # Showing a sensitive note makes the whole conversation sensitive, so it has to be among the very best.
 SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST = 0.08, 0.25
 # With no model to pass over what does not fit, only the clear matches are listed.
@@ -115,8 +115,6 @@ def _relevant(question: Question, matches: list[Match], given: set[int]) -> list
     least = _least_relevance(question, matches, NEAR_THE_BEST, 0)
     least_if_sensitive = _least_relevance(question, matches, SENSITIVE_NEAR_THE_BEST, SENSITIVE_AT_LEAST)
     chosen, room, segments = [], RECALLED_BYTES, 0
-    # A wide net is for when nothing fits well, since the person waits while the model reads it.
-    is_clear = bool(matches) and matches[0].relevance >= CLEAR_MATCH and matches[0].note.kind != "segment"
     for note, relevance in matches:
         segments += note.kind == "segment"
         is_one_too_many = note.kind == "segment" and segments > MOST_SEGMENTS
@@ -124,7 +122,7 @@ def _relevant(question: Question, matches: list[Match], given: set[int]) -> list
         if is_relevant and note.key not in given and not is_one_too_many and room > 0:
             chosen.append(note)
             room -= _size(note)
-    return chosen[:MOST_BY_WORDS] if is_clear else chosen
+    return chosen
 
 
 def _least_relevance(question: Question, matches: list[Match], near_the_best: float, at_least: float) -> float:

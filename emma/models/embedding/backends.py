@@ -50,12 +50,13 @@ GRANITE = _Choice("ibm-granite/granite-embedding-107m-multilingual", "d6cffd3384
 MINILM = _Choice(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 476
 )
-BETTER_IN = {"nb": MINILM}  # Granite costs half as much, and finds more in the other four, but knows little Norwegian.
+# Granite costs half as much, and finds as much in English, Japanese and Chinese.
+BETTER_IN = {"nb": MINILM, "th": MINILM}
 FILES = ("config.json", "1_Pooling/config.json", "sentencepiece.bpe.model", "model.safetensors")
 
 
 def embedded_model(language: str, own_copy: Path | None) -> EmbeddedModel:
-    """Returns the model for an install's language."""
+    """Returns the model that searches best in a language."""
     repository, revision, megabytes = BETTER_IN.get(language, GRANITE)
     return EmbeddedModel(repository, revision, FILES, megabytes, jobs.convert, own_copy)
 

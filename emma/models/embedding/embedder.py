@@ -8,12 +8,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from pydantic import field_validator
+
 from emma.base.errors import EmmaError, ModelError, SetupError
 from emma.base.levels import Level
 from emma.base.settings import SettingsGroup
 from emma.base.worker import Worker
+from emma.models.cache import EmbeddedModel
 from emma.models.embedding.backends import Backend, LocalBackend, ServerBackend, embedded_model
 from emma.models.registry import Models
+from emma.text.languages import LANGUAGES, language_named
 from emma.text.scanner import Scanner
 from emma.text.search.question import Question, is_small_talk
 
@@ -37,6 +41,18 @@ RETRY_FETCH_AFTER = 900
 class EmbeddingSettings(SettingsGroup):
     embedding: str = "local"
     embedding_folder: Path | None = None
+    embedding_language: str | None = None
+
+    @field_validator("embedding_language")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        if name and not language_named(name):
+            raise ValueError(f"Use one of {', '.join(LANGUAGES)}")
+        return language_named(name)
+
+    def embedded_model(self, install_language: str) -> EmbeddedModel | None:
+        language = self.embedding_language or install_language
+        return embedded_model(language, self.embedding_folder) if self.embedding == "local" else None
 
 
 class Embedder:
@@ -163,8 +179,8 @@ def open_embedder(
     """A name that no added model has is taken for a model on the default one's server."""
     if settings.embedding == "off":
         return Embedder(None)
-    if settings.embedding == "local":
-        return Embedder(LocalBackend(embedded_model(language, settings.embedding_folder), worker))
+    if embedded := settings.embedded_model(language):
+        return Embedder(LocalBackend(embedded, worker))
     added = models.reserve(settings.embedding)
     if not (model := added or models.default):
         raise SetupError("EMMA_EMBEDDING is `local`, `off`, or a model's name. Unset it until that model is added.")

@@ -14,7 +14,6 @@ FOLLOW_UP_WORDS = 1  # A message with so few telling words leans on the one befo
 # Shared words add to a similarity: a tenth for a match of one rare word, and at most twice that.
 RARE_WORD_SCORE, RARE_WORD_BONUS = 6, 0.1
 BY_WORDS_ALONE = 0.3  # The similarity that is assumed for a match that has no vector yet
-CLEAR_MATCH = 0.52  # When the best text is this relevant, the right one is among the first few.
 
 MOST_QUESTIONS, LONGEST_WITH_SEVERAL = 4, 400  # A longer message is mostly a paste.
 ASKS = "who|whose|whom|what|where|when|which|why|how|hvem|hva|hvor|hvordan|hvorfor|når|hvilken|hvilket|hvilke"

@@ -139,10 +139,16 @@ def test_words_serve_when_the_model_cannot_be_had_and_doctor_says_so(start_world
     assert "By words alone for now" in (report := run_emma(world.folder, "doctor").stdout) and "lacks" in report
 
 
-def test_a_norwegian_install_gets_a_model_that_knows_norwegian(start_world):
+@pytest.mark.parametrize("setting", ["EMMA_LANGUAGE", "EMMA_EMBEDDING_LANGUAGE"])
+def test_norwegians_get_a_model_that_knows_norwegian(start_world, setting):
     note = "Jeg tåler ikke skalldyr"
-    alice = start_world(EMMA_EMBEDDING="local", EMMA_LANGUAGE="nb").add_person("Alice")
+    alice = start_world(EMMA_EMBEDDING="local", **{setting: "nb"}).add_person("Alice")
     save(alice, note, *OTHER_NOTES)
     assert "MiniLM" in alice.world.services.embedder.name
     assert note in recalled(alice, "kan vi servere reker og krabbe?")
     assert note not in recalled(alice, "hvor ligger stigen?", chat="another")
+
+
+def test_models_can_be_fetched_before_the_first_start(run_emma, tmp_path):
+    fetched = run_emma(tmp_path / "new", "models", "fetch", EMMA_EMBEDDING="local")
+    assert "granite-embedding-107m-multilingual is ready" in fetched.stderr
