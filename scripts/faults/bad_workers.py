@@ -63,6 +63,8 @@ def errands(person: Person, chats: Chats) -> dict[str, Errand]:
         "mail's text": Errand("read_mail", mail, "Noted"),
         "document in a chat": Errand("read_file", document_in_chat, IN_DOCUMENT),
         "document by the API": Errand("read_file", partial(over_http, "document", "Read it"), IN_DOCUMENT),
+        "picture": Errand("prepared", partial(over_http, "picture", "Look"), "Noted"),
+        "voice note": Errand("decode", partial(over_http, "voice", "Listen"), "Noted"),
         "long reply in a chat": Errand("render", partial(chats.ask, person, "line", LONG_REPLY), "Long"),
         "long reply in a browser": Errand("as_html", partial(over_http, "browser", LONG_REPLY), "Long"),
         "web page": Errand("text_of_page", partial(over_http, "chat", page), ON_THE_PAGE),

@@ -13,6 +13,7 @@ Behaviour = Callable[[Body], Reply | str]
 
 SEARCH, READ = "Look it up", "Read this page:"
 FOUND, ON_THE_PAGE = "The ferry leaves at noon", "The harbour is closed on Sundays"
+HEARD = "A few spoken words"
 PURPOSES = {
     compaction.INSTRUCTIONS: "compaction",
     findings.INSTRUCTIONS: "extraction",
@@ -53,4 +54,9 @@ async def _page(request: web.Request) -> web.Response:
     return web.Response(text=f"<html><body><p>{ON_THE_PAGE}.</p></body></html>", content_type="text/html")
 
 
-WEB_ROUTES = [web.get("/search", _search), web.get("/page", _page)]
+async def _transcribe(request: web.Request) -> web.Response:
+    await request.read()
+    return web.json_response({"text": HEARD})
+
+
+WEB_ROUTES = [web.get("/search", _search), web.get("/page", _page), web.post("/v1/audio/transcriptions", _transcribe)]

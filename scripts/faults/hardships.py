@@ -210,7 +210,7 @@ async def space_damage(scene: Scene) -> None:
 
 async def model_download(scene: Scene) -> None:
     """The hub is a stand-in. It serves this machine's copy of the embedded model, which is converted already."""
-    rig, model, cache = scene.rig, embedded_model(None), scene.rig.scratch / "cache"
+    rig, model, cache = scene.rig, embedded_model("en", None), scene.rig.scratch / "cache"
     await asyncio.to_thread(model.fetch)
     files = {path.name: path.read_bytes() for path in model.folder.iterdir()}
     rig.tampering.append(partial(fetch_as_converted, COMMIT, sorted(files)))
@@ -309,7 +309,7 @@ SCENES = {
 async def main(names: list[str], size: int, tally: Tally) -> None:
     for name in names:
         with open_chats() as chats:
-            async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="1000000", EMMA_TRANSCRIPTION="off") as rig:
+            async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="1000000") as rig:
                 await SCENES[name](Scene(name, rig, chats, tally, size))
 
 

@@ -117,6 +117,7 @@ class Rig:
             "EMMA_MODEL_URL": f"{self.outside}/v1",
             "EMMA_SEARCH_URL": self.outside,
             "EMMA_EMBEDDING": "vectors",  # From the model's server: the embedded model would cost each start a second.
+            "EMMA_TRANSCRIPTION": "ears",  # From there too
             "EMMA_MODEL_NAME": "scripted",
             "EMMA_OPENWEBUI_KEY": OPENWEBUI_KEY,
             "EMMA_OPENWEBUI_JWT_SECRET": OPENWEBUI_SECRET,

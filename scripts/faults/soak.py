@@ -30,7 +30,8 @@ WORDS = "bus garden piano dentist harbour recipe ladder ticket winter parcel les
 MOST_GROWTH = {"memory MB": 1.1, "descriptors": 1.1, "threads": 1.1, "WAL MB": 1.5}
 # A mail's signature and TLS cost as much as many turns, so mail is rare.
 WEIGHTS = dict.fromkeys(TURNS, 80) | {"telegram": 50, "line": 50, "email": 2, "group": 20, "command": 30, "thing": 40}
-WEIGHTS |= {"document": 20, "web-search": 20, "space": 30, "fact": 30, "plain request": 20, "import": 5}
+WEIGHTS |= {"document": 20, "picture": 10, "voice": 10, "web-search": 20}
+WEIGHTS |= {"space": 30, "fact": 30, "plain request": 20, "import": 5}
 PLAIN_REQUESTS = ["Remind me tomorrow at 9 to {}", "Cancel my reminder about {}", "What do you know about me?"]
 
 

@@ -1,6 +1,7 @@
 """People who reach the daemon over HTTP: every way to take a turn, and every way to keep something."""
 
 import base64
+import io
 import json
 import re
 import time
@@ -8,11 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import aiohttp
 import jwt
 from behaviours import SEARCH
+from PIL import Image
 from rig import OPENWEBUI_KEY, OPENWEBUI_SECRET, Rig
 
 from emma.base.ids import digest, new_id
+from emma.models.transcription.audio import BYTES_A_SECOND, Sound
 from tests.features.knowledge.files import paragraph, word
 
 CHAT = "/v1/chat/completions"
@@ -20,11 +24,18 @@ SEGMENTS = 5
 TURNS = (
     *("chat", "chat stream", "openwebui", "openwebui stream", "responses", "responses stream"),
     *("sessions", "sessions stream", "runs", "simple"),
-    *("browser", "document", "second-model", "web-search"),
+    *("browser", "document", "picture", "voice", "second-model", "web-search"),
 )
 THINGS = ("memory", "segments", "download", "public download", "job")
 IN_DOCUMENT = "The boiler is serviced in May"
 DOCUMENT = word(paragraph(f"{IN_DOCUMENT}.") * 20)
+RECORDING = Sound(bytes(BYTES_A_SECOND)).as_wav()
+
+
+def picture() -> str:
+    """Returns the `data:` URL of a picture that a worker has to convert."""
+    Image.new("RGB", (64, 64), "teal").save(file := io.BytesIO(), "BMP")
+    return f"data:image/bmp;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 @dataclass(frozen=True)
@@ -114,6 +125,12 @@ class Person:
                 file = {"filename": "boiler.docx", "file_data": base64.b64encode(DOCUMENT).decode()}
                 parts = [{"type": "file", "file": file}, {"type": "text", "text": text}]
                 return await self.call("POST", CHAT, {"messages": [{"role": "user", "content": parts}]})
+            case "picture":
+                parts = [{"type": "image_url", "image_url": {"url": picture()}}, {"type": "text", "text": text}]
+                return await self.call("POST", CHAT, {"messages": [{"role": "user", "content": parts}]})
+            case "voice":
+                heard = await self._transcribed()
+                return await self.turn("chat", f"{heard.objects[0]['text']} {text}") if heard.ok else heard
             case "browser":
                 return await self._in_browser(text)
             case "openwebui":
@@ -160,6 +177,13 @@ class Person:
         ]
         chat = {"id": digest(text), "title": "", "account": None, "messages": said, "exposed": False, "left_out": 0}
         await self.rig.admin("imports.chats", source="chatgpt", name=self.name, batch=[chat], dry_run=False)
+
+    async def _transcribed(self) -> Answer:
+        form = aiohttp.FormData()
+        form.add_field("file", RECORDING, filename="note.amr")  # No server takes that, so a worker decodes it.
+        url, headers = f"{self.rig.url()}/v1/audio/transcriptions", {"Authorization": f"Bearer {self.key}"}
+        async with self.rig.http.post(url, data=form, headers=headers) as response:
+            return Answer(response.status, await response.text())
 
     async def _in_browser(self, text: str) -> Answer:
         """Signs in first, if need be."""

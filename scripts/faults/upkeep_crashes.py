@@ -28,6 +28,8 @@ from emma.base.errors import EmmaError
 from tests.homes.test_released import RELEASED, THEN, as_then, texts
 
 IN_THE_SPACE = "The spare key is under the anchor"
+MANY_NOTES = 2500  # A change to so many takes several transactions.
+TRANSCRIPT = "/v1/sessions/long/segments"
 
 
 @dataclass
@@ -235,6 +237,47 @@ class Trials:
                 "a fact is learnt once, and indexed", is_learnt or (not was_answered and not saved()[1:]), saved()
             )
 
+    async def hiding_a_name(self) -> None:
+        async def hide() -> bool:
+            entity = {"type": "person", "name": "Zephyrine", "sensitivity": "private"}
+            return (await self.one.call("POST", "/v1/entities", entity)).ok
+
+        async def is_found(path: str, level: str) -> bool:
+            return "Zephyrine" in (await self.one.call("GET", f"{path}sensitivity_max={level}")).text
+
+        async for done in self.each_step("hiding a name", hide, self.with_a_long_transcript):
+            is_hidden, search = await is_found("/v1/entities?", "private"), "/v1/context?query=kayak&"
+            shown = [await is_found(path, "open") for path in (f"{TRANSCRIPT}?", search)]
+            self.tally.expect("a name is hidden everywhere or nowhere", shown == [not is_hidden] * 2, shown)
+            self.tally.expect("a name that was acknowledged is hidden", is_hidden or not done)
+            self.tally.expect("its owner still finds the notes", await is_found(search, "private"))
+
+    async def transcript_deletion(self) -> None:
+        async def delete() -> bool:
+            return (await self.one.call("DELETE", TRANSCRIPT)).ok
+
+        async for done in self.each_step("deletion of a transcript", delete, self.with_a_long_transcript):
+            if not done:
+                answer = await self.one.call("DELETE", TRANSCRIPT)
+                self.tally.expect("a deletion that was cut off can be repeated", answer.status in (200, 404), answer)
+            await self.expect_gone("a deleted transcript is in no file", "Zephyrine", "zephyrin")
+
+    async def document_rewrite(self) -> None:
+        async def publish(day: str) -> None:
+            text = f"The office is closed on {day}."
+            document = await self.rig.admin("knowledge.add", name="hours", text=text, hold=True)
+            await self.rig.admin("knowledge.approve", id=document["id"])
+
+        async def with_a_document() -> None:
+            await self.rig.start()
+            await publish("Mondays")
+
+        async for done in self.each_step("rewrite of a document", partial(publish, "Fridays"), with_a_document):
+            said = (await self.other.turn("chat", "When is the office closed?")).text
+            days = [day for day in ("Mondays", "Fridays") if day in said]
+            is_whole = days == ["Fridays"] or (days == ["Mondays"] and not done)
+            self.tally.expect("one version of a document is in force", is_whole, said)
+
     async def space_erasure(self) -> None:
         async for done in self.each_step("erasure of a space", partial(self.rig.admin, "spaces.erase", name="club")):
             if (notes := await self.other.call("GET", "/v1/spaces/club/notes")).ok:
@@ -274,6 +317,12 @@ class Trials:
             copies = list(rig.home.rglob("*.before-upgrade*"))
             self.tally.expect("no copy from before the upgrade stays", not copies, copies)
 
+    async def with_a_long_transcript(self) -> None:
+        await self.rig.start()
+        said = ({"id": str(n), "text": f"Zephyrine took kayak {n}", "sensitivity": "open"} for n in range(MANY_NOTES))
+        assert (await self.one.call("POST", "/v1/segments", {"session_id": "long", "segments": list(said)})).ok
+        await self.rig.settle()
+
     async def restore_one(self) -> None:
         await self.rig.admin("backups.restore_person", path=str(self.backup), name=self.one.name, overwrite=True)
 
@@ -298,6 +347,9 @@ OPERATIONS = {
     "chat-import": Trials.chat_import,
     "people-import": Trials.people_import,
     "learning": Trials.learning,
+    "hiding-a-name": Trials.hiding_a_name,
+    "transcript-deletion": Trials.transcript_deletion,
+    "document-rewrite": Trials.document_rewrite,
     "upgrade": Trials.upgrade,
 }
 
