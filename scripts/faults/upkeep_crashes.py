@@ -29,6 +29,7 @@ from tests.homes.test_released import RELEASED, THEN, as_then, texts
 
 IN_THE_SPACE = "The spare key is under the anchor"
 MANY_NOTES = 2500  # A change to so many takes several transactions.
+UNINDEXED = "SELECT 1 FROM passages WHERE id NOT IN (SELECT id FROM passage_vectors WHERE vector NOT NULL)"
 TRANSCRIPT = "/v1/sessions/long/segments"
 
 
@@ -268,15 +269,19 @@ class Trials:
             document = await self.rig.admin("knowledge.add", name="hours", text=text, hold=True)
             await self.rig.admin("knowledge.approve", id=document["id"])
 
+        def is_indexed() -> bool:
+            return not rows(self.rig.home / "shared" / "knowledge.db", UNINDEXED)
+
         async def with_a_document() -> None:
             await self.rig.start()
             await publish("Mondays")
 
         async for done in self.each_step("rewrite of a document", partial(publish, "Fridays"), with_a_document):
+            self.tally.expect("a document is indexed after the start", await eventually(is_indexed, 20))
             said = (await self.other.turn("chat", "When is the office closed?")).text
             days = [day for day in ("Mondays", "Fridays") if day in said]
             is_whole = days == ["Fridays"] or (days == ["Mondays"] and not done)
-            self.tally.expect("one version of a document is in force", is_whole, said)
+            self.tally.expect("one version of a document is in force", is_whole, (days, done))
 
     async def space_erasure(self) -> None:
         async for done in self.each_step("erasure of a space", partial(self.rig.admin, "spaces.erase", name="club")):
