@@ -16,6 +16,8 @@ from emma.models.messages import Attachment
 from emma.text.languages import plain
 
 PREFIX_LENGTH = 16
+OWN_NAMES = ("emma", "エマ", "艾瑪", "เอ็มม่า")
+GREETING = r"(?:hey+|hi|hello|ok(?:ay)?|hei|hallo|kjære)\b|ねえ|ねぇ|嗨|嘿"
 
 
 class Chat(Struct, frozen=True, omit_defaults=True):
@@ -169,7 +171,8 @@ def intact_links(text: str, sources: Sources) -> tuple[str, ...] | None:
 
 
 def calls_emma(words: str, names: Sequence[str] = ()) -> bool:
-    """Whether a message in a group opens with Emma's name, or with one that the operator gave her."""
-    any_name = "|".join(re.escape(plain(name)) for name in ("emma", *names))
+    """Whether a message in a group opens with one of Emma's names, or with a greeting and one."""
+    any_name = "|".join(re.escape(plain(name)) for name in (*OWN_NAMES, *names))
     # エマージェンシー does not call エマ, any more than Emmanuel calls Emma.
-    return bool(re.match(rf"\s*@?(?:{any_name})(?![a-z0-9_'])(?!(?<=[ァ-ヺ])[ァ-ー])", plain(words[:200])))
+    called = rf"@?(?:{any_name})(?![a-z0-9_'])(?!(?<=[ァ-ヺ])[ァ-ー])"
+    return bool(re.match(rf"\s*(?:(?:{GREETING})[\s,、!]*)?{called}", plain(words[:200])))

@@ -122,7 +122,7 @@ TurnEvents = AsyncGenerator[TurnEvent, None]
 
 def shown_name(name: str) -> str:
     """Returns a name that someone chose for themself, in a form that cannot pass for more than a name."""
-    return " ".join(re.sub(r"[\[\]<>`*_/:]", " ", "".join(filter(str.isprintable, name))).split())[:LONGEST_SHOWN_NAME]
+    return " ".join(re.sub(r"[\[\]<>`*_/:#]", " ", "".join(filter(str.isprintable, name))).split())[:LONGEST_SHOWN_NAME]
 
 
 async def whole(events: TurnEvents) -> Done:

@@ -219,7 +219,9 @@ class Assistant:
         """Returns the turn as the model is to get it: without commands, and with a group's speaker tagged."""
         said = self.commands.left_out_of(turn.said)
         if not caller.is_direct:
-            tag = turn.speaker or self._marker(caller.claim.group or "", caller.principal_id)[:4]
+            # People choose the names that they show, and two may choose alike.
+            mark = self._marker(caller.claim.group or "", caller.principal_id)[:4]
+            tag = f"{turn.speaker} #{mark}" if turn.speaker else mark
             said = [msgspec.structs.replace(m, text=f"[{tag}] {m.text}") if m.role == "user" else m for m in said]
         history = turn.history and self.commands.left_out_of(with_approvals_in_words(turn.history))
         return turn if (said, history) == (turn.said, turn.history) else replace(turn, said=said, history=history)

@@ -1,5 +1,6 @@
 """What holds on Telegram and LINE alike."""
 
+import re
 import threading
 
 from emma.app.selftest.model import Reply, shown
@@ -37,9 +38,30 @@ def test_a_group_shares_its_history_and_each_message_keeps_its_author(chats, via
         chats.send(person, via, f"Emma, {words}", **IN_GROUP[via], **sender)
     chats.settle()
     first, second = (m["content"] for m in chats.model.requests[-1]["messages"] if m["role"] == "user")
-    assert "[Mum] Emma, we picnic" in first and "[B Dad] Emma, when" in second
+    assert re.search(r"\[Mum #\w{4}] Emma, we picnic", first) and re.search(r"\[B Dad #\w{4}] Emma, when", second)
     assert "Alice" not in chats.model.last_prompt
     assert not chats.shown(chats.alice, via)
+
+
+def test_two_speakers_of_one_name_are_told_apart_also_on_a_retry(chats):
+    chats.model.behave = lambda body: "Noted."
+    for person, words in ((chats.alice, "Emma, tacos"), (chats.bob, "Emma, sushi"), (chats.alice, "Emma, or pizza")):
+        chats.ask(person, "telegram", words, **IN_GROUP["telegram"])
+    chats.ask(chats.alice, "telegram", "/retry", **IN_GROUP["telegram"])
+    assert len(chats.model.requests) == 4
+    first, second, third = re.findall(r"\[Someone[^]]*]", chats.model.last_prompt)
+    assert first == third != second
+
+
+def test_she_is_called_after_a_greeting_and_in_each_script(chats, via):
+    chats.model.behave = lambda body: "Hello"
+    for words in ("hey Emmanuel, lunch?", "エマージェンシーです", "I said hi Emma"):
+        chats.send(chats.alice, via, words, **IN_GROUP[via])
+    for words in ("hey emma whats for dinner", "Hei, Emma! Hva skjer?", "ねえエマ、元気？", "艾瑪你好", "เอ็มม่า สวัสดี"):
+        chats.send(chats.alice, via, words, **IN_GROUP[via])
+        chats.settle()
+        assert words in chats.model.requests[-1]["messages"][-1]["content"]
+    assert len(chats.model.requests) == 5
 
 
 def test_what_people_say_to_each_other_in_a_group_is_left_alone(chats, via):

@@ -91,7 +91,7 @@ def test_a_group_has_lists_notes_and_reminders_of_its_own(chats, via):
     chats.model.will(Reply(calls=[("shared_space", {"do": "add", "list": "party", "text": "lemonade"})]), "Shall I?")
     asked = ask(chats.alice, "Emma, we need drinks for the picnic")
     assert 'source="this chat · Aunt B' in chats.model.requests[0]["messages"][-1]["content"]
-    assert "[Aunt A] Emma, add crisps" in shown(chats.model.requests[0])
+    assert re.search(r"\[Aunt A #\w{4}] Emma, add crisps", shown(chats.model.requests[0]))
     assert "Nothing of yours" in ask(chats.bob, re.search(r"/confirm \d+", asked)[0])
     ask(chats.alice, "Emma, yes")
     assert re.search("crisps.*lemonade", ask(chats.bob, "/list"), re.S)

@@ -159,10 +159,10 @@ def test_a_reminder_from_open_webui_reaches_the_chosen_phone_without_its_private
 
 
 def test_emma_answers_in_a_group_to_the_names_that_she_was_given(start_chats):
-    chats = start_chats(EMMA_NAMES="エマ, 艾瑪")
+    chats = start_chats(EMMA_NAMES="ミア, 艾馬")
     group = {"id": -100, "type": "group", "title": "Family"}
-    chats.send(chats.alice, "telegram", "エマージェンシーです", chat=group)
-    chats.ask(chats.alice, "telegram", "エマ、こんにちは", chat=group)
+    chats.send(chats.alice, "telegram", "ミアモーレです", chat=group)
+    chats.ask(chats.alice, "telegram", "ミア、こんにちは", chat=group)
     chats.settle()
     assert len(chats.model.requests) == 1 and "こんにちは" in chats.model.last_prompt
 
