@@ -66,6 +66,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()  # The prompt folds these into the text, as data
     uses: tuple[ToolUse, ...] = ()  # The prompt unfolds these into calls and results
     echo: Echo | None = None
+    left_out: tuple[int, int] | None = None  # Where its reply has the words that a "…" in it stands for
+    is_receipt: bool = False  # Emma's own code wrote it, and no model.
 
     @property
     def texts(self) -> list[str]:
@@ -102,7 +104,8 @@ def alternating(messages: Sequence[Message]) -> list[Message]:
 
 def stored_extra(message: Message) -> str | None:
     """Returns all of a message but its text as JSON, or None if there is no more to it."""
-    if not (message.images or message.calls or message.call_id or message.attachments or message.uses):
+    is_about_calls = message.calls or message.call_id or message.uses
+    if not (is_about_calls or message.images or message.attachments or message.left_out or message.is_receipt):
         return None
     return msgspec.json.encode(msgspec.structs.replace(message, text="")).decode()
 

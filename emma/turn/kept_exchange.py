@@ -36,6 +36,17 @@ async def kept(homes: Homes, context: Context, act: Act, events: TurnEvents) -> 
             if isinstance(event, Done) and event.is_receipt:
                 sources.add_all(context.sources)
                 is_whole = act.kept_receipt is None or context.turn.history is not None
-                saved = await transcript.save(event if is_whole else Done(act.kept_receipt or ""))
+                receipt = event if is_whole else Done(act.kept_receipt or "", is_receipt=True)
+                if act.unsaid and message.text.count("…") == 1:
+                    transcript.point_at(_place_of(act.unsaid, receipt.text))
+                saved = await transcript.save(receipt)
                 event = replace(event, stored=saved.stored)
             yield event
+
+
+def _place_of(words: str, receipt: str) -> tuple[int, int] | None:
+    """Returns where a receipt repeats some words. It does not if they hold a password, or have been forgotten."""
+    for shown in (words, " ".join(words.split())):
+        if (start := receipt.find(shown)) >= 0:
+            return start, start + len(shown)
+    return None

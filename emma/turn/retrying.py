@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from cachetools import TTLCache
+from msgspec import structs
 
 from emma.base.phrases import Phrase
 from emma.features.ability import Command, Context
@@ -20,7 +21,7 @@ from emma.models.messages import stored_message
 from emma.turn.stopping import Speaker, speaker_in
 
 FAILURE_LIFETIME = 3600
-_SPEAKERS_TAG = re.compile(r"\A\[[0-9a-f]{4}\] ")
+_SPEAKERS_TAG = re.compile(r"\A\[[^\]]+\] ")
 
 
 async def _nothing_to_retry(context: Context, text: str) -> str:
@@ -68,4 +69,5 @@ def _last_asked(tx: HomeTransaction, caller: Caller, turn: Turn) -> Turn | None:
     if (row := next(filter(None, rows), None)) is None or row.author != caller.principal_id:
         return None
     asked = stored_message("user", row.text if caller.is_direct else _SPEAKERS_TAG.sub("", row.text), row.extra)
+    asked = structs.replace(asked, left_out=None)  # It pointed into the reply that is being replaced.
     return replace(turn, said=[asked], place=replace(turn.place, after=row.parent))

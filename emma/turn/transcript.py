@@ -85,6 +85,10 @@ class Transcript:
         if pages and (last := self._unstored[-1]).role == "user":
             self._unstored = [*self._unstored[:-1], structs.replace(last, attachments=(*last.attachments, *pages))]
 
+    def point_at(self, left_out: tuple[int, int] | None) -> None:
+        """Has the person's message stored with the place in the reply of the words that were left out of it."""
+        self._unstored = [*self._unstored[:-1], structs.replace(self._unstored[-1], left_out=left_out)]
+
     async def save(self, done: Done) -> Done:
         """Stores the exchange, unless its conversation has been deleted meanwhile."""
         if not (self._store and self.is_kept):
@@ -169,4 +173,4 @@ class Transcript:
 
 
 def _as_message(done: Done) -> Message:
-    return Message("assistant", done.text, calls=tuple(done.calls), uses=done.uses)
+    return Message("assistant", done.text, calls=tuple(done.calls), uses=done.uses, is_receipt=done.is_receipt)

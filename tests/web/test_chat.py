@@ -61,6 +61,29 @@ def test_an_answer_lists_its_notes_until_they_are_forgotten(model, alice, owner)
     assert "blue shed" not in owner.read("chat", id="talk")
 
 
+def test_a_note_is_called_used_only_if_the_answer_holds_it(model, owner):
+    assert "1 note" not in text_of(owner.say("Remember that my bike is in the blue shed")["done"])
+    assert "Answer again" not in owner.read("chat", id="talk")
+    model.will("I am sorry, I cannot tell.")
+    answer = text_of(owner.say("Where is my bike?")["done"])
+    assert "Had 1 note at hand" in answer and "in the answer" not in answer
+    assert "Answer again" in owner.read("chat", id="talk")
+
+
+def test_a_person_sees_what_they_typed_until_it_is_forgotten(world, alice, bob, owner):
+    world.admin("spaces.add", name="family", members=["Alice", "Bob"])
+    long = "Remember that my route goes " + " and then ".join(f"by stop {number}" for number in range(22))
+    typed = ("Remember that my bike is in the quince shed, thanks", long, "Tell the family that I am on my way")
+    for words in typed:
+        assert words in text_of(owner.say(words)["done"]) and words in owner.read("chat", id="talk")
+    assert "Fjord#2027x" not in text_of(owner.say("Remember that my password is Fjord#2027x")["done"])
+
+    alice.say("/forget quince shed")
+    page = owner.read("chat", id="talk")
+    assert "Remember that …, thanks" in page and long in page
+    assert not files_holding(world.folder / "profiles" / alice.id, "quince")
+
+
 def test_an_answer_names_its_source(world, model, owner):
     added = world.admin("knowledge.add", name="house.md", text="The bins go out on Tuesday evenings, by the gate.")
     world.admin("knowledge.approve", id=added["id"])

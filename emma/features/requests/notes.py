@@ -44,7 +44,7 @@ class NoteRequests:
         about = context.topic.now.about
         note = about and await _note(context, about[1])
         return (
-            context.say("I will remember: {note}\n{receipt}", note=_shown(context, note), receipt=receipt)
+            context.say("I will remember: {note}\n{receipt}", note=_whole(context, note), receipt=receipt)
             if note
             else receipt
         )
@@ -116,6 +116,10 @@ async def _note(context: Context, note_id: str) -> Note | None:
     return next(iter(await context.home.state.read(lambda tx: select(tx, "id = :id", 1, id=note_id))), None)
 
 
+def _whole(context: Context, note: Note) -> str:
+    return " ".join(context.home.state.scope.scanner.redact(note.text, SECRETS).split())
+
+
 def _shown(context: Context, note: Note) -> str:
-    text = " ".join(context.home.state.scope.scanner.redact(note.text, SECRETS).split())
+    text = _whole(context, note)
     return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"

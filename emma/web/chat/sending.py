@@ -27,7 +27,7 @@ from emma.identity.authority import Caller
 from emma.models.transcription.transcriber import Transcriber
 from emma.turn.assistant import Assistant
 from emma.web.chat.live import LastingStream, LiveReplies, LiveReply
-from emma.web.chat.showing import ShownMessage, Typesetter, shown_message, shown_messages, with_proposals
+from emma.web.chat.showing import ShownMessage, Typesetter, shown_message, with_proposals
 from emma.web.chat.uploads import message_with
 from emma.web.forms import is_from_script
 from emma.web.locales import language_hint
@@ -124,7 +124,7 @@ class ChatTurns:
             # What was said may be more than is kept, as with the receipt for a forgotten note.
             reply = with_proposals(replace(reply, text=done.text), pending(tx))
             asked = tx.find(StoredMessage, session_id=row.session_id, seq=row.parent) if row else []
-            return [*shown_messages(tx, asked), reply], asked[0].parent if asked else None
+            return [*(shown_message(tx, each, row) for each in asked), reply], asked[0].parent if asked else None
 
         messages, after = await self.homes.of(visit.who).state.read(read)
         shown = await self.typesetter.messages(visit, messages)

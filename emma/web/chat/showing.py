@@ -12,17 +12,20 @@ from emma.features.proposals import pending
 from emma.features.topics import short_number
 from emma.homes import notes
 from emma.homes.derived import Record, as_json, decode_quotes, decode_record
+from emma.homes.messages import reply_digest
 from emma.homes.notes import BY_KEYS, Note
 from emma.homes.tables.conversations import StoredMessage
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 from emma.identity.authority import Caller
-from emma.models.messages import stored_message
+from emma.models.messages import Message, stored_message
+from emma.text.search.restatements import Restatements
 from emma.web.chat.markdown import as_html
 from emma.web.origins import address_of
 from emma.web.site import Visit
 
 MOST_NOTES = 100
+LONGEST_COMPARED = 20_000  # Characters of a reply
 HOW_TO_ANSWER = re.compile(r"/confirm (\d{4}).{1,40}/reject \1")  # In any language
 
 
@@ -38,29 +41,43 @@ class ShownMessage:
     other_notes: Sequence[Note] = ()  # The rest of what the model was shown
     tools: Sequence[str] = ()
     proposals: Sequence[Proposal] = ()
+    is_receipt: bool = False
 
 
 def shown_messages(tx: HomeTransaction, rows: Sequence[StoredMessage]) -> list[ShownMessage]:
     waiting = pending(tx)
-    shown = (with_proposals(shown_message(tx, row), waiting) for row in rows)
+    replies = {row.parent: row for row in rows}
+    shown = (with_proposals(shown_message(tx, row, replies.get(row.seq)), waiting) for row in rows)
     return [message for message in shown if message.text or message.pictures or message.files or message.proposals]
 
 
-def shown_message(tx: HomeTransaction, row: StoredMessage) -> ShownMessage:
+def shown_message(tx: HomeTransaction, row: StoredMessage, reply: StoredMessage | None = None) -> ShownMessage:
     message = stored_message(row.role, row.text, row.extra)
     record = decode_record(row.sources) if row.sources else Record()
     quoted = decode_quotes(row.quotes) if row.quotes else []
-    behind = notes.select(tx, BY_KEYS, MOST_NOTES, keys=as_json(record.notes)) if record.notes else []
+    had_notes = record.notes and not message.is_receipt
+    behind = notes.select(tx, BY_KEYS, MOST_NOTES, keys=as_json(record.notes)) if had_notes else []
+    # The record errs towards too many, so that forgetting misses nothing. Only a plain restatement is called a use.
+    recorded = {note.key: note.text for note in behind if note.key in quoted}
+    used = Restatements(recorded, recorded=False).sources_in(row.text[:LONGEST_COMPARED], "") if recorded else set()
     return ShownMessage(
         role=row.role,
-        text=row.text,
+        text=_as_typed(message, reply),
         seq=row.seq,
         pictures=[number for number, url in enumerate(message.images) if url.startswith("data:")],
         files=[attachment.name for attachment in message.attachments],
-        quoted_notes=[note for note in behind if note.key in quoted],
-        other_notes=[note for note in behind if note.key not in quoted],
+        quoted_notes=[note for note in behind if note.key in used],
+        other_notes=[note for note in behind if note.key not in used],
         tools=list(dict.fromkeys(use.name for use in message.uses)),
+        is_receipt=message.is_receipt,
     )
+
+
+def _as_typed(message: Message, reply: StoredMessage | None) -> str:
+    """Puts back the words that only the receipt keeps, for as long as it stands as it was given."""
+    if not (message.left_out and reply and reply.digest == reply_digest(Message("assistant", reply.text))):
+        return message.text
+    return message.text.replace("…", reply.text[slice(*message.left_out)])
 
 
 def with_proposals(message: ShownMessage, waiting: Sequence[Proposal]) -> ShownMessage:
