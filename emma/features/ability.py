@@ -26,7 +26,7 @@ from emma.identity.authority import Caller
 from emma.models.registry import ListedModel
 from emma.text.scanner.stand_ins import StandIns
 from emma.text.search.question import NO_QUESTION, Question
-from emma.text.translations import ENGLISH, Translator
+from emma.text.translations import Translator
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
@@ -50,7 +50,7 @@ class Context:
     stand_ins: StandIns = field(default_factory=StandIns)  # The placeholders that the model got for secrets
     topic: Topic = field(default_factory=Topic)  # What this chat is in the middle of
     provenance: Provenance = field(default_factory=Provenance)  # Of the words that a call would send outside
-    say: Translator = ENGLISH  # Says Emma's own sentences in the person's language
+    say: Translator = field(kw_only=True)  # Says Emma's own sentences in the person's language
     _ids_made: Counter[str] = field(default_factory=Counter)
 
     @cached_property

@@ -46,11 +46,12 @@ from emma.identity.resolver import Resolver
 from emma.models.embedding.embedder import Embedder
 from emma.models.messages import Finish
 from emma.models.registry import ListedModel, Models
+from emma.text.languages import language_named
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.stand_ins import StandIns
 from emma.text.search.question import Question, questions_in
-from emma.text.translations import translator
+from emma.text.translations import Translator, translator
 from emma.turn.commands import Commands
 from emma.turn.earlier_pictures import turn_without_old_pictures
 from emma.turn.exposure import LateRepliesByCaller, take_in_conversation
@@ -104,7 +105,7 @@ class Assistant:
         command = self.commands.match(turn.said[-1]) if turn.said and not turn.is_client_task else None
         await self.spaces.admit(caller)
         topic = self.topics.begin(caller, turn)
-        context = Context(caller, turn, self.homes, topic=topic)
+        context = Context(caller, turn, self.homes, topic=topic, say=self._likely_translator(turn))
         if command:
             events = self._run_command(context, *command)
         elif act := await self.requests.act_for(context) or self.briefing.act_for(context):
@@ -128,7 +129,8 @@ class Assistant:
     async def _converse(
         self, caller: Caller, turn: Turn, model: ListedModel | None, receipts: Sequence[str]
     ) -> TurnEvents:
-        context = Context(caller, turn, self.homes, Sources(question=turn.words), model, receipts=list(receipts))
+        sources, say = Sources(question=turn.words), self._likely_translator(turn)
+        context = Context(caller, turn, self.homes, sources, model, receipts=list(receipts), say=say)
         context.topic = self.topics.of(caller, turn)
         jobs, reply = self._ways_out(context)
         is_judged = self.safety.enabled and model is not None
@@ -214,6 +216,10 @@ class Assistant:
                 yield proposed
             handover.was_said = True
         yield done
+
+    def _likely_translator(self, turn: Turn) -> Translator:
+        """Returns the translator that serves until the person's profile has been read."""
+        return translator(language_named(turn.language_hint) or self.homes.locale.language)
 
     def _as_heard(self, caller: Caller, turn: Turn) -> Turn:
         """Returns the turn as the model is to get it: without commands, and with a group's speaker tagged."""
