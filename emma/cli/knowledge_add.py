@@ -17,11 +17,13 @@ from emma.app.admin import open_admin
 from emma.base.errors import Invalid
 from emma.base.paths import data_folder
 from emma.cli.common import tell
+from emma.cli.knowledge_leftovers import leftovers
 from emma.operator.client import Admin, operations
 
 MODEL_FAILURES = 3  # In a row. The remaining files are then held without waiting for it.
 BATCH_FILES, BATCH_CHARACTERS, BATCH_SECONDS = 250, 250_000, 1  # Read before they are sent
 UNREADABLE = "not read"
+ONLY_IF_CLEARED = "Only a model that is cleared for sensitive is sent them."
 PLAIN_SUFFIXES, SMALL_BYTES = (".md", ".txt"), 100_000  # Such a file costs less to read than to send to the worker.
 READING_SECONDS = 600
 READING_MEGABYTES = 1000
@@ -61,10 +63,13 @@ def add(
                 not_read(file, error)
     if not files and not tally:
         raise Invalid("There is no file there of a kind that Emma reads.")
-    if space:
-        _add_to_space(space, files, tally, not_read)
-    else:
-        _add_for_everyone(files, hashes, label, tally, not_read, ask=ask)
+    with open_admin(data_folder()) as admin:
+        if space:
+            _add_to_space(admin, space, files, tally, not_read)
+        else:
+            _add_for_everyone(admin, files, hashes, label, tally, not_read, ask=ask)
+        for sentence in leftovers(admin, space, paths, files):
+            tell(printable(sentence))
     tell(", ".join(f"{count} {outcome}" for outcome, count in tally.items()) + ".")
     if tally["held"]:
         tell(
@@ -75,8 +80,8 @@ def add(
         raise typer.Exit(1)
 
 
-def _add_to_space(space: str, files: dict[Path, str], tally: Counter[str], not_read: NotRead) -> None:
-    with open_admin(data_folder()) as admin, _reader() as reader:
+def _add_to_space(admin: Admin, space: str, files: dict[Path, str], tally: Counter[str], not_read: NotRead) -> None:
+    with _reader() as reader:
         admin.call(operations.spaces.documents, space)  # So that a wrong name fails once, and before any reading
         for number, (file, name) in enumerate(files.items(), start=1):
             progress = f"[{number}/{len(files)}] {name}"
@@ -88,13 +93,22 @@ def _add_to_space(space: str, files: dict[Path, str], tally: Counter[str], not_r
                 continue
             tally[document["change"]] += 1
             tell(f"{progress}: {document['change']}, as it is written." + f"\n  {unread}" * bool(unread))
+            if sensitive := document["sensitive_passages"]:
+                tell(f"  Passages with an identity, card or account number: {sensitive}. {ONLY_IF_CLEARED}")
             typer.echo(document["id"])
 
 
 def _add_for_everyone(
-    files: dict[Path, str], hashes: dict[str, str], label: str, tally: Counter[str], not_read: NotRead, *, ask: bool
+    admin: Admin,
+    files: dict[Path, str],
+    hashes: dict[str, str],
+    label: str,
+    tally: Counter[str],
+    not_read: NotRead,
+    *,
+    ask: bool,
 ) -> None:
-    with open_admin(data_folder()) as admin, _reader() as plain_reader:
+    with _reader() as plain_reader:
         reader = _asking(admin, plain_reader) if ask else plain_reader
         known = admin.call(operations.knowledge.unchanged, file_hashes={} if ask else hashes, label=label)
         outgoing = _OutgoingFiles(admin, label, tally)

@@ -47,10 +47,14 @@ async def keep_note(space: Space, id: str, text: str, *, tells: bool = False, is
     return new.entry
 
 
+def document_id(space: Space, origin: str) -> str:
+    return digest(space.id, space.author, origin)[:12]
+
+
 async def keep_document(space: Space, name: str, text: str, origin: str = "") -> tuple[Entry, str]:
     """Keeps a document in place of its author's of the same origin or name. Says added, replaced or unchanged."""
     name, text = checked_text(name, LONGEST_TITLE), checked_text(text, LONGEST_DOCUMENT)
-    id = digest(space.id, space.author, origin or name)[:12]
+    id = document_id(space, origin or name)
     document = space.new_entry(id, "document", digest(name, text), title=name)
     await space.require(SpaceRole.MEMBER)
     if (old := (await space.contents()).entries.get(id)) and old.text == document.text:

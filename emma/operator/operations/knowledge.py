@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emma.base.db import Database
+from emma.base.ids import digest
 from emma.features.knowledge import storage
 from emma.features.knowledge.labels import Label
 from emma.features.knowledge.library import Knowledge
@@ -53,6 +54,13 @@ class KnowledgeOperations:
     ) -> dict[str, dict[str, Any]]:
         """Returns, by path, the documents of those files that need not be read again."""
         return await self._publisher(operator).unchanged(file_hashes, Label.named(label))
+
+    async def ids_at(self, operator: Operator, paths: list[str]) -> list[str]:
+        """Returns the ids of the documents that were added from these paths."""
+        origins = set(map(digest, paths))
+        return [
+            row.id for row in await self.knowledge.database.read(lambda tx: tx.find(Document)) if row.origin in origins
+        ]
 
     async def listing(self, operator: Operator) -> list[dict[str, Any]]:
         rows = await self.knowledge.database.read(lambda tx: [storage.summary(tx, row) for row in tx.find(Document)])

@@ -130,7 +130,13 @@ class SpaceOperations:
         opened = await self._open(operator, space)
         await self._audit(operator, "add", opened)
         document, change = await notes.keep_document(opened, name, text, path or "")
-        return _listed(document) | {"change": change}
+        sensitive = sum(part.label == Level.SENSITIVE for part in (await opened.contents()).parts_of([document]))
+        return _listed(document) | {"change": change, "sensitive_passages": sensitive}
+
+    async def ids_at(self, operator: Operator, space: str, paths: list[str]) -> list[str]:
+        """Returns the ids of the documents that were added from these paths."""
+        opened = await self._open(operator, space)
+        return list({notes.document_id(opened, path) for path in paths} & (await opened.contents()).entries.keys())
 
     async def documents(self, operator: Operator, space: str) -> list[dict[str, Any]]:
         return list(map(_listed, await _own_documents(await self._open(operator, space))))

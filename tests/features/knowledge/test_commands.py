@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from emma.app.selftest.model import Reply
 
 
@@ -51,3 +53,26 @@ def test_without_a_model_or_a_daemon_files_are_published_and_that_is_said(run_em
     added = run_emma(tmp_path / "home", "knowledge", "add", write(tmp_path / "docs", {"a.md": "Apples."}))
     assert "published. No model is set" in added.stderr
     assert run_emma(tmp_path / "home", "knowledge", "show", added.stdout.strip()).stdout == "Apples.\n"
+
+
+@pytest.mark.parametrize("where", [(), ("--space", "staff")])
+def test_a_document_that_may_be_out_of_date_is_pointed_out(library, world, run_emma, tmp_path, where):
+    def add(path):
+        return run_emma(world.folder, "knowledge", "add", tmp_path / path, *where)
+
+    world.admin("spaces.add", name="staff", members=[])
+    write(tmp_path, {"office/leave.md": "25 days.", "office/rota.md": "Robin.", "new/leave.md": "30.", "c.md": "Cake."})
+    (leave, rota), _ = add("office").stdout.split(), add("c.md")
+    assert "still kept" not in add("office").stderr
+    (tmp_path / "office/rota.md").unlink()
+    said = add("office").stderr
+    assert f"its file is gone. To remove it: emma knowledge remove {rota}" in said and said.count("still kept") == 1
+    said = add("new/leave.md").stderr
+    assert f"another place. To remove it: emma knowledge remove {leave}" in said and said.count("still kept") == 1
+
+
+def test_adding_to_a_space_says_what_a_lower_model_will_not_get(world, run_emma, tmp_path):
+    world.admin("spaces.add", name="staff", members=[])
+    write(tmp_path, {"card.md": "The card is 4111 1111 1111 1111.", "lunch.md": "At noon."})
+    said = run_emma(world.folder, "knowledge", "add", tmp_path, "--space", "staff").stderr
+    assert said.count("cleared for sensitive") == 1 and "account number: 1." in said
