@@ -31,13 +31,15 @@ Next, in another terminal:
 
 
 def init(
-    person: Annotated[str | None, typer.Option(help="Have `emma chat` speak as this person, who is here.")] = None,
+    person: Annotated[
+        str | None, typer.Option(help="Have `emma chat` speak as this person. The first is added.")
+    ] = None,
     ask: Annotated[bool, typer.Option("--ask", help="In a terminal, offer to connect a model if none is.")] = False,
 ) -> None:
     """Create the data folder and a first person for you, or mend `emma chat` once that person is gone."""
     folder = data_folder()
     if person:
-        (key,) = call(operations.keys.add, names=[person])
+        key = call(operations.people.add_first, name=person) or call(operations.keys.add, names=[person])[0]
         (folder / TERMINAL_KEY_FILE).write_text(key)
         tell(f"`emma chat` now speaks as {person}.")
     else:

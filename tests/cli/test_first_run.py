@@ -106,3 +106,9 @@ def test_init_opens_no_home_by_its_name_unless_told(start_world, run_emma):
     assert world.admin("keys.listing") == []
     run_emma(world.folder, "init", "--person", "Mei")
     run_emma(world.folder, "chat", "/help")
+
+
+def test_init_gives_the_first_person_the_name_that_it_is_told(run_emma, tmp_path):
+    run_emma(tmp_path, "init", "--person", "Ivar")
+    assert "Ivar" in run_emma(tmp_path, "chat", "/whoami").stdout
+    assert "Nobody is called" in run_emma(tmp_path, "init", "--person", "Iver", ok=False).stderr
