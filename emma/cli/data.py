@@ -96,23 +96,37 @@ def export(name: str, markdown: Annotated[bool, typer.Option("--markdown", help=
     typer.echo(call(operations.data.export, name=name, markdown=markdown))
 
 
-def erase(name: str, yes: Annotated[bool, typer.Option("--yes", help="Really do it.")] = False) -> None:
+def erase(
+    name: str,
+    yes: Annotated[bool, typer.Option("--yes", help="Really do it.")] = False,
+    keep_shared: Annotated[
+        bool, typer.Option("--keep-shared", help="Leave their notes, documents and list items in spaces.")
+    ] = False,
+) -> None:
     """Erase a person and everything of theirs, for good."""
     if not yes:
-        raise Invalid(f"This cannot be undone. To erase {name}, add --yes.")
-    call(operations.data.erase, name=name)
+        warning = f"This cannot be undone. To erase {name}, add --yes."
+        if not keep_shared and (count := call(operations.data.count_shared, name=name)):
+            warning += f" Others lose the notes, documents and list items that they put in spaces ({count})"
+            warning += ", unless you add --keep-shared."
+        raise Invalid(warning)
+    call(operations.data.erase, name=name, keep_shared=keep_shared)
     tell(f"Erased {name}. Backups made earlier still hold their data. `emma doctor` names the scheduled ones.")
     if (key := own_key(data_folder())) and not call(operations.first_run.own_key, key=key, name=name)["works"]:
         tell("`emma chat` has no working key now. `emma init` mends it.")
 
 
-def import_people(file: Path) -> None:
-    """Add everyone in a CSV file with a name column and a column for each channel, or nobody. Prints their ids."""
+def import_people(
+    file: Path,
+    roles_from: Annotated[str, typer.Option(metavar="COLUMN", help="Give each the role in this column.")] = "",
+) -> None:
+    """Add everyone in a spreadsheet with a name column and a column for each channel, or nobody. Prints their ids."""
     from emma.operator.archive.people_csv import other_columns
+    from emma.operator.archive.people_sheet import WORKBOOKS, first_sheet
 
-    text = read_text(file)
-    typer.echo("\n".join(call(operations.imports.people_table, text=text)))
-    if others := other_columns(text):
+    text = first_sheet(file) if file.suffix.lower() in WORKBOOKS else read_text(file)
+    typer.echo("\n".join(call(operations.imports.people_table, text=text, roles_from=roles_from)))
+    if others := other_columns(text, roles_from):
         tell(f"These columns name no channel, and were passed over: {', '.join(map(repr, others))}.")
 
 

@@ -1,5 +1,6 @@
 """Principals and their bindings."""
 
+import re
 import time
 
 from emma.base.db import Transaction
@@ -25,6 +26,12 @@ def checked_name(name: str) -> str:
     return name
 
 
+def checked_role(role: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", role):
+        raise Invalid("A role is one short word in lower case, such as adult or finance.")
+    return role
+
+
 def find(tx: Transaction, name_or_id: str) -> Principal | None:
     return tx.get(Principal, id=name_or_id) or tx.get(Principal, folded_name=folded(name_or_id))
 
@@ -35,10 +42,10 @@ def named(tx: Transaction, name_or_id: str) -> Principal:
     raise NotFound(f"Nobody is called {name_or_id!r}. `emma people list` shows who is here.")
 
 
-def add(tx: Transaction, principal_id: str, name: str) -> None:
+def add(tx: Transaction, principal_id: str, name: str, role: str = DEFAULT_ROLE) -> None:
     """Adds a principal. Their home must exist already: one without could never be served."""
     name = checked_name(name)
-    fields = {"role": DEFAULT_ROLE, "suspended": False, "created_at": time.time()}
+    fields = {"role": role, "suspended": False, "created_at": time.time()}
     if not tx.insert_new(Principal, id=principal_id, name=name, folded_name=folded(name), **fields):
         raise Conflict(f"Someone is already called {name!r}.")
 

@@ -21,6 +21,7 @@ from emma.text.search.vectors import code_of
 EntryKind = Literal["note", "item", "document", "passage", "reminder", "tie"]
 
 OPERATOR = ""  # As an author
+FORMER_MEMBER = "former"  # As the author of what an erased person has left behind
 BYTES_AN_ENTRY = 500  # Beside its text, terms and vector
 
 

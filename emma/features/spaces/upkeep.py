@@ -11,6 +11,8 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import NotFound, StorageError
@@ -20,7 +22,7 @@ from emma.features.due_homes import DueHomes
 from emma.features.reminders.scheduler import ReminderDelivery
 from emma.features.spaces import roster
 from emma.features.spaces.announcing import Announcer, drop_announcements
-from emma.features.spaces.contents import Contents, Edit, source_name
+from emma.features.spaces.contents import FORMER_MEMBER, Contents, Edit, Entry, source_name
 from emma.features.spaces.store import SpaceStore
 from emma.features.spaces.tables import SPACE, SpaceReader, SpaceRole, SpaceSetting, SpaceTie, StoredSpace, Withdrawal
 from emma.homes.following import raise_derived, remove_restatements
@@ -109,6 +111,33 @@ class SpaceUpkeep(DueHomes):
             yield
             await self._visit_now(space_id)
 
+    async def count_shared_by(self, principal_id: str) -> int:
+        """Returns how many notes, documents and list items of a person's the others in their spaces would lose."""
+        count = 0
+        for space_id in await self._shared_with_others(principal_id):
+            with suppress(StorageError):
+                theirs = _kept_by(principal_id, await self._store.contents(space_id))
+                count += sum(entry.kind != "passage" for entry in theirs)
+        return count
+
+    async def disown(self, principal_id: str) -> None:
+        """Takes a person's name off their notes, documents and list items, so that erasing them leaves these."""
+
+        def nobodys(contents: Contents) -> Edit:
+            return Edit(changed=[replace(entry, author=FORMER_MEMBER) for entry in _kept_by(principal_id, contents)])
+
+        for space_id in await self._shared_with_others(principal_id):
+            await self._store.change(space_id, nobodys)
+
+    async def _shared_with_others(self, principal_id: str) -> list[str]:
+        """Returns the spaces in which someone else reads what a person writes. A group chat's own has no members."""
+
+        def read(tx: Transaction) -> list[str]:
+            spaces = tx.find(StoredSpace, is_closed=False)
+            return [row.id for row in spaces if any(each.id != principal_id for each in roster.fellows(tx, row.id))]
+
+        return await self._system.read(read)
+
     async def erase_author(self, principal_id: str) -> None:
         """Removes all that an erased person put in any space, and all that was meant for them alone."""
 
@@ -183,6 +212,10 @@ class SpaceUpkeep(DueHomes):
     def _stores(self) -> Callable[[str], Store]:
         groups = {store.owner: store for store in self._homes.groups(self._operator)}
         return lambda reader: groups.get(reader) or self._homes.whole(self._operator, reader).state
+
+
+def _kept_by(principal_id: str, contents: Contents) -> list[Entry]:
+    return [entry for entry in contents.of_kind("note", "item", "document", "passage") if entry.author == principal_id]
 
 
 def _readers_and_audience(tx: Transaction, space: StoredSpace) -> tuple[list[SpaceReader], set[str]]:

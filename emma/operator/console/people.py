@@ -118,5 +118,6 @@ class PeoplePage:
     async def erase(self, visit: Visit[Operator]) -> Feedback:
         if visit["word"].strip().lower() != "erase":
             raise Invalid("Nothing was erased. Type “erase” to confirm.")
-        await self.data.erase(visit.who, visit["id"])
-        return Feedback("They and all their data are erased.", to="people")
+        await self.data.erase(visit.who, visit["id"], keep_shared := bool(visit["keep_shared"]))
+        but = ", except what they put in spaces" * keep_shared
+        return Feedback(f"They and all their data are erased{but}.", to="people")

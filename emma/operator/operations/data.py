@@ -76,16 +76,26 @@ class DataOperations:
         unreadable += [{"what": "A space, which may hold something of yours", "why": why} for why in damaged]
         return found | ({"left_out": unreadable} if unreadable else {})
 
-    async def erase(self, operator: Operator, name: str) -> None:
-        """Erases a person, who is gone with the first commit. What they leave is on record until it has gone too."""
+    async def count_shared(self, operator: Operator, name: str) -> int:
+        """Returns how many notes, documents and list items the others in a person's spaces lose by their erasure."""
+        return await self.spaces.upkeep.count_shared_by(await self._id_of(name))
+
+    async def erase(self, operator: Operator, name: str, keep_shared: bool = False) -> None:
+        """Erases a person, who is gone with the first commit. What they leave is on record until it has gone too.
+
+        With `keep_shared`, what they wrote in spaces stays, as by a former member.
+        """
 
         def begin(tx: Transaction) -> None:
             principal_id = people.named(tx, name).id
             tx.delete(Principal, id=principal_id)
             tx.insert(Erasure, principal_id=principal_id)
-            audit.record(tx, operator.name, "people.erase", principal=principal_id)
+            audit.record(tx, operator.name, "people.erase", principal=principal_id, **how)
 
+        how = {"what": "keep-shared"} if keep_shared else {}
         async with self.upkeep:
+            if keep_shared:  # First, since an erasure that a crash cuts off is finished without this choice.
+                await self.spaces.upkeep.disown(await self._id_of(name))
             await self.list_earlier_chats()  # Or the next to write in one of theirs would pass for its owner.
             await self.directory.change(begin, scrub=True)
             await self.finish_erasures(operator)
@@ -100,6 +110,9 @@ class DataOperations:
             fault = await self._purge(operator, erasure.principal_id) or fault
         if fault:
             raise StorageError(f"An erasure is unfinished, and is taken up again at the next start. {fault}")
+
+    async def _id_of(self, name: str) -> str:
+        return (await self.directory.read(lambda tx: people.named(tx, name))).id
 
     async def _purge(self, operator: Operator, principal_id: str) -> Exception | None:
         async def remove_public_links() -> None:

@@ -44,11 +44,11 @@ class ImportOperations:
     indexer: Indexer
     people: PeopleOperations
 
-    async def people_table(self, operator: Operator, text: str) -> list[str]:
+    async def people_table(self, operator: Operator, text: str, roles_from: str = "") -> list[str]:
         """Adds everyone in a CSV table, or nobody. Returns their principal ids."""
-        newcomers = await asyncio.to_thread(read_people, text)
+        newcomers = await asyncio.to_thread(read_people, text, roles_from)
         await self.directory.read(lambda tx: _check_all_are_new(tx, newcomers))
-        return await self.people.add_with_accounts(operator, [(new.name, new.accounts) for new in newcomers])
+        return await self.people.add_with_accounts(operator, [(new.name, new.role, new.accounts) for new in newcomers])
 
     async def hermes_home(
         self, operator: Operator, folder: str, assign: dict[str, str], dry_run: bool, with_tool_answers: bool

@@ -1,7 +1,6 @@
 """People, their bindings and their invitations."""
 
 import asyncio
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,7 +44,7 @@ class PeopleOperations:
 
     async def add(self, operator: Operator, names: list[str]) -> list[str]:
         """Adds all of these people or none. Returns their principal ids."""
-        return await self.add_with_accounts(operator, [(name, []) for name in names])
+        return await self.add_with_accounts(operator, [(name, people.DEFAULT_ROLE, []) for name in names])
 
     async def add_first(self, operator: Operator, name: str) -> str | None:
         """Adds someone if nobody is here yet, and returns a key for them."""
@@ -54,15 +53,19 @@ class PeopleOperations:
         (key,) = await self.keys.add(operator, await self.add(operator, [name]))
         return key
 
-    async def add_with_accounts(self, operator: Operator, newcomers: list[tuple[str, list[Account]]]) -> list[str]:
+    async def add_with_accounts(self, operator: Operator, newcomers: list[tuple[str, str, list[Account]]]) -> list[str]:
+        """Takes each one's name, role and accounts."""
+
         def register(tx: Transaction) -> None:
-            for principal_id, (name, accounts) in zip(ids, newcomers, strict=True):
-                people.add(tx, principal_id, name)
+            for principal_id, (name, role, accounts) in zip(ids, newcomers, strict=True):
+                people.add(tx, principal_id, name, role)
                 for account in accounts:
                     people.bind(tx, principal_id, account)
                 audit.record(
                     tx, operator.name, "people.add", principal=principal_id, channels=[a.channel for a in accounts]
                 )
+                if role != people.DEFAULT_ROLE:
+                    audit.record(tx, operator.name, "people.role", principal=principal_id, what=role)
 
         ids: list[str] = []
         try:
@@ -149,8 +152,7 @@ class PeopleOperations:
         await self._change(operator, name, "rename", lambda tx, who: people.rename(tx, who, new_name))
 
     async def set_role(self, operator: Operator, name: str, role: str) -> None:
-        if not re.fullmatch(r"[a-z][a-z0-9-]{0,31}", role):
-            raise Invalid("A role is one short word in lower case, such as adult or finance.")
+        people.checked_role(role)
         await self._change(operator, name, "role", lambda tx, who: tx.update(Principal, {"id": who}, role=role), role)
 
     async def _set_suspended(self, operator: Operator, name: str, suspended: bool) -> str:

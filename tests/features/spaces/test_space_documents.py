@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from tests.helpers import files_holding
 
 
@@ -29,3 +31,20 @@ def test_a_file_that_is_not_kept_is_named(world, family, alice):
 def test_a_second_members_version_points_out_the_first(family, alice, bob):
     assert all("still there" not in alice.say(with_file("/spaces note family")) for _ in range(2))
     assert "is still there" in bob.say(with_file("/spaces note family", content=b"Product,Price\nLamp,599\n"))
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_leavers_work_stays_with_the_team_only_if_the_operator_says_so(world, family, alice, bob, run_emma, keeps):
+    bob.say(with_file("/spaces note family"))
+    for words in ("/spaces note family The demo kit is in the cabinet", "/list shopping add toner"):
+        bob.say(words)
+    for words in ("/remember I am interviewing at Luxo", "/spaces new drafts", "/spaces note drafts Dear Luxo"):
+        bob.say(words)
+    warning = run_emma(world.folder, "people", "erase", "Bob", ok=False).stderr
+    assert "in spaces (3), unless you add --keep-shared" in warning
+    run_emma(world.folder, "people", "erase", "Bob", "--yes", *["--keep-shared"] * keeps)
+    world.restart()
+    shown = alice.say("/spaces family") + alice.say("/list") + alice.say("What is the price of the lamp?")
+    assert [text in shown for text in ("cabinet · a former member", "toner", "Price: 499")] == [keeps] * 3
+    assert "Bob" not in shown and not files_holding(world.folder, "Luxo")
+    assert not files_holding(world.folder, f'"author":"{bob.id}"')

@@ -1,5 +1,7 @@
 """`emma people import`."""
 
+import openpyxl
+import openpyxl.comments
 import pytest
 
 from emma.base.errors import EmmaError
@@ -18,6 +20,8 @@ def everyone(world):
     "saved",
     [
         CLEAN,
+        "First Name,Last Name,Telegram,Work email\nÅse,Berg,7100042,ase@example.no\n陳美,,,mei@example.tw\n",
+        CLEAN.replace(",", ";").replace("name", "Navn").replace("email", "E-post"),
         "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
         "Staff list, 2027\n\n" + CLEAN.replace(",", "\t").replace("email", "E-Mail").replace("name", "NAME") + "\t\t\n",
         ',"Name", Telegram,email,\n,"Åse Berg", 7100042 ,Ase@Example.no,\n,,,,\n,陳美,,mei@example.tw',
@@ -27,6 +31,28 @@ def test_a_table_reads_the_same_however_it_was_saved(world, run_emma, tmp_path, 
     (tmp_path / "people.csv").write_bytes(saved.encode())
     assert len(run_emma(world.folder, "people", "import", tmp_path / "people.csv").stdout.split()) == 2
     assert everyone(world) == EXPECTED
+
+
+def test_a_workbooks_first_sheet_is_read(world, run_emma, tmp_path):
+    book, file = openpyxl.Workbook(), tmp_path / "staff.xlsx"
+    for row in (["Staff"], [], ["Name", "Telegram", "Email"], ["Åse Berg", 7100042, "ase@example.no"]):
+        book.active.append(row)
+    book.active.append(["陳美", None, "mei@example.tw"])
+    book.active["A4"].comment = openpyxl.comments.Comment("Part time", "HR")
+    book.create_sheet("Left").append(["Kai"])
+    file.write_bytes(b"PK broken")
+    assert "staff.xlsx: " in run_emma(world.folder, "people", "import", file, ok=False).stderr
+    book.save(file)
+    run_emma(world.folder, "people", "import", file)
+    assert everyone(world) == EXPECTED
+
+
+def test_roles_come_only_from_the_column_that_is_named(world, run_emma, tmp_path):
+    (file := tmp_path / "people.csv").write_text("Name,Role,Team\nÅse,Manager,Customer Care\nKai,Manager,\n")
+    command = (world.folder, "people", "import", file, "--roles-from")
+    assert "no column is called 'Teams'" in run_emma(*command, "Teams", ok=False).stderr
+    assert run_emma(*command, "team").stderr.endswith("passed over: 'Role'.\n")
+    assert [person["role"] for person in world.admin("people.listing")] == ["customer-care", "member"]
 
 
 def test_other_columns_are_passed_over_and_named(world, run_emma, tmp_path):
