@@ -93,5 +93,5 @@ def rename(name: str, new_name: str) -> None:
 
 @app.command()
 def role(name: str, role: str) -> None:
-    """Give a person a role, to which tools can be granted."""
+    """Give a person a role, to which models, tools and spaces can be granted."""
     call(operations.people.set_role, name=name, role=role)
