@@ -8,6 +8,8 @@ from unittest.mock import patch
 
 from emma.features.calendars import ical
 from emma.features.calendars.values import Resource, TimeSpan
+from emma.features.spaces import choosing
+from emma.features.tools.provenance import Provenance
 from emma.models import wire
 from emma.models.content import ContentSplitter
 from emma.models.wire import ReplyReader
@@ -88,3 +90,23 @@ def test_a_rule_that_never_comes_true_hides_no_other_event(monkeypatch):
     feed = Resource("", "", f"BEGIN:VCALENDAR\n{event('Dentist', '')}{never}END:VCALENDAR".encode())
     events, is_incomplete = ical.events_in([feed], TimeSpan.of_days(date(2027, 3, 1), 7, UTC))
     assert ([each.title for each in events], is_incomplete) == (["Dentist"], True)
+
+
+def test_a_long_name_of_a_list_is_not_tried_as_a_spaces_at_every_length(world, alice):
+    def tries(count):
+        with patch.object(choosing, "spaces_called", wraps=choosing.spaces_called) as looks:
+            assert "which list" in alice.say("/list clear " + "an hour " * count)
+        return looks.call_count
+
+    world.admin("spaces.add", name="family", members=["Alice"])
+    assert 0 < tries(100) == tries(400)
+    assert "milk" in alice.say("/list family's shopping add milk")
+
+
+def test_a_long_word_that_a_page_repeats_is_not_compared_at_every_overlap():
+    def is_vouched_for(word, page):
+        return Provenance(answers=[("read_page", page)]).vouches_for_words("web_search", word)
+
+    assert not is_vouched_for("ab-" * 200_000 + "a", "ab-" * 400_000)  # Minutes, if it were
+    assert is_vouched_for("ferry", "ferryman, aferry or ferry")
+    assert not is_vouched_for("ferry", "ferryman or aferry")

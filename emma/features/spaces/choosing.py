@@ -9,11 +9,13 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Context
 from emma.features.spaces.door import Space
 from emma.features.spaces.lists import SharedList, lists_in
+from emma.features.spaces.roster import LONGEST_NAME
 from emma.features.spaces.upkeep import NO_SUCH_SPACE
 from emma.features.spaces.wording import is_everyday_space, list_key, list_name, space_key, space_wording
 from emma.identity.people import folded
 
 LIKENESS = 0.85
+LONGEST_LEAD = 2 * LONGEST_NAME  # A space's name as it may be typed before a list's
 NO_SPACES = Phrase(
     "You are in no space yet. A space holds the lists, notes and reminders that you share with people you choose. "
     "Make one with `/spaces new family`, or join one with `/spaces join CODE`."
@@ -77,7 +79,7 @@ async def list_choice(spaces: Sequence[Space], words: str, space_words: str = ""
         raise NotFound(NO_SUCH_SPACE)
     lists = await lists_in(named or spaces)
     if not (named or any(each.key == list_key(name) for each in lists)):
-        for length in range(len(name), 0, -1):
+        for length in range(min(len(name), LONGEST_LEAD), 0, -1):
             if named := spaces_called(spaces, name[:length].removesuffix("'s")):
                 name, lists = list_name(name[length:].removeprefix("s ")), await lists_in(named)
                 break

@@ -121,10 +121,17 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 def _stands_in(word: str, text: str) -> bool:
     """A word of a script that has spaces must stand whole."""
-    if not word or word not in text:
-        return False
-    before, after = ("(?<![a-z0-9])" * word[0].isascii(), "(?![a-z0-9])" * word[-1].isascii())
-    return bool(re.search(before + re.escape(word) + after, text))
+    at = text.find(word) if word else -1
+    while at >= 0:
+        end = at + len(word)
+        if not (_runs_on(word[0], text[at - 1 : at]) or _runs_on(word[-1], text[end : end + 1])):
+            return True
+        at = text.find(word, end)  # Trying overlaps too would be quadratic in a text that repeats itself.
+    return False
+
+
+def _runs_on(edge: str, neighbour: str) -> bool:
+    return edge.isascii() and neighbour.isascii() and neighbour.isalnum()
 
 
 def _is_filler(word: str) -> bool:

@@ -135,6 +135,8 @@ def commands() -> Target:
             if text.split(" ")[0] in [f"/{command.name}" for command in known]:
                 assert run(whole(services.assistant.run(caller, Turn([Message("user", text)])))).text.encode()
 
+    for text in ("/spaces new family", "/list shopping add milk", "/spaces note family The key", "/remember My bike"):
+        parse(text)  # Some paths are taken only once there is something to choose from.
     parse.kept = stack  # Or the services would be closed.
     words = {word for command in known for word in re.findall(r"\w+", str(command.usage))}
     parts = [*SIGNS, *(f"{word} " for word in (*sorted(words), *WHEN, "timezone", "language", "all")), "Asia/Tokyo"]
