@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -168,6 +169,9 @@ class Deeds:
         else:
             shared = await SharedList.called(space, deed.list_name)
             await space.read((await shared.items())[:1])  # Whoever started it wrote its name.
+            if deed.verb != "add":
+                with suppress(Invalid):  # Which of several is meant is asked after the yes.
+                    await items_named(shared, deed.texts, deed.verb)
             words["list"] = list_called(say, shared)
             summary = {
                 "add": say("Add to “{list}” in {space}: {text}", **words),

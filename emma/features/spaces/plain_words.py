@@ -59,6 +59,14 @@ class AskedWhom:
 
 
 @dataclass(frozen=True)
+class AskedWhoThatIs(AskedIfOwn):
+    """The reminder named someone as "mum" or "my wife" does, so a name answers it as well as a yes."""
+
+    for_another: PlainRequest
+    is_sure: bool
+
+
+@dataclass(frozen=True)
 class AskedWhenFor:
     name: str
     request: PlainRequest
@@ -100,7 +108,10 @@ class SpaceRequests:
                 for space in _named_in_answer(spaces, text):
                     if space.id in among:
                         return self._doing(context, deed, [space], is_sure=is_sure)
-            case AskedWhom(asked, is_sure):
+            case AskedWhom(asked, is_sure) | AskedWhoThatIs(_, asked, is_sure):
+                name = text.strip(" .。!")
+                if await is_a_fellow(context.caller, spaces, name):
+                    return Act(partial(self._remind, context, name, asked, is_sure=is_sure))
                 for space in _named_in_answer(spaces, text):
                     return Act(partial(self._remind, context, space.name, asked, is_sure=is_sure))
             case AskedWhichItem(deed) if len(text) <= LONGEST_ITEM and not {"?", "？"} & set(text):
@@ -217,8 +228,10 @@ class SpaceRequests:
                 return await self._remind(context, name, request, is_sure=words.is_sure)
             except NoSuchFellow as error:
                 # What was taken for a name may belong to the reminder's own words.
-                context.topic.now.question = AskedIfOwn(own if own and own.intent == "remind" else request)
+                as_own = own if own and own.intent == "remind" else request
+                context.topic.now.question = AskedWhoThatIs(as_own, request, words.is_sure)
                 question = context.say("Is this reminder for you yourself? Say yes, and I will set it for you.")
+                question += " " + context.say("If it is for one of them, give me their name.") if spaces else ""
                 return f"{context.say.text(error.phrase)}\n{question}"
 
         return Act(remind)

@@ -95,3 +95,15 @@ def test_the_model_cannot_offer_one_persons_message_to_the_whole_space(family, a
     model.behave = lambda body: "From the model."
     talk = ("tell Dave that I am late", "tell Alice that I am late", "tell Bob a story")
     assert {alice.say(words, **TELEGRAM) for words in talk} == {"From the model."}
+
+
+def test_a_name_completes_a_reminder_for_my_wife(family, alice, bob, carol):
+    assert "give me their name" in bob.say("remind my wife tomorrow at 7pm to call the school", **TELEGRAM)
+    assert "Reminder set for Alice" in bob.say("alice", **TELEGRAM)
+    assert "call the school" in alice.say("/reminders") and "school" not in carol.say("/reminders")
+
+
+def test_nobody_is_asked_to_confirm_removing_what_is_not_there(family, alice):
+    alice.say("/list shopping add milk")
+    assert "I find no “caviar”" in alice.say("remove caviar from the list", **TELEGRAM)
+    assert "/confirm" in alice.say("remove milk from the list", via="telegram", chat="2")
