@@ -7,6 +7,7 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 
 from emma.models import CONNECT_TIMEOUT, KEEP_ALIVE, proxy_for
+from emma.models.tls import tls_context
 
 
 class _Transport(AiohttpTransport):
@@ -22,7 +23,7 @@ class _Transport(AiohttpTransport):
 def http_client(timeout: float, headers: dict[str, str] | None = None) -> httpx.AsyncClient:
     """Makes a client. `timeout` is the longest silence that is put up with. aiohttp carries the bytes, for less CPU."""
     return httpx.AsyncClient(
-        transport=_Transport(limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)),
+        transport=_Transport(tls_context(), limits=httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)),
         timeout=httpx.Timeout(timeout, connect=CONNECT_TIMEOUT),
         headers=headers,
         # One client serves everyone, so a cookie set during one person's call must not ride on another's.

@@ -7,7 +7,6 @@ import asyncio
 import copy
 import logging
 import re
-import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
@@ -37,6 +36,7 @@ from emma.models.refusals import (
     told_size,
     unreachable,
 )
+from emma.models.tls import tls_context
 from emma.models.tokens import TokenCounter
 from emma.models.traits import CLOUD_NAME, OLLAMA, Traits, ask_traits
 from emma.models.wire import ReplyReader
@@ -88,7 +88,7 @@ class Model:
         self._headers = headers  # Not the session's, which aiohttp would show to a proxy too
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=KEEP_ALIVE, ssl=self._url.scheme == "http" or _tls()
+                limit=0, keepalive_timeout=KEEP_ALIVE, ssl=self._url.scheme == "http" or tls_context()
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=settings.timeout),
@@ -343,13 +343,6 @@ async def _restored(parts: AsyncGenerator[Part, None], placeholders: Placeholder
             if isinstance(part, Finish):
                 calls = (ToolCall(call.id, call.name, placeholders.restore(call.arguments)) for call in part.calls)
                 yield msgspec.structs.replace(part, calls=tuple(calls))
-
-
-def _tls() -> ssl.SSLContext:
-    """Returns a TLS context with the same roots as for the channels: some Pythons on macOS have none of their own."""
-    import httpx
-
-    return httpx.create_ssl_context()
 
 
 async def _rest_of_frame(body: aiohttp.StreamReader) -> None:
