@@ -204,6 +204,7 @@ async def space_damage(scene: Scene) -> None:
         await rig.start()
         scene.kept, answer = list(in_backup), await scene.one.call("GET", "/v1/spaces/club/notes")
         scene.expect("a damaged space can be restored", "anchor" in answer.text, said, answer)
+        await scene.mail_catches_up(scene.one)
     scene.name = "space-damage"
     await scene.end()
 

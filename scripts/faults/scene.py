@@ -84,6 +84,12 @@ class Scene:
             answered = await eventually(lambda c=channel: len(self.chats.replies(person, c)) > before[c])
             self.expect("a message that had to wait is answered", answered, channel)
 
+    async def mail_catches_up(self, person: Person) -> None:
+        """A restore takes the mailbox's position back too, so the mail since the backup is answered again first."""
+        await self.chats.send(person, "email", mark := new_mark(person))
+        is_answered = await eventually(lambda: mark in self.chats.replies(person, "email")[-1])
+        self.expect("mail is answered after a restore", is_answered)
+
     async def commands_explain(self) -> None:
         export = self.rig.scratch / "conversations.json"
         message = {"author": {"role": "user"}, "content": {"parts": ["Hello"]}}

@@ -128,11 +128,12 @@ async def print_what_holds_memory(rig: Rig) -> None:
     os.kill(rig.daemon.pid, signal.SIGUSR1)
     await eventually(path.exists)
     held = json.loads(path.read_text())
-    everything, modules = held.pop("all"), Counter(held["modules"])
+    everything, heap, modules = held.pop("all"), held.pop("heap"), Counter(held["modules"])
     held["modules"] = modules.total()
     held["the rest"] = everything - sum(held.values())
-    for title, parts in ((f"Of {everything / 1e6:.0f} MB", held.items()), ("Of the modules", modules.most_common(8))):
-        print(f"{title}:", ", ".join(f"{name} {size / 1e6:.0f}" for name, size in parts), flush=True)
+    views = {f"Of {everything / 1e6:.0f} MB": held, "Of the modules": dict(modules.most_common(8)), "C heap": heap}
+    for title, parts in views.items():
+        print(f"{title}:", ", ".join(f"{name} {size / 1e6:.0f}" for name, size in parts.items()), flush=True)
 
 
 async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:

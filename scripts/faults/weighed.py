@@ -19,6 +19,12 @@ _load = importing._load_unlocked
 _by_package: Counter[str] = Counter()
 
 
+class _HeapInfo(ctypes.Structure):
+    """glibc's `struct mallinfo2`."""
+
+    _fields_ = [(name, ctypes.c_size_t) for name in ("heap", *"bcd", "mapped", *"fg", "used", "free", "top")]
+
+
 def _resident() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
@@ -38,6 +44,9 @@ def _write_account(*_: object) -> None:
     in_sqlite = ctypes.CDLL(_sqlite3.__file__).sqlite3_memory_used
     in_sqlite.restype = ctypes.c_int64
     account = {"all": _resident(), "interpreter": _bare, "SQLite": in_sqlite(), "modules": _by_package}
+    heap_info = ctypes.CDLL(None).mallinfo2
+    heap_info.restype = _HeapInfo
+    account["heap"] = {"in use": (info := heap_info()).used + info.mapped, "free": info.free}
     draft = Path(os.environ["EMMA_HOME"]).with_name(f"{ACCOUNT}.new")
     draft.write_text(json.dumps(account))
     draft.rename(draft.with_name(ACCOUNT))
