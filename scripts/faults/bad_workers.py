@@ -37,7 +37,7 @@ def behave(body: Body) -> str:
     said = shown({"messages": body["messages"][-1:]})
     if LONG_REPLY in said:
         return "**Long** " + "- a " * 1100
-    return next((text for text in (IN_DOCUMENT, ON_THE_PAGE, PET) if text in said), "Noted")
+    return next((text for text in (IN_DOCUMENT, ON_THE_PAGE) if text in said), "Noted")
 
 
 def errands(person: Person, chats: Chats) -> dict[str, Errand]:
@@ -49,6 +49,9 @@ def errands(person: Person, chats: Chats) -> dict[str, Errand]:
     async def document_in_chat() -> str:
         document = chats.telegram.upload(DOCUMENT) | {"file_name": "a.docx"}
         return await chats.ask(person, "telegram", "What does it say?", document=document)
+
+    async def search() -> str:
+        return (await person.call("GET", "/v1/context?query=Do+I+have+any+pets%3F&sensitivity_max=sensitive")).text
 
     async def backup() -> str:
         try:
@@ -69,7 +72,7 @@ def errands(person: Person, chats: Chats) -> dict[str, Errand]:
         "long reply in a browser": Errand("as_html", partial(over_http, "browser", LONG_REPLY), "Long"),
         "web page": Errand("text_of_page", partial(over_http, "chat", page), ON_THE_PAGE),
         "encrypted backup": Errand("encrypt", backup, "emma.age"),
-        "search by meaning": Errand("encode", partial(over_http, "chat", "Have I any pets?"), PET, False, "Noted"),
+        "search by meaning": Errand("encode", search, PET, without_worker="results"),
     }
 
 
