@@ -16,6 +16,7 @@ from emma.text.scanner.values import (
     has_digit,
     is_code,
     is_prose,
+    is_reference,
     is_stand_in,
     looks_random,
     variety,
@@ -186,6 +187,8 @@ def _assigned(cue: re.Match[str], before: str, named: bool, match: re.Match[str]
     if "\n" in link and not has_digit(value):
         return None
     assigned = operator in ("=", ":", ":=", "=>")
+    if assigned and not quoted and is_reference(value):
+        return None
     if link == " " and not before.startswith("--"):
         # With nothing but a space between, only something that looks made up counts.
         secret = word in _PASSWORD_WORDS and word not in _AMBIGUOUS and len(value) >= 8 and variety(value) >= 3

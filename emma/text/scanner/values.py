@@ -25,6 +25,20 @@ is_code = re.compile(
     | (?:[a-z]+[_.])+(?i:password|passwd|secret|token|key)$ | [a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)$"""
 ).match
 
+# Unlike `is_code`, this also holds after `PASSWORD=`, where a settings file has the password itself without quotes.
+_WORD = "(?:[A-Za-z_]++|[0-9](?=_)|64|256)++"  # Few names hold a digit, and most passwords do.
+_PATH = rf"\$?{_WORD}(?:(?:\.|::|->){_WORD})"
+_NOUN = "PASSWORD|PASSWD|PASSPHRASE|PASS|PWD|PW|SECRET|TOKEN|KEY"
+_CONSTANT = rf"(?:(?:[A-Z]+[0-9]?_)+(?:{_NOUN})(?:_[A-Z]+)?|[A-Z]{{2,5}}PASSWORD)"
+is_reference = re.compile(
+    rf"""(?x) (?!(?i:(?:my|top|super|very)[._]?(?:secret|pass)))
+    (?: {_CONSTANT}$ | %{_CONSTANT}%$ | \$(?:env:)?{_CONSTANT}$
+    | \$[a-z]+(?:Password|Pass|Secret|Token|Key)$ | await$
+    | (?:self|this|settings|config|process\.env|import\.meta\.env)\.{_WORD}$
+    | {_PATH}*\.{_CONSTANT}$ | (?=[a-z$].*(?:[._>](?i:{_NOUN})|{_NOUN.title()})$){_PATH}+$
+    | {_PATH}*[(\[](?:$|'|[A-Za-z_.]*[)\]]+$) )"""
+).match
+
 # "The password is ..." is more often followed by a remark on it than by a password of plain letters.
 describes = re.compile(
     r"(?i).*(?:ed|ing|ly|ble|ive|ent|ant|ial|ful|less|ous|ary|ory|ate|where|-.*)$"

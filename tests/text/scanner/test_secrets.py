@@ -41,6 +41,13 @@ def test_full_width_and_zero_width_characters_hide_nothing():
         ("export PGPASSWORD='{}'", "p@ss w0rd"),
         ("DB_PASS={}", "letmein"),
         ("JWT_SECRET={}", "mysecret"),
+        ("DB_PASSWORD={}", "my_db_password"),
+        ("DB_PASSWORD={}", "wild.turkey"),
+        ("password={}", "TOP_SECRET"),
+        ("password='{}'", "DB_PASSWORD"),
+        ("The wifi password is {}", "GUEST_PASS"),
+        ("Password: {}", "COMPASS"),
+        ("Password: {}", "Blue.Monkey"),
         ("password='{}'", "my.little.pony"),
         ("the wifi password is {}.", "bluehorse"),
         ("Password:\n{}", "hunter22x"),
@@ -97,6 +104,23 @@ def test_passwords_are_masked(template, password):
 )
 def test_what_only_resembles_a_secret_stays(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("name", ["password=", "PASSWORD=", "DB_PASSWORD = ", "password: ", "api_key=", "API_KEY="])
+def test_code_that_fetches_a_secret_stays_and_a_password_that_resembles_it_does_not(name):
+    code = """
+        DB_PASSWORD PGPASSWORD SMTP_PASS S3_SECRET_KEY DB_PASSWORD_PROD Config.DB_PASSWORD settings.db_password
+        cfg.DBPassword self.s3_key process.env.S3_PASS import.meta.env.VITE_DB_PW $this->password creds.db_pass
+        os.environ["DB_PASSWORD"] os.environ['PW'] os.getenv("S3_PASS") ENV["DB_PASSWORD"] $_ENV['DB_PASS']
+        System.getenv("DB_PASS") std::env::var("DB_PASS") get_password() base64.b64decode(stored) Vault.read(path)
+        ${DB_PASSWORD} $S3_SECRET $dbPassword $env:DB_PASS %DB_PASSWORD% "${{secrets.DB}}"
+    """
+    texts = [form.format(name + value) for value in code.split() for form in ("{}", "connect(host=HOST, {}, port=1)")]
+    assert [text for text in [*texts, f"{name}await vault.read()"] if redact(text) != text] == []
+    passwords = (
+        "OPEN_SESAME_42 MY_PASSWORD_1 X7KQ2M9Z_KEY Tr0ub.4dor(x) Xk9(mQ2z) $ecr3tPass %Xk29_fj% aB3.xY9.Password"
+    )
+    assert [each for each in passwords.split() if redact(name + each) != name + MASK] == []
 
 
 def test_emmas_links_stay_whatever_their_token_holds():
