@@ -225,7 +225,8 @@ class ReminderChat:
         return "Not cancelled yet: the user is being asked to confirm it."
 
     async def _set_or_ask(self, context: Context, request: ReminderRequest) -> str:
-        when, text = request.when or "", records.checked_text(request.text or "")
+        text = records.checked_text(request.text or "")
+        when = schedule.meant_for(request.when or "", text)
         try:
             if asked := await self.others.proposed(context, request.recipient, when, text):
                 return asked

@@ -14,7 +14,7 @@ from emma.base.phrases import Phrase
 from emma.features.reminders.spoken import timetable
 from emma.text.languages import languages_of
 from emma.text.sentences import moment_phrase
-from emma.text.times.finding import find_time, read_time
+from emma.text.times.finding import find_time, minding_waking, read_time
 from emma.text.times.when import When
 from emma.text.translations import Translator
 
@@ -34,6 +34,7 @@ UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "m": 60, "s": 1}
 AMOUNT = r"(\d{1,9}(?:\.\d{1,3})?|an? ) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
 DURATION = re.compile(rf"{AMOUNT}(?:(?: and | |){AMOUNT})*")
 CLOCK = re.compile(r"(?:^| )(at )?(\d{1,2})(?:[:.](\d\d)(?::00)?)? ?([ap]m)?(?: |$)")
+BARE_HOUR = re.compile(r"(?<![^ ])at [1-6](?![^ ]| [ap]m\b)", re.IGNORECASE)  # Read as people mean it, not as 24-hour
 CRON = re.compile(r"[\d*][^ :]* [\d*][^ :]*(?: [^ :]+){3}")
 
 
@@ -75,8 +76,8 @@ class Schedule(Struct, frozen=True, omit_defaults=True):
 def parse(words: str | Schedule, now: float, zone: tzinfo) -> Schedule:
     """Reads the fixed forms that programs send, or else a time as people say it."""
     schedule = words if isinstance(words, Schedule) else _read(words, now, zone)
-    if isinstance(words, str) and not schedule and len(words) <= MAX_LENGTH and (when := read_time(words)):
-        schedule = spoken(when, words, now, zone)
+    if isinstance(words, str) and len(words) <= MAX_LENGTH and (not schedule or BARE_HOUR.search(words)):
+        schedule = spoken(when, words, now, zone) if (when := read_time(words)) else schedule
     if schedule is None:
         raise Invalid(UNCLEAR, param="schedule")
     if schedule.kind == "interval" and int(schedule.expr) < SHORTEST_INTERVAL:
@@ -118,6 +119,12 @@ def repeating_as(schedule: Schedule, when: When, next_time: datetime) -> When | 
     return None
 
 
+def meant_for(words: str, text: str) -> str:
+    """Returns a time's words with "am" after a bare hour, if the reminder's text is about waking."""
+    when = BARE_HOUR.search(words) and read_time(words[:MAX_LENGTH])
+    return BARE_HOUR.sub(r"\g<0>am", words) if when and minding_waking(when, text) != when else words
+
+
 def is_time(words: str) -> bool:
     return read_time(words[:MAX_LENGTH]) is not None
 
@@ -131,10 +138,11 @@ def split(sentence: str, now: float, zone: tzinfo) -> tuple[str | Schedule, str]
             # "every week at 9:00" must not be taken for "every week", with the time left in the text.
             if re.match(r"at \d|\d\d?:\d\d|on (mon|tues|wednes|thurs|fri|satur|sun)day", rest, re.IGNORECASE):
                 break
-            return when, rest
+            return meant_for(when, rest), rest
     for language in languages_of(opening := sentence[:MAX_LENGTH]):
         found = find_time(opening, language)
-        if found.when and found.words and (schedule := spoken(found.when, found.words, now, zone)):
+        meant = found.when and minding_waking(found.when, opening)
+        if meant and found.words and (schedule := spoken(meant, found.words, now, zone)):
             if len(sentence) > MAX_LENGTH and not sentence.startswith(found.words):
                 break
             return schedule, sentence[len(found.words) :].strip() if len(sentence) > MAX_LENGTH else " ".join(

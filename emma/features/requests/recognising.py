@@ -9,7 +9,7 @@ from emma.features.requests.endings import with_last_signs
 from emma.features.requests.matching import telling_words
 from emma.features.requests.wording import Slots, Wording, wording_of
 from emma.text.languages import language_named, languages_of, plain
-from emma.text.times.finding import GAP, find_time, outside_quotes, read_time
+from emma.text.times.finding import GAP, find_time, minding_waking, outside_quotes, read_time
 from emma.text.times.when import When
 from emma.text.zones import zone_named
 
@@ -146,7 +146,8 @@ def _reminder(
             return None
     elif not (what or entry.get("sure", True)):
         return None
-    return replace(request, what=what, when=found.when, time_words=found.words, is_sure=True)
+    when = found.when and minding_waking(found.when, text)
+    return replace(request, what=what, when=when, time_words=found.words, is_sure=True)
 
 
 def _trimmed(wording: Wording, words: str, opening: str, closing: str) -> str:

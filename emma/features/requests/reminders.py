@@ -19,6 +19,7 @@ from emma.features.spaces.reminder_changes import Pending
 from emma.features.topics import short_number
 from emma.homes.tables.reminders import Reminder
 from emma.text.languages import plain
+from emma.text.times.finding import minding_waking
 from emma.text.times.when import When, after
 
 CHANNELS = {"ライン": "line", "ไลน์": "line", "テレグラム": "telegram"} | dict.fromkeys(
@@ -118,7 +119,7 @@ class ReminderRequests:
 def _schedule(context: Context, asked: AskedWhen, zone: tzinfo) -> Schedule:
     """Returns the schedule that was asked for, or raises with the question to put."""
     request, now = asked.request, time.time()
-    found = request.when and schedule.spoken(request.when, request.time_words, now, zone)
+    found = request.when and schedule.spoken(minding_waking(request.when, request.what), request.time_words, now, zone)
     if found and (found.first(now, zone) or 0) > now:
         return found
     context.topic.now.question = asked

@@ -63,6 +63,16 @@ def read_time(text: str, language: str | None = None) -> When | None:
     return None
 
 
+def minding_waking(when: When, text: str) -> When:
+    """Puts a bare early hour on a later day in the morning, if the text is about waking. Today's may end a nap."""
+    if not (when.has_bare_early_hour and (when.names_day or when.wait or when.every)) or when.days == 0:
+        return when
+    seen = plain(text)
+    return (
+        replace(when, part="am") if any(grammar_of(each).waking.search(seen) for each in languages_of(seen)) else when
+    )
+
+
 def _runs(grammar: Grammar, text: str) -> list[TimePhrase]:
     """Joins the phrases that stand together and agree."""
     runs: list[TimePhrase] = []

@@ -57,6 +57,7 @@ class Grammar:
             (re.compile(edges.format(f"(?:{expanded(pattern, parts)})")), dict(re.findall(r"(\w+)=?(\S*)", meaning)))
             for pattern, meaning in data["times"].items()
         ]
+        self.waking = re.compile(data["waking"])
         self.glue, self.conjunction, self.leads_in, self.leads_out, self.belongs_after, self.belongs_before = (
             re.compile(data[name])
             for name in ("glue", "conjunction", "leads_in", "leads_out", "belongs_after", "belongs_before")
@@ -85,6 +86,8 @@ class Grammar:
     def _when(self, said: dict[str, str]) -> When:
         whole = ("days", "weeks", "months", "years", "nth", "year", "day", "hour", "minute", "exact", "vague")
         fields: dict[str, Any] = {name: int(self.number(said[name] or "1")) for name in whole if name in said}
+        if "digital" in said:
+            fields["digital"] = 1
         if "month" in said or "month_number" in said:
             fields["month"] = self._months.get(said.get("month", "")) or int(self.number(said["month_number"]))
         if "swaps" in said and fields["month"] > 12:

@@ -20,7 +20,7 @@ PARTS = {
     "midnight": (24, range(22, 29)),
 }
 USUAL_HOUR = 9  # For a bare date
-FIRST_WAKING_HOUR = 6  # "Tomorrow at 3" is in the afternoon, and "tomorrow at 7" in the morning.
+FIRST_WAKING_HOUR = 6  # "At 3" is in the afternoon and "at 7" in the morning. Six is the evening on a named day.
 DAYS_SEARCHED = 8 * 366  # Far enough for 29 February
 
 Span = tuple[tuple[str, float], ...]  # Such as (("hours", 1), ("minutes", 30))
@@ -44,6 +44,7 @@ class When:
     hour: int | None = None
     minute: int | None = None  # Negative for "ten to"
     exact: int | None = None  # The hour is on the 24-hour clock.
+    digital: int | None = None  # Written as 6:30, in a language whose clocks show 24 hours
     vague: int | None = None  # Something was said that no schedule can hold, such as "later" or "except".
 
     @property
@@ -57,6 +58,11 @@ class When:
     @property
     def names_clock(self) -> bool:
         return self.hour is not None or self.part is not None
+
+    @property
+    def has_bare_early_hour(self) -> bool:
+        """Whether its hour is from 1 to 6, with nothing to say in which half of the day."""
+        return 0 < (self.hour or 0) <= FIRST_WAKING_HOUR and not (self.part or self.exact)
 
     def joined(self, other: "When") -> "When | None":
         """Returns what both say together, or None if they cannot be about one time."""
@@ -77,7 +83,7 @@ class When:
         if self.names_day or self.wait or self.every:
             return self
         part = self.part or (other.part if self.hour is None or other.part not in ("am", "pm") else None)
-        return replace(other, part=part, hour=self.hour, minute=self.minute, exact=self.exact)
+        return replace(other, part=part, hour=self.hour, minute=self.minute, exact=self.exact, digital=self.digital)
 
     def clocks(self) -> list[timedelta]:
         """Returns the times of day that it can mean, the likeliest first."""
@@ -90,6 +96,8 @@ class When:
             hours = [hour for hour in hours if hour in PARTS[self.part][1]]
         elif self.exact or not 0 < self.hour < 12:
             hours = [self.hour]
+        elif self.hour == FIRST_WAKING_HOUR and (self.names_day or self.wait) and not self.digital:
+            hours = [self.hour + 12, self.hour]
         else:
             hours = [self.hour + 12] if self.hour < FIRST_WAKING_HOUR else [self.hour, self.hour + 12]
         return [timedelta(hours=hour, minutes=self.minute or 0) for hour in hours]

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emma.app.selftest.model import Reply
 from emma.base.errors import Invalid
-from emma.features.reminders.schedule import parse, split
+from emma.features.reminders.schedule import parse, split, spoken
+from emma.features.requests.recognising import recognise
 
 LISBON, TAIPEI = ZoneInfo("Europe/Lisbon"), ZoneInfo("Asia/Taipei")
 FRIDAY_NOON = datetime(2027, 3, 26, 12, tzinfo=LISBON).timestamp()  # Clocks there go forward on Sunday at 01:00.
@@ -78,3 +80,55 @@ def test_any_words_give_a_time_to_come_or_a_clear_refusal(words):
     except Invalid:
         return
     assert schedule.first(FRIDAY_NOON, TAIPEI) > FRIDAY_NOON
+
+
+BARE_HOURS = """
+Remind me Monday at 6 to order pizza|18:00
+Remind me Monday at 6:30 to order pizza|18:30
+Remind me in 3 days at six to order pizza|18:00
+Remind me every Monday at 6 to order pizza|18:00
+Remind me Monday at 7 to order pizza|07:00
+Remind me Monday at 06:00 to order pizza|06:00
+Remind me Monday morning at 6 to order pizza|06:00
+Remind me Monday at 6 to go for my morning run|06:00
+Remind me Monday at 3 to plan the morning meeting|15:00
+Wake me up on Monday at 5|05:00
+Wake me up on Monday at 5pm|17:00
+Wake me up today at 3|15:00
+Wake me up at 3|15:00
+Set an alarm for Monday at 6|06:00
+Remind me Monday at 5 to buy a smoke alarm|17:00
+Minn meg på å bestille pizza på mandag kl 6|18:00
+Minn meg på å bestille pizza på mandag kl 6.30|06:30
+Vekk meg på mandag kl 6|06:00
+月曜日の6時にピザの注文をリマインドして|18:00
+月曜日の6:30にピザの注文をリマインドして|06:30
+月曜日の6時に起こして|06:00
+星期一6點提醒我訂披薩|18:00
+星期一6:30提醒我訂披薩|06:30
+星期一6點提醒我起床|06:00
+วันจันทร์ 6 โมง เตือนสั่งพิซซ่า|18:00
+วันจันทร์ 6.30 เตือนสั่งพิซซ่า|06:30
+ปลุกวันจันทร์ 6 โมง|06:00
+"""
+
+
+@pytest.mark.parametrize(("message", "clock"), [row.split("|") for row in BARE_HOURS.strip().splitlines()])
+def test_an_early_hour_on_a_named_day_is_after_noon_unless_it_is_for_waking(message, clock):
+    assert firings(spoken(recognise(message).when, "", FRIDAY_NOON, LISBON))[0][6:11] == clock
+
+
+def test_a_command_a_model_and_an_answer_read_a_bare_hour_alike(alice, model):
+    for words, clock in [
+        ("friday at 6 order pizza", "18:00"),
+        ("at 3 friday call Bo", "15:00"),
+        ("every mon,thu at 6 swim", "18:00"),
+        ("tomorrow at 5 wake Ola", "05:00"),
+        ("friday 6:30 bake", "06:30"),
+    ]:
+        assert clock in alice.say(f"/reminders {words}")
+    for text, clock in [("order rice", "18:00"), ("get up", "06:00")]:
+        model.will(Reply(calls=[("remind", {"when": "tomorrow at 6", "text": text})]), "Done.")
+        assert clock in alice.say("See to it")
+        assert "When shall" in alice.say(f"Remind me to {text} for Ola", via="telegram", chat="1")
+        assert clock in alice.say("Friday at 6", via="telegram", chat="1")
