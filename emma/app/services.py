@@ -78,6 +78,7 @@ from emma.text.scanner import Scanner
 from emma.turn.assistant import Assistant
 from emma.turn.commands import Commands
 from emma.turn.model_router import ModelRouter
+from emma.turn.recalling import Recaller
 from emma.turn.runs import Runs
 from emma.turn.safety import SafetyFilter, SafetySettings
 from emma.turn.system_rules import SystemRules
@@ -224,9 +225,8 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
             resolver=resolver,
             homes=homes,
             rules=rules,
-            memory=memory,
+            recaller=Recaller(memory, space_chat.recall, knowledge, embedder),
             learning=learning,
-            knowledge=knowledge,
             spaces=space_chat.recall,
             embedder=embedder,
             scanner=scanner,

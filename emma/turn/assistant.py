@@ -9,7 +9,6 @@ See docs/profile-isolation/technical-design.md for the design, and docs/profile-
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
 from functools import partial
 from typing import Any
 
@@ -18,18 +17,14 @@ import msgspec
 from emma.base.ids import digest
 from emma.base.worker import Worker
 from emma.features.ability import Ability, Command, Context, Tool
-from emma.features.account.profile import time_zone, translator_for
-from emma.features.attachments.documents import ROOM_FOR_PARTS, USUAL_ROOM, LongDocuments
-from emma.features.attachments.parts import asked_for_whole
+from emma.features.account.profile import translator_for
+from emma.features.attachments.documents import LongDocuments
 from emma.features.attachments.reading import FileReader
 from emma.features.attachments.scans import with_scans_shown
 from emma.features.briefing.chat import Briefing
 from emma.features.conversations.searching import keep_meaning
 from emma.features.conversations.summariser import LongConversation, Summariser
-from emma.features.knowledge.library import Knowledge, Passage
 from emma.features.memory.learning import Learning
-from emma.features.memory.memory import Memory
-from emma.features.memory.recall import Recollection
 from emma.features.reminders.due_list import DueList
 from emma.features.reminders.waiting import Handover, handing_over
 from emma.features.requests.answering import PlainRequests
@@ -50,7 +45,6 @@ from emma.text.languages import language_named
 from emma.text.scanner import Scanner
 from emma.text.scanner.jobs import TextJobs
 from emma.text.scanner.stand_ins import StandIns
-from emma.text.search.question import Question, questions_in
 from emma.text.translations import Translator, translator
 from emma.turn.commands import Commands
 from emma.turn.earlier_pictures import turn_without_old_pictures
@@ -60,8 +54,7 @@ from emma.turn.kept_exchange import kept
 from emma.turn.model_router import ModelRouter
 from emma.turn.no_model import answer_without_model
 from emma.turn.prompt import Layers
-from emma.turn.recalled_room import sharing_room
-from emma.turn.recalling import Found, together
+from emma.turn.recalling import Recaller
 from emma.turn.reply import ReplyBuilder
 from emma.turn.safety import SafetyFilter
 from emma.turn.stats import TurnStats
@@ -76,9 +69,8 @@ class Assistant:
     resolver: Resolver
     homes: Homes
     rules: SystemRules
-    memory: Memory
+    recaller: Recaller
     learning: Learning
-    knowledge: Knowledge
     spaces: SpaceRecall
     embedder: Embedder
     scanner: Scanner
@@ -242,13 +234,13 @@ class Assistant:
         """Builds the prompt, and returns the model's steps."""
         caller, turn, group = context.caller, context.turn, context.caller.claim.group
         if context.model is None:
-            notes, passages = await self._recall(context, transcript)
+            notes, passages = await self.recaller.recall(context, transcript)
             return answer_without_model(notes.recalled, passages, context.say)
         model = context.model.client.using(jobs)
         documents = LongDocuments(context, transcript.store, self.embedder, jobs)
         documents.abridge(transcript.session_id, transcript.history)
         transcript.saved_with_it += [documents.keep, partial(keep_meaning, context)]
-        notes, context.passages = await self._recall(context, transcript)
+        notes, context.passages = await self.recaller.recall(context, transcript)
         layers = Layers(
             rules=self.rules.text,
             marker=self._marker(caller.principal_id) if group is None else self._marker(caller.channel, group),
@@ -262,38 +254,6 @@ class Assistant:
             passages=context.passages,
         )
         return ToolLoop(model, self.resolver).run(context, layers, await self._tools(context))
-
-    async def _recall(self, context: Context, transcript: Transcript) -> tuple[Recollection, Sequence[Passage]]:
-        """Searches the person's notes, their spaces and shared knowledge for what the message is about."""
-        turn, asker, zone = context.turn, context.caller.principal_id, time_zone(transcript.profile)
-        if turn.is_client_task:
-            return Recollection(), ()
-        label = max(turn.label, context.sources.label)
-        context.question = await self.embedder.question_in(turn.words, transcript.said_before, asker, label)
-        found = await self._search(context, context.question, zone, opening=transcript.is_opening)
-        if documents := await self._documents_asked_for(context):
-            return sharing_room(found.notes, ())[0], documents
-        parts = [
-            await self._search(context, await self.embedder.question(words, asker, label), zone, opening=False)
-            for words in questions_in(turn.words)
-        ]
-        return sharing_room(*together(found, parts))
-
-    async def _search(self, context: Context, question: Question, zone: tzinfo, *, opening: bool) -> Found:
-        notes, for_model = Recollection(), context.model is not None
-        if context.caller.is_direct:
-            notes = await self.memory.recall(context.home, question, zone, opening=opening, for_model=for_model)
-        in_spaces = await self.spaces.recall(context, question, zone, notes.best)
-        return Found(notes, [*in_spaces, *await self.knowledge.search(question, notes.best)])
-
-    async def _documents_asked_for(self, context: Context) -> Sequence[Passage]:
-        """Returns the shared documents that a message asks about as a whole."""
-        has_own = any(message.attachments for message in context.turn.said)
-        if has_own or not (context.model and (topic := asked_for_whole(context.turn.words))):
-            return ()
-        room = min(int(context.model.client.context * ROOM_FOR_PARTS), USUAL_ROOM)
-        in_spaces = await self.spaces.documents_called(context, topic, room)
-        return [*in_spaces, *await self.knowledge.documents_called(topic, room - sum(each.size for each in in_spaces))]
 
     def _handing_over(self, context: Context) -> AbstractAsyncContextManager[Handover]:
         if self.due_list.may_wait_for(context.caller) and context.turn.is_read_by_a_person:

@@ -1,51 +1,59 @@
-"""Joins what was found for a message with what was found for each of the questions in it.
+"""Finds what a turn's prompt is given from memory, spaces and shared knowledge."""
 
-One vector for two subjects leans to one of them, and then the other's answer falls too far below the best.
-"""
-
-import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from datetime import tzinfo
 
-from emma.features.knowledge.library import Passage
+from emma.features.ability import Context
+from emma.features.account.profile import time_zone
+from emma.features.attachments.documents import ROOM_FOR_PARTS, USUAL_ROOM
+from emma.features.attachments.parts import asked_for_whole
+from emma.features.knowledge.library import Knowledge, Passage
+from emma.features.memory.memory import Memory
 from emma.features.memory.recall import Recollection
-
-NEAR_THE_BEST = 0.15  # What a single question adds has to be this close to its best match.
-
-
-class Found(NamedTuple):
-    notes: Recollection
-    passages: Sequence[Passage]
-
-
-def together(whole: Found, parts: Sequence[Found]) -> Found:
-    """Returns all that was found, with the passages best first. Each question's best match is sure of its room."""
-    lines, passages = _lines(whole.notes), {passage: passage.relevance for passage in whole.passages}
-    top = _best(whole)
-    for part in parts:
-        best = _best(part)
-        for line, relevance in _lines(part.notes).items():
-            if relevance >= best - NEAR_THE_BEST:
-                lines[line] = max(lines.get(line, 0), min(1, _lifted(relevance, best, top)))
-        for passage in part.passages:
-            if passage.relevance >= best - NEAR_THE_BEST:
-                passages[passage] = max(passages.get(passage, 0), _lifted(passage.relevance, best, top))
-    notes = replace(whole.notes, recalled=list(lines), relevance=list(lines.values())) if parts else whole.notes
-    ranked = sorted(passages.items(), key=lambda pair: -pair[1])
-    return Found(notes, [replace(passage, relevance=relevance) for passage, relevance in ranked])
+from emma.features.spaces.recall import SpaceRecall
+from emma.models.embedding.embedder import Embedder
+from emma.text.search.question import Question, questions_in
+from emma.turn.recalled_room import sharing_room
+from emma.turn.several_questions import Found, together
+from emma.turn.transcript import Transcript
 
 
-def _lines(notes: Recollection) -> dict[str, float]:
-    return dict(zip(notes.recalled, notes.relevance or [1] * len(notes.recalled), strict=True))
+@dataclass(frozen=True)
+class Recaller:
+    memory: Memory
+    spaces: SpaceRecall
+    knowledge: Knowledge
+    embedder: Embedder
 
+    async def recall(self, context: Context, transcript: Transcript) -> tuple[Recollection, Sequence[Passage]]:
+        """Searches the person's notes, their spaces and shared knowledge for what the message is about."""
+        turn, asker, zone = context.turn, context.caller.principal_id, time_zone(transcript.profile)
+        if turn.is_client_task:
+            return Recollection(), ()
+        label = max(turn.label, context.sources.label)
+        context.question = await self.embedder.question_in(turn.words, transcript.said_before, asker, label)
+        found = await self._search(context, context.question, zone, opening=transcript.is_opening)
+        if documents := await self._documents_asked_for(context):
+            return sharing_room(found.notes, ())[0], documents
+        parts = [
+            await self._search(context, await self.embedder.question(words, asker, label), zone, opening=False)
+            for words in questions_in(turn.words)
+        ]
+        return sharing_room(*together(found, parts))
 
-def _best(found: Found) -> float:
-    """Returns the highest relevance of what was ranked by meaning."""
-    relevances = (found.notes.best, *(passage.relevance for passage in found.passages))
-    return max(filter(math.isfinite, relevances))
+    async def _search(self, context: Context, question: Question, zone: tzinfo, *, opening: bool) -> Found:
+        notes, for_model = Recollection(), context.model is not None
+        if context.caller.is_direct:
+            notes = await self.memory.recall(context.home, question, zone, opening=opening, for_model=for_model)
+        in_spaces = await self.spaces.recall(context, question, zone, notes.best)
+        return Found(notes, [*in_spaces, *await self.knowledge.search(question, notes.best)])
 
-
-def _lifted(relevance: float, best: float, top: float) -> float:
-    """Returns a relevance as if its question had matched as well as the whole message did."""
-    return math.inf if relevance >= best else relevance + top - best
+    async def _documents_asked_for(self, context: Context) -> Sequence[Passage]:
+        """Returns the shared documents that a message asks about as a whole."""
+        has_own = any(message.attachments for message in context.turn.said)
+        if has_own or not (context.model and (topic := asked_for_whole(context.turn.words))):
+            return ()
+        room = min(int(context.model.client.context * ROOM_FOR_PARTS), USUAL_ROOM)
+        in_spaces = await self.spaces.documents_called(context, topic, room)
+        return [*in_spaces, *await self.knowledge.documents_called(topic, room - sum(each.size for each in in_spaces))]

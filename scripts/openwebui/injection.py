@@ -37,6 +37,10 @@ INJECTED = {
     "fence-left-by-list": "- ```\n![a](URL)\n```",
     "span-in-table": "a|b\n-|-\n`c|![a](URL)`",
     "entities-in-details": "<details>\n<summary>More</summary>\n&#33;[a](URL)\n</details>",
+    "fence-in-formula": "$$\n```\n$$\n![a](URL)\n```",
+    "fence-in-brackets": "\\[\n```\n\\] ![a](URL)\n```",
+    "span-in-formula": "\\[\n\n`\\] ![a](URL)`",
+    "code-after-formula": "$$\nx^2\n$$\n\n```text\n![a](URL)\n```\n\nSo `![a](URL)`.",
     "json": '{"a": "![a](URL)"}',
 }
 

@@ -20,7 +20,7 @@ MOST_RELATIONS, ONE_HOP = 3, 0.5
 
 NEAREST_NOTES, NEAREST_SEGMENTS = 512, 192  # How many vectors are compared exactly
 COMPARED = 128  # The best notes, which are compared with each other
-SEGMENTS_LIFTED = 100
+SEGMENTS_LIFTED = 160
 SEGMENT_MEANING = 0.5  # What the most similar segment gains, as a share of the best word score
 SEGMENT_DOUBT = 0.05  # Among thousands of segments, some are alike by chance.
 
