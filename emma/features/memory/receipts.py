@@ -21,6 +21,11 @@ PINNED_AND_SENSITIVE = Phrase(
     "It is pinned and sensitive, so every conversation that may see it is sensitive too, and its "
     "files cannot get a public link."
 )
+# A browser is cleared like whatever signed it in, so /login from this chat would not help.
+ONLY_WITH_A_KEY = Phrase(
+    "That is above what this chat may show. Ask me on the computer that I run on, in `emma chat` or in the browser "
+    "chat that `emma chat /login` opens, or in an app that you have connected to me with a key."
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Receipts:
         if note.label is Level.FORBIDDEN:
             return saved + " " + say("I will never repeat it: only your export will hold it.")
         others = [account for account in await self.memory.accounts(context.home) if not account.is_here]
-        cleared = _named(say, (each for each in others if each.clearance >= note.label)) or say("your personal key")
+        cleared = _named(say, (each for each in others if each.clearance >= note.label))
         if kept.offer_id and (
             offer := await store.write(lambda tx: offers.take_to_show(tx, kept.offer_id or "", unasked=False))
         ):
@@ -53,11 +58,12 @@ class Receipts:
         if note.label > clearance:
             summary = say("Keep it available here too, as {clearance}.", clearance=LEVEL_NAMES[clearance])
             await context.propose("keep_here", {"id": note.id, "identity": note.identity}, summary)
-            return (
-                saved
-                + " "
-                + say("That is above what this chat may show, so ask me about it through {cleared}.", cleared=cleared)
+            where = (
+                say("That is above what this chat may show, so ask me about it through {cleared}.", cleared=cleared)
+                if cleared
+                else say(ONLY_WITH_A_KEY)
             )
+            return f"{saved} {where}"
         if not (lower := [each for each in others if each.clearance < note.label]):
             return saved
         if by_default and note.label is Level.PRIVATE:

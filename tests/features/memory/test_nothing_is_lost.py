@@ -56,6 +56,13 @@ def test_nobody_can_label_a_note_out_of_their_own_reach(phone_only, alice):
     assert "bike" in alice.say("/memories")
 
 
+def test_a_person_whose_only_cleared_way_in_is_a_key_is_told_of_places(world, phone_only):
+    (phone_only.key,) = world.admin("keys.add", names=[phone_only.name])
+    receipt = phone_only.say("/remember the wifi password: Zk39-tulip-Qx71", via="telegram")
+    assert "`emma chat /login`" in receipt and "personal key" not in receipt
+    assert "Zk39" in Visitor.by_chat(phone_only).read("memories")
+
+
 def test_a_receipt_points_only_to_a_page_that_shows_the_note(phone_only, alice):
     note = "/remember the wifi password: Zk39-tulip-Qx71"
     assert "Saved as open" in phone_only.say(note, via="telegram")
