@@ -37,6 +37,10 @@ LONGEST_PROPOSAL = 600  # What a person will really read before they share it
 WAITS_IN_A_GROUP = 3600
 DO, UNDO = "change_space", "undo_in_space"
 CANNOT_UNDO = Phrase("I cannot take that back. /spaces, /list and /reminders show what is there now.")
+# The same for every speaker, since which spaces and lists they have is not the group's to know.
+HOW_TO_TIE = Phrase(
+    "This chat has lists of its own. To use a space's lists here instead, its owner can send `/spaces tie NAME`."
+)
 
 
 class Deed(Struct, frozen=True, omit_defaults=True):
@@ -92,7 +96,12 @@ class Deeds:
             return say("Told {space}: {text}", **words) if note.ringing else say("Kept in {space}: {text}", **words)
         shared = await SharedList.called(space, deed.list_name)
         context.topic.now.question = AboutAList(space.id, shared.key)
-        return await (_add(context, shared, deed, is_steered) if deed.verb == "add" else _strike(context, shared, deed))
+        if deed.verb != "add":
+            return await _strike(context, shared, deed)
+        is_first = not (space.name or (await space.contents()).lists)
+        receipt = await _add(context, shared, deed, is_steered)
+        is_untied = is_first and len(await self.spaces.of(context)) == 1
+        return f"{receipt}\n{say(HOW_TO_TIE)}" if is_untied else receipt
 
     async def propose(self, context: Context, deed: Deed) -> str:
         """Puts the exact text and its audience to the person, and returns what to say meanwhile."""

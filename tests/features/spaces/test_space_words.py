@@ -173,3 +173,46 @@ def test_a_handbook_keeps_its_details_and_is_found_by_meaning(start_world):
         assert 'source="office · handbook.md"' in world.model.last_prompt
         assert "Kari" not in carol.say(question)
     assert "Kari" not in bob.say("What is the capital of Peru?")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Note for the sales team: the fair is in May",
+        "Note for sales department: the fair is in May",
+        "Please tell our sales team the fair is in May",
+        "Let the sales team know that the fair is in May",
+        "Noter for sales-teamet: the fair is in May",
+        "salesチームにメモして: the fair is in May",
+        "分享給sales團隊：the fair is in May",
+        "จดไว้ให้ทีม sales ว่า the fair is in May",
+    ],
+)
+def test_a_space_may_be_called_a_team(world, alice, family, model, message):
+    world.admin("spaces.add", name="sales", members=["Alice", "Bob"])
+    alice.say(message)
+    kept = alice.request("GET", "/v1/spaces/sales/notes").json()["data"]
+    assert [note["text"] for note in kept] == ["the fair is in May"] and not model.requests
+
+
+def test_the_word_team_is_part_of_a_name_only_where_it_plainly_is(world, alice, family):
+    world.admin("spaces.add", name="sales", members=["Alice", "Bob"])
+    receipt = alice.say("Remind the sales team tomorrow at 9 to file expenses")
+    assert "for sales" in receipt and "team" not in receipt
+    assert "team lunch" in alice.say("Remind Bob team lunch tomorrow at 9")
+    alice.say("Note for the legal team: the fair is in May")
+    assert not notes(alice) and not alice.request("GET", "/v1/spaces/sales/notes").json()["data"]
+
+
+def test_an_untied_groups_first_list_says_how_to_tie_it_whoever_speaks(alice, carol, family):
+    def say(person, words, chat):
+        return person.say(words, via="line", chat=chat, group=True)
+
+    add = "Add milk to the shopping list"
+    assert "/spaces tie" not in alice.say(add)
+    hints = [say(person, add, person.name).splitlines()[-1] for person in (alice, carol)]
+    assert hints[0] == hints[1] and "/spaces tie NAME" in hints[0]
+    assert "/spaces tie" not in say(alice, "Add crisps to the party list", alice.name)
+    say(alice, "/spaces tie family yes", "tied")
+    receipt = say(carol, "Add crisps to the party list", "tied")
+    assert "Started" in receipt and "/spaces tie" not in receipt
