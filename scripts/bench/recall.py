@@ -35,6 +35,7 @@ def quality(conversations: dict[str, dict], options: argparse.Namespace) -> None
                         when = datetime.strptime(session["when"], "%I:%M %p on %d %B, %Y").isoformat()
                         segments = [s if options.undated else {**s, "time": when} for s in session["segments"]]
                         http.post("/v1/segments", json={"session_id": session["session_id"], "segments": segments})
+                    until_indexed(daemon)
                     shares[name] = [share_found(http, question) for question in conversation["questions"]]
     shares["all"] = [share for found in shares.values() for share in found]
     for name, found in shares.items():
@@ -65,7 +66,7 @@ def scale(conversations: dict[str, dict], options: argparse.Namespace) -> None:
                 remember(daemon, keys["small"], rng.sample(sorted(set(sentences)), MEMORIES))
                 fill(daemon, keys["large"], rng, said, sentences)
             turn_cost(daemon, keys["large"], ["Where was I?"])  # Indexing that was cut off goes on at the next turn.
-            until_indexed(daemon)
+            print(f"Vectors: {until_indexed(daemon):.0f} s of CPU more", flush=True)
         with emma.serve(stub) as daemon:
             for workload, texts in asked.items():
                 costs = {name: [] for name in keys}
@@ -98,12 +99,12 @@ def fill(daemon: Server, key: str, rng: random.Random, said: list[dict], sentenc
         print(f"{ENTITIES:,} entities, one a request: {daemon.cpu_seconds() - cpu:.0f} s of CPU", flush=True)
 
 
-def until_indexed(daemon: Server) -> None:
-    """Waits until the daemon and its workers are idle."""
+def until_indexed(daemon: Server) -> float:
+    """Waits until the daemon and its workers are idle, and returns the seconds of CPU that they spent."""
     began = before = daemon.cpu_seconds()
     while not time.sleep(10) and (now := daemon.cpu_seconds()) - before > 0.2:
         before = now
-    print(f"Vectors: {before - began:.0f} s of CPU more", flush=True)
+    return before - began
 
 
 def turn_cost(daemon: Server, key: str, texts: list[str]) -> float:

@@ -13,8 +13,8 @@ Scores = dict[int, float]
 
 # To the two segments before a match and the two after. An answer seldom repeats its question's words.
 BEFORE, AFTER, AFTER_QUESTION = (0.25, 0.25), (0.35, 0.3), (0.7, 0.3)
-SAME_TRANSCRIPT = 0.25  # Of its best match's score
-NAMED_SPEAKER, TELLS_WHEN = 2, 1.3
+SAME_TRANSCRIPT = 0.2  # Of its best match's score
+NAMED_SPEAKER, TELLS_WHEN = 1.7, 1.3
 TELLS_OF_SELF, ONLY_ASKS = 1.1, 0.9  # Facts are mostly in what people say of themselves.
 
 ASKS_WHEN = re.compile(r"^(when|how long|når|hvor lenge)\b|いつ|何時|什麼時候|多久|เมื่อไห?ร|นานแค่ไหน", re.IGNORECASE)
