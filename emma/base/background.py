@@ -52,6 +52,13 @@ async def every(seconds: float, work: Step) -> None:
         await asyncio.sleep(seconds)
 
 
+async def outlasting(work: Awaitable[T]) -> T:
+    """Waits for work that goes on if the wait is cancelled. A failure is then dropped, so the work has to log it."""
+    task = asyncio.ensure_future(work)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    return await asyncio.shield(task)
+
+
 class Deferred:
     """Runs `work` a while after it is asked for, so that many requests share one write to the disk."""
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 import httpx
 import msgspec
 
+from emma.base.background import outlasting
 from emma.base.errors import ModelError
 from emma.base.levels import Level
 from emma.base.worker import Worker
@@ -91,7 +92,7 @@ class LocalBackend:
     async def encode(self, texts: Sequence[str], most_tokens: int, owner: str, background: bool) -> list[bytes]:
         folder = str(self._folder)  # A path costs far more to pickle.
         job = self._encoding.run(jobs.encode, folder, texts, most_tokens, owner=owner, background=background)
-        return await asyncio.shield(job)  # Cancelling it would end the process.
+        return await outlasting(job)  # Cancelling it would end the process.
 
     async def close(self) -> None:
         await self._encoding.close()

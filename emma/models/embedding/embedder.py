@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import field_validator
 
+from emma.base.background import outlasting
 from emma.base.errors import EmmaError, ModelError, SetupError
 from emma.base.levels import Level
 from emma.base.settings import SettingsGroup
@@ -156,7 +157,7 @@ class Embedder:
     async def _calibrated(self, backend: Backend) -> "VectorSpace":
         if self._calibrating is None or (self._calibrating.done() and not self._space):
             self._calibrating = asyncio.create_task(self._calibrate(backend))
-        return await asyncio.shield(self._calibrating)
+        return await outlasting(self._calibrating)
 
     async def _calibrate(self, backend: Backend) -> "VectorSpace":
         from emma.text.search.meaning import VectorSpace  # NumPy takes 20 MB, which words alone can spare.
