@@ -63,15 +63,22 @@ def converse(server: str, language: str) -> bool:
     ):
         remember(daemon, key, (texts["note"].format(number) * 6 for number in range(8)))
         for turn in range(1, TURNS + 1):
+            if turn == TURNS:  # llama-server writes a summary beside the turns, and may need longer than they do.
+                wait_for(calls)
             said = texts["turn"].format(turn)
             content = [*attached, {"type": "text", "text": texts["question"]}] if turn == ATTACHMENT_AT else said
             body = {"messages": [{"role": "user", "content": content}]}
             http.post("/v1/chat/completions", json=body, headers={"X-Emma-Chat": "trip"}, timeout=PATIENCE)
             print(f"{server}, {language}: turn {turn}", file=sys.stderr, flush=True)
-        deadline = time.monotonic() + PATIENCE
-        while not all(call.response for call in calls) and time.monotonic() < deadline:
-            time.sleep(1)
+        wait_for(calls)
     return report(f"{server}, {language}", [call for call in calls if call.response])
+
+
+def wait_for(calls: list[Call]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not all(call.response for call in calls) and time.monotonic() < deadline:
+        time.sleep(1)
+    time.sleep(1)  # For Emma to store it
 
 
 def report(name: str, calls: list[Call]) -> bool:
