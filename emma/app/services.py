@@ -154,7 +154,7 @@ async def open_services(folder: Path, operator: Operator) -> AsyncIterator[Servi
         )
         stack.push_async_callback(models.close)
         await models.load()
-        embedder = open_embedder(EmbeddingSettings.load(folder), homes.locale.language, models, scanner, worker)
+        embedder = open_embedder(EmbeddingSettings.load(folder), models, scanner, worker)
         stack.push_async_callback(embedder.close)
         transcriber = Transcriber(TranscriptionSettings.load(folder), models, worker)
         stack.push_async_callback(transcriber.close)

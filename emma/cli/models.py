@@ -74,14 +74,11 @@ def remove(name: str) -> None:
 @app.command()
 def fetch() -> None:
     """Download and prepare the models that Emma runs herself."""
-    from emma.base.settings import load_settings
     from emma.models.embedding.embedder import EmbeddingSettings
     from emma.models.transcription.transcriber import TranscriptionSettings
-    from emma.text.install_locale import install_locale
 
-    language = install_locale(load_settings(data_folder())).language
-    for_search = EmbeddingSettings.load(data_folder()).embedded_model(language)
-    wanted = list(filter(None, [for_search, TranscriptionSettings.load(data_folder()).embedded_model]))
+    groups = EmbeddingSettings.load(data_folder()), TranscriptionSettings.load(data_folder())
+    wanted = [group.embedded_model for group in groups if group.embedded_model]
     for model in wanted:
         if not model.folder.exists():
             source = model.own_copy or f"a download of {model.megabytes:,} MB"

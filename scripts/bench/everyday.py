@@ -4,7 +4,8 @@ python scripts/bench/everyday.py quality [SET...]    # is the right note or pass
 python scripts/bench/everyday.py cost [SET]          # CPU and memory beside mem0's search
 
 A set is shaped like everyday/second.json. everyday/filler.json has "filler", 300 notes for each language that are
-saved on top, and "unrelated", messages that should bring no note. Both are model-written and model-labelled.
+saved on top, and "unrelated", messages that should bring no note. Both are model-written and model-labelled. That
+filler is on the same subjects as the questions. `--plain-filler` puts notes about nothing in its place.
 
 Run `cost` on a quiet machine: PyTorch's threads spin, so mem0 costs far more on a busy one. With OMP_NUM_THREADS=1 it
 costs the least that it can.
@@ -21,6 +22,7 @@ from statistics import mean, median
 import httpx
 from harness import BENCH, Emma, Server, environment, peer_venv, remember, scratch_emma, seen, stub_model
 from ordinary import furnish, with_details
+from prose import Prose
 
 DATA = BENCH / "everyday"
 MEM0 = ("mem0ai==2.2.1", "sentence-transformers", "torch==2.13.0", "psutil")
@@ -80,7 +82,6 @@ def prompts(daemon: Server, stub: Server, key: str, questions: list[dict], sizes
 def quality(data: dict, extra: dict, options: argparse.Namespace) -> None:
     hits, sizes, given = defaultdict(list), [], []
     with scratch_emma() as emma, stub_model("--record") as stub:
-        emma.settings["EMMA_EMBEDDING_LANGUAGE"] = options.language
         keys = seed(emma, data, extra["filler"])
         with emma.serve(stub) as daemon:
             for person in data["people"]:
@@ -142,7 +143,6 @@ def cost(data: dict, extra: dict, options: argparse.Namespace) -> None:
                 f"    Memory: {megabytes:.0f} MB, mem0 {peer['megabytes']:.0f}: 1/{peer['megabytes'] / megabytes:.1f}"
             )
 
-        emma.settings["EMMA_EMBEDDING_LANGUAGE"] = options.language
         keys, numbers = seed(emma, data, extra["filler"]), range(options.rounds + 1)
         tell_mem0({"add": notes})
         found = tell_mem0({"search": {key: list(map(with_before, each)) for key, each in asked.items()}})["found"]
@@ -160,14 +160,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["quality", "cost"])
     parser.add_argument("sets", nargs="*", type=Path, default=[DATA / "second.json"])
-    parser.add_argument("--language", default="en", help="which chooses the search model")
+    parser.add_argument("--plain-filler", action="store_true")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mem0-python", type=Path, help="of an environment that has mem0 already")
     options = parser.parse_intermixed_args()
+    extra = json.loads((DATA / "filler.json").read_text())
+    if options.plain_filler:
+        prose = Prose()
+        extra["filler"] = {language: [prose.sentence(10) for _ in notes] for language, notes in extra["filler"].items()}
     for file in options.sets:
         print(file.name)
         measure = quality if options.measure == "quality" else cost
-        measure(json.loads(file.read_text()), json.loads((DATA / "filler.json").read_text()), options)
+        measure(json.loads(file.read_text()), extra, options)
 
 
 if __name__ == "__main__":

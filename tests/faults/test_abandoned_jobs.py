@@ -14,7 +14,7 @@ def test_an_embedding_job_that_fails_after_its_search_gave_up_logs_no_traceback(
     async def give_up():
         with suppress(TimeoutError):
             async with asyncio.timeout(0):
-                await LocalBackend(embedded_model("en", None), Worker()).encode(["a"], 8, "", False)
+                await LocalBackend(embedded_model(None), Worker()).encode(["a"], 8, "", False)
         await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()})
 
     monkeypatch.setattr(Worker, "run", dies_late)

@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 MOST_BY_WORDS, PASSAGE_BYTES = 3, 3200
 BELOW_THE_FLOOR = 0.07  # Once something is relevant, the right passage is often a weaker match.
+FLOOR_WHEN_ASKED = 0.1  # Unrelated texts score up to about this.
 INDEXED_AT_ONCE = 64
 
 PASSAGES = """
@@ -193,7 +194,7 @@ def _ranked(tx: Transaction, question: Question, best_note: float) -> dict[int, 
 async def question_asked(embedder: Embedder, words: str, owner: str, label: Level) -> Question:
     """Returns a search that was asked for. A mere message that looks like general knowledge is given less."""
     meaning = await embedder.meaning_of(words, owner, label)
-    return Question(words, meaning and replace(meaning, floor=0))
+    return Question(words, meaning and replace(meaning, floor=FLOOR_WHEN_ASKED))
 
 
 def _texts(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from emma.text.search.index import best_of
-from emma.text.search.question import BY_WORDS_ALONE, word_bonuses
+from emma.text.search.question import word_bonuses
 
 if TYPE_CHECKING:
     from emma.text.search.meaning import Meaning
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 NEAR_THE_BEST = 0.5  # By words, a text that scores less than this share of the best one is left out.
 MOST_BY_MEANING, NEAREST = 12, 64
 BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.35, 0.32  # By meaning, how far a text may fall short of each
-CLEAR_MATCH = 0.57  # When the best text is this relevant, the right one is among the first few.
 
 
 def relevant(
@@ -34,11 +33,9 @@ def relevant(
     bonuses = word_bonuses(scores, best_of(scores, MOST_BY_MEANING))
     near = vectors(bonuses)
     similarities = dict(zip(near, meaning.similarities(list(near.values())), strict=True))
-    relevance = {id: similarities.get(id, BY_WORDS_ALONE) + bonuses.get(id, 0) for id in {*near, *bonuses}}
+    relevance = {id: similarities.get(id, meaning.by_words_alone) + bonuses.get(id, 0) for id in {*near, *bonuses}}
     best = best_of(relevance, MOST_BY_MEANING)
     highest = max(relevance.values(), default=0)
     floor = meaning.floor - below_the_floor * (highest >= meaning.floor)
     least = max(floor, highest - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
-    # A wide net is for when nothing fits well, since the person waits while the model reads it.
-    is_clear = max(highest, best_note) >= CLEAR_MATCH
-    return {id: relevance[id] for id in best[: most_by_words if is_clear else None] if relevance[id] >= least}
+    return {id: relevance[id] for id in best if relevance[id] >= least}

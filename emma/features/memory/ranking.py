@@ -8,7 +8,7 @@ from emma.homes import notes, vectors
 from emma.homes.notes import Note
 from emma.homes.transaction import HomeTransaction
 from emma.text.search.index import best_of
-from emma.text.search.question import BY_WORDS_ALONE, Question, word_bonuses
+from emma.text.search.question import Question, word_bonuses
 from emma.text.search.terms import words_of
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class _Search:
         near = vectors.nearest_notes(self._tx, meaning, facts, max(limit, NEAREST_NOTES), segments=False)
         relevance = meaning.ranked(near, bonuses, max(3 * limit, COMPARED))
         relevance |= {
-            key: (0 if key in near else BY_WORDS_ALONE) + bonuses[key] for key in facts if key not in relevance
+            key: (0 if key in near else meaning.by_words_alone) + bonuses[key] for key in facts if key not in relevance
         }
         matches = [Match(note, relevance[note.key]) for note in self._best(relevance, limit)]
         segments = self._segments(meaning, [note for note in by_words if note.kind == "segment"], bonuses, limit)
@@ -86,7 +86,7 @@ class _Search:
             scores[key] = scores.get(key, 0) + unit * share
         found = [note for note in self._in_context(limit) if note.kind == "segment"]
         # The nth segment is as relevant as the nth most similar, so that a neighbour keeps its place.
-        levels = [similarities.get(key, BY_WORDS_ALONE) + bonuses.get(key, 0) for key in {*near, *keys}]
+        levels = [similarities.get(key, meaning.by_words_alone) + bonuses.get(key, 0) for key in {*near, *keys}]
         levels = sorted(levels, reverse=True) + [0.0] * len(found)
         return [Match(note, level - SEGMENT_DOUBT) for note, level in zip(found, levels, strict=False)]
 

@@ -5,7 +5,7 @@ import logging
 from array import array
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import httpx
 import msgspec
@@ -41,25 +41,13 @@ class Backend(Protocol):
     async def close(self) -> None: ...
 
 
-class _Choice(NamedTuple):
-    repository: str
-    revision: str
-    megabytes: int
-
-
-GRANITE = _Choice("ibm-granite/granite-embedding-107m-multilingual", "d6cffd338414d6a1c1f5decfad5fec62eebc90d5", 219)
-MINILM = _Choice(
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 476
-)
-# Granite costs half as much, and finds as much in English, Japanese and Chinese.
-BETTER_IN = {"nb": MINILM, "th": MINILM}
+REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REVISION, MEGABYTES = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 476
 FILES = ("config.json", "1_Pooling/config.json", "sentencepiece.bpe.model", "model.safetensors")
 
 
-def embedded_model(language: str, own_copy: Path | None) -> EmbeddedModel:
-    """Returns the model that searches best in a language."""
-    repository, revision, megabytes = BETTER_IN.get(language, GRANITE)
-    return EmbeddedModel(repository, revision, FILES, megabytes, jobs.convert, own_copy)
+def embedded_model(own_copy: Path | None) -> EmbeddedModel:
+    return EmbeddedModel(REPOSITORY, REVISION, FILES, MEGABYTES, jobs.convert, own_copy)
 
 
 class LocalBackend:

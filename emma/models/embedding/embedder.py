@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import field_validator
+from cachetools import TTLCache
 
 from emma.base.background import outlasting
 from emma.base.errors import EmmaError, ModelError, SetupError
+from emma.base.ids import digest
 from emma.base.levels import Level
 from emma.base.settings import SettingsGroup
 from emma.base.worker import Worker
 from emma.models.cache import EmbeddedModel
 from emma.models.embedding.backends import Backend, LocalBackend, ServerBackend, embedded_model
 from emma.models.registry import Models
-from emma.text.languages import LANGUAGES, language_named
 from emma.text.scanner import Scanner
 from emma.text.search.question import Question, is_small_talk
 
@@ -32,7 +32,8 @@ Key = TypeVar("Key")
 # The first tokens say what a text is about, and each one costs a tenth of a millisecond.
 TEXT_TOKENS, TEXT_CHARACTERS = 256, 1500
 QUESTION_TOKENS, QUESTION_CHARACTERS = 64, 240
-FOLLOW_UP_BYTES, BEFORE_CHARACTERS = 100, 160  # A longer message stands on its own.
+FOLLOW_UP_BYTES = 100  # A longer message stands on its own.
+LATEST_KEPT, LATEST_KEPT_FOR = 256, 600  # Askers, and seconds
 QUESTION_PATIENCE, SAVE_PATIENCE = 3, 2  # Seconds
 QUIET_FOR, GIVES_WAY_FOR = 0.2, 3  # Seconds. Background work waits for a pause in the questions, but not for ever.
 PAUSE_AFTER_FAULT = 30
@@ -42,18 +43,10 @@ RETRY_FETCH_AFTER = 900
 class EmbeddingSettings(SettingsGroup):
     embedding: str = "local"
     embedding_folder: Path | None = None
-    embedding_language: str | None = None
 
-    @field_validator("embedding_language")
-    @classmethod
-    def _is_known(cls, name: str | None) -> str | None:
-        if name and not language_named(name):
-            raise ValueError(f"Use one of {', '.join(LANGUAGES)}")
-        return language_named(name)
-
-    def embedded_model(self, install_language: str) -> EmbeddedModel | None:
-        language = self.embedding_language or install_language
-        return embedded_model(language, self.embedding_folder) if self.embedding == "local" else None
+    @property
+    def embedded_model(self) -> EmbeddedModel | None:
+        return embedded_model(self.embedding_folder) if self.embedding == "local" else None
 
 
 class Embedder:
@@ -68,6 +61,8 @@ class Embedder:
         self._space: VectorSpace | None = None
         self._calibrating: asyncio.Task[VectorSpace] | None = None
         self._resting_until = self._last_asked = 0.0
+        # Each asker's latest question, as a digest and a vector, since their next one is read together with it.
+        self._latest: TTLCache[tuple[str, Level], tuple[str, bytes]] = TTLCache(LATEST_KEPT, LATEST_KEPT_FOR)
 
     async def keep_preparing(self) -> None:
         """Fetches and loads the model, and tries again until that works."""
@@ -114,17 +109,24 @@ class Embedder:
         """
         if not (self.is_on and question.strip()) or label > self.clearance:
             return None
-        if len(question) > QUESTION_CHARACTERS:  # What is asked comes before or after a long paste.
-            question = f"{question[: QUESTION_CHARACTERS // 2]} {question[-QUESTION_CHARACTERS // 2 :]}"
         self._last_asked = time.monotonic()
-        may_follow = before and len(question.encode()) <= FOLLOW_UP_BYTES
-        texts = [question, f"{before[:BEFORE_CHARACTERS]} {question}"] if may_follow else [question]
+        texts, known = [question], list[bytes]()
+        if before.strip() and len(question.encode()) <= FOLLOW_UP_BYTES:
+            latest = self._latest.get((owner, label))
+            if latest and latest[0] == digest(before):
+                known.append(latest[1])
+            else:
+                texts.append(before)
         try:
             async with asyncio.timeout(QUESTION_PATIENCE):
-                found = await self._encode(texts, QUESTION_TOKENS, owner, False)
+                found = await self._encode(list(map(_shortened, texts)), QUESTION_TOKENS, owner, False)
         except TimeoutError:
             return None
-        return found[0].meaning(found[1]) if found else None
+        if not found:
+            return None
+        space, vectors = found
+        self._latest[owner, label] = digest(question), vectors[0]
+        return space.meaning(*vectors, *known)
 
     async def close(self) -> None:
         if self._calibrating:
@@ -174,13 +176,11 @@ class Embedder:
         self.tried.set()
 
 
-def open_embedder(
-    settings: EmbeddingSettings, language: str, models: Models, scanner: Scanner, worker: Worker
-) -> Embedder:
+def open_embedder(settings: EmbeddingSettings, models: Models, scanner: Scanner, worker: Worker) -> Embedder:
     """A name that no added model has is taken for a model on the default one's server."""
     if settings.embedding == "off":
         return Embedder(None)
-    if embedded := settings.embedded_model(language):
+    if embedded := settings.embedded_model:
         return Embedder(LocalBackend(embedded, worker))
     added = models.reserve(settings.embedding)
     if not (model := added or models.default):
@@ -188,6 +188,12 @@ def open_embedder(
     server = model.client.settings
     name, key = (added and server.name) or settings.embedding, server.key.get_secret_value() if server.key else None
     return Embedder(ServerBackend(str(server.url), name, key, model.clearance, scanner))
+
+
+def _shortened(question: str) -> str:
+    """Leaves out the middle of a long message. What is asked comes before or after a paste."""
+    half = QUESTION_CHARACTERS // 2
+    return f"{question[:half]} {question[-half:]}" if len(question) > QUESTION_CHARACTERS else question
 
 
 def _batches(texts: Mapping[Key, str], characters: int) -> Iterator[dict[Key, str]]:

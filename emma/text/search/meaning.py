@@ -9,6 +9,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin aft
 
 import numpy as np
 
+from emma.text.search.question import BY_WORDS_ALONE
 from emma.text.search.vectors import code_of
 
 KINDS = ("personal", "follow_up", "small_talk", "general")
@@ -24,7 +25,7 @@ STRICT_BAR = 0.55
 IS_IMPERSONAL = 0.75
 IS_SMALL_TALK, BAR_FOR_SMALL_TALK = 0.6, 0.7
 # A message is read alone, and together with the one before it. The less likely reading counts for less.
-IS_FOLLOW_UP, OTHER_READING = 0.2, 0.08
+IS_FOLLOW_UP, OTHER_READING = 0.3, 0.08
 # Unless it is surely a follow-up, the earlier subject's texts score no higher than its own, or than this.
 SURELY_FOLLOWS, EARLIER_SUBJECT = 0.5, 0.36
 # A text with many close neighbours is near to most questions, so it is moved down, as in cross-domain similarity
@@ -51,9 +52,11 @@ class VectorSpace:
         """Returns a model's vectors at one byte for each number."""
         return _quantized(self._centred(vectors))
 
-    def meaning(self, vectors: Sequence[bytes]) -> "Meaning":
-        """Takes a question's vector, and maybe a second of the question together with the message before it."""
-        readings = self._centred(vectors)
+    def meaning(self, question: bytes, before: bytes | None = None) -> "Meaning":
+        """Takes the vectors of a question and of the message before it."""
+        readings = self._centred([question, before] if before else [question])
+        if before:
+            readings[1:] = _unit(readings.sum(axis=0, keepdims=True))
         _, follow_up, small_talk, general = (readings[0] @ self._kind_weights + self._usual_kinds).tolist()
         follows = len(readings) > 1 and follow_up > IS_FOLLOW_UP
         doubts = np.array([OTHER_READING * follows, OTHER_READING * (not follows)], np.float32)[: len(readings)]
@@ -80,6 +83,11 @@ class Meaning:
     _readings: np.ndarray
     _doubts: np.ndarray
     _surely_follows: bool
+
+    @property
+    def by_words_alone(self) -> float:
+        """The similarity that is assumed for a match with no vector yet. It is enough to be given."""
+        return max(BY_WORDS_ALONE, self.floor)
 
     def least_relevance(self, best: float, near_the_best: float) -> float:
         """Returns what a text has to score to be given, when the best scores `best`."""

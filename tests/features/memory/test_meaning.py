@@ -71,6 +71,15 @@ def test_a_follow_up_is_searched_with_what_came_before_and_small_talk_gets_nothi
         assert "<recalled>" not in recalled(alice, [*before, {"role": "user", "content": said}])
 
 
+def test_a_follow_up_leans_on_its_own_conversation_when_another_came_between(alice):
+    dentist, concert = "My dentist appointment is on 4 March", "The jazz concert starts at eight on Friday"
+    save(alice, dentist, concert, *OTHER_NOTES)
+    recalled(alice, "I have to see the dentist soon", chat="teeth")
+    recalled(alice, "I look forward to the jazz concert", chat="music")
+    found = recalled(alice, "and when is it?", chat="teeth")
+    assert dentist in found.split(concert)[0]
+
+
 def test_a_small_memory_stands_in_the_system_message_and_a_sensitive_note_waits_until_it_is_relevant(alice, model):
     save(alice, "My bike is blue")
     save(alice, "I take sertraline for depression", label="sensitive")
@@ -139,16 +148,14 @@ def test_words_serve_when_the_model_cannot_be_had_and_doctor_says_so(start_world
     assert "By words alone for now" in (report := run_emma(world.folder, "doctor").stdout) and "lacks" in report
 
 
-@pytest.mark.parametrize("setting", ["EMMA_LANGUAGE", "EMMA_EMBEDDING_LANGUAGE"])
-def test_norwegians_get_a_model_that_knows_norwegian(start_world, setting):
+def test_norwegian_is_found_by_meaning_whatever_the_language_of_the_install(start_world):
     note = "Jeg tåler ikke skalldyr"
-    alice = start_world(EMMA_EMBEDDING="local", **{setting: "nb"}).add_person("Alice")
+    alice = start_world(EMMA_EMBEDDING="local").add_person("Alice")
     save(alice, note, *OTHER_NOTES)
-    assert "MiniLM" in alice.world.services.embedder.name
     assert note in recalled(alice, "kan vi servere reker og krabbe?")
     assert note not in recalled(alice, "hvor ligger stigen?", chat="another")
 
 
 def test_models_can_be_fetched_before_the_first_start(run_emma, tmp_path):
     fetched = run_emma(tmp_path / "new", "models", "fetch", EMMA_EMBEDDING="local")
-    assert "granite-embedding-107m-multilingual is ready" in fetched.stderr
+    assert "paraphrase-multilingual-MiniLM-L12-v2 is ready" in fetched.stderr
