@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from emma.text.search.index import analyse
 
 PASSAGE_BYTES = 900
+JOINED_BYTES = 450  # Paragraphs go together only up to this, since one vector for several subjects finds none well.
 MAX_HEADING = 80
 
 PARAGRAPH_END = re.compile(r"\n\s*\n|\n(?=#{1,6} )")
@@ -36,7 +37,7 @@ def passages_of(text: str) -> Iterator[str]:
                 yield _joined(heading, parts)
             heading, parts, size, paragraph = title, [], 0, paragraph[found.end() :]
         for piece in _pieces(paragraph.encode()):
-            if parts and size + len(piece) > PASSAGE_BYTES:
+            if parts and size + len(piece) > JOINED_BYTES:
                 yield _joined(heading, parts)
                 parts, size = [], 0
             parts.append(piece.decode().strip())
