@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from behaviours import ON_THE_PAGE, READ, resourceful
+from bookings import Booker, open_servers
 from chats import Chats, open_chats
 from harmed_jobs import HARMS, Harms
 from rig import PATIENCE, Tally, eventually, scratch_rig
@@ -19,6 +20,7 @@ from tampering import allow_port
 
 from emma.app.selftest.model import Body, shown
 from emma.base.errors import EmmaError
+from tests.speech import spoken, with_real_whisper
 
 LONG_REPLY = "Tell me at length"
 PET = "My dog is called Rex"
@@ -53,6 +55,12 @@ def errands(person: Person, chats: Chats) -> dict[str, Errand]:
     async def search() -> str:
         return (await person.call("GET", "/v1/context?query=Do+I+have+any+pets%3F&sensitivity_max=sensitive")).text
 
+    async def hear() -> str:
+        return (await person.transcribed(spoken("What is the weather like today?", "ogg"))).text
+
+    async def calendar() -> str:
+        return (await person.turn("chat", "/calendar 2040-03-20")).text
+
     async def backup() -> str:
         try:
             path = str(rig.scratch / "emma.age")
@@ -68,6 +76,8 @@ def errands(person: Person, chats: Chats) -> dict[str, Errand]:
         "document by the API": Errand("read_file", partial(over_http, "document", "Read it"), IN_DOCUMENT),
         "picture": Errand("prepared", partial(over_http, "picture", "Look"), "Noted"),
         "voice note": Errand("decode", partial(over_http, "voice", "Listen"), "Noted"),
+        "speech": Errand("_transcribe", hear, "weather"),
+        "calendar": Errand("events_in", calendar, "Dentist"),
         "long reply in a chat": Errand("render", partial(chats.ask, person, "line", LONG_REPLY), "Long"),
         "long reply in a browser": Errand("as_html", partial(over_http, "browser", LONG_REPLY), "Long"),
         "web page": Errand("text_of_page", partial(over_http, "chat", page), ON_THE_PAGE),
@@ -97,13 +107,16 @@ async def suffer(name: str, errand: Errand, harm: str, harms: Harms, tally: Tall
 async def main(chosen: list[str], tally: Tally) -> None:
     with open_chats() as chats:
         settings = chats.settings | {"EMMA_EMBEDDING": "local", "EMMA_EXTRACT": "false", "EMMA_MODEL_CONTEXT": "100000"}
-        async with scratch_rig(**settings) as rig:
+        async with scratch_rig(**settings, **with_real_whisper()) as rig, open_servers(rig) as servers:
             harms, rig.model.behave = Harms(rig.scratch / "harms"), resourceful(behave)
             rig.tampering += [harms.install, partial(allow_port, rig.model.runner.addresses[0][1])]
             await rig.start()
             (person,) = await Person.join(rig, 1)
             await chats.bind([person])
             await person.keep("memory", PET)
+            await servers.offer(rig)
+            booker = await Booker.begin(person, servers, chats, tally, asks=True)
+            booker.account.put("dentist", "SUMMARY:Dentist|DTSTART:20400320T120000Z|DURATION:PT45M")
             for name, errand in (all_errands := errands(person, chats)).items():
                 for harm in chosen:
                     await suffer(name, errand, harm, harms, tally)

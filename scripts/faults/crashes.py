@@ -7,13 +7,17 @@ import argparse
 import asyncio
 import random
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 import aiohttp
 from behaviours import resourceful
+from bookings import Booker, Servers, booking, open_servers
 from chats import Chats, open_chats
+from passkeys import Device
 from rig import Rig, Tally, eventually, rows, scratch_rig
 from space_crashes import Sharing, repeating_spaces
 from surfaces import SEGMENTS, THINGS, TURNS, Person
@@ -54,6 +58,15 @@ async def use(person: Person, record: list[Entry], stop: asyncio.Event, tally: T
                     answer, entry.read_at, entry.delete_at = await person.keep(entry.kind, entry.mark)
                 entry.state = "kept" if answer.ok else "sent"
             tally.expect("a request that is answered succeeds", answer.ok or "restarted" in answer.text, answer)
+        except aiohttp.ClientError:
+            await asyncio.sleep(0.05)
+
+
+async def keep_doing(act: Callable[[], Awaitable[None]], person: Person, stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        try:
+            await person.call("GET", "/health")
+            await act()
         except aiohttp.ClientError:
             await asyncio.sleep(0.05)
 
@@ -111,27 +124,37 @@ def check_on_disk(person: Person, record: list[Entry], tally: Tally) -> None:
     tally.expect("no file is without its record", not strays, strays)
 
 
-async def storm(rig: Rig, kills: int, chats: Chats, tally: Tally) -> None:
+async def storm(rig: Rig, kills: int, chats: Chats, servers: Servers, tally: Tally) -> None:
     await rig.start()
     people, record, stop = await Person.join(rig, PEOPLE), list[Entry](), asyncio.Event()
     fakes = {"telegram": chats.telegram, "line": chats.line}
     talkers = [Talker(channel, person.number, fake) for channel, fake in fakes.items() for person in people]
     by_subject = {talker.subject: talker for talker in talkers}
     for fake in fakes.values():
-        fake.on_shown = lambda message: by_subject[str(message["to"])].hear(message["text"])
+        fake.on_shown = lambda shown: (talker := by_subject.get(str(shown["to"]))) and talker.hear(shown["text"])
     await chats.bind(people)
     sharing = await Sharing.begin(rig, tally, first=PEOPLE)
+    await servers.offer(rig)
+    *others, owner = await Person.join(rig, 5, first=PEOPLE + len(sharing.people))
+    await chats.bind(others)
+    bookers = [await Booker.begin(person, servers, chats, tally, asks=person.number % 2 == 0) for person in others]
+    device, titles = Device(owner, tally), (f"outing{number}z" for number in count())
     async with aiohttp.ClientSession(rig.url("public"), raise_for_status=True) as webhooks:
         traffic = asyncio.gather(
             *(talker.talk(webhooks, stop) for talker in talkers),
             *(use(person, record, stop, tally) for person in people * 2),
-            *(sharing.use(person, stop) for person in sharing.people),
+            *(keep_doing(partial(sharing.use, person), person, stop) for person in sharing.people),
             *(write_mail(person, chats, record, stop) for person in people),
+            *(keep_doing(lambda each=each: each.use(next(titles)), each.person, stop) for each in bookers),
+            keep_doing(device.use, owner, stop),
         )
-        for _ in range(kills):
+        for number in range(kills):
             # Counted in requests and not in seconds, so that a slow machine gets as far.
             goal = len(record) + random.randint(1, 60)
             await eventually(lambda goal=goal: len(record) >= goal or traffic.done())
+            if number % 3 == 2:  # Or few kills would fall between a server's acting and Emma's receipt.
+                made = len(servers.desk.booked)
+                await eventually(lambda made=made: len(servers.desk.booked) > made, 10)
             await asyncio.sleep(random.uniform(0, 0.02))
             await rig.kill()
             rig.model.requests.clear()
@@ -144,6 +167,9 @@ async def storm(rig: Rig, kills: int, chats: Chats, tally: Tally) -> None:
     await check_through_the_api(rig, record, people, tally)
     await rig.inspect(tally)
     sharing.check_on_disk()
+    device.check_on_disk()
+    for booker in bookers:
+        booker.check_the_servers()
     for person in people:
         check_on_disk(person, record, tally)
     mails = [entry for entry in record if entry.kind == "email"]
@@ -157,14 +183,18 @@ async def storm(rig: Rig, kills: int, chats: Chats, tally: Tally) -> None:
     print(f"{kills} kills, {len(record) - len(mails)} HTTP writes, {sum(e.state == 'sent' for e in record)} cut off")
     print(f"{sum(len(talker.said) for talker in talkers)} chat messages, {repeats} replies shown twice")
     print(f"{len(mails)} mails, {len(chats.email.sent) - len(mails)} replies sent twice")
+    booked = [is_done for booker in bookers for is_done in booker.booked.values()]
+    print(f"{len(booked)} bookings, {booked.count(False)} cut off")
+    print(f"{len(device.kept) + len(device.removed)} passkeys, {device.sign_ins} sign-ins with them")
 
 
 async def main(kills: int, tally: Tally) -> None:
     with open_chats() as chats:
         # No summaries: this model only repeats marks.
         async with scratch_rig(**chats.settings, EMMA_MODEL_CONTEXT="10000000", EMMA_EXTRACT="false") as rig:
-            rig.model.behave = resourceful(repeating_spaces(behave))
-            await storm(rig, kills, chats, tally)
+            rig.model.behave = booking(resourceful(repeating_spaces(behave)))
+            async with open_servers(rig) as servers:
+                await storm(rig, kills, chats, servers, tally)
 
 
 if __name__ == "__main__":

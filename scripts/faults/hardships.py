@@ -1,5 +1,5 @@
-"""A full disk, a read-only folder, a damaged or missing database, a clock that jumps and a model's download that is cut
-off, under every surface.
+"""A full disk, a read-only folder, a damaged or missing database, a clock that jumps, a model's download that is cut
+off and a calendar or a tool server that fails, under every surface.
 
 Those affected must get a clear error, everyone else must carry on, and recovery must need no repair by hand.
 Run it as root: it mounts a small tmpfs in its scratch folder.
@@ -17,14 +17,17 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from bad_servers import bad_programs, bad_servers
 from chats import open_chats
 from harness import run
 from rig import PATIENCE, Rig, Tally, eventually, scratch_rig
 from scene import Scene, new_mark
-from tampering import drop_capabilities, fetch_as_converted
+from tampering import drop_capabilities, fetch_as_converted, fetch_whisper_as_converted, shorten_waits
 
 from emma.models.embedding.backends import embedded_model
+from emma.models.transcription.embedded import whisper_model
 from tests.faults.hub import COMMIT, open_hub
+from tests.speech import spoken, with_real_whisper
 
 YEAR = 365 * 24 * 3600
 HARMS = {
@@ -245,6 +248,41 @@ async def model_download(scene: Scene) -> None:
         await scene.end()
 
 
+async def whisper_download(scene: Scene) -> None:
+    """The same for the smallest Whisper, which the first voice note has Emma fetch."""
+    rig, cache = scene.rig, scene.rig.scratch / "cache"
+    rig.tampering.append(shorten_waits)
+    await scene.begin()
+    await rig.stop()
+    rig.settings |= await asyncio.to_thread(with_real_whisper)
+    files = {path.name: path.read_bytes() for path in whisper_model("tiny", None).folder.iterdir()}
+    rig.tampering.append(partial(fetch_whisper_as_converted, COMMIT, sorted(files)))
+
+    async def is_told(words: str) -> None:
+        deadline, recording = time.monotonic() + PATIENCE, spoken("What is the weather like today?", "ogg")
+        answer = await scene.one.transcribed(recording)
+        while words not in answer.text and "still being fetched" in answer.text and time.monotonic() < deadline:
+            answer = await scene.one.transcribed(recording)
+        scene.refused += not answer.ok
+        scene.expect("a voice note is heard, or is told what the download lacks", words in answer.text, words, answer)
+        scene.expect("other turns are served", (await scene.other.turn("chat", "Hello")).ok)
+
+    with open_hub(files) as hub:
+        rig.settings |= hub.settings | {"XDG_CACHE_HOME": str(cache)}
+        hub.fault = "stall"
+        await rig.start()
+        await is_told("still being fetched")
+        scene.expect("the download stalls", await eventually(hub.has_stalled.is_set))
+        await rig.kill()
+        hub.fault = "cut"
+        await rig.start()
+        await is_told("could not be fetched")
+        hub.fault = None
+        await is_told("weather")
+        scene.expect("no part of a download stays", not list(cache.rglob("*.incomplete")))
+        await scene.end()
+
+
 async def clock(scene: Scene) -> None:
     rig, chats = scene.rig, scene.chats
     rig.tampering.append(rig.controls.shift_clock)
@@ -303,6 +341,9 @@ SCENES = {
     "shared-damage": shared_damage,
     "space-damage": space_damage,
     "model-download": model_download,
+    "whisper-download": whisper_download,
+    "bad-servers": bad_servers,
+    "bad-programs": bad_programs,
     "clock": clock,
 }
 

@@ -12,11 +12,14 @@ import re
 import signal
 import time
 from collections import Counter
+from contextlib import nullcontext
 from itertools import count
 
 import psutil
 from behaviours import purpose_of, resourceful
+from bookings import TOOLS, Booker, Servers, booking, open_servers
 from chats import CHANNELS, Chats, open_chats
+from passkeys import Device
 from rig import Rig, Tally, eventually, scratch_rig
 from surfaces import CHAT, THINGS, TURNS, Answer, Person
 from tampering import start_afresh
@@ -32,6 +35,7 @@ MOST_GROWTH = {"memory MB": 1.1, "descriptors": 1.1, "threads": 1.1, "WAL MB": 1
 WEIGHTS = dict.fromkeys(TURNS, 80) | {"telegram": 50, "line": 50, "email": 2, "group": 20, "command": 30, "thing": 40}
 WEIGHTS |= {"document": 20, "picture": 10, "voice": 10, "web-search": 20}
 WEIGHTS |= {"space": 30, "fact": 30, "plain request": 20, "import": 5}
+OUTSIDE_WEIGHTS = {"booking": 40, "passkey": 20}
 PLAIN_REQUESTS = ["Remind me tomorrow at 9 to {}", "Cancel my reminder about {}", "What do you know about me?"]
 
 
@@ -41,7 +45,18 @@ class Soak:
         self.model_calls: Counter[str] = Counter()
         self.turns = 0
         self.gateway_key = ""
+        self.weights = dict(WEIGHTS)
+        self.bookers: dict[int, Booker] = {}
+        self.devices: dict[int, Device] = {}
         self._numbers = count()
+
+    async def reach_outside(self, people: list[Person], servers: Servers) -> None:
+        """Gives everyone a calendar, an MCP server and passkeys."""
+        self.weights |= OUTSIDE_WEIGHTS
+        await servers.offer(self.rig)
+        for number, person in enumerate(people):
+            self.bookers[number] = await Booker.begin(person, servers, self.chats, self.tally, asks=number % 2 == 0)
+            self.devices[number] = Device(person, self.tally)
 
     def behave(self, body: Body) -> Reply | str:
         self.rig.model.requests.clear()
@@ -52,7 +67,7 @@ class Soak:
             self.tally.expect("a group's request holds no marker", not owners, owners)
             return Reply("ingroup")
         self.tally.expect(f"no request holds two people's markers: {kind}", len(owners) <= 1, owners)
-        return resourceful(self._answer)(body)
+        return booking(resourceful(self._answer))(body)
 
     def _answer(self, body: Body) -> Reply:
         kind, last = purpose_of(body), body["messages"][-1]
@@ -66,12 +81,19 @@ class Soak:
         return Reply(["As you said, ", f"{said}. ", " ".join(random.choices(WORDS, k=20))])
 
     async def act(self, person: Person) -> None:
-        (kind,) = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
+        (kind,) = random.choices(list(self.weights), list(self.weights.values()))
         text = f"marker{person.number}x {' '.join(random.choices(WORDS, k=30))} {next(self._numbers)}"
         if kind == "import":
             await person.import_chat(text)
             return
-        if kind in CHANNELS:
+        if kind == "passkey":
+            await self.devices[person.number].use()
+            return
+        if kind == "booking":
+            booker, title = self.bookers[person.number], f"marker{person.number}x{next(self._numbers)}"
+            reply = await booker.book(random.choice(TOOLS), "sessions", title)
+            is_answered = booker.booked[title]
+        elif kind in CHANNELS:
             is_answered = bool(reply := await self.chats.ask(person, kind, text))
         else:
             answer = await self._over_http(person, kind, text)
@@ -136,7 +158,7 @@ async def print_what_holds_memory(rig: Rig) -> None:
         print(f"{title}:", ", ".join(f"{name} {size / 1e6:.0f}" for name, size in parts.items()), flush=True)
 
 
-async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:
+async def soak(rig: Rig, chats: Chats, turns: int, servers: Servers | None, tally: Tally) -> None:
     run = Soak(rig, chats, tally)
     rig.model.behave = run.behave
     rig.tampering.append(start_afresh)
@@ -148,6 +170,8 @@ async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:
     for person in people:
         await rig.admin("people.bind", name=person.id, channel="voice", subject=person.name)
         await person.turn("chat", f"/learning {'save' if person.number % 2 else 'offer'}")
+    if servers:
+        await run.reach_outside(people, servers)
     for number in range(SPACES):
         await rig.admin("spaces.add", name=f"team{number}", members=[person.id for person in people[number::SPACES]])
     await rig.admin("knowledge.add", name="handbook", text=" ".join(random.choices(WORDS, k=2000)), hold=True)
@@ -178,17 +202,25 @@ async def soak(rig: Rig, chats: Chats, turns: int, tally: Tally) -> None:
     tally.expect("background work ran", {"compaction", "extraction", "learning"} <= run.model_calls.keys())
     await print_what_holds_memory(rig)
     await rig.inspect(tally)
+    for number, booker in run.bookers.items():
+        booker.check_the_servers()
+        run.devices[number].check_on_disk()
 
 
-async def main(turns: int, tally: Tally) -> None:
+async def main(turns: int, outside: bool, tally: Tally) -> None:
     with open_chats() as chats:
         settings = {"EMMA_MODEL_CONTEXT": "4096", "EMMA_EXTRACT_AFTER": "0.3", "EMMA_EMBEDDING": "local"}
-        async with scratch_rig(**chats.settings, **settings) as rig:
-            await soak(rig, chats, turns, tally)
+        async with (
+            scratch_rig(**chats.settings, **settings) as rig,
+            open_servers(rig) if outside else nullcontext() as servers,
+        ):
+            await soak(rig, chats, turns, servers, tally)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=10_000)
-    asyncio.run(main(parser.parse_args().turns, tally := Tally()))
+    parser.add_argument("--outside", action="store_true", help="add calendars, an MCP server and passkeys")
+    options = parser.parse_args()
+    asyncio.run(main(options.turns, options.outside, tally := Tally()))
     tally.report()

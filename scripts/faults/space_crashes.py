@@ -1,6 +1,5 @@
 """The kill run's traffic on spaces: people keep, tell, read and remove things, leave, and make and erase spaces."""
 
-import asyncio
 import random
 import re
 from collections import Counter
@@ -8,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
-import aiohttp
 from rig import Rig, Tally, rows
 from surfaces import CHAT, Answer, Person
 
@@ -46,15 +44,10 @@ class Sharing:
         await rig.admin("spaces.add", name="family", members=[person.id for person in people])
         return cls(rig, tally, people)
 
-    async def use(self, person: Person, stop: asyncio.Event) -> None:
+    async def use(self, person: Person) -> None:
         is_guest = person is self.people[-1]
         acts = [self.come_and_go, self.make_and_erase] if is_guest else [self.note, self.note, self.item, self.tell]
-        while not stop.is_set():
-            try:
-                await person.call("GET", "/health")
-                await random.choice(acts)(person, f"hidden{person.number}x{next(self.numbers)}z")
-            except aiohttp.ClientError:
-                await asyncio.sleep(0.05)
+        await random.choice(acts)(person, f"hidden{person.number}x{next(self.numbers)}z")
 
     async def note(self, person: Person, secret: str) -> None:
         answer = await self.keep(person, secret, f"{SPACE}/notes", {"text": f"{cue(secret)} lies in {secret}."})

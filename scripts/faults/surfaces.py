@@ -129,10 +129,10 @@ class Person:
                 parts = [{"type": "image_url", "image_url": {"url": picture()}}, {"type": "text", "text": text}]
                 return await self.call("POST", CHAT, {"messages": [{"role": "user", "content": parts}]})
             case "voice":
-                heard = await self._transcribed()
+                heard = await self.transcribed()
                 return await self.turn("chat", f"{heard.objects[0]['text']} {text}") if heard.ok else heard
             case "browser":
-                return await self._in_browser(text)
+                return await self.form("chat/send", id="page", text=text)
             case "openwebui":
                 return await self.call("POST", CHAT, chat, "openwebui", **self._as_openwebui())
             case "responses":
@@ -178,32 +178,33 @@ class Person:
         chat = {"id": digest(text), "title": "", "account": None, "messages": said, "exposed": False, "left_out": 0}
         await self.rig.admin("imports.chats", source="chatgpt", name=self.name, batch=[chat], dry_run=False)
 
-    async def _transcribed(self) -> Answer:
+    async def transcribed(self, recording: bytes = RECORDING) -> Answer:
         form = aiohttp.FormData()
-        form.add_field("file", RECORDING, filename="note.amr")  # No server takes that, so a worker decodes it.
+        form.add_field("file", recording, filename="note.amr")  # No server takes that, so a worker decodes it.
         url, headers = f"{self.rig.url()}/v1/audio/transcriptions", {"Authorization": f"Bearer {self.key}"}
         async with self.rig.http.post(url, data=form, headers=headers) as response:
             return Answer(response.status, await response.text())
 
-    async def _in_browser(self, text: str) -> Answer:
-        """Signs in first, if need be."""
+    async def form(self, action: str, **fields: str) -> Answer:
+        """Sends a form of the person's own page, as its script would. Signs in first, if need be."""
         for _ in range(2):
-            if not self.browser and (refusal := await self._sign_in()):
+            if not self.browser and (refusal := await self.sign_in("/login", key=self.key)):
                 return refusal
             root, headers, csrf = self.browser
-            form = {"csrf": csrf, "id": "page", "text": text, "once": new_id()}
-            async with self.rig.http.post(f"{root}chat/send", data=form, headers=headers) as response:
+            form = {"csrf": csrf, "once": new_id(), **fields}
+            async with self.rig.http.post(root + action, data=form, headers=headers) as response:
                 answer = Answer(response.status, await response.text())
             if answer.status != 401:
                 break
             self.browser = None
         return answer
 
-    async def _sign_in(self) -> Answer | None:
+    async def sign_in(self, path: str, **proof: str) -> Answer | None:
         """Returns the refusal, if there is one."""
-        public, headers = self.rig.url("public"), {"Accept": "text/event-stream"}
+        public = self.rig.url("public")
+        headers = {"Accept": "text/event-stream", "Origin": public}
         async with self.rig.http.post(
-            f"{public}/login", data={"key": self.key, "once": new_id()}, headers=headers, allow_redirects=False
+            public + path, data={**proof, "once": new_id()}, headers=headers, allow_redirects=False
         ) as response:
             if response.status != 303:
                 return Answer(response.status, await response.text())

@@ -8,10 +8,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from emma.features.tools import toolbox
 from emma.features.web import fetching
 from emma.models.embedding import backends, embedder
+from emma.models.transcription import embedded, transcriber
 
 CAP = 600_000_000  # Of heap and stacks
+SHORT_WAIT = 4
 
 
 def drop_capabilities() -> None:
@@ -33,6 +36,17 @@ def fetch_as_converted(revision: str, files: list[str]) -> None:
     """Has the embedded model downloaded in the form in which it runs."""
     model = replace(backends.embedded_model("en", None), revision=revision, files=files, convert=_copy_files)
     backends.embedded_model = embedder.embedded_model = lambda language, own_copy: model
+
+
+def fetch_whisper_as_converted(revision: str, files: list[str]) -> None:
+    model = replace(embedded.whisper_model("tiny", None), revision=revision, files=files, convert=_copy_files)
+    transcriber.whisper_model = lambda size, own_copy: model
+
+
+def shorten_waits() -> None:
+    """So that a run need not wait out the real limits for a server or a download that hangs."""
+    fetching.PATIENCE = embedded.FETCH_PATIENCE = SHORT_WAIT
+    toolbox.REST = 0
 
 
 def _copy_files(source: Path, target: Path) -> None:

@@ -1,9 +1,12 @@
 """What other services send or export: mail, calendars, web pages and earlier chats."""
 
 import json
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from datetime import UTC, date
 from pathlib import Path
+
+import msgspec
 
 from parsers.files import HTML
 from parsers.target import CUT, SIGNS, Target, literals_in
@@ -138,6 +141,49 @@ def chat_exports() -> Target:
     return Target(parse, [*parts, " ", "a", "\\ud800", "\\u0000", "[", "9"], frames=in_text + among_nodes)
 
 
+def hermes_homes() -> Target:
+    """Each line of an input is a row in JSON, or else an entry of a memory file. What is read can be stored."""
+    from emma.base.errors import Invalid
+    from emma.operator.archive.chats.conversation import LATEST_SECONDS, ImportedMessage
+    from emma.operator.archive.hermes import read_sessions
+
+    tables = {
+        "sessions": {"id": "a", "source": "telegram", "user_id": "55", "chat_type": "dm", "started_at": 1}
+        | dict.fromkeys(("title", "session_key", "parent_session_id")),
+        "messages": {"id": 1, "session_id": "a", "role": "assistant", "content": "Hello there", "timestamp": 1}
+        | {"active": 1, "compacted": 0},
+    }
+
+    def parse(text: str) -> None:
+        Path("state.db").unlink(missing_ok=True)
+        Path("memories").mkdir(exist_ok=True)
+        entries = []
+        with closing(sqlite3.connect("state.db")) as hermes, hermes:
+            hermes.execute("PRAGMA synchronous = OFF")
+            for table, usual in tables.items():
+                hermes.execute(f"CREATE TABLE {table} ({', '.join(usual)})")
+            for line in ['["sessions", {}]', '["messages", {}]', *text.split("\n")]:
+                try:
+                    table, given = json.loads(line)
+                    row = [bytes(v) if isinstance(v, list) else v for v in (tables[table] | given).values()]
+                    hermes.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+                except Exception:
+                    entries.append(line)
+        Path("memories/USER.md").write_text("\n§\n".join(entries))
+        with suppress(Invalid):
+            for session in read_sessions(Path(), with_tool_answers=False):
+                msgspec.convert([session.id, session.source, session.title or ""], list[str])
+                for said in msgspec.convert(msgspec.to_builtins(session.messages), list[ImportedMessage]):
+                    assert "\0" not in said.text and 0 <= said.at <= LATEST_SECONDS
+
+    values = (None, 7, -1e300, 1.7e12, "a§", "tool", "\0", [255], '\0json:[{"text": "\\u0000"}]')
+    rows = [(table, {name: value}) for table, usual in tables.items() for name in usual for value in values]
+    rows += [("sessions", {"chat_type": None, "session_key": value}) for value in values]
+    parts = [f"{json.dumps(row)}\n" for row in [*rows, *[("messages", {})] * 20]] + ["Likes tea §\n"] * 40
+    in_parts = ('["messages", {"content": "\\u0000json:[{\\"text\\":', '}]"}]')
+    return Target(parse, [*parts, *"[]1" * 10], frames=[("", "")] * 5 + [in_parts], length=256_000)
+
+
 def people_tables() -> Target:
     from emma.base.errors import EmmaError
     from emma.operator.archive.people_csv import other_columns, read_people
@@ -150,4 +196,4 @@ def people_tables() -> Target:
     return Target(parse, parts, frames=[("", ""), ("name,email\n", ""), ("name", "\nMei")], length=256_000)
 
 
-TARGETS = [mail_verdicts, mail, calendars, web_pages, chat_exports, people_tables]
+TARGETS = [mail_verdicts, mail, calendars, web_pages, chat_exports, hermes_homes, people_tables]
