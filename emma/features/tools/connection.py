@@ -5,8 +5,8 @@ A connection serves one request of one person and is closed after it, so no sess
 
 import logging
 import subprocess
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import cache
 from typing import Any, TextIO, cast
 
@@ -23,6 +23,8 @@ from emma.features.tools.servers import Server
 from emma.features.tools.values import MAX_TOOLS, RemoteTool, ToolFailed, ToolResult
 
 Proof = str | OAuthAccount | None  # Of who is calling
+
+MOST_MEGABYTES = 30  # Of one connection's answers, once unpacked. It leaves room for pictures.
 
 # It would log what servers send.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -60,13 +62,35 @@ async def call_tool(server: Server, secret: Proof, name: str, arguments: dict[st
     return ToolResult(text, bool(result.is_error))
 
 
+class _Answers:
+    """Watches one connection's HTTP answers. The SDK would read a JSON body into memory, however long it is."""
+
+    def __init__(self) -> None:
+        self.statuses: set[int] = set()
+        self._size = 0
+
+    @property
+    def are_too_large(self) -> bool:
+        return self._size > MOST_MEGABYTES * 10**6
+
+    async def watch(self, response: httpx2.Response) -> None:
+        self.statuses.add(response.status_code)
+        unpacked = response.aiter_bytes
+
+        async def counted(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
+            async with aclosing(unpacked(chunk_size)) as chunks:
+                async for chunk in chunks:
+                    self._size += len(chunk)
+                    if self.are_too_large:
+                        raise httpx2.ReadError("The answer is too large")
+                    yield chunk
+
+        response.aiter_bytes = counted  # type: ignore[method-assign]
+
+
 @asynccontextmanager
 async def _connected(server: Server, secret: Proof) -> AsyncIterator[Client]:
-    statuses: set[int] = set()
-
-    async def note_status(response: httpx2.Response) -> None:
-        statuses.add(response.status_code)
-
+    answers = _Answers()
     own = {server.credential: secret} if server.credential and isinstance(secret, str) else {}
     account = secret if isinstance(secret, OAuthAccount) else None
     try:
@@ -78,7 +102,7 @@ async def _connected(server: Server, secret: Proof) -> AsyncIterator[Client]:
                     auth=account.auth if account else None,
                     timeout=None,
                     verify=_certificates(),
-                    event_hooks={"response": [note_status]},
+                    event_hooks={"response": [answers.watch]},
                 )
                 transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
             else:
@@ -93,11 +117,12 @@ async def _connected(server: Server, secret: Proof) -> AsyncIterator[Client]:
             account.challenge = error.challenge
             again = Phrase("{server} wants you to sign in again. Send /login, and open Tools.", server=server.name)
             raise ToolFailed(again, code="tool_credential") from None
-        if statuses & {401, 403} and not account:
+        if answers.statuses & {401, 403} and not account:
             refusal = Phrase("{server} did not accept your credential.", server=server.name)
             raise ToolFailed(refusal, code="tool_credential") from None
         # The error's own words could hold the address, or anything else that the server chose.
-        fault = Phrase("{server} gave no proper answer ({cause}).", server=server.name, cause=type(error).__name__)
+        cause = f"> {MOST_MEGABYTES} MB" if answers.are_too_large else type(error).__name__
+        fault = Phrase("{server} gave no proper answer ({cause}).", server=server.name, cause=cause)
         raise ToolFailed(fault) from None
 
 
