@@ -71,6 +71,18 @@ def word_files() -> Target:
     return Target(_reading("a.docx", wrap), parts, frames=[_within(*nest) for nest in nests], length=400_000)
 
 
+def unseen_text() -> Target:
+    """What a file's public link is checked by. Its caller takes any error for a damaged file."""
+    from emma.text.documents.unseen import all_text
+
+    def parse(text: str) -> None:
+        with suppress(SyntaxError):  # Of the XML
+            all_text("a.docx", _package({"main.xml": f"<a>{text}</a>"}))
+
+    parts = ["<p>", "</p>", "<p>a§</p>", "<p/>", "<t>a</t>", "<si><t>a</t></si>", "a", "<!-- a -->"]
+    return Target(parse, parts, frames=[_within(), _within("p")], length=256_000)
+
+
 def slide_files() -> Target:
     def wrap(shapes: str) -> bytes:
         main = f'<a:presentation {SPACES}><sldIdLst><sldId r:id="slide"/></sldIdLst></a:presentation>'
@@ -149,4 +161,4 @@ def pdf_files() -> Target:
     return Target(_reading("a.pdf", drawn), parts, length=64_000)
 
 
-TARGETS = [html_files, csv_files, word_files, slide_files, excel_files, cell_formats, ods_files, pdf_files]
+TARGETS = [html_files, csv_files, word_files, unseen_text, slide_files, excel_files, cell_formats, ods_files, pdf_files]

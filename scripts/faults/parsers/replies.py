@@ -1,6 +1,8 @@
 """What a model's reply passes through."""
 
+import asyncio
 import json
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import UTC
 from itertools import pairwise, product
@@ -219,6 +221,58 @@ def tool_arguments() -> Target:
     return Target(parse, [*SIGNS, *MARKDOWN, "2027-01-01", "[REDACTED:", "\n```"], length=32_000)
 
 
+def wrapped_answers() -> Target:
+    """Any split of an answer loses the same tags."""
+    from emma.models.messages import Finish, Message
+    from emma.turn.prompt import Layers
+    from emma.turn.unwrapping import OPENINGS, unwrapped
+
+    run = asyncio.Runner().run
+
+    async def said(pieces: list[str], question: str) -> str:
+        async def parts() -> AsyncIterator[object]:
+            for part in (*pieces, Finish()):
+                yield part
+
+        layers = Layers("", "", False, {}, (), "", "", [Message("user", question)], (), ())
+        return "".join([part async for part in unwrapped(parts(), layers) if isinstance(part, str)])
+
+    def parse(text: str) -> None:
+        run(said(pieces_of(text), "Hello")), run(said(["<result>a"], text))
+
+    def check(given: str) -> None:
+        assert run(said(given.split(CUT), "Hello")) == run(said([given.replace(CUT, "")], "Hello"))
+
+    parts = [*SIGNS, *(*OPENINGS, "</result>", "tag", CUT, " " * 30) * 4]
+    return Target(parse, parts, check, frames=[("", ""), ("<result>", "</result>")])
+
+
+def model_traits() -> Target:
+    """An input is the members of an object, which a server gives wherever it is asked about its model."""
+    from yarl import URL
+
+    from emma.models.traits import ask_traits
+
+    run = asyncio.Runner().run
+
+    def parse(text: str) -> None:
+        try:
+            inner = json.loads(f'{{{text}"id": "a"}}')
+        except (ValueError, RecursionError):
+            return
+        nests = ("model_info", "capabilities", "architecture", "default_generation_settings")
+
+        async def fetch(url: URL, body: object) -> dict:
+            return {"data": [inner], "models": [inner]} | dict.fromkeys(nests, inner) | inner
+
+        assert type(run(ask_traits(fetch, URL("http://models.example/v1"), "a")).context or 0) is int
+
+    keys = [word for word in literals_in("models/traits.py") if word.isidentifier()]
+    values = (None, -1, 1e99, "a", "llamacpp", "num_ctx 9", [[]], {"a": 1})
+    members = [f'"{key}": {json.dumps(value)}, ' for key, value in product(keys, values)]
+    return Target(parse, members, frames=[("", ""), ('"details": 0, ', ""), ('"owned_by": "llamacpp", ', "")])
+
+
 TARGETS = [
     scanner,
     stand_ins,
@@ -231,4 +285,6 @@ TARGETS = [
     model_errors,
     background_answers,
     tool_arguments,
+    wrapped_answers,
+    model_traits,
 ]

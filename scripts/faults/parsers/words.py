@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tempfile
+import unicodedata
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -105,6 +106,22 @@ def notes() -> Target:
     return Target(parse, parts, length=32_000)
 
 
+def hidden_names() -> Target:
+    """A text that counts as naming someone has a place to redact, within its bounds, and no other text has."""
+    from emma.base.levels import Level
+    from emma.homes.names import GuardedNames
+
+    names = ["Ingrid Dahl", "a a", "山田", "Bo", "Åse", "สมชาย", "R2"]
+    guarded = GuardedNames([(name, Level.PRIVATE) for name in names])
+
+    def parse(given: str) -> None:
+        spans = guarded.spans(text := unicodedata.normalize("NFKC", given), Level.OPEN)
+        assert bool(spans) == bool(guarded.level_of(text))
+        assert all(0 <= start < end <= len(text) for start, end in spans)
+
+    return Target(parse, [*SIGNS, *names * 3, *"山田ßİﬁs"], length=32_000)
+
+
 def commands() -> Target:
     """On a real home, any chat command ends in an answer or in one of Emma's own errors."""
     from emma.app.operations import build_operations
@@ -145,4 +162,4 @@ def commands() -> Target:
     return Target(parse, parts, frames=[(words, "") for words in frames], length=32_000)
 
 
-TARGETS = [times, plain_requests, notes, commands]
+TARGETS = [times, plain_requests, notes, hidden_names, commands]
