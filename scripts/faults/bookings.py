@@ -27,6 +27,7 @@ from tests.features.tools.calendar_server import Calendar
 TOOLS = ("calendar", "desk__book")
 ORDER = re.compile(r"Have (\w+) book (\w+)")
 DONE = re.compile(r"I added |I ran |^Done\.$")
+INTERRUPTED = "I was interrupted"
 CREDENTIAL = "/v1/tools/desk/credential"
 
 
@@ -83,12 +84,13 @@ class Booker:
     chats: Chats
     tally: Tally
     account: radicale_server.Account
+    asks: bool  # Whether a booking waits for /confirm
     booked: dict[str, bool] = field(default_factory=dict)  # By title: whether Emma said that it was done
     cut_off: int = 0
 
     @classmethod
     async def begin(cls, person: Person, servers: Servers, chats: Chats, tally: Tally, *, asks: bool) -> "Booker":
-        booker = cls(person, servers, chats, tally, await asyncio.to_thread(servers.new_account))
+        booker = cls(person, servers, chats, tally, await asyncio.to_thread(servers.new_account), asks)
         await booker.connect()
         for tool in () if asks else TOOLS:
             await person.turn("chat", f"/tools allow {tool}")
@@ -112,7 +114,10 @@ class Booker:
         self.booked[title] = False
         reply = await self._say(surface, f"Have {tool} book {title}")
         if command := re.search(r"/confirm \d+", reply):
+            cut_off = self.cut_off
             reply = await self._until_answered(partial(self._say, surface, command[0]))
+            if self.cut_off > cut_off and "Nothing of yours" in reply:  # The try that was cut off has taken it.
+                reply = INTERRUPTED
             again = await self._until_answered(partial(self._say, "chat", command[0]))
             self.tally.expect("a second confirmation finds nothing waiting", "Nothing of yours" in again, again)
         self.booked[title] = bool(DONE.search(reply))
@@ -124,9 +129,12 @@ class Booker:
             await self._until_answered(partial(self.person.call, "DELETE", CREDENTIAL))
             await self.connect()
             return
-        cut_off = self.cut_off
-        reply = await self.book(random.choice(TOOLS), random.choice(("sessions", "telegram")), name)
-        is_in_doubt = "I was interrupted" in reply or (self.cut_off > cut_off and "Nothing of yours" in reply)
+        # Only a chat app's turn is redone after a kill, so that is where a booking without a question could repeat.
+        surface = random.choice(("sessions", "telegram")) if self.asks else "telegram"
+        if not self.asks:  # Emma asks all the same once a conversation has read a tool's answer.
+            await self._say(surface, "/new")
+        reply = await self.book(random.choice(TOOLS), surface, name)
+        is_in_doubt = INTERRUPTED in reply
         self.tally.expect("a booking is made, unless a kill cuts it off", self.booked[name] or is_in_doubt, reply)
 
     def check_the_servers(self) -> None:
