@@ -41,7 +41,8 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
         proposal = await store.write(take)
         owner = owners.get(proposal.action)
         if not proposal.arguments:
-            return context.say("Done.")
+            return context.say("Done.") if proposal.action else context.say(INTERRUPTED)
+        done = ""  # The action stays on record only if it succeeded, so that a redone turn claims no more than that.
         if owner is None:
             receipt = context.say("That can no longer be done here.")
         elif proposal.taken_by and owner.acts_outside:
@@ -52,9 +53,10 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
             except EmmaError:
                 await store.write(lambda tx: tx.update(Proposal, where, taken_by=None))
                 raise
+            done = "" if (approved := context.turn.approved) and approved.answer.failed else proposal.action
         if approved := context.turn.approved:
             context.turn = replace(context.turn, approved=approved._replace(proposal_id=proposal.id))
-        await store.write(lambda tx: tx.update(Proposal, where, arguments="", summary=""), scrub=True)
+        await store.write(lambda tx: tx.update(Proposal, where, action=done, arguments="", summary=""), scrub=True)
         return receipt
 
     async def reject(context: Context, proposal_id: str) -> str:
