@@ -177,6 +177,7 @@ def _what_opens(file: Path, identity: Path | None) -> tuple[list[str], str | Non
 def _restore_everything(file: Path, folder: Path, overwrite: bool, keys: list[str], passphrase: str | None) -> None:
     from emma.operator.archive import restore
     from emma.operator.archive.encryption import decrypt, is_encrypted, plain_file
+    from emma.operator.archive.handled_messages import keep_handled
     from emma.operator.archive.revocations import keep_revocations
 
     with reach(folder) as found:
@@ -191,6 +192,7 @@ def _restore_everything(file: Path, folder: Path, overwrite: bool, keys: list[st
                 file = plain
             left_out = restore.unpack(file, folder)
             revoked = keep_revocations(folder, folder / restore.UNPACKING)
+            keep_handled(folder, folder / restore.UNPACKING)
             settings_copy = restore.keep_settings(folder)
             restore.commit(folder)
     if revoked is None:

@@ -150,7 +150,8 @@ def fire(tx: HomeTransaction, principal_id: str, reminder: Reminder, due_at: flo
     if tx.rows("SELECT 1 FROM notices WHERE reminder_id = :id AND check_at IS NOT NULL", id=reminder.id):
         return
     now, count = time.time(), reminder.completed + 1
-    key = digest(principal_id, reminder.id, str(count))[:32]
+    # The count alone goes back with a restore, and the outbox would take the next firings for ones that it has had.
+    key = digest(principal_id, reminder.id, str(count), str(due_at))[:32]
     text = None if reminder.is_prompt else f"{heading(tx, REMINDER, due_at)}: {reminder.text}"
     tx.insert(Notice, key=key, reminder_id=reminder.id, text=text, due_at=due_at, check_at=now, **standing_of(reminder))
     progress = {"last_notice": key, "last_run_at": now, "last_error": None, "last_delivery": "pending"}

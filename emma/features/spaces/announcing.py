@@ -60,7 +60,8 @@ class Announcer:
         for entry in list((await self.store.contents(space.id)).ringing.values()):
             ringing = entry.ringing
             if ringing and ringing.next_at is not None and ringing.next_at <= now:
-                key = digest(space.id, entry.id, str(ringing.count))
+                # The time is in it, since a restore takes the count back.
+                key = digest(space.id, entry.id, str(ringing.count), str(ringing.next_at))
                 if ringing.claim:
                     is_sent = await self._to_the_group(entry, ringing, key)
                     changed[entry.id] = replace(_moved_on(ringing), waits_since=None if is_sent else ringing.next_at)

@@ -174,6 +174,13 @@ def _is_empty(folder: Path) -> bool:
     return False
 
 
+def is_readable(database: Path) -> bool:
+    if database.is_file():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as connection:
+            return is_intact(connection)
+    return False
+
+
 def is_intact(connection: sqlite3.Connection) -> bool:
     try:
         return bool(connection.execute("PRAGMA integrity_check(1)").fetchall()[0][0] == "ok")

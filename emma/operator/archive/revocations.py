@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from emma.base.paths import PUBLIC_COPIES
-from emma.operator.archive.backup import is_intact
+from emma.operator.archive.backup import is_readable
 
 # Each table that gives access: what its rows are called, and the columns that tell one from another
 ACCESS = {
@@ -41,7 +41,7 @@ def keep_revocations(folder: Path, unpacked: Path) -> dict[str, int] | None:
 
     Returns None if the folder cannot tell: it is new or damaged, or its audit log does not go on from the backup's.
     """
-    if not _is_readable(live := folder / "system.db"):
+    if not is_readable(live := folder / "system.db"):
         return None
     with closing(sqlite3.connect(unpacked / "system.db")) as system, suppress(sqlite3.DatabaseError), system:
         system.execute("ATTACH ? AS live", [str(live)])
@@ -50,13 +50,6 @@ def keep_revocations(folder: Path, unpacked: Path) -> dict[str, int] | None:
             _remove_unlisted_copies(system, unpacked / PUBLIC_COPIES)
             return {kind: count for kind, count in counts.items() if count}
     return None
-
-
-def _is_readable(database: Path) -> bool:
-    if database.is_file():
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as connection:
-            return is_intact(connection)
-    return False
 
 
 def _take_away(system: sqlite3.Connection) -> dict[str, int]:

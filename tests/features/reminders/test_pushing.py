@@ -2,7 +2,7 @@
 
 # ruff: noqa: F811
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from importlib import import_module
 
 import freezegun
@@ -81,3 +81,31 @@ def test_each_person_gets_theirs_at_their_own_eight_oclock_across_a_clock_change
             eventually(lambda: [len(rung(chats, person)) for person in people.values()] == counts)  # noqa: B023
             eventually(lambda: all(job(person)["last_status"] != "pending" for person in people.values()))
     assert all("08:00" in text for person in people.values() for text in rung(chats, person))
+
+
+@pytest.mark.parametrize(
+    ("whose", "restored"), [("add", ()), ("add", ("--person", "Bob")), ("for family", ())], ids=["all", "one", "space"]
+)
+def test_a_restore_neither_repeats_a_firing_nor_swallows_the_next(chats, run_emma, tmp_path, whose, restored):
+    def count():
+        chats.settle()
+        return sum("Pills" in text for text in rung(chats, chats.bob))
+
+    world = chats.world
+    world.admin("spaces.add", name="family", members=["Bob"])
+    chats.ask(chats.bob, "telegram", f"/reminders {whose} every 1d Pills")
+    run_emma(world.folder, "backup", tmp_path / "emma.zip")
+    with later() as clock:
+        for day in (1, 2, 3):
+            clock.tick(timedelta(days=1, minutes=1))
+            eventually(lambda day=day: count() == day and job(chats.bob)["last_status"] == "ok", timeout=20)
+        world.stop()
+    run_emma(world.folder, "restore", tmp_path / "emma.zip", "--overwrite", *restored)
+    with later(days=3, hours=1) as clock:
+        world.start()
+        chats.ask(chats.bob, "telegram", f"/reminders {whose} in 1h Marker")
+        clock.tick(timedelta(hours=2))
+        eventually(lambda: "Marker" in rung(chats, chats.bob)[-1])
+        assert count() == 3
+        clock.tick(timedelta(days=1))
+        eventually(lambda: count() == 4, timeout=20)
