@@ -109,6 +109,11 @@ def add_calendars(tx: Transaction) -> None:
     )
 
 
+def add_kept_out(tx: Transaction) -> None:
+    """Adds the conversations that an import passes over."""
+    tx.execute("CREATE TABLE kept_out (digest INTEGER NOT NULL PRIMARY KEY)")
+
+
 def _record_clear_restatements(tx: Transaction) -> None:
     notes: dict[NoteRef, tuple[str, float, int]] = {
         key: (text, time, min(label, Level.SENSITIVE))

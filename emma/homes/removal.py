@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from emma.homes.derived import as_json
+from emma.homes.kept_out import IMPORTED, keep_out, leave_chats
 from emma.homes.statements import visible
-from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage, StoredRun, Summary, Title
+from emma.homes.tables.conversations import Session, StoredMessage, StoredRun, Summary, Title
 from emma.homes.transaction import HomeTransaction
 
 OF_SESSION = "session_id = :session_id"
@@ -59,7 +60,10 @@ def remove_sessions(tx: HomeTransaction, session_ids: Sequence[str]) -> None:
     """Deletes what the caller can see of some sessions. What is left stays, for the surfaces that can see that."""
     db = tx.unrestricted
     for session_id in session_ids:
-        for table in (Title, Summary, CurrentSession, StoredRun):
+        if tx.has(StoredMessage, session_id=session_id, surface=IMPORTED):
+            keep_out(tx, session_id)
+        leave_chats(tx, session_id=session_id)
+        for table in (Title, Summary, StoredRun):
             tx.delete(table, session_id=session_id)
         seqs = tx.rows(f"SELECT seq FROM messages WHERE {OF_SESSION}", session_id=session_id)
         remove_messages(tx, session_id, [seq for (seq,) in seqs])

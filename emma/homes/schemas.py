@@ -29,6 +29,7 @@ STATE = Schema(
         migrations.add_learning,
         migrations.add_message_vectors,
         migrations.add_calendars,
+        migrations.add_kept_out,
     ],
 )
 RESPONSES = Schema("response_store", ResponseTable.metadata)

@@ -11,7 +11,7 @@ from emma.features.account.profile import read_profile, time_zone
 from emma.features.conversations.searching import ALWAYS, ConversationSearch, Period
 from emma.features.memory.lines import excerpt
 from emma.homes.homes import Homes
-from emma.homes.tables.conversations import CurrentSession
+from emma.homes.kept_out import leave_chats
 
 MOST_EXCHANGES = 6
 QUESTION_LENGTH, ANSWER_LENGTH = 250, 600
@@ -34,7 +34,7 @@ def conversation(homes: Homes, search: ConversationSearch) -> Ability:
     async def new(context: Context, text: str) -> str:
         chat, store = context.turn.place.chat, await homes.transcripts_of(context.caller)
         if chat and store:
-            await store.write(lambda tx: tx.delete(CurrentSession, name=chat))
+            await store.write(lambda tx: leave_chats(tx, name=chat))
         elif context.turn.history is None and context.turn.place.session_id:
             return context.say("Your client chose this session. Start a new one there.")
         return context.say("Starting a new conversation.")

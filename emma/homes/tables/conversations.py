@@ -82,6 +82,15 @@ class CurrentSession(StateTable, table=True):
     session_id: str
 
 
+class KeptOut(StateTable, table=True):
+    """A conversation from elsewhere that an import passes over. See `emma.homes.kept_out`."""
+
+    __tablename__ = "kept_out"
+    access = Exempt("It is never shown, and holds only a hash of an id.")
+
+    digest: int = Field(primary_key=True)
+
+
 class StoredRun(StateTable, DerivedRow, table=True):
     """A run with no `outcome` has completed if its reply is among the messages, under its id as `turn_key`."""
 

@@ -4,12 +4,11 @@ import logging
 
 from emma.base.errors import StorageError
 from emma.homes.homes import Homes
+from emma.homes.kept_out import OPEN_WEBUI_CHAT
 from emma.homes.tables.conversations import CurrentSession
 from emma.identity.authority import Operator
 from emma.identity.chat_audiences import list_homes, unlisted_homes
 from emma.identity.directory import Directory
-
-PREFIX = "openwebui:"
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +22,8 @@ async def list_earlier_chats(directory: Directory, homes: Homes, operator: Opera
         except StorageError as error:
             log.warning("The Open WebUI chats of %s are left for later. %s", principal_id, error)
             continue
-        found[principal_id] = [chat.name.removeprefix(PREFIX) for chat in chats if chat.name.startswith(PREFIX)]
+        found[principal_id] = [
+            chat.name.removeprefix(OPEN_WEBUI_CHAT) for chat in chats if chat.name.startswith(OPEN_WEBUI_CHAT)
+        ]
     if found:
         await directory.change(lambda tx: list_homes(tx, found))

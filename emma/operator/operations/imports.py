@@ -15,6 +15,7 @@ from emma.features.conversations import sessions
 from emma.features.memory.indexer import Indexer
 from emma.homes import note_changes
 from emma.homes.homes import Homes
+from emma.homes.kept_out import IMPORTED, is_kept_out
 from emma.homes.messages import tip
 from emma.homes.notes import Note
 from emma.homes.tables.conversations import Session, StoredMessage, Title
@@ -27,7 +28,7 @@ from emma.identity.directory import Directory
 from emma.identity.tables import Binding, Principal
 from emma.operator.archive import hermes
 from emma.operator.archive.chats.conversation import ImportedConversation
-from emma.operator.archive.chats.storing import SURFACE, ImportCounts, add_conversations, add_message, turn_key
+from emma.operator.archive.chats.storing import ImportCounts, add_conversations, add_message, turn_key
 from emma.operator.archive.people_csv import PersonRow, read_people
 from emma.operator.operations.people import PeopleOperations
 from emma.text.scanner import Scanner, label_for
@@ -154,10 +155,12 @@ def _owners(tx: Transaction, found: list[hermes.HermesSession], assign: dict[str
 def _add_session(tx: HomeTransaction, session: hermes.HermesSession, owner: str, dry_run: bool) -> int:
     """Adds the messages that an earlier import has not. Nobody labelled them, so they count as private."""
     session_id = f"hermes_{session.id}"
+    if is_kept_out(tx, session_id):
+        return 0
     new = [said for said in session.messages if not tx.has(StoredMessage, turn_key=turn_key(session_id, said.id))]
     if dry_run or not new:
         return len(new)
-    common = {"label": Level.PRIVATE, "surface": SURFACE}
+    common = {"label": Level.PRIVATE, "surface": IMPORTED}
     times = {"started_at": session.messages[0].at, "last_active": session.messages[-1].at}
     tx.insert_new(Session, id=session_id, source=session.source, **times, **common)
     # A title is written by the model, from the same answers that were left out.

@@ -11,7 +11,7 @@ from emma.homes.messages import history
 from emma.identity.authority import Claim
 from emma.identity.keys import key_hash
 from emma.operator.archive.chats.files import read_export
-from tests.helpers import transcript
+from tests.helpers import eventually, files_holding, transcript
 
 MARCH = 1709280000  # 2024-03-01
 CITATION = "\ue200cite\ue202turn0search1\ue201"
@@ -120,6 +120,38 @@ def test_a_later_export_adds_only_what_is_new(alice, saved, imported):
     assert transcript(alice) == [*FERRY, "Thanks"]
     assert sorted(session["title"] for session in sessions(alice)) == ["Lofoten", "Lofoten #2", "Lofoten #3"]
     assert all(transcript(alice, session["id"])[:2] == FERRY for session in sessions(alice))
+
+
+def test_what_a_person_deleted_stays_out_of_their_later_imports(world, alice, bob, saved, imported):
+    imported("chatgpt", saved([chatgpt("x7trip"), chatgpt("kept")]), "--person", "Alice")
+    alice.request("DELETE", "/api/sessions/chatgpt_x7trip").raise_for_status()
+    file = saved([chatgpt("x7trip", more=node("answer", "user", "Thanks", at=60)), chatgpt("kept"), chatgpt("new")])
+    for options in (["--dry-run"], []):
+        assert imported("chatgpt", file, "--person", "Alice", *options)[0]["conversations"] == 1
+    assert {session["id"] for session in sessions(alice)} == {"chatgpt_kept", "chatgpt_new"}
+    assert files_holding(world.folder, "x7trip") == []
+    assert imported("chatgpt", file, "--person", "Bob")[0]["conversations"] == 3
+
+
+def test_a_deleted_open_webui_chat_stays_out_even_if_it_was_held_with_emma(alice, saved, imported):
+    alice.say("hello", via="openwebui", chat="held")
+    alice.say("hello", via="openwebui", chat="begun-anew")
+    alice.say("/new", via="openwebui", chat="begun-anew")
+    chats = [webui(alice.subjects["openwebui"], id) for id in ("bread", "held", "begun-anew", "later")]
+    imported("openwebui", saved(chats[:1]))
+    for session in sessions(alice):
+        alice.request("DELETE", f"/api/sessions/{session['id']}").raise_for_status()
+    imported("openwebui", saved(chats))
+    assert [session["id"] for session in sessions(alice)] == ["openwebui_later"]
+
+
+def test_what_retention_deleted_can_be_imported_again(world, alice, saved, imported):
+    imported("chatgpt", saved([chatgpt()]), "--person", "Alice")
+    world.restart(EMMA_RETENTION_DAYS="30")
+    eventually(lambda: not sessions(alice))
+    world.restart(EMMA_RETENTION_DAYS="36500")
+    imported("chatgpt", saved([chatgpt()]), "--person", "Alice")
+    assert transcript(alice) == FERRY
 
 
 def test_an_admins_export_goes_to_each_accounts_owner(world, alice, bob, saved, run_emma):

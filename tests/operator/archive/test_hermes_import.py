@@ -69,6 +69,13 @@ def test_sessions_go_to_their_senders_without_what_may_quote_others(world, alice
     assert {path: path.read_bytes() for path in hermes.rglob("*") if path.is_file()} == source
 
 
+def test_a_deleted_session_stays_out(alice, bob, run_import):
+    run_import()
+    alice.request("DELETE", "/api/sessions/hermes_a").raise_for_status()
+    assert run_import() == {}
+    assert [len(person.request("GET", "/api/sessions").json()["data"]) for person in (alice, bob)] == [0, 1]
+
+
 def test_the_operator_assigns_what_has_no_owner(world, alice, bob, hermes, run_import, run_emma):
     assignments = ("--assign", "api-1=Bob", "--assign", "USER.md=Alice")
     assert run_import(*assignments) == {"a": 2, "b": 3, "api-1": 1, "USER.md": 2}

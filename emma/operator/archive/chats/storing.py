@@ -13,32 +13,33 @@ from emma.base.levels import Level
 from emma.base.responsiveness import paced
 from emma.features.conversations.sessions import MAX_TITLE_LENGTH
 from emma.homes.derived import decode_record
+from emma.homes.kept_out import IMPORTED, is_kept_out
 from emma.homes.messages import ROOT, as_reply, tip
 from emma.homes.tables.conversations import CurrentSession, Session, StoredMessage, Title
 from emma.homes.transaction import HomeTransaction
 from emma.operator.archive.chats.conversation import ImportedConversation, ImportedMessage
 
-SURFACE = "import"
 KNOWN = "SELECT turn_key, seq FROM messages WHERE session_id = :session_id"
 
 
 class ImportCounts(TypedDict):
     conversations: int  # With something new
     messages: int
-    already_here: int  # Conversations
+    already_here: int  # Conversations. Deleted ones count too, so that the operator does not learn of them.
 
 
 def add_conversations(
     tx: HomeTransaction, source: str, conversations: Sequence[ImportedConversation], owner: str, dry_run: bool
 ) -> ImportCounts:
-    """Adds the messages that an earlier import has not."""
+    """Adds the messages that an earlier import has not, except to conversations that the person has deleted."""
     counts, titles = ImportCounts(conversations=0, messages=0, already_here=0), _Titles(tx)
     for conversation in paced(conversations):
         session_id = _session_id(source, conversation.id)
         seqs: dict[str, int] = dict(map(tuple, tx.rows(KNOWN, session_id=session_id)))
         new = [message for message in conversation.messages if turn_key(session_id, message.id) not in seqs]
         # One that was held with Emma is here with its true labels, and without what has been forgotten since.
-        if not new or tx.has(CurrentSession, name=f"{source}:{conversation.id}"):
+        chat = f"{source}:{conversation.id}"
+        if not new or tx.has(CurrentSession, name=chat) or is_kept_out(tx, session_id, chat):
             counts["already_here"] += 1
             continue
         counts["conversations"] += 1
@@ -107,7 +108,7 @@ class _Titles:
 
 
 def _labelled(tx: HomeTransaction, text: str) -> dict[str, Any]:
-    return {"label": max(Level.PRIVATE, tx.scope.label_of(text)), "surface": SURFACE}
+    return {"label": max(Level.PRIVATE, tx.scope.label_of(text)), "surface": IMPORTED}
 
 
 def _session_id(source: str, id: str) -> str:
