@@ -19,6 +19,7 @@ from emma.features.conversations.threads import new_session_id
 from emma.homes.messages import branch
 from emma.homes.tables.conversations import StoredMessage
 from emma.homes.transaction import HomeTransaction
+from emma.homes.typed_words import as_typed
 from emma.identity.authority import Caller
 from emma.models.messages import stored_message
 from emma.models.wire import wire_call
@@ -108,13 +109,13 @@ class MessageView(BaseModel):
     reasoning_content: str | None = None
 
     @classmethod
-    def of(cls, row: StoredMessage) -> Self:
+    def of(cls, row: StoredMessage, content: str) -> Self:
         message = stored_message(row.role, row.text, row.extra)
         return cls(
             id=row.seq,
             session_id=row.session_id,
             role=message.role,
-            content=message.text,
+            content=content,
             tool_call_id=message.call_id,
             tool_calls=[wire_call(call) for call in message.calls] or None,
             timestamp=row.created_at,
@@ -192,7 +193,7 @@ def routes(runs: Runs, search: ConversationSearch) -> APIRouter:
     ) -> SearchResults:
         """Lists the caller's messages that hold every word of `q`, newest first, then their own of like meaning."""
         found = await search.messages(home, q, limit)
-        return SearchResults(data=[MessageView.of(row).model_copy(update={"content": part}) for row, part in found])
+        return SearchResults(data=[MessageView.of(row, part) for row, part in found])
 
     @router.get("/{session_id}")
     async def get_session(session_id: str, caller: TheCaller, home: TheHome) -> OneSession:
@@ -225,7 +226,7 @@ def routes(runs: Runs, search: ConversationSearch) -> APIRouter:
         def read(tx: HomeTransaction) -> MessagePage:
             sessions.require(tx, session_id)
             page = Paging(limit, offset).fetch(partial(branch, tx, session_id))
-            data = [MessageView.of(row) for row in page]
+            data = [MessageView.of(row, as_typed(tx, row)) for row in page]
             return MessagePage(session_id=session_id, data=data, has_more=page.has_more)
 
         return await home.state.read(read)

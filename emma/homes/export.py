@@ -9,11 +9,12 @@ from emma.base.levels import Level
 from emma.homes.home import HomeFiles, Store
 from emma.homes.statements import tables_in, visible
 from emma.homes.transaction import HomeTransaction
+from emma.homes.typed_words import all_as_typed
 
 Export = dict[str, Any]
 
 # Passwords for other services, and what only points at or repeats other rows.
-NOT_EXPORTED = frozenset({"tool_credentials", "allowed_tools", "chats", "last_acts", "unread_messages"})
+NOT_EXPORTED = frozenset({"tool_credentials", "allowed_tools", "chats", "kept_out", "last_acts", "unread_messages"})
 INTERNAL_COLUMNS = frozenset(
     {"account", "claim", "identity", "unread", "turn_key", "taken_by", "sources", "quotes", "raised_to", "digest"}
 )
@@ -55,7 +56,8 @@ async def _tables(store: Store) -> Export:
                 rows = tx.unrestricted.rows(
                     f"SELECT {columns} FROM {name} WHERE {condition} ORDER BY rowid", **tx.viewer
                 )
-                export[name] = [plain_row(dict(row)) for row in rows]
+                found = [dict(row) for row in rows]
+                export[name] = [plain_row(row) for row in (all_as_typed(found) if name == "messages" else found)]
         return export
 
     return await store.read(read)

@@ -84,6 +84,34 @@ def test_a_person_sees_what_they_typed_until_it_is_forgotten(world, alice, bob, 
     assert not files_holding(world.folder / "profiles" / alice.id, "quince")
 
 
+def test_titles_exports_and_the_api_show_what_was_typed_until_it_is_forgotten(world, alice, owner, run_emma):
+    words = "Remember that my bike is in the quince shed"
+    response = alice.request("POST", "/v1/responses", {"input": words}).json()["id"]
+    (session,) = alice.request("GET", "/api/sessions").json()["data"]
+    paths = ("/api/sessions", f"/api/sessions/{session['id']}/messages", "/api/sessions/search?q=remember")
+
+    def views():
+        return [
+            owner.read("chat"),
+            owner.read("conversations"),
+            owner.read("conversations", q="remember"),
+            *(alice.request("GET", path).text for path in (*paths, f"/v1/responses/{response}/input_items")),
+            *(run_emma(world.folder, "people", "export", "Alice", *how).stdout for how in ([], ["--markdown"])),
+        ]
+
+    assert [number for number, view in enumerate(views()) if words not in view] == []
+    alice.say("/forget quince shed")
+    assert [number for number, view in enumerate(views()) if "quince" in view or "that …" not in view] == []
+
+
+def test_typed_words_are_not_put_back_where_their_note_is_hidden(alice):
+    alice.say("Remember that my bike is in the quince shed", via="telegram", chat="own")
+    assert "quince" in alice.request("GET", "/api/sessions", via="telegram").text
+    (note,) = alice.request("GET", "/v1/memories").json()["data"]
+    alice.request("PATCH", f"/v1/memories/{note['id']}", {"sensitivity": "sensitive"}).raise_for_status()
+    assert alice.request("GET", "/api/sessions", via="telegram").json()["data"][0]["preview"] == "Remember that …"
+
+
 def test_an_answer_names_its_source(world, model, owner):
     added = world.admin("knowledge.add", name="house.md", text="The bins go out on Tuesday evenings, by the gate.")
     world.admin("knowledge.approve", id=added["id"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from emma.homes import messages
 from emma.homes.tables.conversations import Session, StoredMessage, Title
 from emma.homes.transaction import HomeTransaction
+from emma.homes.typed_words import as_typed
 
 PREVIEW_LENGTH = 80
 FILTERS = {
@@ -41,7 +42,7 @@ def overviews(tx: HomeTransaction, limit: int, offset: int = 0, **wanted: str | 
             continue  # Or asking for a title would show the hidden name in it.
         first_seq, *counts = totals.get(session.id, (0,))
         opening = tx.get(StoredMessage, session_id=session.id, seq=first_seq)
-        found.append(Overview(session, title, opening.text[:PREVIEW_LENGTH] if opening else "", *counts))
+        found.append(Overview(session, title, as_typed(tx, opening)[:PREVIEW_LENGTH] if opening else "", *counts))
     return found
 
 

@@ -15,6 +15,7 @@ from emma.homes.removal import remove_messages
 from emma.homes.tables.conversations import StoredMessage
 from emma.homes.tables.responses import StoredResponse
 from emma.homes.transaction import HomeTransaction
+from emma.homes.typed_words import all_as_typed
 from emma.models.messages import Message, stored_message
 
 
@@ -46,7 +47,7 @@ async def messages_of(home: Home, response: StoredResponse) -> list[Message]:
     rows = await home.state.read(lambda tx: tx.select(StoredMessage, own, **span))
     if response.first_seq <= response.seq and not (rows and rows[-1].seq == response.seq):
         raise _missing()  # Its reply has been raised above the clearance since.
-    return [stored_message(row.role, row.text, row.extra) for row in rows]
+    return [stored_message(row["role"], row["text"], row["extra"]) for row in all_as_typed([dict(row) for row in rows])]
 
 
 async def delete(home: Home, response_id: str) -> None:

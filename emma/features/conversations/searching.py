@@ -14,6 +14,7 @@ from emma.homes.home import Home
 from emma.homes.message_vectors import WITHIN_DATES
 from emma.homes.tables.conversations import StoredMessage
 from emma.homes.transaction import HomeTransaction
+from emma.homes.typed_words import as_typed
 from emma.models.embedding.embedder import Embedder
 from emma.text.search.question import Question
 from emma.text.search.terms import words_of
@@ -58,9 +59,10 @@ class ConversationSearch:
                 found.setdefault(_key(row), row)
             return list(found.values())[:limit]
 
-        rows = await home.state.read(lambda tx: tx.choose(lambda: find(tx))) if words else []
-        starts = (max(0, row.text.lower().find(words[0]) - SNIPPET_LENGTH // 3) for row in rows)
-        return [(row, row.text[start : start + SNIPPET_LENGTH]) for row, start in zip(rows, starts, strict=True)]
+        def read(tx: HomeTransaction) -> list[tuple[StoredMessage, str]]:
+            return [(row, _snippet(as_typed(tx, row), words[0])) for row in tx.choose(lambda: find(tx))]
+
+        return await home.state.read(read) if words else []
 
     async def exchanges(self, home: Home, query: str, period: Period, limit: int) -> list[Exchange]:
         """Finds questions with their answers, best first. With no query, it gives an even spread of the period."""
@@ -170,6 +172,11 @@ def _exchange_of(tx: HomeTransaction, row: StoredMessage) -> Exchange:
         (row,) = following
         answer = row if row.role == "assistant" and row.text else answer
     return Exchange(question, answer)
+
+
+def _snippet(text: str, word: str) -> str:
+    start = max(0, text.lower().find(word) - SNIPPET_LENGTH // 3)
+    return text[start : start + SNIPPET_LENGTH]
 
 
 def _key(row: StoredMessage) -> tuple[str, int]:

@@ -23,6 +23,7 @@ from emma.homes.export import Export, export_home, plain_row
 from emma.homes.home import HomeFiles
 from emma.homes.homes import Homes
 from emma.homes.tables.conversations import StoredMessage
+from emma.homes.typed_words import all_as_typed
 from emma.identity import people
 from emma.identity.authority import Caller, Operator
 from emma.identity.clearances import highest_clearance
@@ -64,12 +65,13 @@ class DataOperations:
         in_groups, unreadable = [], []
         for group in self.homes.groups(operator):
             try:
-                in_groups += await group.read(lambda tx: tx.find(StoredMessage, author=principal_id))
+                rows = await group.read(lambda tx: tx.find(StoredMessage, author=principal_id))
+                in_groups += all_as_typed([dict(row) for row in rows])
             except StorageError as error:  # One damaged group must not cost everyone their export.
                 unreadable.append({"what": "A group's messages, which may hold some of yours", "why": error.message})
         found = {
             "accounts": [dict(row) for row in bindings],
-            "group_messages": [plain_row(dict(row)) for row in in_groups],
+            "group_messages": [plain_row(row) for row in in_groups],
         }
         found["offered_for_sharing"] = await offered_by(self.knowledge, principal_id)
         found["written_in_spaces"], damaged = await written_by(self.spaces, principal_id)

@@ -124,7 +124,7 @@ class ChatTurns:
             # What was said may be more than is kept, as with the receipt for a forgotten note.
             reply = with_proposals(replace(reply, text=done.text), pending(tx))
             asked = tx.find(StoredMessage, session_id=row.session_id, seq=row.parent) if row else []
-            return [*(shown_message(tx, each, row) for each in asked), reply], asked[0].parent if asked else None
+            return [*(shown_message(tx, each) for each in asked), reply], asked[0].parent if asked else None
 
         messages, after = await self.homes.of(visit.who).state.read(read)
         shown = await self.typesetter.messages(visit, messages)

@@ -12,13 +12,13 @@ from emma.features.proposals import pending
 from emma.features.topics import short_number
 from emma.homes import notes
 from emma.homes.derived import Record, as_json, decode_quotes, decode_record
-from emma.homes.messages import reply_digest
 from emma.homes.notes import BY_KEYS, Note
 from emma.homes.tables.conversations import StoredMessage
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
+from emma.homes.typed_words import as_typed
 from emma.identity.authority import Caller
-from emma.models.messages import Message, stored_message
+from emma.models.messages import stored_message
 from emma.text.search.restatements import Restatements
 from emma.web.chat.markdown import as_html
 from emma.web.origins import address_of
@@ -46,12 +46,11 @@ class ShownMessage:
 
 def shown_messages(tx: HomeTransaction, rows: Sequence[StoredMessage]) -> list[ShownMessage]:
     waiting = pending(tx)
-    replies = {row.parent: row for row in rows}
-    shown = (with_proposals(shown_message(tx, row, replies.get(row.seq)), waiting) for row in rows)
+    shown = (with_proposals(shown_message(tx, row), waiting) for row in rows)
     return [message for message in shown if message.text or message.pictures or message.files or message.proposals]
 
 
-def shown_message(tx: HomeTransaction, row: StoredMessage, reply: StoredMessage | None = None) -> ShownMessage:
+def shown_message(tx: HomeTransaction, row: StoredMessage) -> ShownMessage:
     message = stored_message(row.role, row.text, row.extra)
     record = decode_record(row.sources) if row.sources else Record()
     quoted = decode_quotes(row.quotes) if row.quotes else []
@@ -62,7 +61,7 @@ def shown_message(tx: HomeTransaction, row: StoredMessage, reply: StoredMessage 
     used = Restatements(recorded, recorded=False).sources_in(row.text[:LONGEST_COMPARED], "") if recorded else set()
     return ShownMessage(
         role=row.role,
-        text=_as_typed(message, reply),
+        text=as_typed(tx, row),
         seq=row.seq,
         pictures=[number for number, url in enumerate(message.images) if url.startswith("data:")],
         files=[attachment.name for attachment in message.attachments],
@@ -71,13 +70,6 @@ def shown_message(tx: HomeTransaction, row: StoredMessage, reply: StoredMessage 
         tools=list(dict.fromkeys(use.name for use in message.uses)),
         is_receipt=message.is_receipt,
     )
-
-
-def _as_typed(message: Message, reply: StoredMessage | None) -> str:
-    """Puts back the words that only the receipt keeps, for as long as it stands as it was given."""
-    if not (message.left_out and reply and reply.digest == reply_digest(Message("assistant", reply.text))):
-        return message.text
-    return message.text.replace("…", reply.text[slice(*message.left_out)])
 
 
 def with_proposals(message: ShownMessage, waiting: Sequence[Proposal]) -> ShownMessage:
