@@ -214,7 +214,7 @@ async def space_damage(scene: Scene) -> None:
 
 async def model_download(scene: Scene) -> None:
     """The hub is a stand-in. It serves this machine's copy of the embedded model, which is converted already."""
-    rig, model, cache = scene.rig, embedded_model("en", None), scene.rig.scratch / "cache"
+    rig, model, cache = scene.rig, embedded_model(None), scene.rig.scratch / "cache"
     await asyncio.to_thread(model.fetch)
     files = {path.name: path.read_bytes() for path in model.folder.iterdir()}
     rig.tampering.append(partial(fetch_as_converted, COMMIT, sorted(files)))

@@ -34,8 +34,8 @@ def start_afresh() -> None:
 
 def fetch_as_converted(revision: str, files: list[str]) -> None:
     """Has the embedded model downloaded in the form in which it runs."""
-    model = replace(backends.embedded_model("en", None), revision=revision, files=files, convert=_copy_files)
-    backends.embedded_model = embedder.embedded_model = lambda language, own_copy: model
+    model = replace(backends.embedded_model(None), revision=revision, files=files, convert=_copy_files)
+    backends.embedded_model = embedder.embedded_model = lambda own_copy: model
 
 
 def fetch_whisper_as_converted(revision: str, files: list[str]) -> None:
