@@ -22,8 +22,9 @@ class _SentMessage(msgspec.Struct):
     content: object = None
 
 
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
+# One level deep, so that a single pass over the body finds each message and reads none
+_Field = list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool | None
+_decode_fields = msgspec.json.Decoder(dict[str, _Field]).decode
 _decode_message = msgspec.json.Decoder(_SentMessage).decode
 
 
@@ -51,7 +52,8 @@ class LongChats:
         """Returns a request's body without its older messages, which are checked to be JSON and no more."""
         with suppress(ValueError, KeyError, RecursionError, msgspec.DecodeError):  # The usual reading names the fault.
             fields = _decode_fields(body)
-            messages = _decode_list(fields["messages"])
+            if not isinstance(messages := fields.get("messages"), list):
+                return None
             older, recent = messages[:-KEPT], messages[-KEPT:]
             if older and _goes_on_from(self._last_replies[chat], *map(_decode_message, recent[-2:])):
                 instructions = takewhile(lambda raw: _decode_message(raw).role in ("system", "developer"), older)

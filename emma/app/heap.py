@@ -7,7 +7,8 @@ import platform
 
 from emma.base.background import every
 
-M_ARENA_MAX = -8  # From malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # From malloc.h
+LARGEST_REUSED = 4_000_000  # Bytes
 TRIM_EVERY = 30  # Seconds
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -21,6 +22,17 @@ def share_one_heap() -> None:
     """
     if _glibc and "MALLOC_ARENA_MAX" not in os.environ:
         _glibc.mallopt(M_ARENA_MAX, 1)
+
+
+def reuse_large_blocks() -> None:
+    """Keeps a few freed megabytes until the next trim.
+
+    A long chat's body is copied several times in each turn, and pages that come anew from the system cost more than
+    the copying does.
+    """
+    if _glibc:
+        _glibc.mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
+        _glibc.mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_REUSED)
 
 
 async def keep_trimming() -> None:

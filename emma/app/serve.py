@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from emma import __version__
-from emma.app.heap import keep_trimming, share_one_heap
+from emma.app.heap import keep_trimming, reuse_large_blocks, share_one_heap
 from emma.app.logs import logging_to
 from emma.app.operations import build_operations, recovered_services
 from emma.app.ports import BACKLOG, apps_by_port, listen
@@ -67,6 +67,7 @@ class _BoundedHeads(HttpToolsProtocol):
 def run(folder: Path, on_ready: Callable[[Settings, bool], None]) -> None:
     """Serves until SIGTERM or Ctrl-C. `on_ready` is given the settings, and whether a model is set."""
     share_one_heap()
+    reuse_large_blocks()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, WANTED_DESCRIPTORS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, TypeVar, TypeVarTuple
 
 from emma.base.worker import Limits, Worker
@@ -33,7 +34,7 @@ class TextJobs:
         size = sum(map(len, texts))
         if not LIGHT < size <= LIGHT * PLAIN_TEXT_SPEED:
             return size > LIGHT
-        return sum(map(self.scanner.suspect_length, texts)) > LIGHT
+        return any(so_far > LIGHT for so_far in accumulate(map(self.scanner.suspect_length, texts)))
 
     async def without_secrets(self, text: str) -> str:
         return await self.run(self.scanner.redact, text, SECRETS, heavy=self.is_heavy([text]))
