@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -150,11 +151,21 @@ class Emma:
         """The daemon, as seen on its API port."""
         if model:
             settings = {"EMMA_MODEL_URL": f"{model.url}/v1", "EMMA_MODEL_NAME": "stub", **settings}
+        if "EMMA_EMBEDDING" not in {**self.settings, **settings} and self.checkout == CHECKOUT:
+            _fetch_embedding_model()
         command = [sys.executable, "-m", "emma", "serve"]
         with serving(
             command, self.ports["EMMA_API_PORT"], "/health", self.checkout, **self.settings, **settings
         ) as daemon:
             yield daemon
+
+
+@cache
+def _fetch_embedding_model() -> None:
+    """Until it is there Emma searches by words alone, and a benchmark on a new machine would measure that."""
+    with scratch_emma() as emma:
+        emma.settings["EMMA_TRANSCRIPTION"] = "off"
+        emma.cli("models", "fetch")
 
 
 @contextmanager
