@@ -36,6 +36,6 @@ def relevant(
     relevance = {id: similarities.get(id, meaning.by_words_alone) + bonuses.get(id, 0) for id in {*near, *bonuses}}
     best = best_of(relevance, MOST_BY_MEANING)
     highest = max(relevance.values(), default=0)
-    floor = meaning.floor - below_the_floor * (highest >= meaning.floor)
+    floor = meaning.floor - below_the_floor * (max(highest, best_note) >= meaning.floor)
     least = max(floor, highest - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
     return {id: relevance[id] for id in best if relevance[id] >= least}
