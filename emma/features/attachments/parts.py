@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from emma.features.knowledge.passages import passages_of
+from emma.features.knowledge.passages import PASSAGE_BYTES, passages_of
 from emma.text.search.index import best_of
 from emma.text.search.question import BY_WORDS_ALONE, word_bonuses
 from emma.text.search.terms import main_terms, words_of
@@ -45,7 +45,7 @@ def cut_and_scored(documents: Sequence[str], words: str) -> tuple[list[Part], di
     parts = [
         Part(position, number, text)
         for position, document in enumerate(documents)
-        for number, text in enumerate(passages_of(document), 1)
+        for number, text in enumerate(passages_of(document, PASSAGE_BYTES), 1)
     ]
     return parts, word_scores([part.text for part in parts], THE_WHOLE.sub(" ", words))
 

@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MOST_BY_WORDS, PASSAGE_BYTES = 3, 3200
-BELOW_THE_FLOOR = 0.07  # Once something is relevant, the right passage is often a weaker match.
 FLOOR_WHEN_ASKED = 0.1  # Unrelated texts score up to about this.
 INDEXED_AT_ONCE = 64
 
@@ -186,9 +185,7 @@ def _ranked(tx: Transaction, question: Question, best_note: float) -> dict[int, 
         assert meaning
         return VECTORS.vectors(tx, {*VECTORS.nearest(tx, meaning, [0], NEAREST), *ids}, [0])
 
-    return relevant(
-        INDEX.scores(tx, question.words, Level.OPEN), meaning, vectors, best_note, MOST_BY_WORDS, BELOW_THE_FLOOR
-    )
+    return relevant(INDEX.scores(tx, question.words, Level.OPEN), meaning, vectors, best_note, MOST_BY_WORDS)
 
 
 async def question_asked(embedder: Embedder, words: str, owner: str, label: Level) -> Question:

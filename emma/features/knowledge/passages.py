@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from emma.text.search.index import analyse
 
 PASSAGE_BYTES = 900
-JOINED_BYTES = 450  # Paragraphs go together only up to this, since one vector for several subjects finds none well.
+JOINED_BYTES = 450  # One vector for several subjects finds none of them well.
 MAX_HEADING = 80
 
 PARAGRAPH_END = re.compile(r"\n\s*\n|\n(?=#{1,6} )")
@@ -20,10 +20,10 @@ def analysed_passages(text: str, source: str) -> list[tuple[str, bytes]]:
     return [(passage, analyse((passage, source, False))) for passage in passages_of(text)]
 
 
-def passages_of(text: str) -> Iterator[str]:
+def passages_of(text: str, joined_bytes: int = JOINED_BYTES) -> Iterator[str]:
     """Yields a document's passages.
 
-    Short paragraphs go together. Each passage begins with the heading that it stands under.
+    Short paragraphs go together, up to `joined_bytes`. Each passage begins with the heading that it stands under.
     """
     heading, size = "", 0
     parts: list[str] = []
@@ -37,7 +37,7 @@ def passages_of(text: str) -> Iterator[str]:
                 yield _joined(heading, parts)
             heading, parts, size, paragraph = title, [], 0, paragraph[found.end() :]
         for piece in _pieces(paragraph.encode()):
-            if parts and size + len(piece) > JOINED_BYTES:
+            if parts and size + len(piece) > joined_bytes:
                 yield _joined(heading, parts)
                 parts, size = [], 0
             parts.append(piece.decode().strip())

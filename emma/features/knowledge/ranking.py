@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 NEAR_THE_BEST = 0.5  # By words, a text that scores less than this share of the best one is left out.
 MOST_BY_MEANING, NEAREST = 12, 64
 BELOW_THE_BEST, BELOW_THE_BEST_NOTE = 0.35, 0.32  # By meaning, how far a text may fall short of each
+BELOW_THE_FLOOR = 0.1  # Once something is relevant, the right text is often a weaker match.
 
 
 def relevant(
@@ -21,7 +22,6 @@ def relevant(
     vectors: Callable[[Iterable[int]], dict[int, bytes]],
     best_note: float,
     most_by_words: int,
-    below_the_floor: float,
 ) -> dict[int, float]:
     """Returns ids with their relevance, best first. Without meaning, that is infinite.
 
@@ -36,6 +36,6 @@ def relevant(
     relevance = {id: similarities.get(id, meaning.by_words_alone) + bonuses.get(id, 0) for id in {*near, *bonuses}}
     best = best_of(relevance, MOST_BY_MEANING)
     highest = max(relevance.values(), default=0)
-    floor = meaning.floor - below_the_floor * (max(highest, best_note) >= meaning.floor)
+    floor = meaning.floor - BELOW_THE_FLOOR * (max(highest, best_note) >= meaning.floor)
     least = max(floor, highest - BELOW_THE_BEST, best_note - BELOW_THE_BEST_NOTE)
     return {id: relevance[id] for id in best if relevance[id] >= least}

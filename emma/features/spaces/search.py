@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from emma.text.search.meaning import Meaning
 
 MOST_BY_WORDS = 6
-BELOW_THE_FLOOR = 0.1  # As with one's own notes: once something is relevant, the right one is often a weaker match.
 
 
 def matches(
@@ -45,7 +44,7 @@ def matches(
     for each in every:
         for number in each.dropped:
             scores.pop(number, None)
-    relevance = relevant(scores, meaning, vectors, best_note, MOST_BY_WORDS, BELOW_THE_FLOOR)
+    relevance = relevant(scores, meaning, vectors, best_note, MOST_BY_WORDS)
     return list(filter(None, map(found, relevance)))
 
 
