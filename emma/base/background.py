@@ -4,6 +4,7 @@ import asyncio
 import logging
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from emma.base.errors import StorageError
@@ -50,6 +51,16 @@ async def every(seconds: float, work: Step) -> None:
     while True:
         await work()
         await asyncio.sleep(seconds)
+
+
+async def until_set(event: asyncio.Event, seconds: float) -> None:
+    """Waits for an event, for at most so long.
+
+    In Python 3.11 `asyncio.wait_for` drops a cancellation that comes with the event, and its caller would never stop.
+    """
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 async def outlasting(work: Awaitable[T]) -> T:

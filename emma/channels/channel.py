@@ -4,11 +4,11 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from emma.base.background import until_set
 from emma.base.errors import NotFound, Refused
 from emma.base.settings import Settings
 from emma.base.worker import Worker
@@ -88,8 +88,7 @@ class Progress:
 
     async def continues(self, after: float) -> bool:
         """Waits, and says whether there is still something to show. Raises `Refused` if the binding has changed."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.finished.wait(), after)
+        await until_set(self.finished, after)
         await self._confirm()
         return not self.finished.is_set()
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from emma.base.background import LONGEST_BACKOFF, Once, backoff, log_fault
+from emma.base.background import LONGEST_BACKOFF, Once, backoff, log_fault, until_set
 from emma.base.db import Transaction
 from emma.base.errors import Refused, StorageError
 from emma.base.phrases import Phrase
@@ -145,8 +145,7 @@ class Outbox:
         if (wait := min(delivery.not_before - time.time(), LONGEST_BACKOFF)) > 0:
             delivery.has_waited, chat = True, delivery.message.chat.name
             self._pauses[chat] = asyncio.Event()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._pauses[chat].wait(), 0 if self._closing.is_set() else wait)
+            await until_set(self._pauses[chat], 0 if self._closing.is_set() else wait)
             del self._pauses[chat]
         if self._closing.is_set():
             return False

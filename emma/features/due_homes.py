@@ -10,9 +10,9 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from weakref import WeakValueDictionary
 
+from emma.base.background import until_set
 from emma.base.db import Database, Transaction
 from emma.base.db.database import Work
 from emma.base.errors import cause_of
@@ -71,5 +71,4 @@ class DueHomes(ABC):
                 await self._changed.wait()
                 continue
             while not self._changed.is_set() and since <= (now := time.time()) < until:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), min(until - now, CLOCK_CHECK))
+                await until_set(self._changed, min(until - now, CLOCK_CHECK))

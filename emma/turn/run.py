@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from emma.base.background import until_set
 from emma.features.turns import Proposed
 from emma.homes.dependencies import Dependencies
 from emma.homes.sources import Sources
@@ -57,5 +57,4 @@ class Run:
                 return
             if sent == len(self.events):
                 self._changed.clear()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), LONGEST_SILENCE)
+                await until_set(self._changed, LONGEST_SILENCE)

@@ -159,7 +159,8 @@ class Runs:
         waiting = _ask_approvals(run, done)
         while waiting:
             try:
-                proposed, approved = await asyncio.wait_for(run.decisions.get(), APPROVAL_PATIENCE)
+                async with asyncio.timeout(APPROVAL_PATIENCE):
+                    proposed, approved = await run.decisions.get()
             except TimeoutError:
                 break
             answer = await whole(self._assistant.run(caller, _decision(proposed, approved, run.session_id)))

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from emma.base.background import Deferred, Once, keep_running
+from emma.base.background import Deferred, Once, keep_running, until_set
 from emma.base.rate_limit import MAX_KEYS, RateLimit
 from tests.helpers import later
 
@@ -76,3 +76,22 @@ def test_a_rate_limit_forgets_its_oldest_key_rather_than_grow():
     limit = RateLimit(1, 600)
     assert all(limit.take(key) for key in range(MAX_KEYS + 1))
     assert limit.is_reached(MAX_KEYS) and not limit.is_reached(0)
+
+
+@pytest.mark.parametrize("steps_between", range(4))
+def test_a_wait_that_is_cancelled_just_as_its_event_comes_still_stops(steps_between):
+    async def wait_twice(event):
+        await until_set(event, 60)
+        await until_set(asyncio.Event(), 2)
+
+    async def main():
+        waiting = asyncio.create_task(wait_twice(event := asyncio.Event()))
+        await asyncio.sleep(0.01)
+        event.set()
+        for _ in range(steps_between):
+            await asyncio.sleep(0)
+        waiting.cancel()
+        await asyncio.wait([waiting])
+        return waiting.cancelled()
+
+    assert asyncio.run(main())

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
+from emma.base.background import until_set
 from emma.base.durations import DAY
 from emma.channels.channel import TryAgain
 from emma.channels.email.login import TIMEOUT, Login, unreachable
@@ -54,8 +55,7 @@ class Mailbox:
         await _call(self._client.idle)
         loop.add_reader(descriptor, news.set)
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), seconds)
+            await until_set(news, seconds)
         finally:
             loop.remove_reader(descriptor)
         await _call(self._client.idle_done)

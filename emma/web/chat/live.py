@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from starlette.types import Receive, Scope, Send
 
 from emma.api.streaming import EventStream
-from emma.base.background import log_fault
+from emma.base.background import log_fault, until_set
 from emma.base.errors import EmmaError, Fault
 from emma.base.phrases import Phrase
 from emma.features.turns import Done, Text, Thinking, ToolFinished, ToolStarted, TurnEvents
@@ -60,8 +60,7 @@ class LiveReply:
         while self.outcome is None:
             changed, text = self._changed, "".join(self.pieces)
             yield text
-            with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), LONGEST_SILENCE)
+            await until_set(changed, LONGEST_SILENCE)
             if self.outcome is None:
                 await asyncio.sleep(max(SHORTEST_PAUSE, len(text) / CHARACTERS_A_SECOND))
 
