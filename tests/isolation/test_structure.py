@@ -42,6 +42,7 @@ def test_only_homes_opens_a_persons_files():
         "operator/archive/backup.py",
         "operator/archive/restore.py",
         "operator/archive/revocations.py",  # Only system.db
+        "operator/archive/handled_messages.py",  # Only channels.db
         "operator/archive/hermes.py",
     }
 
