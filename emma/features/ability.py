@@ -15,7 +15,7 @@ from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.knowledge.library import Passage
 from emma.features.tools.provenance import Provenance
-from emma.features.topics import Topic, short_number
+from emma.features.topics import Topic, shares_number, short_number
 from emma.features.turns import Proposed, Turn
 from emma.homes.home import Home
 from emma.homes.homes import Homes
@@ -31,6 +31,7 @@ from emma.text.translations import Translator
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
 PROPOSAL_LIFETIME = 7 * 24 * 3600
+NEWEST_PROPOSALS = "SELECT id FROM proposals ORDER BY rowid DESC LIMIT 1000"  # Few enough to leave numbers free
 
 
 @dataclass
@@ -76,16 +77,21 @@ class Context:
 
     async def propose(self, action: str, arguments: Mapping[str, Any], summary: str, *, is_aside: bool = False) -> None:
         """Puts an action to the person. `summary` says exactly what their `/confirm` would do."""
-        proposed, now = Proposed(self.new_id("proposal", 8), summary, is_aside), time.time()
+        first_id, now = self.new_id("proposal", 8), time.time()
         row = {"action": action, "arguments": msgspec.json.encode(arguments).decode(), "summary": summary}
 
-        def save(tx: HomeTransaction) -> None:
+        def save(tx: HomeTransaction) -> str:
+            # Answered ones count too, so that a number that is sent twice cannot confirm something else.
+            proposal_id, ids = first_id, [each[0] for each in tx.rows(NEWEST_PROPOSALS)]
+            while shares_number(proposal_id, ids):
+                proposal_id = digest(proposal_id)[:8]
             tx.delete_where(
-                Proposal, "id = :id OR created_at < :oldest", id=proposed.id, oldest=now - PROPOSAL_LIFETIME
+                Proposal, "id = :id OR created_at < :oldest", id=proposal_id, oldest=now - PROPOSAL_LIFETIME
             )
-            tx.insert_new(Proposal, **row, id=proposed.id, created_at=now)
+            tx.insert_new(Proposal, **row, id=proposal_id, created_at=now)
+            return proposal_id
 
-        await self.home.state.write(save)
+        proposed = Proposed(await self.home.state.write(save), summary, is_aside)
         self.proposals.append(proposed)
         self.receipts.append(f"{summary}\n{how_to_answer(proposed.id, self.say)}")
 

@@ -100,7 +100,7 @@ async def _list(context: Context) -> str:
 async def _id_for(context: Context, word: str) -> str:
     open_ones = "SELECT id FROM proposals WHERE taken_by IS NULL OR taken_by = :turn"
     rows = await context.home.state.read(lambda tx: tx.rows(open_ones, turn=context.turn.key))
-    return id_numbered(word, (row[0] for row in rows))
+    return id_numbered(word, (row[0] for row in rows), "/confirm")
 
 
 def _require(tx: HomeTransaction, proposal_id: str, taker: str | None = None) -> Proposal:

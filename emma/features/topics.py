@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from cachetools import LRUCache, TTLCache
 
-from emma.base.errors import NotFound
+from emma.base.errors import Invalid, NotFound
 from emma.base.phrases import Phrase
 from emma.features.turns import Done, Turn
 from emma.identity.authority import Caller
@@ -125,16 +125,26 @@ def short_number(item_id: str) -> str:
     return str(1000 + zlib.crc32(item_id.encode()) % 9000)
 
 
+def shares_number(item_id: str, ids: Iterable[str]) -> bool:
+    number = short_number(item_id)
+    return any(each != item_id and short_number(each) == number for each in ids)
+
+
 def shortest_name(item_id: str, ids: Iterable[str]) -> str:
     """Returns an id's short number, unless another of these has the same."""
-    return number if id_numbered(number := short_number(item_id), ids) == item_id else item_id
+    return item_id if shares_number(item_id, ids) else short_number(item_id)
 
 
-def id_numbered(word: str, ids: Iterable[str]) -> str:
-    """Returns the one id that a short number stands for, or else the word, which may be an id itself."""
+def id_numbered(word: str, ids: Iterable[str], listing: str) -> str:
+    """Returns the one id that a short number stands for, or else the word, which may be an id itself.
+
+    `listing` is the command that shows these ids, for when several have that number.
+    """
     said = plain(word)
     found = [each for each in ids if short_number(each) == said]
-    return found[0] if len(found) == 1 else said
+    if len(found) > 1:
+        raise Invalid(Phrase("More than one has that number. Send {command} to tell them apart.", command=listing))
+    return found[0] if found else said
 
 
 def _key(caller: Caller, chat: str | None) -> tuple[object, ...]:

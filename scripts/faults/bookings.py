@@ -26,6 +26,7 @@ from tests.features.tools.calendar_server import Calendar
 
 TOOLS = ("calendar", "desk__book")
 ORDER = re.compile(r"Have (\w+) book (\w+)")
+WRAPPED = re.compile(r"<(\w+)[^>\n]*>.*?</\1>", re.DOTALL)  # Shared passages come after the person's words.
 DONE = re.compile(r"I added |I ran |^Done\.$")
 INTERRUPTED = "I was interrupted"
 CREDENTIAL = "/v1/tools/desk/credential"
@@ -38,7 +39,7 @@ def booking(otherwise: Behaviour) -> Behaviour:
         if purpose_of(body) != "turn":
             return otherwise(body)
         question = next(message for message in reversed(body["messages"]) if message["role"] == "user")
-        said = shown({"messages": [question]}).strip()
+        said = WRAPPED.sub("", shown({"messages": [question]})).strip()
         if not (order := ORDER.search(said.rpartition("\n")[2])):
             return "As you wish" if said.endswith("Yes.") else otherwise(body)
         if body["messages"][-1] is not question:

@@ -67,7 +67,7 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
         )
 
     async def id_for(context: Context, word: str) -> str:
-        return id_numbered(word, (file.id for file in await downloads.listing(context.home)))
+        return id_numbered(word, (file.id for file in await downloads.listing(context.home)), "/files")
 
     async def command(context: Context, text: str) -> str:
         match text.lower().split():

@@ -9,7 +9,7 @@ from emma.features.spaces import notes
 from emma.features.spaces.contents import Entry
 from emma.features.spaces.door import Space, Spaces, space_with_id
 from emma.features.spaces.showing import NOTE_LENGTH, quoted
-from emma.features.topics import short_number
+from emma.features.topics import shortest_name
 from emma.text.search.terms import folded
 
 FORGET = "forget_in_space"
@@ -20,6 +20,7 @@ MOST_SHOWN = 5
 class SharedNote:
     space: Space
     entry: Entry
+    number: str
 
     @property
     def shown(self) -> str:
@@ -35,7 +36,7 @@ class SharedNote:
             "{space} still has your note {text}. To remove it, send `/spaces forget {space} {number}`.",
             space=self.space.title,
             text=self.shown,
-            number=short_number(self.entry.id),
+            number=self.number,
         )
 
 
@@ -47,10 +48,12 @@ class SpaceForgetting:
         """Returns the caller's own notes that have all of these words."""
         found, beginnings = list[SharedNote](), [folded(word)[:2] for word in words]
         for space in await self.spaces.of(context):
-            own = (each for each in (await space.contents()).of_kind("note") if each.author == space.author)
+            kept = (await space.contents()).of_kind("note", "document")
+            own = (each for each in kept if each.kind == "note" and each.author == space.author)
             likely = (each for each in own if all(map(folded(each.text).__contains__, beginnings)))  # Much cheaper
             named = [each for each in likely if share_found(words, each.text) == 1][-MOST_SHOWN:]
-            found += [SharedNote(space, entry) for entry in await space.read(named)]
+            ids = [each.id for each in kept]
+            found += [SharedNote(space, entry, shortest_name(entry.id, ids)) for entry in await space.read(named)]
         return found[:MOST_SHOWN]
 
     async def confirmed(self, context: Context, which: dict[str, Any]) -> str:

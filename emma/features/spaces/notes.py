@@ -79,7 +79,9 @@ async def remove(space: Space, number_or_id: str) -> Entry:
 
     def without(contents: Contents) -> Edit:
         kept = {entry.id: entry for entry in contents.of_kind("note", "document")}
-        entry = kept.get(number_or_id) or kept.get(id_numbered(number_or_id.strip("#`"), kept))
+        entry = kept.get(number_or_id) or kept.get(
+            id_numbered(number_or_id.strip("#`"), kept, f"/spaces {space.title}")
+        )
         if entry is None:
             raise NotFound(Phrase("{space} has no note or document with that number.", space=space.title))
         if not may_remove(space, entry):

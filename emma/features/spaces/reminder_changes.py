@@ -18,7 +18,8 @@ from emma.features.spaces.deeds import CANNOT_UNDO, undo_if_direct
 from emma.features.spaces.door import Space
 from emma.features.spaces.reminders import SharedReminders, after_next, reminder_line
 from emma.features.spaces.showing import readers_zone
-from emma.features.topics import id_numbered
+from emma.features.topics import id_numbered, short_number
+from emma.text.languages import plain
 
 RESTORE = "restore_shared_reminder"
 NO_SUCH_REMINDER = Phrase("You have no such reminder.")
@@ -48,9 +49,10 @@ class SharedChanges:
 
     async def numbered(self, context: Context, word: str) -> Pending | None:
         """Returns the one that an id, or its short number, stands for."""
-        word = word.strip("`#")
-        found = await self.pending(context, lambda entry: id_numbered(word, [entry.id]) == entry.id)
-        return found[0] if len(found) == 1 else None
+        said = plain(word.strip("`#"))
+        found = await self.pending(context, lambda entry: said in (entry.id, short_number(entry.id)))
+        by_id = {each.entry.id: each for each in found}
+        return by_id.get(id_numbered(said, by_id, "/reminders"))
 
     async def move(self, context: Context, pending: Pending, when: str | Schedule) -> str:
         """Gives the caller's own a new time, on their clock."""

@@ -25,7 +25,7 @@ from emma.features.spaces.notes import checked_text
 from emma.features.spaces.showing import author_of, readers_zone, with_audience
 from emma.features.spaces.tables import Mute
 from emma.features.spaces.wording import is_everyday_space, space_key
-from emma.features.topics import id_numbered, short_number
+from emma.features.topics import id_numbered, short_number, shortest_name
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.identity.people import folded
@@ -175,8 +175,10 @@ class SharedReminders:
 
     async def listed(self, context: Context) -> str:
         say, coming = context.say, await self.coming(context.caller, await self.spaces.of(context))
+        ids = [entry.id for _, entry in coming]
         lines = [
-            f"- `{short_number(entry.id)}` {await self.described(context, space, entry)}" for space, entry in coming
+            f"- `{shortest_name(entry.id, ids)}` {await self.described(context, space, entry)}"
+            for space, entry in coming
         ]
         if lines and context.caller.is_direct:
             how = say("`/reminders decline NUMBER` drops one, and `/reminders mute NAME` stops all from a person.")
@@ -190,7 +192,7 @@ class SharedReminders:
     async def drop(self, caller: Caller, spaces: Sequence[Space], number: str) -> Entry | None:
         """Cancels one that the caller set, or declines another's for them alone. Returns None if there is none."""
         coming = {entry.id: (space, entry) for space, entry in await self.coming(caller, spaces)}
-        if not (found := coming.get(id_numbered(number.strip("`#"), coming))):
+        if not (found := coming.get(id_numbered(number.strip("`#"), coming, "/reminders"))):
             return None
         space, chosen = found
         has_rung = bool(chosen.ringing and chosen.ringing.count)  # Then its recipients have copies.

@@ -70,7 +70,7 @@ async def settling(home: Home, proposal_id: str, events: TurnEvents) -> TurnEven
 
     async def is_waiting() -> bool:
         ids = [each.id for each in await home.state.read(pending)]
-        return id_numbered(proposal_id, ids) in ids
+        return id_numbered(proposal_id, ids, "/confirm") in ids
 
     async with aclosing(events):
         if not await is_waiting():
