@@ -162,7 +162,7 @@ class ContentSplitter:
             elif not (self.has_thought or self._speaks_of_tags) and before != " ":
                 pieces += [text[:at], Thought("", was_said=True)]
                 self.started_in_thought = self.has_thought = True
-                self._held, self._state, self.calls = text[mark.end() :], self._at_start, []
+                self._held, self._state, self.calls, self._last = text[mark.end() :], self._at_start, [], ""
                 return True
         pieces.append(text[:end])
         self._held, self._last = text[end:], text[end - 1] if end else self._last

@@ -61,6 +61,11 @@ def test_any_split_gives_the_same(parts):
     assert split(["".join(parts)]) == split("".join(parts)) == split(parts)
 
 
+def test_a_quote_in_the_thinking_does_not_hide_the_call_after_it():
+    pieces = ['She said "', f"tea</think><tool_call>{CALL}</tool_call>"]
+    assert split(pieces) == ("", [("remind", {"text": "tea"})])
+
+
 def test_a_model_that_is_known_to_start_in_thought_never_streams_it_as_the_answer():
     splitter = ContentSplitter([], wants_json=False, may_start_in_thought=True)
     pieces = [piece for letter in "Hmm.\n</think>\n\nFour." for piece in splitter.feed(letter)]
