@@ -124,6 +124,7 @@ class ReplyReader:
         self._reason: str | None = None
         self._usage = Usage()
         self._calls: list[_GrowingCall] = []
+        self._latest: dict[int | str | None, _GrowingCall] = {}  # With each index, with each id, and of all
         self._reasoning: dict[str, list[str]] = {}  # By the field that it came in
         self._details: list[dict[str, Any]] = []
 
@@ -195,13 +196,13 @@ class ReplyReader:
         return _text_of(said.content)
 
     def _add_to_call(self, piece: _Call) -> None:
-        by_id = (call for call in reversed(self._calls) if piece.id and call.id == piece.id and piece.index is None)
-        by_index = (call for call in reversed(self._calls) if piece.index in (call.index, None))
-        call = next(by_id, None) or next(by_index, None)
+        by_id = self._latest.get(piece.id) if piece.id and piece.index is None else None
+        call = by_id or self._latest.get(piece.index)
         if call is None or not call.is_continued_by(piece):
             if len(self._calls) == MAX_CALLS:
                 raise ModelError(Phrase("The model's reply was too long."))
             self._calls.append(call := _GrowingCall(piece.index, piece.id))
+            self._latest |= dict.fromkeys((piece.index, piece.id, None), call)
         call.signature = piece.extra_content or call.signature
         if function := piece.function:
             call.name += function.name if function.name and function.name != call.name else ""
