@@ -10,7 +10,7 @@ from emma.base.errors import EmmaError, NotFound
 from emma.base.ids import new_id
 from emma.base.phrases import Phrase
 from emma.features.ability import PROPOSAL_LIFETIME, Ability, Command, Context
-from emma.features.topics import id_numbered, shortest_name
+from emma.features.topics import id_numbered, shortest_names
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
 
@@ -92,8 +92,8 @@ def proposals(abilities: Sequence[Ability]) -> Ability:
 
 async def _list(context: Context) -> str:
     waiting = await context.home.state.read(pending)
-    ids = [row.id for row in waiting]
-    lines = (f"- /confirm {shortest_name(row.id, ids)}: {row.summary}" for row in waiting)
+    numbers = shortest_names(row.id for row in waiting)
+    lines = (f"- /confirm {numbers[row.id]}: {row.summary}" for row in waiting)
     return "\n".join(lines) or context.say("Nothing is waiting for you.")
 
 

@@ -6,6 +6,7 @@ It is kept in memory. After a restart such words point at nothing, which is safe
 import re
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -130,9 +131,11 @@ def shares_number(item_id: str, ids: Iterable[str]) -> bool:
     return any(each != item_id and short_number(each) == number for each in ids)
 
 
-def shortest_name(item_id: str, ids: Iterable[str]) -> str:
-    """Returns an id's short number, unless another of these has the same."""
-    return item_id if shares_number(item_id, ids) else short_number(item_id)
+def shortest_names(ids: Iterable[str]) -> dict[str, str]:
+    """Returns each id's short number, or the id itself where another of these has the same."""
+    numbers = {each: short_number(each) for each in ids}
+    holders = Counter(numbers.values())
+    return {each: number if holders[number] == 1 else each for each, number in numbers.items()}
 
 
 def id_numbered(word: str, ids: Iterable[str], listing: str) -> str:

@@ -11,7 +11,7 @@ from emma.base.phrases import Phrase
 from emma.features.ability import Ability, Command, Context, Tool
 from emma.features.files.downloads import DEFAULT_LIFETIME, Downloads, File
 from emma.features.tools.calls import visible
-from emma.features.topics import id_numbered, short_number, shortest_name
+from emma.features.topics import id_numbered, short_number, shortest_names
 from emma.text.scanner import SECRETS, Scanner
 from emma.text.translations import Translator
 
@@ -90,16 +90,15 @@ def files(downloads: Downloads, scanner: Scanner) -> Ability:
 
 
 def _listed(context: Context, files: list[File]) -> str:
-    lines = []
+    lines, numbers = [], shortest_names(file.id for file in files)
     for file in files[:MAX_LISTED]:
         name, left, link = _name(file), _time_left(context.say, file), handle_for(context, file.url)
-        number = shortest_name(file.id, (each.id for each in files))
         line = (
             context.say("{name}, public, {left} left: {link}", name=name, left=left, link=link)
             if file.is_public
             else context.say("{name}, private, {left} left: {link}", name=name, left=left, link=link)
         )
-        lines.append(f"- `{number}` {line}")
+        lines.append(f"- `{numbers[file.id]}` {line}")
     if len(files) > MAX_LISTED:
         lines += [
             "",

@@ -11,7 +11,7 @@ from emma.features.spaces.contents import Entry
 from emma.features.spaces.door import Space
 from emma.features.spaces.showing import with_audience
 from emma.features.spaces.tables import SpaceRole
-from emma.features.topics import shortest_name
+from emma.features.topics import shortest_names
 from emma.text.documents import SUFFIXES
 
 ONLY_EXCERPTS = Phrase("Open WebUI passes me only parts of a file. Send /login, and attach it in the chat there.")
@@ -48,10 +48,11 @@ async def _namesakes(context: Context, space: Space, document: Entry) -> list[st
     """Points out other people's documents of the same name, which are usually its earlier versions."""
     kept = (await space.contents()).of_kind("note", "document")
     others = [each for each in kept if each.title == document.title and each.id != document.id]
+    numbers = shortest_names(each.id for each in kept) if others else {}
     return [
         context.say(
             "Someone else's document of that name, number {number}, is still there, and I use both.",
-            number=shortest_name(other.id, [each.id for each in kept]),
+            number=numbers[other.id],
         )
         for other in others
     ]

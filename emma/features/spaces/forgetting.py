@@ -9,7 +9,7 @@ from emma.features.spaces import notes
 from emma.features.spaces.contents import Entry
 from emma.features.spaces.door import Space, Spaces, space_with_id
 from emma.features.spaces.showing import NOTE_LENGTH, quoted
-from emma.features.topics import shortest_name
+from emma.features.topics import shortest_names
 from emma.text.search.terms import folded
 
 FORGET = "forget_in_space"
@@ -52,8 +52,8 @@ class SpaceForgetting:
             own = (each for each in kept if each.kind == "note" and each.author == space.author)
             likely = (each for each in own if all(map(folded(each.text).__contains__, beginnings)))  # Much cheaper
             named = [each for each in likely if share_found(words, each.text) == 1][-MOST_SHOWN:]
-            ids = [each.id for each in kept]
-            found += [SharedNote(space, entry, shortest_name(entry.id, ids)) for entry in await space.read(named)]
+            numbers = shortest_names(each.id for each in kept) if named else {}
+            found += [SharedNote(space, entry, numbers[entry.id]) for entry in await space.read(named)]
         return found[:MOST_SHOWN]
 
     async def confirmed(self, context: Context, which: dict[str, Any]) -> str:

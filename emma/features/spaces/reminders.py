@@ -25,7 +25,7 @@ from emma.features.spaces.notes import checked_text
 from emma.features.spaces.showing import author_of, readers_zone, with_audience
 from emma.features.spaces.tables import Mute
 from emma.features.spaces.wording import is_everyday_space, space_key
-from emma.features.topics import id_numbered, short_number, shortest_name
+from emma.features.topics import id_numbered, short_number, shortest_names
 from emma.homes.homes import Homes
 from emma.identity.authority import Caller
 from emma.identity.people import folded
@@ -175,11 +175,8 @@ class SharedReminders:
 
     async def listed(self, context: Context) -> str:
         say, coming = context.say, await self.coming(context.caller, await self.spaces.of(context))
-        ids = [entry.id for _, entry in coming]
-        lines = [
-            f"- `{shortest_name(entry.id, ids)}` {await self.described(context, space, entry)}"
-            for space, entry in coming
-        ]
+        numbers = shortest_names(entry.id for _, entry in coming)
+        lines = [f"- `{numbers[entry.id]}` {await self.described(context, space, entry)}" for space, entry in coming]
         if lines and context.caller.is_direct:
             how = say("`/reminders decline NUMBER` drops one, and `/reminders mute NAME` stops all from a person.")
             lines += ["", how]

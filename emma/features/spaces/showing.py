@@ -12,7 +12,7 @@ from emma.features.spaces.lists import SharedList
 from emma.features.spaces.roster import Fellow
 from emma.features.spaces.tables import SpaceRole
 from emma.features.spaces.wording import list_title
-from emma.features.topics import shortest_name
+from emma.features.topics import shortest_names
 from emma.homes.homes import Homes
 from emma.text.translations import Translator
 
@@ -77,9 +77,9 @@ async def shown_list(say: Translator, shared: SharedList) -> str:
 async def shown_notes(say: Translator, space: Space, zone: tzinfo) -> list[str]:
     """Returns a line for each of the newest notes and documents, with the number by which it can be removed."""
     kept, fellows = (await space.contents()).of_kind("note", "document"), await space.fellows()
-    ids = [entry.id for entry in kept]
+    numbers = shortest_names(entry.id for entry in kept)
     lines = [
-        f"- `{shortest_name(entry.id, ids)}` {_gist(entry)} · {author_of(say, entry, fellows)}, "
+        f"- `{numbers[entry.id]}` {_gist(entry)} · {author_of(say, entry, fellows)}, "
         + say.day(datetime.fromtimestamp(entry.at, zone).date())
         for entry in await space.read(kept[: -NOTES_SHOWN - 1 : -1])
     ]
