@@ -11,7 +11,7 @@ from emma.features.account.preferences import ask_once, read_preferences
 from emma.features.account.profile import keep_language
 from emma.features.conversations.threads import Stored
 from emma.features.memory import offers
-from emma.features.memory.extractor import Extractor
+from emma.features.memory.extractor import Extractor, NotesToRead
 from emma.features.memory.findings import next_findings
 from emma.features.memory.judging import Judging
 from emma.features.memory.memory import Memory
@@ -19,6 +19,8 @@ from emma.features.memory.noticing import Noticing, is_known
 from emma.features.memory.own_words import personal_statements
 from emma.features.memory.receipts import ask_about_apps
 from emma.features.undo import undo_with
+from emma.homes.home import Home
+from emma.homes.sources import Sources
 from emma.homes.tables.learning import UnreadMessage
 from emma.homes.tables.proposals import Proposal
 from emma.homes.transaction import HomeTransaction
@@ -34,11 +36,17 @@ class Learning:
     def __init__(self, memory: Memory, extractor: Extractor) -> None:
         self._memory = memory
         self._extractor = extractor
+        self._judging = Judging(memory)
 
     async def run(self) -> None:
         """Reads in the background: first what was said, since someone may be waiting to hear of it."""
-        sources = (Noticing(self._memory).next_reading, Judging(self._memory).next_reading, next_findings)
-        await self._extractor.run(sources)
+        await self._extractor.run((Noticing(self._memory).next_reading, self._next_about_notes))
+
+    async def _next_about_notes(self, home: Home) -> NotesToRead | None:
+        """Returns a note to judge, or else a batch whose names are to be found."""
+        # The batch is chosen first. It gets marked as read, so a note that joined it later would never be judged.
+        batch = await next_findings(home)
+        return await self._judging.next_reading(home.made_from(Sources())) or batch
 
     async def add_news(self, context: Context) -> None:
         """Adds to a reply the receipt for what was saved meanwhile, or else one offer."""

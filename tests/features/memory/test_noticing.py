@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 
@@ -6,6 +7,7 @@ import pytest
 from emma.app.selftest.model import Reply
 from emma.app.selftest.world import World
 from emma.features.memory.extractor import UnreadHome
+from emma.features.memory.judging import Judging
 from emma.features.memory.noticing import question
 from emma.features.memory.own_words import reported, statements
 from tests.features.memory.test_commands import CARD, confirm
@@ -176,6 +178,25 @@ def test_a_model_judges_what_the_wording_does_not_tell(alice, model, verdict, is
     assert "replace" not in alice.say("/remember I drink black coffee every morning", **HERE)
     settle(alice.world)
     assert ("seems to replace “I drink green tea" in alice.say("thanks", **HERE)) == is_offered
+
+
+def test_a_note_that_is_saved_while_another_is_looked_at_is_judged_too(alice, model, monkeypatch):
+    is_looking, is_saved, most_alike = threading.Event(), threading.Event(), Judging._most_alike
+
+    async def held_up(*arguments):
+        is_looking.set()
+        await asyncio.to_thread(is_saved.wait, 30)
+        return await most_alike(*arguments)
+
+    monkeypatch.setattr(Judging, "_most_alike", held_up)
+    verdict = "1. BOTH 2. OUTDATED 3. OUTDATED 4. BOTH"
+    model.behave = lambda body: verdict if "Old:" in body["messages"][-1]["content"] else "OK."
+    alice.say("/remember I drink green tea every morning", **HERE)
+    eventually(is_looking.is_set)
+    alice.say("/remember I drink black coffee every morning", **HERE)
+    is_saved.set()
+    settle(alice.world)
+    assert "seems to replace “I drink green tea" in alice.say("thanks", **HERE)
 
 
 @pytest.mark.parametrize(
