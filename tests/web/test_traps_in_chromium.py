@@ -305,6 +305,7 @@ def test_a_name_may_hold_a_joiner_and_be_changed_and_a_budget_says_what_it_inher
 
 def test_a_refusal_is_counted_once_and_listed_above_its_cause(world, operator):
     jon = world.add_person("Jon")
+    assert jon.complete("hi", via="line").status_code == 200
     open_person(operator, "Jon")
     operator.press("Suspend")
     assert jon.complete("hi", via="line").status_code == 403
