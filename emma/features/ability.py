@@ -15,7 +15,7 @@ from emma.base.levels import Level
 from emma.base.phrases import Phrase
 from emma.features.knowledge.library import Passage
 from emma.features.tools.provenance import Provenance
-from emma.features.topics import Topic, shares_number, short_number
+from emma.features.topics import MOST_NUMBERED, Topic, short_number, with_free_number
 from emma.features.turns import Proposed, Turn
 from emma.homes.home import Home
 from emma.homes.homes import Homes
@@ -31,7 +31,7 @@ from emma.text.translations import Translator
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
 PROPOSAL_LIFETIME = 7 * 24 * 3600
-NEWEST_PROPOSALS = "SELECT id FROM proposals ORDER BY rowid DESC LIMIT 1000"  # Few enough to leave numbers free
+NEWEST_PROPOSALS = f"SELECT id FROM proposals ORDER BY rowid DESC LIMIT {MOST_NUMBERED}"
 
 
 @dataclass
@@ -82,9 +82,7 @@ class Context:
 
         def save(tx: HomeTransaction) -> str:
             # Answered ones count too, so that a number that is sent twice cannot confirm something else.
-            proposal_id, ids = first_id, [each[0] for each in tx.rows(NEWEST_PROPOSALS)]
-            while shares_number(proposal_id, ids):
-                proposal_id = digest(proposal_id)[:8]
+            proposal_id = with_free_number(first_id, [each[0] for each in tx.rows(NEWEST_PROPOSALS)])
             tx.delete_where(
                 Proposal, "id = :id OR created_at < :oldest", id=proposal_id, oldest=now - PROPOSAL_LIFETIME
             )

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from cachetools import LRUCache, TTLCache
 
 from emma.base.errors import Invalid, NotFound
+from emma.base.ids import digest
 from emma.base.phrases import Phrase
 from emma.features.turns import Done, Turn
 from emma.identity.authority import Caller
@@ -22,6 +23,7 @@ from emma.text.languages import plain
 Kind = Literal["note", "reminder"]
 
 LIFETIME = 24 * 3600
+MOST_NUMBERED = 1000  # Few enough to leave short numbers free
 CHATS_KEPT = 32  # For each person
 LISTED_LINE = re.compile(r"^ {0,8}(?:[-*•] |・|\d{1,3}[.)] )", re.MULTILINE)
 JOINING = "joining"  # Stands for whichever chat a newcomer speaks in next
@@ -129,6 +131,13 @@ def short_number(item_id: str) -> str:
 def shares_number(item_id: str, ids: Iterable[str]) -> bool:
     number = short_number(item_id)
     return any(each != item_id and short_number(each) == number for each in ids)
+
+
+def with_free_number(item_id: str, ids: Sequence[str]) -> str:
+    """Returns the id, or one made from it, whose short number none of these has. Give at most `MOST_NUMBERED`."""
+    while shares_number(item_id, ids):
+        item_id = digest(item_id)[: len(item_id)]
+    return item_id
 
 
 def shortest_names(ids: Iterable[str]) -> dict[str, str]:

@@ -24,7 +24,7 @@ from emma.features.spaces.reminders import Addressee, SharedReminders
 from emma.features.spaces.showing import how_many_left, list_called, quoted, readers_zone, with_audience
 from emma.features.spaces.tables import SpaceRole
 from emma.features.spaces.wording import items_in
-from emma.features.topics import short_number
+from emma.features.topics import MOST_NUMBERED, short_number, with_free_number
 from emma.features.turns import Proposed
 from emma.features.undo import undo_with
 from emma.homes.space_files import group_id_of
@@ -113,9 +113,11 @@ class Deeds:
         if context.caller.is_direct:
             await context.propose(DO, msgspec.to_builtins(deed), summary)
         else:
-            proposed = Proposed(context.new_id("proposal", 8), summary)
+            waiting = self._in_groups.get(_asker(context), {})
+            proposal_id = with_free_number(context.new_id("proposal", 8), list(waiting)[-MOST_NUMBERED:])
+            proposed = Proposed(proposal_id, summary)
             # Put anew, or it would lapse with the speaker's first one.
-            self._in_groups[_asker(context)] = self._in_groups.get(_asker(context), {}) | {proposed.id: deed}
+            self._in_groups[_asker(context)] = waiting | {proposed.id: deed}
             context.proposals.append(proposed)
             self._just_proposed[_asker(context)] = [each.id for each in context.proposals]
             context.receipts.append(f"{summary}\n{how_to_answer(proposed.id, context.say)}")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.features.spaces.test_space_words import TELEGRAM, notes
+from tests.features.spaces.test_space_words import TELEGRAM, calls, notes
 
 BOATS = ("yawl", "ketch", "sloop", "kayak", "canoe", "dinghy", "barge", "ferry")
 
@@ -30,6 +30,17 @@ def test_a_proposal_gets_a_number_that_no_other_has(family, alice, keep_numbers)
         assert "Removed" in alice.say(command, **TELEGRAM)
         assert "Nothing of yours" in alice.say(command, **TELEGRAM)
         assert set(notes(alice)) == {f"The {boat} is blue" for boat in BOATS[done:]}
+
+
+def test_a_proposal_in_a_group_gets_a_number_that_no_other_waiting_one_has(alice, model, keep_numbers):
+    keep_numbers(len(BOATS))
+    group, commands = {"via": "line", "chat": "club", "group": True}, {}
+    for boat in BOATS:
+        calls(model, do="add", list="fleet", text=boat)
+        commands[boat] = re.search(r"/confirm \d{4}", alice.say("We need another boat", **group))[0]
+
+    for boat, command in commands.items():
+        assert boat in alice.say(command, **group)
 
 
 def test_a_number_that_two_reminders_have_is_asked_about_and_the_list_tells_them_apart(family, alice, keep_numbers):
